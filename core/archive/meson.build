@@ -1,0 +1,1 @@
+modules += {'archive': [files('archive.c'), dependency('libarchive')]}

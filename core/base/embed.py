@@ -1,0 +1,20 @@
+#!/usr/bin/env python3
+"""Usage: embed.py SOURCE_ROOT OUTPUT.c FILE...  Writes the table that embedded.h declares."""
+
+import sys
+from pathlib import Path
+
+
+def main(root: Path, output: Path, files: list[Path]) -> None:
+    arrays, rows = [], []
+    for number, file in enumerate(sorted(files)):
+        values = ",".join(str(byte) for byte in file.read_bytes() + b"\0")
+        arrays.append(f"static const unsigned char text{number}[] = {{{values}}};\n")
+        rows.append(f'    {{"{file.relative_to(root)}", (const char *)text{number}}},\n')
+    table = f"const Embedded embedded_files[] = {{\n{''.join(rows)}    {{0}},\n}};\n"
+    output.write_text('#include "core/base/embedded.h"\n' + "".join(arrays) + table)
+
+
+if __name__ == "__main__":
+    source_root, destination, *inputs = (Path(word).resolve() for word in sys.argv[1:])
+    main(source_root, destination, inputs)

@@ -1,0 +1,243 @@
+#include "core/base/files.h"
+
+#include "core/base/text.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+
+#define VALUE_LIMIT 65536
+#define WALK_DESCRIPTORS 16
+
+const char *path_below(const char *path, const char *directory)
+{
+    size_t length = streq(directory, "/") ? 0 : strlen(directory);
+    if (strncmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
+static bool read_all(int fd, const char *path, size_t limit, GString *content, GError **error)
+{
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return fail_errno(error, "cannot read %s", path);
+    if (!S_ISREG(info.st_mode))
+        return fail(error, EINVAL, "%s is not a regular file", path);
+    /* Files in /proc have no size, so read until the end. */
+    for (size_t expected = (size_t)info.st_size; MAX(expected, content->len) <= limit;
+         expected = 0) {
+        size_t used = content->len, room = MAX(expected, 1024);
+        ssize_t count = read(fd, g_string_set_size(content, used + room)->str + used, room);
+        if (count < 0)
+            return fail_errno(error, "cannot read %s", path);
+        g_string_truncate(content, used + (size_t)count);
+        if (count == 0 || (expected && (size_t)count == expected))
+            return true;
+    }
+    return fail(error, EFBIG, "%s is larger than the limit of %zu bytes", path, limit);
+}
+
+GString *file_read(const char *path, size_t limit, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_autoptr(GString) content = g_string_new(NULL);
+    return read_all(fd, path, limit, content, error) ? g_steal_pointer(&content) : NULL;
+}
+
+List *file_read_lines(const char *path, size_t limit, GError **error)
+{
+    g_autoptr(GString) content = file_read(path, limit, error);
+    if (!content)
+        return NULL;
+    if (strlen(content->str) != content->len) {
+        fail(error, EINVAL, "%s is binary or UTF-16; save it as UTF-8 text", path);
+        return NULL;
+    }
+    List *lines = list_new();
+    for (char *line = content->str, *next; *line; line = next) {
+        size_t length = strcspn(line, "\r\n");
+        next = line + length + (g_str_has_prefix(line + length, "\r\n") ? 2 : line[length] != '\0');
+        line[length] = '\0';
+        g_ptr_array_add(lines, text_clean_line(line));
+    }
+    return lines;
+}
+
+char *file_read_value(const char *path)
+{
+    GString *content = file_read(path, VALUE_LIMIT, NULL);
+    return content ? g_strstrip(g_string_free(content, FALSE)) : NULL;
+}
+
+GString *file_read_start(const char *path, size_t size, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_autoptr(GString) start = g_string_set_size(g_string_new(NULL), size);
+    ssize_t count = fd < 0 ? -1 : pread(fd, start->str, size, 0);
+    if (count >= 0)
+        return g_string_truncate(g_steal_pointer(&start), (size_t)count);
+    fail_errno(error, "cannot read %s", path);
+    return NULL;
+}
+
+/* Reports errno and leaves no partial file. */
+static bool fail_to_write(const char *path, GError **error)
+{
+    fail_errno(error, "cannot write %s", path);
+    unlink(path);
+    return false;
+}
+
+bool file_create(const char *path, const void *data, size_t size, mode_t mode, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", path);
+    return fd_write(fd, data, size) || fail_to_write(path, error);
+}
+
+/* g_file_set_contents_full() would do, but its temporary file is not hidden from watchers and its
+ * errors lose their errno. */
+bool file_replace(const char *path, const char *text, mode_t mode, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *temporary = path_join(directory, ".merlinfs-XXXXXX");
+    if (!directory_make(directory, error))
+        return false;
+    g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, (int)mode);
+    if (fd < 0 || !fd_write(fd, text, strlen(text)) || fsync(fd) != 0 ||
+        rename(temporary, path) != 0) {
+        fail_errno(error, "cannot write %s", path);
+        unlink(temporary);
+        return false;
+    }
+    g_auto(Fd) parent = open(directory, O_RDONLY | O_CLOEXEC);
+    return fsync(parent) == 0 || fail_errno(error, "cannot write %s", path);
+}
+
+bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
+{
+    g_auto(Fd) in = open(from, O_RDONLY | O_CLOEXEC);
+    if (in < 0)
+        return fail_errno(error, "cannot read %s", from);
+    g_auto(Fd) out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (out < 0)
+        return fail_errno(error, "cannot create %s", to);
+    for (ssize_t count; (count = sendfile(out, in, NULL, 1 << 30));)
+        if (count < 0 && errno != EINTR)
+            return fail_to_write(to, error);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
+{
+    return remove(path) != 0 && errno != ENOENT ? -1 : 0;
+}
+
+bool file_remove_tree(const char *path, GError **error)
+{
+    if (nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        return fail_errno(error, "cannot remove %s", path);
+    return true;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool file_is_program(const char *path)
+{
+    return access(path, X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+int64_t file_time(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0
+               ? info.st_mtim.tv_sec * G_USEC_PER_SEC + info.st_mtim.tv_nsec / 1000
+               : 0;
+}
+
+bool directory_make(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0777) == 0 || fail_errno(error, "cannot create %s", path);
+}
+
+bool directory_make_parent(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    return directory_make(parent, error);
+}
+
+List *directory_list(const char *path, const char *suffix)
+{
+    List *names = list_new();
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (name[0] != '.' && g_str_has_suffix(name, suffix))
+            g_ptr_array_add(names, g_strndup(name, strlen(name) - strlen(suffix)));
+    list_sort(names);
+    return names;
+}
+
+static void walk(const char *base, const char *name, List *files)
+{
+    g_autofree char *path = path_join(base, name);
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return;
+    if (!S_ISDIR(info.st_mode)) {
+        list_add(files, name);
+        return;
+    }
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *entry; directory && (entry = g_dir_read_name(directory));) {
+        g_autofree char *below = path_join(name, entry);
+        walk(base, below, files);
+    }
+}
+
+List *directory_walk(const char *base, const char *name)
+{
+    List *files = list_new();
+    walk(base, name, files);
+    list_sort(files);
+    return files;
+}
+
+bool fd_write(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool fd_lock(int fd, short type, off_t start, off_t length, bool wait)
+{
+    struct flock range = {.l_type = type, .l_start = start, .l_len = length};
+    return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) == 0;
+}
+
+bool fd_is_locked(int fd, off_t start, off_t length)
+{
+    struct flock range = {.l_type = F_RDLCK, .l_start = start, .l_len = length};
+    return fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+int file_lock(const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    while (fd < 0 || !fd_lock(fd, F_WRLCK, 0, 1, true)) {
+        if (errno != EINTR) {
+            fail_errno(error, "cannot lock %s", path);
+            return -1;
+        }
+    }
+    return g_steal_fd(&fd);
+}

@@ -1,0 +1,209 @@
+#include "core/base/text.h"
+
+#define LONGEST_NAME 100
+#define MOST_CHOICES_SHOWN 24
+
+char *text_clean_line(const char *line)
+{
+    char *clean = g_strstrip(g_strdup(g_str_has_prefix(line, BOM) ? line + strlen(BOM) : line));
+    if (clean[0] == '#')
+        clean[0] = '\0';
+    return clean;
+}
+
+List *text_split_words(const char *line, GError **error)
+{
+    g_autofree char *clean = text_clean_line(line);
+    g_auto(GStrv) words = NULL;
+    if (!g_utf8_validate(clean, -1, NULL)) {
+        fail_syntax(error, "the line is not UTF-8 text; write a command or a file's path");
+        return NULL;
+    }
+    if (*clean && !g_shell_parse_argv(clean, NULL, &words, NULL)) {
+        g_autofree char *shown = text_one_line(clean, 200);
+        fail_syntax(error, "a quote is not closed in: %s; close it, or put \\ before it", shown);
+        return NULL;
+    }
+    return list_of((Words)words);
+}
+
+char *text_quote(const char *word)
+{
+    if (*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/:=+")])
+        return g_strdup(word);
+    GString *quoted = g_string_new(word);
+    g_string_replace(quoted, "'", "'\"'\"'", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(quoted, '\''), '\''), FALSE);
+}
+
+char *text_join_words(Words words)
+{
+    g_autoptr(List) quoted = list_new();
+    FOR_EACH_WORD (word, words)
+        g_ptr_array_add(quoted, text_quote(word));
+    return list_join(quoted, " ");
+}
+
+char *text_one_line(const char *text, size_t limit)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, 4 * limit + 4));
+    for (char *c = valid; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = ' ';
+    if ((size_t)g_utf8_strlen(valid, -1) <= limit)
+        return g_steal_pointer(&valid);
+    *g_utf8_offset_to_pointer(valid, (glong)limit) = '\0';
+    return g_strconcat(valid, "...", NULL);
+}
+
+/* Levenshtein's, ignoring letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_NAME + 1], length = strnlen(b, LONGEST_NAME);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; a[i] && i < LONGEST_NAME; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *text_nearest(const char *name, Words names)
+{
+    const char *nearest = NULL;
+    size_t least = MAX(2, strlen(name) / 3) + 1;
+    FOR_EACH_WORD (candidate, names) {
+        bool begins = strlen(name) > 2 && g_str_has_prefix(candidate, name);
+        size_t distance = MIN(edit_distance(name, candidate), begins ? 2 : SIZE_MAX);
+        if (distance < least && distance < strlen(candidate)) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+void error_set_unknown(GError **error, const char *kind, const char *name, Words names)
+{
+    g_autofree char *shown = text_one_line(name, LONGEST_NAME);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    g_autoptr(GString) message = g_string_new(NULL);
+    const char *nearest = text_nearest(name, names);
+    g_string_printf(message, "unknown %s '%s'", kind, shown);
+    if (nearest)
+        g_string_append_printf(message, "; did you mean '%s'?", nearest);
+    if (*all && g_strv_length((char **)names) <= MOST_CHOICES_SHOWN)
+        g_string_append_printf(message, "%s from: %s", nearest ? " Choose" : "; choose", all);
+    g_set_error_literal(error, FAILURE, EINVAL, message->str);
+}
+
+bool text_is_name(const char *text)
+{
+    size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+");
+    return length && length <= LONGEST_NAME && !text[length] && !strchr(".-", text[0]);
+}
+
+/* A number, then nothing or one of `units`, which scale it by `factors`. Returns what is left. */
+static const char *parse_scaled(const char *text, const char *units, const double *factors,
+                                double *value)
+{
+    char *rest = NULL;
+    *value = g_ascii_strtod(text, &rest);
+    rest += strspn(rest, " ");
+    const char *unit = *rest ? strchr(units, g_ascii_tolower(*rest)) : NULL;
+    if (unit)
+        *value *= factors[unit - units];
+    return g_ascii_isdigit(*text) && *value < 1e18 ? rest + (unit != NULL) : "?";
+}
+
+bool text_parse_duration(const char *text, double *seconds, GError **error)
+{
+    if (*parse_scaled(text, "smhd", (const double[]){1, 60, 3600, 86400}, seconds) ||
+        *seconds > 1e9)
+        return fail_syntax(error, "'%s' is not a duration; write it like 90s, 10m, 6h or 7d", text);
+    return true;
+}
+
+bool text_parse_size(const char *text, int64_t *bytes, GError **error)
+{
+    double value = 0;
+    const char *rest =
+        parse_scaled(text, "kmgt", (const double[]){0x1p10, 0x1p20, 0x1p30, 0x1p40}, &value);
+    if (*rest && g_ascii_strcasecmp(rest, "b") && g_ascii_strcasecmp(rest, "ib"))
+        return fail_syntax(error, "'%s' is not a size; write it like 500M or 20G", text);
+    *bytes = (int64_t)value;
+    return true;
+}
+
+char *text_duration(double seconds)
+{
+    int whole = (int)seconds;
+    if (whole < 60)
+        return g_strdup_printf("%.1fs", seconds);
+    if (whole < 3600)
+        return g_strdup_printf("%dm%02ds", whole / 60, whole % 60);
+    return g_strdup_printf("%dh%02dm", whole / 3600, whole / 60 % 60);
+}
+
+char *text_time(int64_t microseconds)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(microseconds / G_USEC_PER_SEC);
+    int year = 0, month = 0, day = 0;
+    g_date_time_get_ymd(time, &year, &month, &day);
+    return g_strdup_printf("%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month, day,
+                           g_date_time_get_hour(time), g_date_time_get_minute(time),
+                           g_date_time_get_second(time), (int)(microseconds / 1000 % 1000));
+}
+
+int64_t text_parse_time(const char *text)
+{
+    g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    return time ? g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time)
+                : 0;
+}
+
+void text_pair(GString *out, const char *key, const char *value)
+{
+    while (value && *value) {
+        const char *end = strchrnul(value, '\n');
+        g_string_append_printf(out, "%s %.*s\n", key, (int)(end - value), value);
+        value = *end ? end + 1 : end;
+    }
+}
+
+void text_pairf(GString *out, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    text_pair(out, key, value);
+}
+
+void text_table(GString *out, const List *rows)
+{
+    g_autoptr(GArray) widths = g_array_new(FALSE, TRUE, sizeof(glong));
+    FOR_EACH (const char, row, rows) {
+        guint column = 0;
+        for (const char *end; (end = strchr(row, '\t')); row = end + 1, column++) {
+            g_array_set_size(widths, MAX(widths->len, column + 1));
+            glong *width = &g_array_index(widths, glong, column);
+            *width = MAX(*width, g_utf8_strlen(row, end - row));
+        }
+    }
+    FOR_EACH (const char, row, rows) {
+        guint column = 0;
+        for (const char *end; (end = strchr(row, '\t')); row = end + 1, column++) {
+            glong padding =
+                g_array_index(widths, glong, column) - g_utf8_strlen(row, end - row) + 2;
+            g_string_append_printf(out, "%.*s%*s", (int)(end - row), row, end[1] ? (int)padding : 0,
+                                   "");
+        }
+        g_string_append_c(g_string_append(out, row), '\n');
+    }
+}

@@ -1,0 +1,347 @@
+/* The tree is built from libyaml's events, since its own loader has no limits and accepts cycles.
+ */
+#include "core/base/yaml.h"
+
+#include "core/base/files.h"
+
+#include <yaml.h>
+
+#define MOST_REMEMBERED 64
+
+typedef struct {
+    Yaml yaml;
+    size_t weight; /* nodes at and below this one, aliases expanded */
+    int height;
+} Node;
+
+typedef struct {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    YamlDoc *doc;
+    GHashTable *anchors;
+    GError **error;
+} Reader;
+
+/* The patterns of PyYAML's resolver, for text that begins like a number. */
+static YamlKind numeric_kind(const char *text)
+{
+    static GRegex *pattern;
+    if (g_once_init_enter(&pattern)) {
+        GRegex *compiled = g_regex_new(
+            "^(?:([-+]?(?:0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(?::[0-5]?[0-9])*))"
+            "|([-+]?[0-9][0-9_]*(?:\\.[0-9_]*(?:[eE][-+][0-9]+)?|(?::[0-5]?[0-9])+\\.[0-9_]*)"
+            "|\\.[0-9][0-9_]*(?:[eE][-+][0-9]+)?|[-+]?\\.(?:inf|Inf|INF)|\\.(?:nan|NaN|NAN))"
+            "|(\\d{4}-\\d\\d-\\d\\d|\\d{4}-\\d\\d?-\\d\\d?(?:[Tt]| +)\\d\\d?:\\d\\d:\\d\\d"
+            "(?:\\.\\d*)?(?: *(?:Z|[-+]\\d\\d?(?::\\d\\d)?))?))$",
+            G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+        g_once_init_leave(&pattern, compiled);
+    }
+    static const YamlKind by_group[] = {YAML_STRING, YAML_STRING, YAML_INT, YAML_FLOAT, YAML_DATE};
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(pattern, text, 0, &match) ? by_group[g_match_info_get_match_count(match)]
+                                                   : YAML_STRING;
+}
+
+static bool is_true_word(const char *text)
+{
+    return g_strv_contains(WORDS("yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"),
+                           text);
+}
+
+YamlKind yaml_plain_kind(const char *text)
+{
+    if (g_strv_contains(WORDS("", "~", "null", "Null", "NULL"), text))
+        return YAML_NULL;
+    if (is_true_word(text) ||
+        g_strv_contains(WORDS("no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF"),
+                        text))
+        return YAML_BOOL;
+    char first = text[text[0] == '-' || text[0] == '+'];
+    return g_ascii_isdigit(first) || first == '.' ? numeric_kind(text) : YAML_STRING;
+}
+
+static void node_free(void *data)
+{
+    Yaml *node = data;
+    g_clear_pointer(&node->items, g_ptr_array_unref);
+    g_clear_pointer(&node->keys, g_ptr_array_unref);
+    g_free(node->text);
+    g_free(node);
+}
+
+static Node *node_new(Reader *reader, YamlKind kind)
+{
+    Node *node = g_new0(Node, 1);
+    node->yaml = (Yaml){
+        .kind = kind, .file = reader->doc->file, .line = (int)reader->event.start_mark.line + 1};
+    node->weight = 1;
+    g_ptr_array_add(reader->doc->nodes, node);
+    return node;
+}
+
+static bool refuse(Reader *reader, const char *problem)
+{
+    return fail(reader->error, EINVAL, "%s:%zu: %s", reader->doc->file,
+                reader->event.start_mark.line + 1, problem);
+}
+
+static bool advance(Reader *reader)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    yaml_event_delete(&reader->event);
+    if (yaml_parser_parse(&reader->parser, &reader->event))
+        return true;
+    size_t line = parser->problem_mark.line + 1;
+    if (parser->error == YAML_READER_ERROR) /* which has an offset but no mark */
+        for (size_t i = 0; i < MIN(parser->problem_offset, reader->doc->source->len); i++)
+            line += reader->doc->source->str[i] == '\n';
+    g_autofree char *context =
+        parser->context
+            ? g_strdup_printf(" (%s from line %zu)", parser->context, parser->context_mark.line + 1)
+            : NULL;
+    return fail(reader->error, EINVAL, "%s:%zu: not valid YAML: %s%s", reader->doc->file, line,
+                parser->problem, context ? context : "");
+}
+
+static Node *read_node(Reader *reader, int depth);
+
+static Node *read_scalar(Reader *reader)
+{
+    const char *text = (const char *)reader->event.data.scalar.value;
+    const char *tag = (const char *)reader->event.data.scalar.tag;
+    if (strlen(text) != reader->event.data.scalar.length) {
+        refuse(reader, "a value holds a NUL character; remove it");
+        return NULL;
+    }
+    bool typed = tag ? !streq(tag, YAML_STR_TAG)
+                     : reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    Node *node = node_new(reader, typed ? yaml_plain_kind(text) : YAML_STRING);
+    node->yaml.text = g_strdup(text);
+    return node;
+}
+
+static bool read_items(Reader *reader, Node *node, int depth)
+{
+    node->yaml.items = g_ptr_array_new();
+    while (advance(reader)) {
+        if (reader->event.type == YAML_SEQUENCE_END_EVENT ||
+            reader->event.type == YAML_MAPPING_END_EVENT)
+            return true;
+        Node *item = read_node(reader, depth + 1);
+        if (!item)
+            return false;
+        g_ptr_array_add(node->yaml.items, item);
+        node->height = MAX(node->height, item->height + 1);
+        if ((node->weight += item->weight) > YAML_NODE_LIMIT)
+            return refuse(reader, "more than " G_STRINGIFY(
+                                      YAML_NODE_LIMIT) " values once aliases are expanded");
+    }
+    return false;
+}
+
+/* A repeated key keeps its first place and takes its last value. */
+static void map_set(Yaml *map, GHashTable *places, Yaml *key, Yaml *value)
+{
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key->text));
+    if (place) {
+        map->items->pdata[place - 1] = value;
+        return;
+    }
+    g_ptr_array_add(map->keys, key);
+    g_ptr_array_add(map->items, value);
+    g_hash_table_insert(places, key->text, GUINT_TO_POINTER(map->keys->len));
+}
+
+/* Backwards through a list, so that the earlier mapping wins. */
+static bool map_merge(Reader *reader, Yaml *map, GHashTable *places, const Yaml *merged)
+{
+    for (guint i = merged->kind == YAML_LIST ? merged->items->len : 1; i--;) {
+        const Yaml *source = merged->kind == YAML_LIST ? merged->items->pdata[i] : merged;
+        if (source->kind != YAML_MAP)
+            return fail(reader->error, EINVAL, "%s:%d: << takes a mapping or a list of mappings",
+                        merged->file, merged->line);
+        FOR_EACH (Yaml, key, source->keys)
+            map_set(map, places, key, source->items->pdata[key_index]);
+    }
+    return true;
+}
+
+/* Turns the alternating items into keys and values. Explicit keys go last, and so win. */
+static bool pair_up(Reader *reader, Yaml *map)
+{
+    g_autoptr(GPtrArray) flat = map->items;
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    map->items = g_ptr_array_new();
+    map->keys = g_ptr_array_new();
+    for (guint i = 0; i < flat->len; i += 2) {
+        const Yaml *key = flat->pdata[i];
+        if (!key->text)
+            return fail(reader->error, EINVAL, "%s:%d: a key must be a single value", key->file,
+                        key->line);
+        if (streq(key->text, "<<") && !map_merge(reader, map, places, flat->pdata[i + 1]))
+            return false;
+    }
+    for (guint i = 0; i < flat->len; i += 2)
+        if (!streq(((Yaml *)flat->pdata[i])->text, "<<"))
+            map_set(map, places, flat->pdata[i], flat->pdata[i + 1]);
+    return true;
+}
+
+static Node *read_collection(Reader *reader, YamlKind kind, int depth)
+{
+    Node *node = node_new(reader, kind);
+    return read_items(reader, node, depth) && (kind == YAML_LIST || pair_up(reader, &node->yaml))
+               ? node
+               : NULL;
+}
+
+/* An anchor is defined only once its node is whole, which rules out cycles. */
+static Node *read_node(Reader *reader, int depth)
+{
+    const yaml_event_t *event = &reader->event;
+    /* Every kind of node event begins with its anchor. */
+    g_autofree char *anchor = g_strdup((const char *)event->data.alias.anchor);
+    Node *node =
+        event->type == YAML_ALIAS_EVENT ? g_hash_table_lookup(reader->anchors, anchor) : NULL;
+    if (depth + (node ? node->height : 0) > YAML_DEPTH_LIMIT) {
+        refuse(reader, "nested deeper than " G_STRINGIFY(YAML_DEPTH_LIMIT) " levels");
+        return NULL;
+    }
+    if (event->type == YAML_ALIAS_EVENT) {
+        if (!node)
+            refuse(reader, "this alias has no complete anchor before it");
+        return node;
+    }
+    node = event->type == YAML_SCALAR_EVENT
+               ? read_scalar(reader)
+               : read_collection(
+                     reader, event->type == YAML_MAPPING_START_EVENT ? YAML_MAP : YAML_LIST, depth);
+    if (node && anchor)
+        g_hash_table_insert(reader->anchors, g_steal_pointer(&anchor), node);
+    return node;
+}
+
+static bool read_stream(Reader *reader)
+{
+    while (advance(reader)) {
+        if (reader->event.type == YAML_STREAM_END_EVENT) {
+            if (!reader->doc->root)
+                reader->doc->root = &node_new(reader, YAML_NULL)->yaml;
+            return true;
+        }
+        if (reader->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        if (reader->doc->root)
+            return refuse(reader, "a second document begins here; keep one in each file");
+        if (!advance(reader) || !(reader->doc->root = (Yaml *)read_node(reader, 0)))
+            return false;
+    }
+    return false;
+}
+
+YamlDoc *yaml_parse(const char *file, const char *text, size_t size, GError **error)
+{
+    g_autoptr(YamlDoc) doc = g_atomic_rc_box_new0(YamlDoc);
+    doc->file = g_strdup(file);
+    doc->source = g_string_new_len(text, (gssize)size);
+    doc->nodes = g_ptr_array_new_with_free_func(node_free);
+    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Reader reader = {.doc = doc, .anchors = anchors, .error = error};
+    yaml_parser_initialize(&reader.parser);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, size);
+    bool ok = read_stream(&reader);
+    yaml_event_delete(&reader.event);
+    yaml_parser_delete(&reader.parser);
+    return ok ? g_steal_pointer(&doc) : NULL;
+}
+
+YamlDoc *yaml_load(const char *path, GError **error)
+{
+    g_autoptr(GString) text = file_read(path, YAML_SIZE_LIMIT, error);
+    return text ? yaml_parse_once(path, text, error) : NULL;
+}
+
+YamlDoc *yaml_parse_once(const char *path, const GString *text, GError **error)
+{
+    static GMutex mutex;
+    static GHashTable *remembered;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    if (!remembered)
+        remembered =
+            g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)yaml_doc_unref);
+    YamlDoc *doc = g_hash_table_lookup(remembered, path);
+    if (!doc || !g_string_equal(doc->source, text)) {
+        if (!(doc = yaml_parse(path, text->str, text->len, error)))
+            return NULL;
+        if (g_hash_table_size(remembered) >= MOST_REMEMBERED)
+            g_hash_table_remove_all(remembered);
+        g_hash_table_replace(remembered, doc->file, doc);
+    }
+    return g_atomic_rc_box_acquire(doc);
+}
+
+static void doc_clear(void *data)
+{
+    YamlDoc *doc = data;
+    g_ptr_array_unref(doc->nodes);
+    g_string_free(doc->source, TRUE);
+    g_free(doc->file);
+}
+
+void yaml_doc_unref(YamlDoc *doc)
+{
+    g_atomic_rc_box_release_full(doc, doc_clear);
+}
+
+const Yaml *yaml_get(const Yaml *map, const char *key)
+{
+    FOR_EACH (const Yaml, name, map ? map->keys : NULL) {
+        const Yaml *value = map->items->pdata[name_index];
+        if (streq(name->text, key))
+            return value->kind == YAML_NULL ? NULL : value;
+    }
+    return NULL;
+}
+
+const Yaml *yaml_find(const Yaml *map, const char *dotted_keys)
+{
+    g_auto(GStrv) keys = g_strsplit(dotted_keys, ".", -1);
+    FOR_EACH_WORD (key, keys)
+        map = yaml_get(map, key);
+    return map;
+}
+
+const char *yaml_text(const Yaml *map, const char *dotted_keys)
+{
+    const Yaml *node = yaml_find(map, dotted_keys);
+    return node ? node->text : NULL;
+}
+
+List *yaml_keys(const Yaml *map)
+{
+    List *names = list_new();
+    FOR_EACH (const Yaml, key, map ? map->keys : NULL)
+        list_add(names, key->text);
+    return names;
+}
+
+bool yaml_is_true(const Yaml *node)
+{
+    return node && node->kind == YAML_BOOL && is_true_word(node->text);
+}
+
+const char *yaml_kind_name(YamlKind kind)
+{
+    static const char *const names[] = {"null",   "a boolean", "an integer", "a number",
+                                        "a date", "a string",  "a list",     "a mapping"};
+    return names[kind];
+}
+
+bool yaml_expect(const Yaml *node, YamlKind kind, const char *what, GError **error)
+{
+    if (!node || node->kind == kind || node->kind == YAML_NULL)
+        return true;
+    return fail(error, EINVAL, "%s:%d: %s must be %s, not %s%s", node->file, node->line, what,
+                yaml_kind_name(kind), yaml_kind_name(node->kind),
+                kind == YAML_STRING && node->text ? "; put it in quotes" : "");
+}

@@ -1,0 +1,19 @@
+/* What users do to jobs. Each acts at once, and tells the runner. */
+#pragma once
+
+#include "core/job/job.h"
+
+/* Also cancels its children. A job that has ended stays as it is. */
+bool job_cancel(Job *job, GError **error);
+
+/* Submits the same command again, with the caller's environment. Gives the new id, or 0. */
+JobId job_retry(const Job *job, GError **error);
+
+/* Removes a job that has ended, and its children. */
+bool job_remove(Job *job, bool with_results, GError **error);
+
+/* The ids of the jobs that unfinished jobs will still look at, as a set. */
+GHashTable *jobs_in_use(Workspace *ws);
+
+/* job_remove() for many jobs: `in_use` is from jobs_in_use(). */
+bool job_remove_unless(Job *job, GHashTable *in_use, bool with_results, GError **error);

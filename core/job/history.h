@@ -1,0 +1,14 @@
+/* Every job's latest state, folded from the journal and kept up to date from its tail. */
+#pragma once
+
+#include "core/job/job.h"
+
+typedef struct {
+    JobId id;
+    JobState state; /* as last journalled; history_each() corrects `running` to `lost` */
+    char time[25];  /* of its last change */
+    char command[];
+} HistoryEntry;
+
+/* Visits every job, oldest first. Safe from any thread, but `visit` must not call it again. */
+void history_each(Workspace *ws, void (*visit)(const HistoryEntry *, void *), void *data);

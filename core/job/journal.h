@@ -1,0 +1,35 @@
+/* The journal: a line `TIME JOB STATE COMMAND` for each change of state. It is the tree's `events`,
+ * it wakes the mount, and it lists jobs without opening each one. A line follows the change that it
+ * reports, and may be repeated after a crash. */
+#pragma once
+
+#include "core/job/job.h"
+
+#define JOURNAL_REMOVED "removed"
+
+typedef struct {
+    const char *time;
+    JobId id;
+    const char *state;
+    const char *command;
+} JournalLine;
+
+/* Where a reader has got to. Zeroed, it is at the beginning. */
+typedef struct {
+    ino_t file;
+    off_t offset;
+} JournalCursor;
+
+char *journal_path(const Workspace *ws);
+bool journal_add(const Job *job, const char *state, GError **error);
+
+/* For a caller that holds the store's lock. */
+bool journal_add_locked(const Workspace *ws, const JournalLine *line, GError **error);
+
+/* Calls `visit` (if any) for each new line. If the journal was rewritten meanwhile, gives false,
+ * visits nothing, and moves the cursor to the beginning. */
+bool journal_read(const Workspace *ws, JournalCursor *cursor,
+                  void (*visit)(const JournalLine *, void *), void *data);
+
+/* Drops the lines of jobs that no longer exist. */
+bool journal_compact(const Workspace *ws, GError **error);

@@ -1,0 +1,238 @@
+#include "core/job/store.h"
+
+#include "core/base/machine.h"
+#include "core/job/recover.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#define POINTER_WIDTH 20
+
+JobId job_id_parse(const char *text)
+{
+    JobId id = 0;
+    return text && text[0] >= '1' &&
+                   g_ascii_string_to_signed(text, 10, 1, G_MAXINT64 - 1, &id, NULL)
+               ? id
+               : 0;
+}
+
+/* Other machines' locks and changes do not reach the runner or the mount on these. */
+static bool check_is_local(const Workspace *ws, GError **error)
+{
+    enum { LUSTRE = 0x0BD00BD0, GPFS = 0x47504653 };
+    static const uint32_t remote[] = {NFS_SUPER_MAGIC,
+                                      CIFS_SUPER_MAGIC,
+                                      SMB2_SUPER_MAGIC,
+                                      CEPH_SUPER_MAGIC,
+                                      AFS_FS_MAGIC,
+                                      LUSTRE,
+                                      GPFS};
+    g_autofree char *parent = g_path_get_dirname(ws->state);
+    struct statfs system;
+    if (statfs(ws->state, &system) != 0 && statfs(parent, &system) != 0)
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(remote); i++)
+        if ((uint32_t)system.f_type == remote[i])
+            return fail(error, ENOTSUP,
+                        "%s is on a network filesystem, where jobs cannot be tracked safely; the "
+                        "workspace can stay there, "
+                        "but set MERLINFS_STATE to a directory on a local disk, such as "
+                        "/var/tmp/merlinfs-$USER",
+                        ws->state);
+    return true;
+}
+
+static bool write_checkpoint(const Workspace *ws, JobId settled, int64_t time, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "checkpoint");
+    g_autofree char *line =
+        g_strdup_printf("%s " JOB_ID " %" G_GINT64_FORMAT "\n", machine_boot_id(), settled, time);
+    return file_replace(path, line, 0666, error);
+}
+
+bool store_sync(const Workspace *ws, JobId settled, GError **error)
+{
+    int64_t began = g_get_real_time();
+    g_auto(Fd) fd = open(ws->state, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || syncfs(fd) != 0)
+        return fail_errno(error, "cannot flush %s", ws->state);
+    return write_checkpoint(ws, settled, began, error);
+}
+
+static bool make_parts(const Workspace *ws, GError **error)
+{
+    FOR_EACH_WORD (name, WORDS("jobs", "active", "objects", "results")) {
+        g_autofree char *path = path_join(ws->state, name);
+        if (!directory_make(path, error))
+            return false;
+    }
+    g_autofree char *journal = path_join(ws->state, "journal");
+    g_auto(Fd) fd = open(journal, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return fd >= 0 || fail_errno(error, "cannot create %s", journal);
+}
+
+/* The format file comes last, so a store that has one is whole. */
+static bool create_store(const Workspace *ws, GError **error)
+{
+    g_autofree char *format = path_join(ws->state, "format");
+    g_autofree char *ignore = path_join(ws->state, ".gitignore");
+    if (g_mkdir_with_parents(ws->state, 0755) != 0)
+        return fail_errno(error, "cannot create %s (MERLINFS_STATE names another place)",
+                          ws->state);
+    g_auto(Fd) lock = store_lock(ws, error);
+    if (lock < 0 || file_exists(format))
+        return lock >= 0;
+    return make_parts(ws, error) &&
+           (file_exists(ignore) || file_create(ignore, "*\n", 2, 0666, error)) &&
+           write_checkpoint(ws, 1, 0, error) &&
+           file_replace(format, G_STRINGIFY(STORE_FORMAT) "\n", 0666, error);
+}
+
+/* Whether jobs from `*settled` on must be looked at, and since when their outputs are in doubt. */
+static bool needs_recovery(const Workspace *ws, JobId *settled, int64_t *synced)
+{
+    g_autofree char *path = path_join(ws->state, "checkpoint");
+    g_autofree char *journal = path_join(ws->state, "journal");
+    g_autofree char *active = path_join(ws->state, "active");
+    g_autofree char *line = file_read_value(path);
+    g_auto(GStrv) fields = g_strsplit(line ? line : "", " ", 3);
+    bool known = g_strv_length(fields) == 3, whole = file_exists(journal) && file_exists(active);
+    bool same_boot = known && streq(fields[0], machine_boot_id());
+    *settled = known && whole ? job_id_parse(fields[1]) : 0;
+    *synced = same_boot ? G_MAXINT64 : known ? g_ascii_strtoll(fields[2], NULL, 10) : 0;
+    return !same_boot || !whole;
+}
+
+static bool recover_if_needed(Workspace *ws, GError **error)
+{
+    JobId settled = 0;
+    int64_t synced = 0;
+    if (!needs_recovery(ws, &settled, &synced))
+        return true;
+    g_autofree char *path = path_join(ws->state, "recovery.lock");
+    g_auto(Fd) lock = file_lock(path, error);
+    if (lock < 0 || !needs_recovery(ws, &settled, &synced))
+        return lock >= 0;
+    /* Without a checkpoint, a recovery that is cut short starts again from the first job. */
+    g_autofree char *checkpoint = path_join(ws->state, "checkpoint");
+    if (!settled)
+        unlink(checkpoint);
+    return make_parts(ws, error) && recover_jobs(ws, settled, synced, error) &&
+           store_sync(ws, MAX(settled, 1), error);
+}
+
+bool store_open(Workspace *ws, bool create, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "format");
+    g_autofree char *format = file_read_value(path);
+    if (format && !streq(format, G_STRINGIFY(STORE_FORMAT)))
+        return fail(error, EPROTO,
+                    "%s has format %.20s, and this merlinfs reads format %d; upgrade merlinfs, or "
+                    "set MERLINFS_STATE to another directory",
+                    ws->state, format, STORE_FORMAT);
+    struct stat info;
+    bool foreign = stat(ws->state, &info) == 0 && info.st_uid != geteuid();
+    if (foreign && create)
+        return fail(error, EACCES,
+                    "%s belongs to another user; set MERLINFS_STATE to a directory of your own",
+                    ws->state);
+    if (foreign || (!format && !create))
+        return true;
+    return check_is_local(ws, error) &&
+           (format ? recover_if_needed(ws, error) : create_store(ws, error));
+}
+
+int store_lock(const Workspace *ws, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "lock");
+    return file_lock(path, error);
+}
+
+char *store_job_path(const Workspace *ws, JobId id, const char *name)
+{
+    return g_strdup_printf("%s/jobs/" JOB_ID "%s%s", ws->state, id, name ? "/" : "",
+                           name ? name : "");
+}
+
+char *store_active_path(const Workspace *ws, JobId id)
+{
+    return g_strdup_printf("%s/active/" JOB_ID, ws->state, id);
+}
+
+bool store_is_active(const Workspace *ws, JobId id)
+{
+    g_autofree char *path = store_active_path(ws, id);
+    return file_exists(path);
+}
+
+List *store_list_active(const Workspace *ws)
+{
+    g_autofree char *path = path_join(ws->state, "active");
+    return directory_list(path, "");
+}
+
+bool store_has_active(const Workspace *ws)
+{
+    g_autofree char *path = path_join(ws->state, "active");
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (job_id_parse(name))
+            return true;
+    return false;
+}
+
+/* The prefix gives the empty name and names with a leading dot a visible file. */
+static char *pointer_path(const Workspace *ws, const char *group, const char *name)
+{
+    g_autofree char *escaped = g_uri_escape_string(name, NULL, TRUE);
+    return g_strdup_printf("%s/pointers/%s/=%s", ws->state, group, escaped);
+}
+
+/* One write of a fixed width, in place: several times cheaper than a rename. */
+bool store_point(const Workspace *ws, const char *group, const char *name, JobId id, GError **error)
+{
+    g_autofree char *path = pointer_path(ws, group, name);
+    g_autofree char *text = g_strdup_printf("%*" G_GINT64_FORMAT "\n", POINTER_WIDTH - 1, id);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 && directory_make_parent(path, NULL))
+        fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    return (fd >= 0 && fd_write(fd, text, POINTER_WIDTH)) ||
+           fail_errno(error, "cannot write %s", path);
+}
+
+JobId store_follow(const Workspace *ws, const char *group, const char *name)
+{
+    g_autofree char *path = pointer_path(ws, group, name);
+    g_autofree char *text = file_read_value(path);
+    JobId id = job_id_parse(text);
+    g_autofree char *record = id ? store_job_path(ws, id, "record") : NULL;
+    return record && file_exists(record) ? id : 0;
+}
+
+List *store_list_pointers(const Workspace *ws, const char *group)
+{
+    g_autofree char *path = path_join(ws->state, "pointers", group);
+    g_autoptr(List) files = directory_list(path, "");
+    List *names = list_new();
+    FOR_EACH (const char, file, files) {
+        g_autofree char *name = file[0] == '=' ? g_uri_unescape_string(file + 1, NULL) : NULL;
+        if (name && store_follow(ws, group, name))
+            list_add(names, name);
+    }
+    return names;
+}
+
+char *store_get_setting(const Workspace *ws, const char *name)
+{
+    g_autofree char *path = path_join(ws->state, "settings", name);
+    return file_read_value(path);
+}
+
+bool store_set_setting(Workspace *ws, const char *name, const char *value, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "settings", name);
+    g_autofree char *line = value ? g_strconcat(value, "\n", NULL) : NULL;
+    return store_open(ws, true, error) &&
+           (line ? file_replace(path, line, 0666, error) : file_remove_tree(path, error));
+}

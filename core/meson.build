@@ -1,0 +1,6 @@
+subdir('archive')
+subdir('base')
+subdir('job')
+subdir('op')
+subdir('run')
+subdir('store')

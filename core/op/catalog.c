@@ -1,0 +1,79 @@
+#include "core/op/catalog.h"
+
+#include "core/base/embedded.h"
+#include "core/base/text.h"
+
+#define SUFFIX ".yaml"
+
+List *catalog_sources(const Catalog *catalog, const Workspace *ws)
+{
+    List *sources = list_new();
+    g_ptr_array_add(sources, path_join(ws->root, catalog->directory));
+    return sources;
+}
+
+List *catalog_list(const Catalog *catalog, const Workspace *ws)
+{
+    g_autofree char *directory = path_join(ws->root, catalog->directory);
+    g_autoptr(List) own = directory_list(directory, SUFFIX);
+    List *names = embedded_list(catalog->built_in, SUFFIX);
+    FOR_EACH (const char, name, own)
+        if (catalog_has(catalog, ws, name))
+            list_add(names, name);
+    list_sort(names);
+    return names;
+}
+
+char *catalog_path(const Catalog *catalog, const Workspace *ws, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s/%s" SUFFIX, ws->root, catalog->directory, name);
+    return *name && *name != '.' && !strchr(name, '/') && file_exists(path) ? g_steal_pointer(&path)
+                                                                            : NULL;
+}
+
+static const char *built_in_text(const Catalog *catalog, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s" SUFFIX, catalog->built_in, name);
+    return embedded_text(path);
+}
+
+bool catalog_has(const Catalog *catalog, const Workspace *ws, const char *name)
+{
+    g_autofree char *path = built_in_text(catalog, name) ? NULL : catalog_path(catalog, ws, name);
+    return path || built_in_text(catalog, name);
+}
+
+int64_t catalog_time(const Catalog *catalog, const Workspace *ws, const char *name)
+{
+    g_autofree char *path = catalog_path(catalog, ws, name);
+    return path ? file_time(path) : 0;
+}
+
+static GString *read_named(const Catalog *catalog, const Workspace *ws, const char *name,
+                           const char *path, GError **error)
+{
+    if (path)
+        return file_read(path, YAML_SIZE_LIMIT, error);
+    if (built_in_text(catalog, name))
+        return g_string_new(built_in_text(catalog, name));
+    g_autoptr(List) names = catalog_list(catalog, ws);
+    error_set_unknown(error, catalog->kind, name, list_words(names));
+    return NULL;
+}
+
+GString *catalog_read(const Catalog *catalog, const Workspace *ws, const char *name, GError **error)
+{
+    g_autofree char *path = catalog_path(catalog, ws, name);
+    return read_named(catalog, ws, name, path, error);
+}
+
+YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name, GError **error)
+{
+    g_autofree char *path = catalog_path(catalog, ws, name);
+    g_autoptr(GString) text = read_named(catalog, ws, name, path, error);
+    g_autofree char *shown = path ? g_strdup(workspace_short_path(ws, path))
+                                  : g_strdup_printf("built-in %s %s", catalog->kind, name);
+    g_autoptr(YamlDoc) doc = text ? yaml_parse_once(shown, text, error) : NULL;
+    return doc && yaml_expect(doc->root, YAML_MAP, "the file", error) ? g_steal_pointer(&doc)
+                                                                      : NULL;
+}

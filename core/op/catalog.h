@@ -1,0 +1,26 @@
+/* Named YAML files: the built-in ones, which a workspace's own add to or replace. */
+#pragma once
+
+#include "core/base/yaml.h"
+#include "core/op/workspace.h"
+
+typedef struct {
+    const char *kind;      /* for messages */
+    const char *directory; /* below the root */
+    const char *built_in;  /* in the source tree */
+} Catalog;
+
+List *catalog_list(const Catalog *catalog, const Workspace *ws);
+bool catalog_has(const Catalog *catalog, const Workspace *ws, const char *name);
+List *catalog_sources(const Catalog *catalog, const Workspace *ws);
+
+/* The workspace's file of that name; NULL if it has none. */
+char *catalog_path(const Catalog *catalog, const Workspace *ws, const char *name);
+int64_t catalog_time(const Catalog *catalog, const Workspace *ws, const char *name);
+
+GString *catalog_read(const Catalog *catalog, const Workspace *ws, const char *name,
+                      GError **error);
+
+/* A mapping, or an empty file. */
+YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name,
+                      GError **error);

@@ -1,0 +1,69 @@
+#include "core/op/help.h"
+
+#include "core/base/text.h"
+
+#define HELP_COLUMN 32
+
+static char *synopsis(const Option *option)
+{
+    g_autofree char *choices =
+        option->choices && !option->value ? g_strjoinv("|", (char **)option->choices) : NULL;
+    const char *value = choices ? choices : option->value;
+    if (option->flags & POSITIONAL)
+        return g_strconcat(value, option->flags & (REPEATED | REMAINDER) ? "..." : "", NULL);
+    GString *text = g_string_new(NULL);
+    if (option->letter)
+        g_string_append_printf(text, "-%c, ", option->letter);
+    g_string_append_printf(text, "--%s%s", option->type == OPTION_SWITCH ? "[no-]" : "",
+                           option->name);
+    if (value)
+        g_string_append_printf(text, " %s", value);
+    return g_string_free(text, FALSE);
+}
+
+static void add_row(GString *out, const char *left, const char *right)
+{
+    bool fits = strlen(left) + 4 <= HELP_COLUMN;
+    g_string_append_printf(out, "  %s%s%*s%s\n", left, fits ? "" : "\n",
+                           HELP_COLUMN - (fits ? (int)strlen(left) + 2 : 0), "", right);
+}
+
+static void add_option(GString *out, const Option *option)
+{
+    g_autofree char *left = synopsis(option);
+    g_autoptr(GString) right = g_string_new(option->help);
+    g_autofree char *choices =
+        option->choices && option->value ? g_strjoinv(", ", (char **)option->choices) : NULL;
+    if (choices)
+        g_string_append_printf(right, ": %s", choices);
+    if (option->fallback)
+        g_string_append_printf(right, " (default %s)", option->fallback);
+    if (option->alias)
+        g_string_append_printf(right, " (also --%s)", option->alias);
+    add_row(out, left, right->str);
+}
+
+void help_operation(GString *out, const Operation *op, const Args *bound, const char *command)
+{
+    g_autoptr(GPtrArray) options = operation_options(op);
+    g_autoptr(GString) usage = g_string_new(command);
+    g_autoptr(GString) own = g_string_new(NULL);
+    g_autoptr(GString) common = g_string_new(NULL);
+    FOR_EACH (const Option, option, options) {
+        if (bound && (arg_given(bound, option->name) || streq(option->name, "detach")))
+            continue;
+        g_autofree char *word = synopsis(option);
+        if (option->flags & (POSITIONAL | REQUIRED) && !strstr(command, word))
+            g_string_append_printf(usage, option->flags & REQUIRED ? " %s" : " [%s]", word);
+        add_option(option_is_common(option) ? common : own, option);
+    }
+    g_string_append_printf(out, "%s [OPTIONS]\n\n%s.\n\n%s%s%s", usage->str, op->summary, own->str,
+                           own->len ? "\n" : "", common->str);
+}
+
+void help_commands(GString *out, const char *group)
+{
+    FOR_EACH_OPERATION (op)
+        if (!group || (g_str_has_prefix(op->name, group) && op->name[strlen(group)] == ' '))
+            add_row(out, op->name, op->summary);
+}

@@ -1,0 +1,11 @@
+/* Usage texts, from the operation table. */
+#pragma once
+
+#include "core/op/args.h"
+
+/* The usage and options of an operation, without the options that `bound` (or NULL) has set.
+ * `command` is what the usage line begins with. */
+void help_operation(GString *out, const Operation *op, const Args *bound, const char *command);
+
+/* A line for each operation whose name begins with the word `group`, or for all if that is NULL. */
+void help_commands(GString *out, const char *group);

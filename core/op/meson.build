@@ -1,0 +1,8 @@
+sources += files(
+  'args.c',
+  'catalog.c',
+  'help.c',
+  'operation.c',
+  'parse.c',
+  'workspace.c',
+)

@@ -1,0 +1,49 @@
+/* Where a command runs: its root, its state directory and its environment. */
+#pragma once
+
+#include "core/base/files.h"
+
+/* What a path of the tree stands for: a link's target or a real file, "" for a directory, or NULL.
+ */
+typedef char *(*MountedPathFunc)(void *data, const char *path_in_tree);
+
+typedef struct {
+    char *root;
+    char *state;
+    GStrv own_env; /* of the command line or the mount */
+    GStrv env;     /* plus the lines of STATE/env; for use through workspace_getenv() */
+
+    /* Set in the process that serves a mount, which would deadlock if it touched that itself. */
+    const char *mount_point;
+    MountedPathFunc mounted_path;
+    void *mounted_data;
+} Workspace;
+
+/* `root` may be NULL: then $MERLIN_ROOT, or the enclosing mount or checkout, or the directory. */
+Workspace *workspace_open(const char *root, GError **error);
+void workspace_free(Workspace *ws);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
+
+/* Reads STATE/env again. If that is broken, only `own_env` applies. */
+bool workspace_read_env(Workspace *ws, GError **error);
+
+/* A variable as a job would see it; NULL if unset or empty. Never use getenv() for these. */
+char *workspace_getenv(const Workspace *ws, const char *name);
+GStrv workspace_environ(const Workspace *ws);
+void workspace_set_environ(Workspace *ws, GStrv env);
+char *workspace_find_program(const Workspace *ws, const char *name);
+
+char *workspace_cache_dir(const Workspace *ws);
+char *workspace_data_dir(const Workspace *ws);
+
+/* The real, absolute form of `path`, which need not exist. Relative paths start at `cwd`. */
+char *workspace_resolve(const Workspace *ws, const char *cwd, const char *path, GError **error);
+
+/* Likewise with `~/` expanded, and starting at the root if only that finds it. */
+char *workspace_find_input(const Workspace *ws, const char *cwd, const char *path, GError **error);
+
+/* `path` relative to the root if it is below it, for messages. */
+const char *workspace_short_path(const Workspace *ws, const char *path);
+
+/* The workspace that is mounted at or above `path`, or NULL. Sets `*exact` if it is at `path`. */
+char *workspace_mounted_at(const char *path, bool *exact);

@@ -1,0 +1,133 @@
+/* The work of a parent job. It holds nothing, and its children are jobs like any other. */
+#include "core/base/text.h"
+#include "core/job/control.h"
+#include "core/job/status.h"
+#include "core/job/submit.h"
+#include "core/run/execute.h"
+#include "core/run/link.h"
+
+typedef struct {
+    Job *job;
+    GHashTable *unfinished;
+    guint total;
+    guint failed;
+} Family;
+
+/* The children that an earlier try finished, by their titles. */
+static GHashTable *finished_before(const Job *job)
+{
+    GHashTable *finished = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Job) earlier = job_load(job->ws, json_get_int(job->record, "retry_of"), NULL);
+    const Json *children =
+        earlier && earlier->state != JOB_DONE ? json_object_get(earlier->record, "children") : NULL;
+    for (size_t i = 0; i < json_array_size(children); i++) {
+        g_autoptr(Job) child =
+            job_load(job->ws, json_integer_value(json_array_get(children, i)), NULL);
+        if (child && child->state <= JOB_DONE && job_text(child, "title"))
+            g_hash_table_insert(finished, g_strdup(job_text(child, "title")),
+                                GSIZE_TO_POINTER(child->id));
+    }
+    return finished;
+}
+
+static bool submit_all(Family *family, const Plan *plan, GError **error)
+{
+    g_autoptr(GHashTable) finished = finished_before(family->job);
+    JobId id = 0;
+    FOR_EACH (const Child, child, plan->children) {
+        g_autofree char *previous = g_strdup_printf(JOB_ID, id);
+        if (child->after_previous && id)
+            arg_add(child->args, "after", previous);
+        g_autoptr(Json) extra = json_pack("{sI so}", "parent", (json_int_t)family->job->id, "title",
+                                          json_text(child->title));
+        id = (JobId)GPOINTER_TO_SIZE(g_hash_table_lookup(finished, child->title));
+        g_hash_table_remove(finished, child->title);
+        if (!step_check_stop(error) || (!id && !(id = submit_child(child->args, extra, error))))
+            return false;
+        family->total += g_hash_table_add(family->unfinished, GSIZE_TO_POINTER(id));
+        if (!job_note(family->job, json_pack("{s[I]}", "+children", (json_int_t)id), error))
+            return false;
+        link_look(plan->ws, id);
+    }
+    return true;
+}
+
+static gboolean take_if_ended(void *id, void *unused, void *data)
+{
+    Family *family = data;
+    if (store_is_active(family->job->ws, (JobId)GPOINTER_TO_SIZE(id)))
+        return FALSE;
+    g_autoptr(Job) child = job_load(family->job->ws, (JobId)GPOINTER_TO_SIZE(id), NULL);
+    family->failed += !child || child->state != JOB_DONE;
+    g_autofree char *why =
+        child && child->state != JOB_DONE && job_text(child, "error") ? job_failure(child) : NULL;
+    if (child)
+        step_log(NULL, "job " JOB_ID " %s: %s%s%s", child->id, job_state_names[child->state],
+                 job_text(child, job_text(child, "title") ? "title" : "command"), why ? "\n" : "",
+                 why ? why : "");
+    return TRUE;
+}
+
+static bool wait_for_all(Family *family, GError **error)
+{
+    g_auto(Fd) watch = -1;
+    while (g_hash_table_size(family->unfinished)) {
+        if (watch < 0) {
+            g_autoptr(Json) message = json_pack("{sb}", "watch_ends", true);
+            if (!link_deliver(family->job->ws, &watch, message, error))
+                return false;
+        }
+        g_autofree char *progress = g_strdup_printf(
+            "%u of %u ended, %u failed", family->total - g_hash_table_size(family->unfinished),
+            family->total, family->failed);
+        job_set_progress(family->job, "progress", progress);
+        if (!step_poll(&(struct pollfd){watch, POLLIN}, 1, -1, error))
+            return false;
+        g_autoptr(Json) news = link_receive(watch);
+        void *id = GSIZE_TO_POINTER(json_get_int(news, "ended"));
+        if (!news)
+            fd_close(&watch);
+        else if (!id) /* the runner's greeting: it will report every end from now on */
+            g_hash_table_foreach_remove(family->unfinished, take_if_ended, family);
+        else if (g_hash_table_contains(family->unfinished, id) && take_if_ended(id, NULL, family))
+            g_hash_table_remove(family->unfinished, id);
+    }
+    return true;
+}
+
+/* Latest first, so that cancelling one does not start the next. */
+static void cancel_all(Family *family)
+{
+    const Json *children = json_object_get(family->job->record, "children");
+    for (size_t i = json_array_size(children); i--;) {
+        g_autoptr(Job) child =
+            job_load(family->job->ws, json_integer_value(json_array_get(children, i)), NULL);
+        if (child)
+            job_cancel(child, NULL);
+    }
+}
+
+bool execute_children(Plan *plan, StopReason *stopped, GError **error)
+{
+    g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
+    Family family = {plan->job, unfinished};
+    bool ok = self_begin(error) &&
+              job_note(plan->job, json_pack("{ss}", "stage", "children"), error) &&
+              submit_all(&family, plan, error) && wait_for_all(&family, error);
+    *stopped = ok ? STOP_NONE : self_stop_reason();
+    self_clear_stop();
+    /* Any other TERM is the machine going down, which the children's own supervisors deal with. */
+    if (!ok && (!*stopped ||
+                (job_reload(plan->job, NULL) && json_object_get(plan->job->record, "cancel")))) {
+        cancel_all(&family);
+        wait_for_all(&family, NULL);
+    }
+    g_autoptr(GString) table = g_string_new("\n");
+    job_show_children(plan->job, table);
+    self_log(table->str, table->len, NULL);
+    return ok &&
+           (!family.failed ||
+            fail(error, EIO,
+                 "%u of %u jobs did not finish; `merlinfs jobs retry " JOB_ID "` reruns only those",
+                 family.failed, family.total, plan->job->id));
+}

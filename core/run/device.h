@@ -1,0 +1,30 @@
+/* Devices, locked across the workspaces and users of a host.
+ *
+ * Each has one file in $MERLINFS_LOCKS that anyone may write. It holds the lease and the marker of
+ * the job that has the device. A marker without a lock is a holder that died, whose program may
+ * still be running: the device is dirty until someone has cleaned up. */
+#pragma once
+
+#include "core/run/plan.h"
+
+typedef struct DeviceLock DeviceLock;
+
+/* The `device` and `lease` lines of a status. */
+void device_show(const Workspace *ws, const char *name, GString *out);
+
+/* The lease as `key value` lines, and setting it from them. Empty text or `none` ends it. */
+void device_show_lease(const Workspace *ws, const char *name, GString *out);
+bool device_store_lease(const Workspace *ws, const char *name, const char *text, GError **error);
+
+/* The directories whose changes change those. */
+List *device_sources(const Workspace *ws);
+
+/* The rest is for the executor. */
+DeviceLock *device_open(const Workspace *ws, const char *name, GError **error);
+bool device_try(DeviceLock *lock);
+bool device_wait(DeviceLock *lock, GError **error);             /* first come, first served */
+bool device_mark(DeviceLock *lock, Step *step, GError **error); /* after any clean-up */
+void device_close(DeviceLock *lock, bool clean);
+
+/* Clears the marker of a dead job whose processes have ended, if that is all the device needs. */
+void device_forget(const char *path, const char *tag);

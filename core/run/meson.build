@@ -1,0 +1,18 @@
+sources += files(
+  'children.c',
+  'device.c',
+  'device_file.c',
+  'execute.c',
+  'lease.c',
+  'link.c',
+  'needs.c',
+  'output.c',
+  'plan.c',
+  'queue.c',
+  'runner.c',
+  'scheduler.c',
+  'self.c',
+  'spawn.c',
+  'step.c',
+  'supervisor.c',
+)

@@ -1,0 +1,106 @@
+/* A plan is the steps of a job and what each needs, or else its child jobs. Checking a submission,
+ * a dry run and the job itself all read the same plan. */
+#pragma once
+
+#include "core/job/job.h"
+#include "core/op/args.h"
+#include "core/run/needs.h"
+
+#define MOST_CHILDREN 2000
+
+typedef struct Step Step;
+typedef bool (*StepFunc)(Step *step, GError **error);
+
+/* Gets each line of a program's output, without its end, cut to 4 KiB. */
+typedef void (*LineFunc)(Step *step, const char *line);
+
+enum {
+    STEP_PREPARES =
+        1 << 0, /* safe to do twice, so the job is still `queued`; see step_begin_work() */
+    STEP_PARALLEL =
+        1 << 1,           /* runs beside like neighbours, in a fork; a failure spares the others */
+    STEP_ALWAYS = 1 << 2, /* runs even if parallel steps before it failed */
+    STEP_RESTARTS_TIMEOUT = 1 << 3,
+    STEP_PASSES_STATUS = 1 << 4, /* the job exits with its program's status, not with 1 */
+};
+
+typedef struct {
+    char *name;
+    StepFunc recover; /* after a holder that died; without one, ending its processes is enough */
+    void *data;
+} Device;
+
+struct Step {
+    Plan *plan;
+    char *stage; /* for `status` */
+    int flags;
+    Json *needs;
+    const Device *device;
+
+    List *argv;      /* what a dry run prints; may be NULL */
+    const char *cwd; /* the root if NULL */
+    List *env;       /* KEY=value, on top of the job's; may be NULL */
+    LineFunc on_line;
+
+    StepFunc run; /* runs `argv` if NULL */
+    /* If the job fails or is stopped in this step or a later one, runs before anything is released,
+     * latest step first. If it fails too, the device is left marked dirty. */
+    StepFunc cleanup;
+    void *data;
+};
+
+typedef struct {
+    Args *args;
+    char *title;
+    bool after_previous;
+} Child;
+
+struct Plan {
+    const Args *args;
+    Workspace *ws;
+    Job *job; /* NULL while only checking, and in a dry run */
+    bool dry;
+    GPtrArray *steps;
+    GPtrArray *children;
+    List *notes;
+    guint next_place; /* where a new step goes: the end, or right after the running step */
+    Json *held;
+    const Device *device;
+    GPtrArray *owned;
+};
+
+Plan *plan_make(const Args *args, Job *job, GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Makes the plan and drops it. */
+bool plan_check(const Args *args, GError **error);
+
+/* Appends the notes and `+ command` lines. */
+bool plan_print(const Plan *plan, GString *out, GError **error);
+
+/* Adds a step. A running step may add more, which come next and keep what it holds. */
+Step *plan_command(Plan *plan, const char *stage, Words argv);
+Step *plan_call(Plan *plan, const char *stage, StepFunc run, void *data);
+
+/* The steps added until plan_release() hold these without a gap. Begin all holds at the same step.
+ * A name reads well after "waiting for": "the directory /x". */
+void plan_hold(Plan *plan, int amount, const char *name_format, ...) G_GNUC_PRINTF(3, 4);
+void plan_hold_directory(Plan *plan, int amount, const char *path);
+void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data);
+void plan_release(Plan *plan);
+
+/* Adds a need of this step alone. */
+void step_need(Step *step, const char *name, int amount);
+
+/* Makes the job a parent. Takes `args`. The child inherits the common options that it lacks. */
+Child *plan_child(Plan *plan, Args *args, const char *title, GError **error);
+
+/* A line for the top of the log or of the dry run. */
+void plan_note(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Gives `data` back, and frees it with the plan. plan_string() is a printf that does so. */
+void *plan_own(Plan *plan, void *data, void (*destroy)(void *));
+char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define plan_new0(plan, Type) ((Type *)plan_own(plan, g_new0(Type, 1), g_free))
+#define plan_list(plan) ((List *)plan_own(plan, list_new(), (GDestroyNotify)g_ptr_array_unref))

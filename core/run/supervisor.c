@@ -1,0 +1,157 @@
+#include "core/run/supervisor.h"
+
+#include "core/base/text.h"
+#include "core/job/submit.h"
+#include "core/run/device.h"
+#include "core/run/execute.h"
+#include "core/run/link.h"
+
+#include <sys/prctl.h>
+
+#define ENVIRONMENT_LIMIT (8 << 20)
+
+static bool is_cancelled(Job *job)
+{
+    return job_reload(job, NULL) && json_object_get(job->record, "cancel");
+}
+
+static bool check_dependencies(const Job *job, GError **error)
+{
+    const Json *after = json_object_get(job->record, "after");
+    for (size_t i = 0; i < json_array_size(after); i++) {
+        JobId id = json_integer_value(json_array_get(after, i));
+        g_autoptr(Job) other = job_load(job->ws, id, NULL);
+        if (!other || (job_has_ended(other) && other->state != JOB_DONE))
+            return fail(error, ECANCELED,
+                        "not started: it comes after job " JOB_ID
+                        ", which is %s; retry that, then this",
+                        id, other ? job_state_names[other->state] : "removed");
+    }
+    return true;
+}
+
+static bool enter_environment(Job *job, GError **error)
+{
+    g_autofree char *path = job_path(job, "env");
+    g_autoptr(GString) block = file_read(path, ENVIRONMENT_LIMIT, NULL);
+    if (!block || !block->len || block->str[block->len - 1] ||
+        (block->len > 1 && block->str[block->len - 2]))
+        return fail(error, EIO, "the job's environment did not reach the disk; retry it");
+    g_autoptr(List) variables = list_new();
+    for (const char *variable = block->str; *variable; variable += strlen(variable) + 1)
+        list_add(variables, variable);
+    workspace_set_environ(job->ws, g_strdupv((GStrv)list_words(variables)));
+    environ = workspace_environ(job->ws); /* for libraries, which read proxies and the like */
+    umask((mode_t)json_get_int(job->record, "umask"));
+    return chdir(job->ws->root) == 0 || fail_errno(error, "cannot enter %s", job->ws->root);
+}
+
+static bool log_dry_run(const Plan *plan, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    return plan_print(plan, text, error) && self_begin(error) &&
+           self_log(text->str, text->len, error);
+}
+
+/* A parent passes its timeout and retries on to its children. */
+static bool try_once(Job *job, const Args *args, StopReason *stopped, bool *repeatable,
+                     GError **error)
+{
+    g_autoptr(Plan) plan = plan_make(args, job, error);
+    *repeatable = plan && !plan->dry && !plan->children->len;
+    if (!plan || (plan->dry && args->op->plan))
+        return plan && log_dry_run(plan, error);
+    plan->job = job;
+    FOR_EACH (const char, note, plan->notes)
+        step_log(NULL, "# %s", note);
+    if (plan->children->len)
+        return execute_children(plan, stopped, error);
+    self_set_timeout(arg_seconds(args, "timeout"));
+    return execute_steps(plan, stopped, error);
+}
+
+static bool forget_attempt(Job *job, int64_t next, GError **error)
+{
+    g_autofree char *artifacts = job_path(job, "artifacts");
+    g_autoptr(Json) nothing = json_object();
+    return self_hold(nothing, error) && file_remove_tree(artifacts, error) &&
+           job_note(job,
+                    json_pack("{sI s{} s{} s[]}", "attempt", (json_int_t)next, "outputs", "facts",
+                              "cache_steps"),
+                    error);
+}
+
+static bool run(Job *job, StopReason *stopped, GError **error)
+{
+    if (!check_dependencies(job, error) || !enter_environment(job, error))
+        return false;
+    g_autoptr(Args) args = job_args(job, error);
+    for (int64_t attempt = 1; args; attempt++) {
+        g_autoptr(GError) cause = NULL;
+        bool repeatable = false;
+        if (try_once(job, args, stopped, &repeatable, &cause))
+            return true;
+        if (*stopped == STOP_TIMEOUT) {
+            g_clear_error(&cause);
+            fail_status(&cause, EXIT_TIMED_OUT, "timed out after %s, in stage '%s'",
+                        arg_text(args, "timeout"), job_text(job, "stage"));
+        }
+        if (!repeatable || *stopped == STOP_SIGNAL || attempt > arg_int(args, "retries") ||
+            is_cancelled(job))
+            return fail_with(error, &cause);
+        step_log(NULL, "merlinfs: %s\nmerlinfs: trying again (%d of %s)", cause->message,
+                 (int)attempt, arg_text(args, "retries"));
+        if (!forget_attempt(job, attempt + 1, error))
+            return false;
+    }
+    return false;
+}
+
+static void run_to_end(Job *job)
+{
+    g_autoptr(GError) error = NULL;
+    StopReason stopped = STOP_NONE;
+    if (self_open_log(&error) && run(job, &stopped, &error)) {
+        job_end(job, JOB_DONE, 0, NULL, NULL);
+    } else if (is_cancelled(job)) {
+        job_end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL, NULL);
+    } else if (stopped != STOP_SIGNAL && self_stop_reason() != STOP_SIGNAL) {
+        job_end(job, JOB_FAILED, error_to_exit_status(error), error->message, NULL);
+    } else if (job->state == JOB_RUNNING) { /* a queued one waits for the next boot */
+        job_end(job, JOB_LOST, EXIT_LOST,
+                "its supervisor was told to stop, as at a shutdown; retry it", NULL);
+    }
+}
+
+static void bury(Job *job)
+{
+    g_autofree char *tag = job_tag(job);
+    self_end_processes();
+    if (job_text(job, "device"))
+        device_forget(job_text(job, "device"), tag);
+    job_end(job, JOB_LOST, EXIT_LOST, NULL, NULL);
+}
+
+void supervise(Workspace *ws, JobId id, bool give_up)
+{
+    setsid();
+    prctl(PR_SET_NAME, SUPERVISOR_NAME);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    self_catch_signals();
+    g_autoptr(Job) job = job_load(ws, id, NULL);
+    if (!job || !job_own(job, true, NULL) || !store_is_active(ws, id))
+        return;
+    self_attach(job);
+    if (job->state == JOB_LOST)
+        bury(job);
+    else if (job_has_ended(job))
+        job_end(job, job->state, 0, NULL, NULL);
+    else if (json_object_get(job->record, "cancel"))
+        job_end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL, NULL);
+    else if (give_up)
+        job_end(job, JOB_FAILED, 1, "its supervisor died several times before the job could start",
+                NULL);
+    else
+        run_to_end(job);
+    self_leave();
+}

@@ -1,0 +1,37 @@
+/* SHA-256 of files, remembered by stamp so that an unchanged file is read only once.
+ *
+ * A stamp is a file's device, inode, size, mtime and ctime. Nobody can set a ctime, so any edit
+ * changes the stamp, except one within the clock tick of the edit before it. Files that young are
+ * therefore not remembered, unless hash_seal() has moved their mtime out of that tick. */
+#pragma once
+
+#include "core/base/files.h"
+
+typedef struct {
+    char hex[65];
+} Hash;
+
+Hash hash_text(const char *text);
+Hash hash_bytes(const void *bytes, size_t size);
+bool hash_is_valid(const char *hex);
+
+/* From now on remembers hashes in that file, which has a fixed size and which processes share. */
+void hash_remember_in(const char *path);
+
+bool hash_file(const char *path, Hash *hash, GError **error);
+
+/* Only if that needs no reading. */
+bool hash_recall(const char *path, Hash *hash);
+
+/* Copies to a new file, and gives the hash of exactly what was copied. With `ours`, the source is
+ * a file that this job has just written and that nobody else is writing. */
+bool hash_copy(const char *from, bool ours, const char *to, Hash *hash, GError **error);
+
+/* Remembers the hash of a file that this process has just written. */
+void hash_seal(const char *path, const Hash *hash);
+
+/* link(), for a file known to have that hash, whose ctime this changes. Sets errno. */
+bool hash_link(const char *from, const char *to, const Hash *hash);
+
+/* Appends the stamp as text. */
+void hash_append_stamp(GString *out, const char *path);

@@ -1,0 +1,7 @@
+sources += files(
+  'cache.c',
+  'hash.c',
+  'objects.c',
+  'outdir.c',
+  'product.c',
+)

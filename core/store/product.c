@@ -1,0 +1,295 @@
+#include "core/store/product.h"
+
+#include "core/base/text.h"
+#include "core/run/self.h"
+#include "core/store/cache.h"
+#include "core/store/objects.h"
+#include "core/store/outdir.h"
+
+#define MOST_INPUT_FILES 10000
+#define INPUTS_LIMIT (4 << 20)
+#define DIRECTORY_MARK "\x01" /* stands for the output directory in a stored log */
+
+void inputs_add_text(Inputs *inputs, const char *name, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    bool plain = !text || g_utf8_validate(text, -1, NULL);
+    Hash hash = plain ? (Hash){0} : hash_text(text);
+    json_set_text(inputs->parts, valid, plain ? text : hash.hex);
+}
+
+void inputs_doubt(Inputs *inputs, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!inputs->doubt)
+        inputs->doubt = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+static Hash hash_input(Inputs *inputs, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    Hash hash = {"absent"};
+    hash_append_stamp(inputs->stamps, path);
+    if (file_exists(path) && !hash_file(path, &hash, &error))
+        inputs_doubt(inputs, "%s", error->message);
+    return hash;
+}
+
+void inputs_add_path(Inputs *inputs, const char *name, const char *path)
+{
+    g_autofree char *directory =
+        g_file_test(path, G_FILE_TEST_IS_DIR) ? realpath(path, NULL) : NULL;
+    g_autoptr(List) files = directory ? directory_walk(directory, "") : NULL;
+    g_autoptr(GString) listing = g_string_new(NULL);
+    if (files && files->len > MOST_INPUT_FILES)
+        inputs_doubt(inputs, "%s holds more than %d files", path, MOST_INPUT_FILES);
+    FOR_EACH (const char, file, inputs->doubt ? NULL : files) {
+        g_autofree char *below = path_join(directory, file);
+        Hash hash = hash_input(inputs, below);
+        g_string_append_printf(listing, "%s %s\n", hash.hex, file);
+    }
+    Hash hash = directory ? hash_text(listing->str) : hash_input(inputs, path);
+    inputs_add_text(inputs, name, hash.hex);
+}
+
+static void inputs_free(Inputs *inputs)
+{
+    json_decref(inputs->parts);
+    g_string_free(inputs->stamps, TRUE);
+    g_free(inputs->doubt);
+    g_free(inputs);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inputs, inputs_free)
+
+static Inputs *describe(Step *step, const Product *product)
+{
+    Inputs *inputs = g_memdup2(&(Inputs){json_object(), g_string_new(NULL)}, sizeof(Inputs));
+    if (arg_flag(step->plan->args, "no-cache"))
+        inputs_doubt(inputs, "--no-cache was given");
+    else
+        product->describe(step, inputs);
+    return inputs;
+}
+
+static char *inputs_text(const Inputs *inputs)
+{
+    GString *text = g_string_new(NULL);
+    json_append(text, inputs->parts, JSON_COMPACT | JSON_SORT_KEYS);
+    return g_string_free(text, FALSE);
+}
+
+static Hash key_of(const Inputs *inputs)
+{
+    g_autofree char *text = inputs_text(inputs);
+    return hash_text(text);
+}
+
+static char *explain_miss(const Json *now, Json *before)
+{
+    if (!before)
+        return g_strdup("the first time for this model");
+    g_autoptr(Json) both = json_copy(before);
+    g_autoptr(List) changed = list_new();
+    const char *name = NULL;
+    Json *unused = NULL;
+    json_object_update(both, (Json *)now);
+    json_object_foreach (both, name, unused) {
+        const Json *old = json_object_get(before, name), *new = json_object_get(now, name);
+        if (!json_equal(old, new) && !g_str_has_prefix(name, "(") && changed->len < 8)
+            list_addf(changed, "%s %s", name, !old ? "is new" : !new ? "is gone" : "changed");
+    }
+    if (changed->len)
+        return list_join(changed, "; ");
+    return g_strdup(json_equal(now, before) ? "nothing changed, but the cache has no intact entry "
+                                              "(it failed, or was evicted or cleared)"
+                                            : "the command changed");
+}
+
+/* Keeps these inputs for the next time, and gives the previous ones if `explain` is set. */
+static Json *swap_previous(const Step *step, const Product *product, const Inputs *inputs,
+                           bool explain)
+{
+    Hash name = hash_text(product->subject);
+    g_autofree char *path = path_join(step->plan->ws->state, "previous", name.hex);
+    g_autofree char *text = inputs_text(inputs);
+    g_autoptr(GString) before = file_read(path, INPUTS_LIMIT, NULL);
+    if ((!before || !streq(before->str, text)) && directory_make_parent(path, NULL) &&
+        file_remove_tree(path, NULL))
+        file_create(path, text, strlen(text), 0600, NULL);
+    return before && explain ? json_loads(before->str, 0, NULL) : NULL;
+}
+
+static void record(Step *step, const Product *product, const Inputs *inputs, const Json *hit)
+{
+    g_autoptr(Json) before =
+        product->subject && !inputs->doubt ? swap_previous(step, product, inputs, !hit) : NULL;
+    g_autofree char *why = inputs->doubt ? g_strconcat("not cached: ", inputs->doubt, NULL)
+                           : product->subject && !hit ? explain_miss(inputs->parts, before)
+                                                      : NULL;
+    if (arg_flag(step->plan->args, "no-cache"))
+        return;
+    step_record_item(step, "cache_steps",
+                     json_pack("{so sb so}", "step", json_text(step->stage), "hit", hit != NULL,
+                               "why", json_text(why)));
+    cache_count(step->plan->ws, hit);
+}
+
+static Hash hash_in(const Json *files, const char *name)
+{
+    Hash hash = {0};
+    g_strlcpy(hash.hex, json_get_text(files, name) ? json_get_text(files, name) : "",
+              sizeof hash.hex);
+    return hash;
+}
+
+/* Leaves an output alone if it is exactly right, which costs no reading. */
+static bool restore_output(Step *step, const Product *product, const char *output, Json *files,
+                           GError **error)
+{
+    g_autoptr(List) wanted = list_new();
+    g_autoptr(List) present = directory_walk(product->directory, output);
+    const char *name = NULL;
+    Json *unused = NULL;
+    json_object_foreach (files, name, unused)
+        if (path_below(name, output))
+            list_add(wanted, name);
+    bool right = present->len == wanted->len;
+    FOR_EACH (const char, file, wanted) {
+        Hash hash = hash_in(files, file);
+        right = right && outdir_has(product->directory, file, &hash);
+    }
+    if (!right && !outdir_set_aside(product->directory, output, error))
+        return false;
+    FOR_EACH (const char, file, right ? NULL : wanted) {
+        Hash hash = hash_in(files, file);
+        g_autofree char *source = artifact_path(step->plan->job, file);
+        if (!outdir_put(product->directory, file, source, &hash, error))
+            return false;
+    }
+    return true;
+}
+
+/* The entry, once its files are the job's artifacts and so cannot go away. */
+static Json *fetch(Step *step, const Inputs *inputs)
+{
+    Hash key = key_of(inputs);
+    g_autofree char *objects = objects_open(step->plan->ws);
+    g_autoptr(Json) entry = inputs->doubt ? NULL : cache_fetch(step->plan->ws, &key, objects);
+    const char *name = NULL;
+    Json *unused = NULL;
+    json_object_foreach (json_object_get(entry, "files"), name, unused) {
+        Hash hash = hash_in(json_object_get(entry, "files"), name);
+        if (!artifact_add_object(step, name, &hash, NULL))
+            return NULL;
+    }
+    return g_steal_pointer(&entry);
+}
+
+static bool restore(Step *step, const Product *product, const Inputs *inputs, Json *entry,
+                    GError **error)
+{
+    if (!step_begin_work(step, NULL, error))
+        return false;
+    record(step, product, inputs, entry);
+    g_autofree char *command = text_join_words(list_words(step->argv));
+    g_autoptr(GString) log = g_string_new(json_get_text(entry, "log"));
+    g_string_replace(log, DIRECTORY_MARK, product->directory, 0);
+    step_log(step, "# from the cache: %s%s%s", command, log->len ? "\n" : "", g_strchomp(log->str));
+    step_record_item(step, "commands", json_from_words(list_words(step->argv)));
+    FOR_EACH_WORD (output, product->outputs)
+        if (!restore_output(step, product, output, json_object_get(entry, "files"), error))
+            return false;
+    return true;
+}
+
+static bool collect(Step *step, const Product *product, Json *files, GError **error)
+{
+    FOR_EACH_WORD (output, product->outputs) {
+        g_autoptr(List) names = directory_walk(product->directory, output);
+        FOR_EACH (const char, name, names) {
+            g_autofree char *path = path_join(product->directory, name);
+            Hash hash;
+            if (!artifact_add_file(step, name, path, true, &hash, error))
+                return false;
+            json_set_text(files, name, hash.hex);
+        }
+    }
+    return true;
+}
+
+static void store(Step *step, const Product *product, const Inputs *before, Json *entry,
+                  GString *transcript)
+{
+    g_autoptr(Inputs) after = describe(step, product);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *objects = objects_open(step->plan->ws);
+    Hash key = key_of(before);
+    bool whole_log = transcript->len < TRANSCRIPT_LIMIT;
+    g_string_replace(transcript, product->directory, DIRECTORY_MARK, 0);
+    json_set_text(entry, "log", transcript->str);
+    if (after->doubt || !json_equal(before->parts, after->parts) ||
+        !g_string_equal(before->stamps, after->stamps))
+        step_log(step, "# not cached: an input changed while this ran");
+    else if (!whole_log)
+        step_log(step, "# not cached: it printed too much to replay");
+    else if (!cache_store(step->plan->ws, &key, entry, objects, &error))
+        step_log(step, "# not cached: %s", error->message);
+}
+
+static bool make(Step *step, const Product *product, GError **error)
+{
+    g_autoptr(Json) needs = json_pack("{si si si}", NEED_CPU, 1, NEED_MEMORY, product->memory_mib,
+                                      NEED_MACHINE, NEED_SHARED);
+    if (!step_begin_work(step, needs, error))
+        return false;
+    g_autoptr(Inputs) inputs = describe(step, product); /* again, after what may have been hours */
+    record(step, product, inputs, NULL);
+    FOR_EACH_WORD (output, product->outputs)
+        if (!outdir_set_aside(product->directory, output, error))
+            return false;
+    g_autoptr(GString) transcript = g_string_new(NULL);
+    int64_t began = g_get_monotonic_time();
+    if (!product->make(step, transcript, error))
+        return false;
+    g_autoptr(Json) entry = json_pack("{s{} sI}", "files", "milliseconds",
+                                      (json_int_t)((g_get_monotonic_time() - began) / 1000));
+    if (!collect(step, product, json_object_get(entry, "files"), error))
+        return false;
+    if (!inputs->doubt)
+        store(step, product, inputs, entry, transcript);
+    return true;
+}
+
+/* Of several jobs that need the same product, one makes it and the others then find it. */
+static bool wait_for_twin(int flights, off_t offset, GError **error)
+{
+    if (fd_lock(flights, F_WRLCK, offset, 1, false) || errno != EAGAIN)
+        return true;
+    self_wait_begins("for another job that is making the same files");
+    while (!self_stop_reason() && !fd_lock(flights, F_WRLCK, offset, 1, true) && errno == EINTR)
+        ;
+    self_wait_ends();
+    return step_check_stop(error);
+}
+
+bool product_obtain(Step *step, const Product *product, GError **error)
+{
+    g_free(objects_open(step->plan->ws));
+    g_autoptr(Inputs) inputs = describe(step, product);
+    g_autoptr(Json) entry = fetch(step, inputs);
+    g_auto(Fd) flights = -1;
+    if (!entry && !inputs->doubt) {
+        Hash key = key_of(inputs);
+        off_t offset = 0;
+        flights = cache_open_flights(step->plan->ws, &key, &offset);
+        if (!wait_for_twin(flights, offset, error))
+            return false;
+        entry = fetch(step, inputs);
+    }
+    if (!entry)
+        return make(step, product, error);
+    fd_close(&flights);
+    return restore(step, product, inputs, entry, error);
+}

@@ -1,0 +1,76 @@
+project(
+  'merlinfs',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DMERLINFS_VERSION="@0@"'.format(meson.project_version()),
+  '-DFUSE_USE_VERSION=35',
+  '-fno-plt',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wundef',
+  '-Wvla',
+  '-Wwrite-strings',
+  '-Wno-unused-parameter', # callbacks have fixed signatures
+  '-Wno-missing-field-initializers', # rows of tables leave out what they do not use
+  language: 'c',
+)
+
+root = include_directories('.')
+glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.14')
+common = [glib, jansson, dependency('yaml-0.1'), dependency('nettle'), dependency('fuse3', version: '>=3.12', include_type: 'system')]
+
+# Each directory adds to these.
+sources = []
+embedded = [] # text files, for core/base/embedded.h
+modules = {} # NAME: [sources, dependencies], for core/base/module.h
+
+subdir('core')
+subdir('targets')
+subdir('recipes')
+subdir('fs')
+
+sources += custom_target(
+  input: embedded,
+  output: 'embedded_files.c',
+  command: [find_program('core/base/embed.py'), meson.project_source_root(), '@OUTPUT@', '@INPUT@'],
+)
+library = static_library('merlinfs', sources, include_directories: root, dependencies: common)
+
+module_dir = get_option('libdir') / 'merlinfs'
+program = executable(
+  'merlinfs',
+  main,
+  link_whole: library,
+  include_directories: root,
+  dependencies: common,
+  export_dynamic: true,
+  link_args: '-Wl,--disable-new-dtags', # so that LD_LIBRARY_PATH cannot replace a module
+  build_rpath: '$ORIGIN',
+  install_rpath: get_option('prefix') / module_dir,
+  install: true,
+)
+
+foreach name, parts : modules
+  shared_module(
+    'merlinfs-' + name,
+    parts[0],
+    name_prefix: '',
+    include_directories: root,
+    dependencies: [glib, jansson, parts[1]],
+    install: true,
+    install_dir: module_dir,
+  )
+endforeach
+
+subdir('tests')

@@ -1,0 +1,151 @@
+#include "recipes/measure/benchmark.h"
+
+#include "core/base/text.h"
+#include "core/store/objects.h"
+#include "recipes/measure/signature.h"
+
+/* Modules from ONNX or Torch do not declare their shapes, so a .vmfb's source is looked for beside
+ * it, where a compile leaves it. */
+static GPtrArray *find_signatures(Plan *plan, const Run *run)
+{
+    g_autoptr(List) paths = list_new();
+    if (run->compilation) {
+        g_ptr_array_add(paths, plan->job ? artifact_path(plan->job, run->compilation->staged)
+                                         : g_strdup(run->compilation->model.source));
+    } else {
+        list_add(paths, run->source);
+        list_addf(paths, "%.*s.mlir", (int)(strlen(run->source) - strlen(".vmfb")), run->source);
+    }
+    FOR_EACH (const char, path, paths) {
+        g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+        g_autoptr(GPtrArray) found =
+            file && g_mapped_file_get_length(file)
+                ? signatures_read(g_mapped_file_get_contents(file), g_mapped_file_get_length(file))
+                : NULL;
+        if (found && found->len)
+            return g_steal_pointer(&found);
+    }
+    return g_ptr_array_new();
+}
+
+static const Signature *choose(const GPtrArray *signatures, const char *asked, GError **error)
+{
+    g_autoptr(List) names = list_new();
+    FOR_EACH (const Signature, signature, signatures) {
+        list_add(names, signature->name);
+        if (asked ? streq(signature->name, asked)
+                  : signatures->len == 1 ||
+                        g_strv_contains(WORDS("main", "main_graph", "forward"), signature->name))
+            return signature;
+    }
+    g_autofree char *choices = list_join(names, ", ");
+    if (asked)
+        error_set_unknown(error, "function", asked, list_words(names));
+    else
+        fail(error, EINVAL, "the model has several functions; choose with --function from: %.500s",
+             choices);
+    return NULL;
+}
+
+static bool add_given_inputs(const Args *args, List *argv, GError **error)
+{
+    FOR_EACH_WORD (input, arg_words(args, "input")) {
+        const char *file = input[0] == '@'       ? input
+                           : strstr(input, "=@") ? strstr(input, "=@") + 1
+                                                 : NULL;
+        g_autofree char *path =
+            file ? workspace_find_input(args->ws, args->cwd, file + 1, error) : NULL;
+        if (file && (!path || (!file_exists(path) &&
+                               !fail(error, ENOENT, "the input %s does not exist", path))))
+            return false;
+        list_addf(argv, "--input=%.*s%s", (int)(file ? (size_t)(file + 1 - input) : strlen(input)),
+                  input, path ? path : "");
+    }
+    return true;
+}
+
+static bool add_call(Plan *plan, const Run *run, List *argv, GError **error)
+{
+    const char *function = arg_text(plan->args, "function");
+    g_autoptr(GPtrArray) signatures = find_signatures(plan, run);
+    const Signature *signature = signatures->len ? choose(signatures, function, error) : NULL;
+    if (signatures->len && !signature)
+        return false;
+    if (signature || function)
+        list_addf(argv, "--function=%s", signature ? signature->name : function);
+    if (arg_given(plan->args, "input") || !signature)
+        return add_given_inputs(plan->args, argv, error);
+    if (signature->unreadable)
+        return fail(error, EINVAL,
+                    "no input can be made up for the type %.200s; give each with --input",
+                    signature->unreadable);
+    FOR_EACH (const char, input, signature->inputs)
+        list_addf(argv, "--input=%s", input);
+    return true;
+}
+
+List *benchmark_command(Plan *plan, const Run *run, const char *tool, const char *module,
+                        GError **error)
+{
+    g_autoptr(List) argv = list_of(WORDS(tool, "--device=local-task"));
+    list_addf(argv, "--module=%s", module);
+    if (!add_call(plan, run, argv, error))
+        return NULL;
+    list_add(argv, "--benchmark_format=json");
+    list_addf(argv, "--benchmark_repetitions=%d", (int)arg_int(plan->args, "repetitions"));
+    list_addf(argv, "--benchmark_min_time=%gs", arg_seconds(plan->args, "min-time"));
+    return g_steal_pointer(&argv);
+}
+
+static double nanoseconds(const Json *row)
+{
+    const char *unit = json_get_text(row, "time_unit");
+    double scale = streq(unit, "ns")   ? 1
+                   : streq(unit, "us") ? 1e3
+                   : streq(unit, "ms") ? 1e6
+                   : streq(unit, "s")  ? 1e9
+                                       : 0;
+    return scale * json_number_value(json_object_get(row, "real_time"));
+}
+
+/* From BM_NAME/process_time/real_time. */
+static char *function_of(const Json *row)
+{
+    const char *name = json_get_text(row, "name");
+    if (!name)
+        return g_strdup("unnamed");
+    name += g_str_has_prefix(name, "BM_") ? strlen("BM_") : 0;
+    return g_strndup(name, strcspn(name, "/"));
+}
+
+Json *benchmark_read(const char *printed, GError **error)
+{
+    const char *start = strchr(printed, '{');
+    g_autoptr(Json) report = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    g_autoptr(Json) by_function = json_object();
+    const Json *rows = json_object_get(report, "benchmarks");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const Json *row = json_array_get(rows, i);
+        g_autofree char *function = function_of(row);
+        if (json_is_true(json_object_get(row, "error_occurred"))) {
+            fail(error, EIO, "%s failed: %s", function, json_get_text(row, "error_message"));
+            return NULL;
+        }
+        if (!streq(json_get_text(row, "run_type"), "iteration") || nanoseconds(row) <= 0)
+            continue;
+        if (!json_object_get(by_function, function))
+            json_object_set_new(by_function, function, json_array());
+        json_array_append_new(json_object_get(by_function, function), json_real(nanoseconds(row)));
+    }
+    if (!json_object_size(by_function)) {
+        fail(error, EINVAL,
+             "nothing was measured: the module's functions take inputs that are not known; give "
+             "--function and --input, or run the model's source");
+        return NULL;
+    }
+    Json *measurements = json_array(), *samples = NULL;
+    const char *name = NULL;
+    json_object_foreach (by_function, name, samples)
+        json_array_append_new(measurements, measurement_new(name, "ns", samples));
+    return measurements;
+}

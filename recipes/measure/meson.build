@@ -1,0 +1,1 @@
+sources += files('benchmark.c', 'run.c', 'signature.c')

@@ -1,0 +1,13 @@
+/* A model's functions and their inputs, read from MLIR or from the declarations in a .vmfb. */
+#pragma once
+
+#include "core/base/list.h"
+
+typedef struct {
+    char *name;
+    List *inputs;     /* as --input takes them */
+    char *unreadable; /* the first type that no input can be made up for; or NULL */
+} Signature;
+
+/* Of Signature: the public functions, in order. */
+GPtrArray *signatures_read(const char *text, size_t size);

@@ -1,0 +1,17 @@
+/* A recipe describes a piece of hardware: ROOT/build_tools/hardware/NAME.yaml, or a built-in one.
+ */
+#pragma once
+
+#include "core/op/args.h"
+#include "core/op/catalog.h"
+
+typedef YamlDoc Recipe;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, yaml_doc_unref)
+
+extern const Catalog recipe_catalog;
+extern const Subject recipes_subject;
+
+/* Checks the mode, and that each section is a mapping. */
+Recipe *recipe_load(const Workspace *ws, const char *name, GError **error);
+
+const char *recipe_mode(const Recipe *recipe); /* "board", "firesim" or "bare-metal" */

@@ -1,0 +1,11 @@
+/* All that a compile's products depend on. A stale hit is the worst fault we can have. */
+#pragma once
+
+#include "core/store/product.h"
+#include "targets/compile/compile.h"
+
+void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation *compilation);
+
+/* For the command `argv`: the compiler, its input, `-o`, its output, then flags. */
+void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                          Words argv);

@@ -1,0 +1,21 @@
+/* A model as the user named it: a .mlir or .onnx file, or a directory that has one. */
+#pragma once
+
+#include "core/run/plan.h"
+
+typedef struct {
+    const char *source;
+    const char *family; /* the name of its directory, which picks a target's `models` flags */
+    const char *stem;
+    const char *quantization; /* NULL if it is not quantized */
+    bool is_onnx;
+} Model;
+
+/* The names alone, from a real path. The strings belong to the plan. */
+Model model_name(Plan *plan, const char *path, bool quantized);
+
+/* Whether the source is there and could be a model. */
+bool model_check(const Model *model, const char *path, GError **error);
+
+/* The other files that a source names, as it spells them: ONNX weights, or MLIR's objects. */
+List *model_side_files(const Workspace *ws, const char *path, bool is_onnx, GError **error);

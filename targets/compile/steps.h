@@ -1,0 +1,11 @@
+/* The steps of a compile: stage or import, compile, and each dispatch benchmark. */
+#pragma once
+
+#include "targets/compile/compile.h"
+
+#define BENCHMARKS "benchmarks"
+
+void steps_add(Plan *plan, const Compilation *compilation, bool reuses_staged);
+
+/* The store's group of pointers from a target's variants to their latest good jobs. */
+char *steps_pointer_group(const char *target);

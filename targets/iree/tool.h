@@ -1,0 +1,42 @@
+/* Finding IREE's programs: in the workspace's build trees, among the stock releases, then on PATH.
+ * Finding runs nothing, and gives the native program behind any of pip's Python wrappers. */
+#pragma once
+
+#include "core/run/plan.h"
+
+#define IREE_COMPILE "iree-compile"
+#define IREE_IMPORT_ONNX "iree-import-onnx"
+#define IREE_BENCHMARK "iree-benchmark-module"
+#define DEFAULT_RELEASE                                                      \
+    "3.10.0" /* the newest that takes all of Merlin's stock flags and passes \
+              */
+#define STOCK_PREFIX "iree-"
+#define TOOL_BUILD_ADVICE                                                                         \
+    "build Merlin's own compiler with `build --profile full-plugin`, or name a tree that has it " \
+    "with --build-dir"
+
+typedef struct {
+    char *path;
+    char *origin;   /* as --build-dir names it, or "PATH" */
+    char *tree;     /* the build tree, which a build may be changing; or NULL */
+    char *packages; /* the Python packages that it came with; or NULL */
+    char *release;  /* of a stock one; or NULL */
+} Tool;
+
+/* With a `build_dir`, there or nowhere. Fails with ENOENT. */
+Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bool with_plugins,
+                GError **error);
+
+/* Another program of the same build or release. */
+Tool *tool_find_beside(const Workspace *ws, const char *name, const Tool *sibling, GError **error);
+
+/* For a plan, which owns the result. A dry run gets a warning and the place that it looked first.
+ */
+const Tool *tool_for_plan(Plan *plan, const char *name, const char *build_dir, bool with_plugins,
+                          GError **error);
+
+/* Keeps builds out of its tree during the plan's next steps. */
+void tool_hold(Plan *plan, const Tool *tool);
+
+void tool_free(Tool *tool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tool, tool_free)

@@ -1,0 +1,25 @@
+/* A target is a YAML file of compiler flags: ROOT/models/NAME.yaml, or a built-in one. */
+#pragma once
+
+#include "core/op/args.h"
+#include "core/op/catalog.h"
+
+typedef YamlDoc Target;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, yaml_doc_unref)
+
+extern const Catalog target_catalog;
+extern const Subject targets_subject;
+
+/* Checks the whole file, so that the others here cannot fail on its content. */
+Target *target_load(const Workspace *ws, const char *name, GError **error);
+
+List *target_list_hw(const Target *target);
+
+/* Checks `asked`, or takes the default. `*hw` is NULL for a target that has no variants. */
+bool target_choose_hw(const Target *target, const char *asked, const char **hw, GError **error);
+
+bool target_needs_plugins(const Target *target);
+
+/* In Merlin's order. Each of the three may be NULL. */
+List *target_flags(const Target *target, const char *hw, const char *quantization,
+                   const char *model);

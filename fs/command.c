@@ -1,0 +1,91 @@
+#include "fs/command.h"
+
+#include "core/base/text.h"
+#include "core/job/follow.h"
+#include "core/job/submit.h"
+#include "core/op/help.h"
+#include "core/op/parse.h"
+#include "core/run/link.h"
+#include "core/run/plan.h"
+
+static bool print(const GString *text, GError **error)
+{
+    return fd_write(STDOUT_FILENO, text->str, text->len) ||
+           fail_errno(error, "cannot write the output");
+}
+
+static bool asks_for_help(Words words)
+{
+    for (; *words && !streq(*words, "--"); words++)
+        if (streq(*words, "--help") || streq(*words, "-h"))
+            return true;
+    return false;
+}
+
+bool command_help(Words words, GError **error)
+{
+    g_autoptr(List) named = list_new();
+    FOR_EACH_WORD (word, words)
+        if (!asks_for_help(WORDS(word)))
+            list_add(named, word);
+    g_autofree char *group = list_join(named, " ");
+    g_autoptr(GString) text = g_string_new(NULL);
+    help_commands(text, group);
+    if (text->len) {
+        g_autofree char *usage = g_strdup_printf("usage: merlinfs %s COMMAND [ARGS...]\n\n", group);
+        return print(g_string_prepend(text, usage), error);
+    }
+    const Operation *op = parse_operation(list_words(named), error);
+    if (!op)
+        return false;
+    g_autofree char *usage = g_strconcat("usage: merlinfs ", op->name, NULL);
+    help_operation(text, op, NULL, usage);
+    return print(text, error);
+}
+
+static bool answer(const Args *args, GString *out, GError **error)
+{
+    if (args->op->plan) {
+        g_autoptr(Plan) plan = plan_make(args, NULL, error);
+        return plan && plan_print(plan, out, error);
+    }
+    if (!(args->op->flags & OP_ACTS && arg_flag(args, "dry-run")))
+        return args->op->answer(args, out, error);
+    g_autoptr(List) words = args_to_words(args, true);
+    g_autofree char *command = text_join_words(list_words(words));
+    text_pairf(out, "#", "would do: %s", command);
+    return true;
+}
+
+static bool run_as_job(const Args *args, GError **error)
+{
+    JobId id = submit_job(args, NULL, error);
+    if (!id)
+        return false;
+    if (arg_flag(args, "detach")) {
+        link_look(args->ws, id);
+        g_autoptr(GString) line = g_string_new(NULL);
+        g_string_printf(line, JOB_ID "\n", id);
+        return print(line, error);
+    }
+    g_autoptr(Job) job = job_load(args->ws, id, error);
+    return job && job_follow(job, FOLLOW_LOG | FOLLOW_CANCELS, 0, error);
+}
+
+bool command_run(Words words, GError **error)
+{
+    if (asks_for_help(words))
+        return command_help(words, error);
+    g_autoptr(Workspace) ws = workspace_open(NULL, error);
+    g_autofree char *cwd = g_get_current_dir();
+    g_autoptr(Args) args = ws ? parse_command(ws, cwd, words, error) : NULL;
+    if (!args || !store_open(ws, false, error))
+        return false;
+    bool waits_its_turn = args->op->plan || arg_flag(args, "detach") || arg_given(args, "after");
+    if (waits_its_turn && !arg_flag(args, "dry-run"))
+        return run_as_job(args, error);
+    link_revive(ws);
+    g_autoptr(GString) out = g_string_new(NULL);
+    bool answered = answer(args, out, error);
+    return print(out, answered ? error : NULL) && answered;
+}

@@ -1,0 +1,41 @@
+/* The handlers of FUSE requests. They run on the main thread, and none may touch the mount. */
+#pragma once
+
+#include "fs/fuse/node.h"
+
+/* directories.c */
+void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name);
+void on_readlink(fuse_req_t request, fuse_ino_t id);
+void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
+void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                struct fuse_file_info *file);
+void on_releasedir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
+void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+               struct fuse_file_info *file);
+void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode);
+void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name);
+void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name);
+void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
+               const char *new_name, unsigned flags);
+
+/* attributes.c */
+void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
+void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
+                struct fuse_file_info *file);
+void on_access(fuse_req_t request, fuse_ino_t id, int mask);
+bool request_may_write(fuse_req_t request, const Spot *spot);
+
+/* files.c */
+void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
+void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+             struct fuse_file_info *file);
+void on_write(fuse_req_t request, fuse_ino_t id, const char *bytes, size_t size, off_t offset,
+              struct fuse_file_info *file);
+void on_poll(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
+             struct fuse_pollhandle *poller);
+void on_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
+void file_truncate(const struct fuse_file_info *file, off_t size);
+int file_touch(fuse_req_t request, Spot *spot); /* gives an errno */
+
+/* Replies with the part of `bytes` that a read asks for. */
+void reply_part(fuse_req_t request, const char *bytes, size_t length, size_t size, off_t offset);

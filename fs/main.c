@@ -1,0 +1,68 @@
+#include "core/op/help.h"
+#include "core/op/parse.h"
+#include "core/run/link.h"
+#include "core/run/runner.h"
+#include "fs/command.h"
+#include "fs/fuse/mount.h"
+#include "fs/watch/poker.h"
+
+#include <stdio.h>
+
+static void print_usage(FILE *stream)
+{
+    g_autoptr(GString) text = g_string_new(
+        "usage: merlinfs [ROOT] MOUNTPOINT [-f] [-o OPTIONS]\n"
+        "       merlinfs COMMAND [ARGS...]\n\n"
+        "Mount a Merlin workspace as a tree of files, or run one of its commands.\n"
+        "ROOT is by default $MERLIN_ROOT, else the enclosing checkout, else this directory.\n"
+        "-f stays in the foreground. `fusermount3 -u MOUNTPOINT` unmounts; jobs go on.\n\n"
+        "Commands, each with its own --help:\n");
+    help_commands(text, NULL);
+    (void)fputs(text->str, stream);
+}
+
+static bool serve_as_runner(const char *root, GError **error)
+{
+    g_autoptr(Workspace) ws = workspace_open(root, error);
+    return ws && runner_serve(ws, error);
+}
+
+/* A bare word that names nothing is more likely a mistyped command than a mount point. */
+static bool is_command(const char *word)
+{
+    g_autoptr(List) commands = parse_next_words("");
+    struct stat info;
+    return list_has(commands, word) ||
+           (word[0] != '-' && !strchr(word, '/') && lstat(word, &info) != 0 && errno == ENOENT);
+}
+
+static bool dispatch(Words words, GError **error)
+{
+    if (!words[0]) {
+        print_usage(stderr);
+        return fail_syntax(error, "name a mount point or a command");
+    }
+    if (streq(words[0], RUNNER_ARGUMENT) && words[1])
+        return serve_as_runner(words[1], error);
+    if (streq(words[0], POKER_ARGUMENT) && words[1] && words[2])
+        return poker_serve(words[1], words[2]);
+    if (g_strv_contains(WORDS("--version", "-V"), words[0]))
+        return puts("merlinfs " MERLINFS_VERSION) >= 0;
+    if (g_strv_contains(WORDS("--help", "-h", "help"), words[0])) {
+        if (words[1])
+            return command_help(words + 1, error);
+        print_usage(stdout);
+        return true;
+    }
+    return is_command(words[0]) ? command_run(words, error) : mount_run(words, error);
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    if (dispatch((Words)argv + 1, &error))
+        return 0;
+    if (error)
+        (void)fprintf(stderr, "merlinfs: %s\n", error->message);
+    return error ? error_to_exit_status(error) : 1;
+}

@@ -1,0 +1,15 @@
+/* Everything that merlinfs can do, in the order of --help. */
+#include "core/job/jobs.h"
+#include "core/store/cache.h"
+#include "recipes/backend.h"
+#include "recipes/recipe.h"
+#include "recipes/results/results.h"
+#include "targets/compile/compile.h"
+#include "targets/iree/install.h"
+#include "targets/target.h"
+
+const Subject *const subjects[] = {
+    &compile_subject, &backends_subject, &results_subject,
+    &targets_subject, &recipes_subject,  &jobs_subject,
+    &cache_subject,   &install_subject,  NULL,
+};

@@ -1,0 +1,134 @@
+#include "fs/tree/place.h"
+
+#include "core/base/text.h"
+#include "core/job/jobs.h"
+#include "fs/tree/trigger.h"
+
+static GHashTable *errors(void)
+{
+    static GHashTable *by_directory;
+    if (!by_directory)
+        by_directory = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return by_directory;
+}
+
+void place_set_error(const Spot *file, const GError *error)
+{
+    bool has_own = streq(
+        shape_child(file->directory, "error") ? shape_child(file->directory, "error")->name : NULL,
+        "error");
+    FOR_EACH_WORD (directory, WORDS("", has_own ? arg_text(file->args, SPOT_DIRECTORY) : NULL)) {
+        if (error)
+            g_hash_table_insert(errors(), g_strdup(directory),
+                                g_strdup_printf("%s: %s\n", file->path, error->message));
+        else
+            g_hash_table_remove(errors(), directory);
+    }
+}
+
+static bool show_error(const Args *args, GString *out, GError **error)
+{
+    const char *text = g_hash_table_lookup(errors(), arg_text(args, SPOT_DIRECTORY));
+    g_string_append(out, text ? text : "");
+    return true;
+}
+
+static const char *how_used(const Shape *shape)
+{
+    if (shape->op && (shape->op->flags & OP_TOUCH) == OP_TOUCH)
+        return "touch";
+    return shape->view.control         ? "write"
+           : shape->view.store         ? "set"
+           : shape->view.link          ? "link"
+           : shape_is_directory(shape) ? ""
+                                       : "read";
+}
+
+/* A directory that has its own README is not gone into. */
+static void list_shapes(const Shape *directory, const char *prefix, List *rows)
+{
+    FOR_EACH (const Shape, child, directory->children) {
+        g_autofree char *name = child->collection
+                                    ? g_strdup_printf("%s<%s>", prefix, child->collection->name)
+                                    : g_strconcat(prefix, child->name, NULL);
+        g_autofree char *below = g_strconcat(name, "/", NULL);
+        if (child->view.help)
+            list_addf(rows, "%s\t%s\t%s", shape_is_directory(child) ? below : name, how_used(child),
+                      child->view.help);
+        if (!child->is_place)
+            list_shapes(child, below, rows);
+    }
+}
+
+static bool show_readme(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(Spot) here = spot_find(args->ws, arg_text(args, SPOT_DIRECTORY));
+    if (!here)
+        return fail(error, ENOENT, "this directory is gone");
+    const char *help =
+        *here->path
+            ? here->shape->view.help
+            : "merlinfs. Each line written to a trigger starts a job, and reading never does";
+    g_autoptr(List) rows = list_new();
+    list_shapes(here->shape, "", rows);
+    if (help)
+        g_string_append_printf(out, "%s.\n\n", help);
+    text_table(out, rows);
+    FOR_EACH (const Shape, child, here->shape->children) {
+        g_autoptr(Spot) trigger =
+            child->op && child->view.control ? spot_child(here, child->name) : NULL;
+        if (trigger)
+            trigger_describe(trigger->args, g_string_append_c(out, '\n'));
+    }
+    return true;
+}
+
+static bool show_status(const Args *args, GString *out, GError **error)
+{
+    if (!jobs_show_last(args->ws, arg_text(args, SPOT_DIRECTORY), out))
+        g_string_append(out, "state idle\n");
+    return true;
+}
+
+static JobId last_job(const Args *args)
+{
+    return store_follow(args->ws, "last", arg_text(args, SPOT_DIRECTORY));
+}
+
+static char *last_link(const Args *args)
+{
+    JobId id = last_job(args);
+    if (!id)
+        return NULL;
+    GString *target = g_string_new(NULL);
+    g_auto(GStrv) names = g_strsplit(arg_text(args, SPOT_DIRECTORY), "/", -1);
+    for (guint depth = g_strv_length(names); depth; depth--)
+        g_string_append(target, "../");
+    g_string_append_printf(target, "jobs/" JOB_ID, id);
+    return g_string_free(target, FALSE);
+}
+
+static char *last_log(const Args *args)
+{
+    return store_job_path(args->ws, last_job(args), "log");
+}
+
+const View root_views[] = {
+    {"ctl", "Takes any command line", trigger_show_usage, .control = trigger_fire},
+    {0},
+};
+
+const View writable_directory_views[] = {
+    {"README", "This text", show_readme},
+    {"error", "Why the last write here failed; empty if it did not", show_error,
+     .flags = VIEW_LIVE},
+    {0},
+};
+
+const View place_views[] = {
+    {"status", "The status of the newest job here", show_status},
+    {"last", "That job; `cat last/wait` blocks until it ends, and fails if it did",
+     .link = last_link},
+    {"log", "Its log", .file = last_log},
+    {0},
+};

@@ -1,0 +1,21 @@
+/* One open of a setting for writing. Shells ignore an error at close, so each write stores the
+ * whole text so far. If one is refused, the setting goes back to what it was at the open. */
+#pragma once
+
+#include "fs/tree/spot.h"
+
+#define SETTING_LIMIT 65536
+
+typedef struct {
+    const Spot *spot;
+    GString *text;
+    char *original;
+    bool stored;   /* something of ours is in effect */
+    bool unstored; /* `text` is ahead of that */
+    bool refused;
+} Draft;
+
+Draft *draft_new(const Spot *spot, const GString *current);
+void draft_truncate(Draft *draft, size_t size);
+bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GError **error);
+bool draft_finish(Draft *draft, GError **error); /* and frees it */

@@ -1,0 +1,22 @@
+/* The shape of the tree: the path patterns of all tables, merged. Built once, then constant. */
+#pragma once
+
+#include "core/op/operation.h"
+
+typedef struct Shape {
+    char *name;                   /* as in the pattern */
+    const Collection *collection; /* if that is a {name} */
+    GPtrArray *children;
+    View view;           /* made up for an operation */
+    const Operation *op; /* or NULL */
+    bool is_place;       /* a directory with a trigger */
+} Shape;
+
+const Shape *shape_root(void);
+
+/* The child of that name, or else the one that stands for a collection, or NULL. */
+const Shape *shape_child(const Shape *directory, const char *name);
+
+bool shape_is_directory(const Shape *shape);
+bool shape_is_writable(const Shape *shape);
+mode_t shape_mode(const Shape *shape);

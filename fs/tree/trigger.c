@@ -1,0 +1,56 @@
+#include "fs/tree/trigger.h"
+
+#include "core/job/submit.h"
+#include "core/op/help.h"
+#include "core/op/parse.h"
+#include "core/run/link.h"
+
+static bool act(const Args *args, GString *new_ids, GError **error)
+{
+    g_autoptr(GString) unread = g_string_new(NULL);
+    return arg_flag(args, "dry-run") ||
+           args->op->answer(args, args->op->flags & OP_GIVES_IDS ? new_ids : unread, error);
+}
+
+bool trigger_fire(const Args *begun, const char *line, GString *new_ids, GError **error)
+{
+    g_autoptr(Args) args = parse_line(begun, line, error);
+    if (!args)
+        return false;
+    if (args->op->flags & OP_TERMINAL)
+        return fail(error, EINVAL,
+                    "`%s` is for the command line; in the tree, read a job's `log` or `wait`",
+                    args->op->name);
+    if (args->op->flags & OP_ACTS)
+        return act(args, new_ids, error);
+    JobId id = submit_job(args, NULL, error);
+    if (!id)
+        return false;
+    link_look(args->ws, id);
+    g_string_append_printf(new_ids, JOB_ID "\n", id);
+    return true;
+}
+
+void trigger_describe(const Args *begun, GString *out)
+{
+    if (!begun->op) {
+        g_string_append(out, "Write any of these commands, with its arguments, as a line:\n\n");
+        help_commands(out, NULL);
+        return;
+    }
+    g_autofree char *name = g_path_get_basename(begun->op->path);
+    bool touch = (begun->op->flags & OP_TOUCH) == OP_TOUCH;
+    g_autofree char *lead = g_strdup_printf(
+        touch ? "Touch `%s`, or write a line to it:" : "Write a line to `%s`:", name);
+    help_operation(out, begun->op, begun, lead);
+}
+
+bool trigger_show_usage(const Args *begun, GString *out, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    trigger_describe(begun, text);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text->str), "\n", -1);
+    FOR_EACH_WORD (line, lines)
+        g_string_append_printf(out, "#%s%s\n", *line ? " " : "", line);
+    return true;
+}

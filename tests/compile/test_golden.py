@@ -1,0 +1,102 @@
+"""What Merlin's own `compile` did on recorded cases, or for a fault of its own, what is right."""
+
+import json
+import shlex
+import zipfile
+from pathlib import Path
+
+import pytest
+from harness import SHARED, needs_shared
+
+GOLDEN = SHARED / "golden/compile.jsonl"
+CASES = [json.loads(line) for line in GOLDEN.read_text().splitlines()] if GOLDEN.exists() else [{"id": "none"}]
+
+RECORDER = """#!/bin/sh
+printf '%s\\037' "$0" "$@" >"$CALLS.$$" && echo >>"$CALLS.$$" && cat "$CALLS.$$" >>"$CALLS"
+[ -z "$FAIL_ON" ] || case "${0##*/} $*" in *"$FAIL_ON"*) exit 3 ;; esac
+for word; do
+    [ "$previous" != -o ] || echo "$0" >"$word"
+    case $word in --iree-hal-dump-executable-benchmarks-to=*)
+        mkdir -p "${word#*=}" && echo 0 >"${word#*=}/d0_benchmark.mlir" && echo 1 >"${word#*=}/d1_benchmark.mlir" ;;
+    esac
+    previous=$word
+done
+"""
+
+REFUSED = {"exit": 1, "commands": [], "files_written": [], "dirs_created": [], "source": None}
+MLP = "$ROOT/build/compiled_models/mlp/spacemit_x60_RVV_mlp"
+
+
+def replaced(value, old, new):
+    return json.loads(json.dumps(value).replace(old, new))
+
+
+def default_case(tool="host-vanilla-release/tools"):
+    case = next(case for case in CASES if case["id"] == "spacemit-default")
+    return replaced({key: case[key] for key in ("exit", "commands", "files_written")}, "host-vanilla-release/tools", tool)
+
+
+def corrected(case):
+    """The fields in which a case that records a fault must differ."""
+    name = case["id"]
+    if name in ("tool-explicit-dir-missing", "hw-unchecked-without-targets") or name.startswith("err-"):
+        return REFUSED
+    if name.startswith("dry-run"):
+        commands = default_case()["commands"] if name == "dry-run-no-tool" else case["commands"]
+        return {"exit": 0, "dirs_created": [], "commands": commands, **({"printed": None} if "tool" in name else {})}
+    bare = replaced(default_case(), "spacemit_x60_RVV_mlp", "t_mlp")
+    return {
+        "dir-stale-staged": {**default_case(), "source": {"action": "copy", "from": "$ROOT/models/mlp/mlp.mlir"}},
+        "tool-explicit-vanilla-overridden": replaced({"commands": case["commands"]}, "host-merlin", "host-vanilla"),
+        "tool-after-profile-vanilla": {**default_case("host-vanilla-debug/install/bin"), "dirs_created": None},
+        "suffix-removed-mid-name": replaced({key: case[key] for key in ("commands", "files_written")}, "a.v2", "a.onnx.v2"),
+        "relative-phases-dir": replaced({"commands": case["commands"]}, "phases-to=ph/x", "phases-to=$ROOT/models/ph/x"),
+        "dispatch-failure-ignored": {"exit": 1},
+        "yaml-null-section": {**bare, "commands": [bare["commands"][0][:4] + ["--g"]], "dirs_created": None},
+    }[name]
+
+
+def snapshot(root):
+    paths = [path for path in root.rglob("*") if not {".merlinfs", ".cache"} & set(path.parts) and not path.name.startswith("calls")]
+    return {str(path): path.is_file() and path.read_bytes() for path in paths}
+
+
+@needs_shared
+@pytest.mark.parametrize("targets", ["workspace", "built-in"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case(space, case, targets):
+    case = {**case, **corrected(case)} if "fault" in case else case
+    case = replaced(replaced(case, "$ROOT", str(space.root)), "$HOME", str(space.home))
+    fixture = case["fixture"]
+    space.use_merlin()
+    for path in space.root.glob("models/*.yaml") if targets == "built-in" else []:
+        path.unlink()
+    for path in fixture.get("dirs", []):
+        (space.root / path).mkdir(parents=True, exist_ok=True)
+    for path, content in fixture.get("files", {}).items():
+        space.put(path, content)
+    for path in fixture.get("tools", []):
+        space.put(path, RECORDER, 0o755)
+    before = snapshot(space.base)
+
+    env = {**case["env"], "FAIL_ON": fixture.get("fail_on", "")}
+    ran = space.run("compile", *case["args"], cwd=case["cwd"], env=env, status=case["exit"])
+
+    commands = [line.split("\x1f")[:-1] for line in Path(space.env["CALLS"]).read_text().split("\n")[:-1]] if space.calls() else []
+    if "--dry-run" in case["args"]:
+        printed = [line for line in ran.stdout.splitlines() if line.startswith("+ ")]
+        assert not commands and not space.state.exists()
+        assert case.get("printed") in (None, printed)
+        commands = [shlex.split(line)[1:] for line in printed]
+    is_dispatch = lambda command: "/benchmarks/" in command[1]  # noqa: E731
+    assert [c for c in commands if not is_dispatch(c)] + sorted(filter(is_dispatch, commands)) == case["commands"]
+    after = snapshot(space.base)
+    changed = {path: content for path, content in after.items() if before.get(path) != content}
+    assert sorted(path for path, content in changed.items() if content is not False) == sorted(case.get("files_written", []))
+    if case.get("dirs_created") == []:
+        assert not [path for path, content in changed.items() if content is False]
+    if (case.get("source") or {}).get("action") == "copy" and commands and "--dry-run" not in case["args"]:
+        assert Path(commands[0][1]).read_bytes() == Path(case["source"]["from"]).read_bytes()
+    if "archive_members" in case:
+        [archive] = [path for path in changed if path.endswith(".zip")]
+        assert sorted(zipfile.ZipFile(archive).namelist()) == sorted(case["archive_members"])

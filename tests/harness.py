@@ -1,0 +1,236 @@
+"""A workspace of a test's own, with its own home, cache and locks, and ways to use it as users do."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("MERLINFS_TEST_BUILD", SOURCE / "build"))
+DATA = Path(os.environ.get("MERLINFS_TEST_DATA", SOURCE / "build/test-data"))
+SHARED = Path(os.environ.get("MERLINFS_TEST_SHARED", SOURCE.parent / "shared"))
+MERLINFS = BUILD / "merlinfs"
+STANDINS = SOURCE / "tests/standins"
+EXAMPLE = SOURCE / "contrib/example/layer.mlir"
+NOBODY = 65534
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="Merlin's reference data is not in MERLINFS_TEST_SHARED")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def eventually(condition, seconds=30):
+    """The first true value of condition()."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+    return value
+
+
+def pairs(text):
+    """`key value` lines as a dict; the values of a repeated key are joined by newlines."""
+    found = {}
+    for line in text.split("\n\n")[0].splitlines():
+        key, _, value = line.partition(" ")
+        found[key] = found[key] + "\n" + value if key in found else value
+    return found
+
+
+def is_alive(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+class Space:
+    def __init__(self, base, name="ws"):
+        self.base = base
+        self.root = base / name
+        self.mnt = base / f"{name}.mnt"
+        self.state = self.root / ".merlinfs"
+        self.home = base / "home"
+        self.daemons = {}
+        self.others = []
+        for directory in self.root, self.home, base / "reports":
+            directory.mkdir(parents=True, exist_ok=True)
+        reports = f"log_path={base}/reports/report"
+        self.env = {
+            "PATH": f"{BUILD}:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "MERLIN_ROOT": str(self.root),
+            "MERLINFS_LOCKS": str(base / "locks"),
+            "MERLINFS_TEST": str(base),  # marks the processes that this test started
+            "CALLS": str(base / "calls"),
+            "G_DEBUG": "fatal-criticals",
+            "G_SLICE": "always-malloc",
+            "ASAN_OPTIONS": f"{reports}:verify_asan_link_order=0",
+            "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1:halt_on_error=1",
+        }
+
+    def neighbour(self, name="other"):
+        """Another workspace of the same user."""
+        self.others.append(Space(self.base, name))
+        return self.others[-1]
+
+    # Furnishing
+
+    def put(self, path, content, mode=None):
+        path = self.root / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if mode:
+            path.chmod(mode)
+        return path
+
+    def use_iree(self):
+        self.env["XDG_DATA_HOME"] = str(DATA)
+        self.put("models/example/layer.mlir", EXAMPLE.read_text())
+        return self
+
+    def use_standin(self, tree="host-vanilla-release"):
+        self.put(f"build/{tree}/tools/iree-compile", (STANDINS / "iree-compile").read_text(), 0o755)
+        return self
+
+    def use_merlin(self):
+        shutil.copytree(SHARED / "data/merlin", self.root, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        subprocess.run(["chmod", "-R", "u+w", self.root], check=True)
+        return self
+
+    def model(self, name="m", script=""):
+        """A model for the stand-in compiler, which runs the script. Gives its path from the root."""
+        self.put(f"models/{name}/{name}.mlir", f"// {name}\n" + "".join(f"// sh: {line}\n" for line in script.splitlines()))
+        return f"models/{name}/{name}.mlir"
+
+    def gated(self, name="m", then=""):
+        """A model whose compile leaves NAME.started in the root, and goes on after open_gate(NAME)."""
+        return self.model(name, f"echo $$ >{name}.started; until [ -e {name}.go ]; do sleep 0.02; done\n{then}")
+
+    def started(self, name="m"):
+        """Waits for a gated compile, and gives its process id."""
+        path = self.root / f"{name}.started"
+        return int(eventually(lambda: path.exists() and path.read_text()))
+
+    def open_gate(self, name="m"):
+        self.put(f"{name}.go", "")
+
+    def calls(self):
+        path = Path(self.env["CALLS"])
+        return path.read_text().splitlines() if path.exists() else []
+
+    # The command line and shells
+
+    def spawn(self, argv, cwd=None, env=None, **options):
+        argv = [str(word) for word in argv]
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        return subprocess.Popen(argv, cwd=cwd or self.root, env={**self.env, **(env or {})}, **options)
+
+    def execute(self, argv, status=0, **options):
+        """Runs a program and checks its exit status, unless that is None."""
+        process = self.spawn(argv, errors="replace", **options)
+        out, err = process.communicate()
+        assert status in (None, process.returncode), f"{argv} exited with {process.returncode}\n{out[-3000:]}{err[-3000:]}"
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    def run(self, *words, **options):
+        return self.execute([MERLINFS, *words], **options)
+
+    def sh(self, script, shell="bash", **options):
+        """$M is the mount."""
+        return self.execute([*shell.split(), "-c", script], env={"M": str(self.mnt)}, **options)
+
+    def detach(self, *words, **options):
+        return int(self.run(*words, "--detach", **options).stdout)
+
+    def status(self, job="last"):
+        return pairs(self.run("jobs", "status", job).stdout)
+
+    def job(self, job="last"):
+        return json.loads(self.run("jobs", "status", job, "--json").stdout)
+
+    def finish(self, job="last"):
+        """Waits for a job, and gives its state."""
+        self.run("jobs", "wait", job, status=None)
+        return self.status(job)["state"]
+
+    # The mount
+
+    def mount(self, *options, at=None, **spawning):
+        at = at or self.mnt
+        with contextlib.suppress(OSError):
+            at.mkdir()
+        with open(self.base / "mount.log", "a") as log:
+            daemon = self.spawn([MERLINFS, self.root, at, "-f", *options], stdout=log, stderr=log, **spawning)
+        self.daemons[at] = daemon
+
+        def answers():
+            assert daemon.poll() is None, (self.base / "mount.log").read_text()
+            with contextlib.suppress(OSError):
+                return (at / "ctl").exists()
+
+        eventually(answers)
+        return self
+
+    def unmount(self, at=None):
+        daemon = self.daemons.pop(at or self.mnt)
+        daemon.terminate()
+        daemon.wait(30)
+
+    def read(self, path):
+        return (self.mnt / path).read_text()
+
+    def write(self, path, line):
+        """Writes a line to a trigger, and gives the new job's id, if there is one."""
+        with open(self.mnt / path, "r+b", buffering=0) as trigger:
+            trigger.write(f"{line}\n".encode())
+            reply = trigger.read(100)
+        return int(reply) if reply else None
+
+    def refused(self, path, text):
+        """Checks that a write fails, and gives the reason."""
+        with pytest.raises(OSError):
+            (self.mnt / path).write_text(f"{text}\n")
+        return self.read("error")
+
+    def wait(self, job):
+        """Reads a job's `wait`, and gives its state."""
+        with contextlib.suppress(OSError):
+            self.read(f"jobs/{job}/wait")
+        return self.read(f"jobs/{job}/state").strip()
+
+    # Processes
+
+    def processes(self, name=None):
+        """The live processes that this test started, or those of them with that name."""
+        mark = f"MERLINFS_TEST={self.base}\0".encode()
+        found = []
+        for entry in Path("/proc").iterdir():
+            with contextlib.suppress(OSError, ValueError):
+                if name in (None, (entry / "comm").read_text().strip()) and mark in (entry / "environ").read_bytes():
+                    found.append(int(entry.name))
+        return found
+
+    def kill(self, name=None):
+        for pid in self.processes(name):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def close(self):
+        """Ends all that the test started. Fails if a daemon or a sanitizer had anything to say."""
+        for space in self, *self.others:
+            for at in list(space.daemons):
+                space.unmount(at)
+        eventually(lambda: self.kill() or not self.processes())
+        for line in Path("/proc/self/mounts").read_text().splitlines():
+            point = line.split()[1].replace("\\040", " ")
+            if point.startswith(f"{self.base}/"):
+                subprocess.run(["fusermount3", "-uz", point] if "fuse" in line else ["umount", "-l", point], check=True)
+        logs = [self.base / "mount.log", *(self.base / "reports").iterdir(), *(space.state / "runner.log" for space in (self, *self.others))]
+        said = "".join(log.read_text(errors="replace") for log in logs if log.exists())
+        assert not said, said

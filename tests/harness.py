@@ -42,6 +42,16 @@ def pairs(text):
     return found
 
 
+def minilm():
+    """Xenova's ONNX export of all-MiniLM-L6-v2 (90 MB), downloaded once."""
+    path = DATA / "minilm.onnx"
+    if not path.exists():
+        partial = DATA / f"minilm.{os.getpid()}"
+        subprocess.run(["curl", "-fsSL", "--retry", "3", "-o", partial, "https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx"], check=True)
+        partial.rename(path)
+    return path
+
+
 def is_alive(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"

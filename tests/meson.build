@@ -9,3 +9,7 @@ foreach file : units
     dependencies: common,
   )
 endforeach
+
+unsanitized = ['b_sanitize=none']
+executable('instant', 'standins/instant.c', override_options: unsanitized)
+shared_module('fault', 'standins/fault.c', override_options: unsanitized)

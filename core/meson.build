@@ -1,5 +1,6 @@
 subdir('archive')
 subdir('base')
+subdir('git')
 subdir('job')
 subdir('op')
 subdir('run')

@@ -1,0 +1,2 @@
+sources += files('repo.c')
+modules += {'git': [files('git.c'), dependency('libgit2')]}

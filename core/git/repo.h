@@ -1,0 +1,26 @@
+/* What a git checkout says about itself. These start no program, scan no work tree and never look
+ * above `directory`, so views and plans may call them. */
+#pragma once
+
+#include "core/base/json.h"
+
+typedef struct {
+    char commit[65];
+    char branch[256]; /* empty if HEAD is detached */
+} RepoHead;
+
+/* False for a mere directory of an enclosing checkout, such as a submodule that is not initialised,
+ * in which `git -C` would act on that checkout. */
+bool repo_is_work_tree(const char *directory);
+
+/* Fails with ENOENT unless it is a work tree. */
+bool repo_head(const char *directory, RepoHead *head, GError **error);
+
+/* The submodules that HEAD records, as {path: commit}. */
+Json *repo_gitlinks(const char *directory, GError **error);
+
+/* The real directory behind its `.git`, or NULL. */
+char *repo_git_directory(const char *directory);
+
+/* Whether `pin` is that commit, or at least its first seven digits. */
+bool repo_commit_matches(const char *commit, const char *pin);

@@ -1,6 +1,7 @@
 subdir('archive')
 subdir('base')
 subdir('git')
+subdir('http')
 subdir('job')
 subdir('op')
 subdir('run')

@@ -1,0 +1,2 @@
+sources += files('http.c')
+modules += {'http': [files('curl.c'), dependency('libcurl', version: '>=7.87')]}

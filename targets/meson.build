@@ -20,3 +20,4 @@ embedded += files(
   'builtin/saturn_opu.yaml',
   'builtin/spacemit_x60.yaml',
 )
+subdir('toolchain')

@@ -1,0 +1,1 @@
+sources += files('chipyard_root.c')

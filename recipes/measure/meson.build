@@ -1,1 +1,1 @@
-sources += files('benchmark.c', 'run.c', 'signature.c')
+sources += files('benchmark.c', 'isa.c', 'run.c', 'signature.c')

@@ -10,4 +10,5 @@ sources += files(
   'processes.c',
   'text.c',
   'yaml.c',
+  'yaml_edit.c',
 )

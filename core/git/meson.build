@@ -1,2 +1,2 @@
-sources += files('repo.c')
+sources += files('changes.c', 'repo.c')
 modules += {'git': [files('git.c'), dependency('libgit2')]}

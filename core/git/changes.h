@@ -1,0 +1,12 @@
+/* What has been edited in work trees. This runs git, on several trees at once, and waits for it:
+ * only for a job's supervisor. */
+#pragma once
+
+#include "core/base/json.h"
+
+/* {directory: [path]} for those of `directories` that differ from their HEAD. What is in their
+ * submodules, and where those stand, is left out. */
+Json *repo_changes(Words directories, bool with_untracked, GError **error);
+
+/* The variables that would point git at another repository, as a Spawn's `env` unsets them. */
+#define GIT_REDIRECTIONS "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"

@@ -111,7 +111,9 @@ static bool follow(Process *process, GError **error)
         if (!left_ms)
             return fail(error, ETIMEDOUT, "%s did not finish in %g s", process->name,
                         process->spawn.timeout_s);
-        if (!step_poll(fds, G_N_ELEMENTS(fds), left_ms, error))
+        StepFunc tick = process->spawn.tick;
+        if (!step_poll(fds, G_N_ELEMENTS(fds), tick ? TICK_MS : left_ms, error) ||
+            (tick && !tick(process->step, error)))
             return false;
         bool ended = fds[2].revents;
         if (((fds[0].revents || ended) && !drain(process, process->logged, error)) ||

@@ -12,6 +12,29 @@ bool step_begin_work(Step *step, Json *needs, GError **error)
     return self_hold(step->needs, error) && self_begin(error);
 }
 
+void step_set_timeout(double seconds)
+{
+    self_set_timeout(seconds);
+}
+
+bool step_timed_out(void)
+{
+    return self_stop_reason() == STOP_TIMEOUT;
+}
+
+bool step_lock(int fd, short type, off_t byte, const char *what, GError **error)
+{
+    bool ok = fd_lock(fd, type, byte, 1, false);
+    if (ok)
+        return true;
+    self_wait_begins(what);
+    while (step_check_stop(error) && !(ok = fd_lock(fd, type, byte, 1, true)) &&
+           (errno == EINTR || fail_errno(error, "cannot wait %s", what)))
+        ;
+    self_wait_ends();
+    return ok;
+}
+
 bool step_log_text(const Step *step, const char *text, size_t size, GError **error)
 {
     return self_log(text, size, error);

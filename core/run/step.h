@@ -13,6 +13,14 @@ bool step_check_stop(GError **error);
 /* poll(), failing likewise. A timeout is a success with no `revents`. */
 bool step_poll(struct pollfd *fds, int count, int timeout_ms, GError **error);
 
+/* Starts the job's clock again with this limit; 0 stops it. */
+void step_set_timeout(double seconds);
+bool step_timed_out(void);
+
+/* Takes a byte of a file that other workspaces lock too, as fd_lock() does. `what` follows
+ * "waiting" in the job's status. */
+bool step_lock(int fd, short type, off_t byte, const char *what, GError **error);
+
 /* In a STEP_PREPARES step: takes these further needs (or NULL), and makes the job `running`. */
 bool step_begin_work(Step *step, Json *needs, GError **error);
 
@@ -41,8 +49,11 @@ typedef struct {
     bool trim_lines;     /* cut long lines in the log too */
     double timeout_s;
     int *status; /* if set, a non-zero exit is stored here and is no failure */
+    /* Called at least every TICK_MS while the program runs. Its failure ends the program. */
+    StepFunc tick;
 } Spawn;
 
+#define TICK_MS 100
 #define TRANSCRIPT_LIMIT (1 << 20)
 
 /* Runs a program to its end, with stdin from /dev/null. The error quotes the lines that explain a

@@ -173,13 +173,28 @@ static Json *new_record(const Args *args, Json *extra)
     return record;
 }
 
+/* A link of a chain is the same work as that command by itself, whatever it comes after. */
+static bool is_same_work(const Json *one, const Json *other)
+{
+    bool in_chain = json_get_int(one, "parent") || json_get_int(other, "parent");
+    g_autoptr(List) commands = list_new();
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(List) words = json_to_list(json_object_get(i ? other : one, "words"));
+        for (guint at = words->len; in_chain && at--;)
+            if (streq(words->pdata[at], "--after") && at + 1 < words->len)
+                g_ptr_array_remove_range(words, at, 2);
+        g_ptr_array_add(commands, text_join_words(list_words(words)));
+    }
+    return streq(commands->pdata[0], commands->pdata[1]);
+}
+
 static JobId find_twin(Workspace *ws, const Json *record)
 {
     g_autoptr(List) active = store_list_active(ws);
     FOR_EACH (const char, name, active) {
         g_autoptr(Job) job = job_load(ws, job_id_parse(name), NULL);
         if (job && !job_has_ended(job) && !json_object_get(job->record, "cancel") &&
-            streq(job_text(job, "command"), json_get_text(record, "command")))
+            is_same_work(job->record, record))
             return job->id;
     }
     return 0;

@@ -1,4 +1,5 @@
-# The Saturn vector unit with its outer-product unit (OPU). The flags are Merlin's.
+# The Saturn vector unit with its outer-product unit (OPU). The flags are Merlin's,
+# and RVV_BASELINE has those of its benchmark programs.
 # +xopu and the passes under `models` exist only in Merlin's own compiler.
 default_hw: OPU
 
@@ -29,6 +30,14 @@ targets:
     - --iree-opt-level=O3
     - --iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b
     - --iree-llvmcpu-target-vector-width-in-bytes=32
+  RVV_BASELINE:  # what Merlin's benchmarks compare the OPU with; micro-kernels would use the OPU
+    - --iree-opt-level=O3
+    - --iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl128b
+    - --iree-llvmcpu-target-vector-width-in-bytes=16
+    - --iree-llvmcpu-enable-ukernels=none
+    - --iree-llvmcpu-link-ukernel-bitcode=false
+    - --iree-opt-data-tiling=false
+    - --iree-dispatch-creation-data-tiling=false
 
 quantized:
   - --iree-llvmcpu-skip-intermediate-roundings=true

@@ -92,6 +92,8 @@ typedef struct {
     StoreFunc store;     /* makes it a setting: takes the whole new content */
     ControlFunc control; /* or: takes each line written */
     int flags;
+    /* For one that is slow and live: the real directories whose names decide what it shows. */
+    List *(*sources)(const Args *args);
 } View;
 
 typedef struct {

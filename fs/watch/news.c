@@ -65,11 +65,11 @@ static void watch_source(const char *source)
 
 static void watch_sources(Watched *watched, const Shape *shape)
 {
-    g_autoptr(List) sources = shape->collection && shape->collection->sources
-                                  ? shape->collection->sources(watched->spot->args)
-                                  : NULL;
+    List *(*find)(const Args *) =
+        shape->collection ? shape->collection->sources : shape->view.sources;
+    g_autoptr(List) sources = find ? find(watched->spot->args) : NULL;
     FOR_EACH (const char, source, sources) {
-        if (shape->collection->mirrors) {
+        if (shape->collection && shape->collection->mirrors) {
             watched->mirror_watch =
                 inotify_add_watch(news.prompt, source, IN_CREATE | IN_DELETE | IN_MOVE);
         } else {

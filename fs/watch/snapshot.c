@@ -22,9 +22,15 @@ static bool is_unfinished(Workspace *ws, JobId id)
     return job && !job_has_ended(job);
 }
 
-/* Too slow to show, so it is taken to change when its job does, or else when any job does. */
+/* Too slow to show, so it is taken to change with its sources, else its job, else any job. */
 static void stamp_slow_view(const Spot *spot, GString *out)
 {
+    if (spot->shape->view.sources) {
+        g_autoptr(List) sources = spot->shape->view.sources(spot->args);
+        FOR_EACH (const char, source, sources)
+            hash_append_stamp(out, source);
+        return;
+    }
     JobId job = spot_job(spot);
     FOR_EACH_WORD (name, WORDS("record", "progress")) {
         g_autofree char *path = spot->directory->is_place

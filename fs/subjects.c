@@ -1,7 +1,10 @@
 /* Everything that merlinfs can do, in the order of --help. */
 #include "core/job/jobs.h"
+#include "core/ray/cluster.h"
+#include "core/ray/runs.h"
 #include "core/store/cache.h"
 #include "recipes/backend.h"
+#include "recipes/ray/resources.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
 #include "targets/compile/compile.h"
@@ -9,7 +12,7 @@
 #include "targets/target.h"
 
 const Subject *const subjects[] = {
-    &compile_subject, &backends_subject, &results_subject,
-    &targets_subject, &recipes_subject,  &jobs_subject,
-    &cache_subject,   &install_subject,  NULL,
+    &compile_subject,     &backends_subject, &results_subject,       &targets_subject,
+    &recipes_subject,     &jobs_subject,     &cache_subject,         &install_subject,
+    &ray_cluster_subject, &ray_runs_subject, &ray_resources_subject, NULL,
 };

@@ -6,4 +6,5 @@ embedded += files(
   'builtin/spacemit_x60.yaml',
 )
 subdir('measure')
+subdir('ray')
 subdir('results')

@@ -16,6 +16,10 @@ void device_show(const Workspace *ws, const char *name, GString *out);
 void device_show_lease(const Workspace *ws, const char *name, GString *out);
 bool device_store_lease(const Workspace *ws, const char *name, const char *text, GError **error);
 
+/* Likewise, but only if nobody has a lease, not even this user. */
+bool device_take_lease(const Workspace *ws, const char *name, const char *text, GError **error);
+char *device_lease_note(const Workspace *ws, const char *name); /* "" if there is none */
+
 /* The directories whose changes change those. */
 List *device_sources(const Workspace *ws);
 

@@ -19,12 +19,23 @@ bool lease_keeps_us_out(const Json *lease)
     return lease && json_get_int(lease, "uid") != geteuid();
 }
 
-void device_show_lease(const Workspace *ws, const char *name, GString *out)
+static Json *read_lease(const Workspace *ws, const char *name)
 {
     g_autofree char *path = device_path(ws, name);
     g_auto(Fd) fd = device_file_open(path, false, NULL);
     g_autoptr(Json) content = device_file_read(fd);
-    const Json *lease = json_object_get(content, "lease");
+    return json_incref(json_object_get(content, "lease"));
+}
+
+char *device_lease_note(const Workspace *ws, const char *name)
+{
+    g_autoptr(Json) lease = read_lease(ws, name);
+    return device_file_text(lease, "note");
+}
+
+void device_show_lease(const Workspace *ws, const char *name, GString *out)
+{
+    g_autoptr(Json) lease = read_lease(ws, name);
     if (!lease)
         g_string_append(out, "none\n");
     FOR_EACH_WORD (key, WORDS("owner", "note", "expires")) {
@@ -75,7 +86,8 @@ static bool parse_lease(const char *text, Json *lease, GError **error)
     return true;
 }
 
-bool device_store_lease(const Workspace *ws, const char *name, const char *text, GError **error)
+static bool store(const Workspace *ws, const char *name, const char *text, bool replaces,
+                  GError **error)
 {
     g_autoptr(Json) lease = json_object();
     g_autofree char *path = device_path(ws, name);
@@ -85,7 +97,7 @@ bool device_store_lease(const Workspace *ws, const char *name, const char *text,
         return false;
     const Json *current = json_object_get(content, "lease");
     bool ends = !json_object_size(lease);
-    if (lease_keeps_us_out(current) && !(ends && geteuid() == 0)) {
+    if ((current && !replaces) || (lease_keeps_us_out(current) && !(ends && geteuid() == 0))) {
         g_autofree char *whose = lease_describe(current);
         return fail(error, EBUSY, "%s is %s; only they or root can end that", name, whose);
     }
@@ -97,4 +109,14 @@ bool device_store_lease(const Workspace *ws, const char *name, const char *text,
     else
         json_object_set(content, "lease", lease);
     return device_file_commit(fd, g_steal_pointer(&content), error);
+}
+
+bool device_store_lease(const Workspace *ws, const char *name, const char *text, GError **error)
+{
+    return store(ws, name, text, true, error);
+}
+
+bool device_take_lease(const Workspace *ws, const char *name, const char *text, GError **error)
+{
+    return store(ws, name, text, false, error);
 }

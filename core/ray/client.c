@@ -1,0 +1,305 @@
+#include "core/ray/client.h"
+
+#include "core/base/text.h"
+#include "core/http/http.h"
+
+#define DASHBOARD_PORT 8265
+#define PATIENCE_S 30
+#define SUBMIT_TRIES 3
+#define SHORTEST_SECRET 8 /* hiding less would garble replies */
+#define TOKEN_VARIABLE "RAY_AUTH_TOKEN"
+#define TOKEN_PLACES "$" TOKEN_VARIABLE ", the file $RAY_AUTH_TOKEN_PATH, or ~/.ray/auth_token"
+
+/* Without http://, a port is that of Ray's other protocols, except for the dashboard's usual one.
+ */
+char *ray_parse_address(const char *text, GError **error)
+{
+    g_autofree char *clean = text_clean_line(text);
+    g_autofree char *whole = g_strconcat(strstr(clean, "://") ? "" : "ray://", clean, NULL);
+    g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_ENCODED, NULL);
+    const char *scheme = uri ? g_uri_get_scheme(uri) : "", *host = uri ? g_uri_get_host(uri) : NULL;
+    if (!host || !*host || strpbrk(clean, " \t@?#") ||
+        !g_strv_contains(WORDS("http", "https", "ray"), scheme)) {
+        fail(error, EINVAL,
+             "the address of a Ray cluster is that of its dashboard, such as http://head:8265, "
+             "with no user, password or query");
+        return NULL;
+    }
+    bool is_web = !streq(scheme, "ray");
+    char *address =
+        g_uri_join(G_URI_FLAGS_ENCODED, is_web ? scheme : "http", NULL, host,
+                   is_web ? g_uri_get_port(uri) : DASHBOARD_PORT, g_uri_get_path(uri), NULL, NULL);
+    while (g_str_has_suffix(address, "/"))
+        address[strlen(address) - 1] = '\0';
+    return address;
+}
+
+bool ray_is_loopback(const char *host)
+{
+    return streq(host, "localhost") || streq(host, "::1") ||
+           (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
+}
+
+char *ray_token_path(const Workspace *ws)
+{
+    g_autofree char *named = workspace_getenv(ws, "RAY_AUTH_TOKEN_PATH");
+    g_autofree char *home = workspace_getenv(ws, "HOME");
+    return named ? g_canonicalize_filename(named, ws->root)
+                 : path_join(home ? home : g_get_home_dir(), ".ray/auth_token");
+}
+
+Ray *ray_open(const Workspace *ws, const char *address, GError **error)
+{
+    g_autofree char *path = ray_token_path(ws);
+    g_autofree char *given = workspace_getenv(ws, TOKEN_VARIABLE);
+    g_autofree char *stored = given ? NULL : file_read_value(path);
+    g_autoptr(Ray) ray = g_new0(Ray, 1);
+    ray->patience_s = PATIENCE_S;
+    ray->token = text_clean_line(given ? given : stored ? stored : "");
+    if (strpbrk(ray->token, "\n\r")) {
+        fail(error, EACCES, "the Ray token in %s has several lines; leave only the token",
+             given ? "$" TOKEN_VARIABLE : path);
+        return NULL;
+    }
+    if (!*ray->token)
+        g_clear_pointer(&ray->token, g_free);
+    return (ray->address = ray_parse_address(address, error)) ? g_steal_pointer(&ray) : NULL;
+}
+
+void ray_free(Ray *ray)
+{
+    g_free(ray->address);
+    g_free(ray->token);
+    g_free(ray);
+}
+
+bool ray_may_recover(const GError *error)
+{
+    return error->code == ECONNREFUSED || error->code == ETIMEDOUT || error->code == ECONNRESET ||
+           error->code == EIO;
+}
+
+/* Most are tracebacks, which end with the cause. */
+static char *last_line(GString *body)
+{
+    const char *newline = strrchr(g_strchomp(body->str), '\n');
+    return text_one_line(newline ? newline + 1 : body->str, 400);
+}
+
+static bool judge(const Ray *ray, HttpReply *reply, GError **error)
+{
+    if (http_is_success(reply))
+        return true;
+    if (reply->status == 401 || reply->status == 403)
+        return fail(error, EACCES, "the Ray cluster at %s %s; put its token into " TOKEN_PLACES,
+                    ray->address, reply->status == 401 ? "wants a token" : "refuses the token");
+    g_autofree char *said = last_line(reply->body);
+    bool passing = reply->status >= 500 || reply->status == 429;
+    return fail(error,
+                reply->status == 404 ? ENOENT
+                : passing            ? EIO
+                                     : EINVAL,
+                "the Ray cluster at %s answered %d: %s", ray->address, reply->status, said);
+}
+
+static HttpReply *send_once(const Ray *ray, HttpRequest request, const char *token, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(ray->address, G_URI_FLAGS_ENCODED, NULL);
+    g_autofree char *url = g_strconcat(ray->address, request.url, NULL);
+    g_autofree char *bearer = token ? g_strconcat("Authorization: Bearer ", token, NULL) : NULL;
+    request.url = url;
+    request.headers = WORDS(request.body_file ? "Content-Type: application/zip"
+                                              : "Content-Type: application/json",
+                            bearer);
+    request.direct = ray_is_loopback(g_uri_get_host(uri));
+    request.stall_s = ray->patience_s;
+    g_autoptr(GError) cause = NULL;
+    HttpReply *reply = http_send(&request, &cause);
+    if (!reply && ray_may_recover(cause))
+        fail(error, cause->code, "the Ray cluster at %s does not answer: %s", ray->address,
+             cause->message + (g_str_has_prefix(cause->message, url) ? strlen(url) + 2 : 0));
+    else if (!reply)
+        fail_with(error, &cause);
+    return reply;
+}
+
+/* `request->url` is a path. A cluster that has no token answers 401 to one. */
+static HttpReply *call(Ray *ray, const HttpRequest *request, GError **error)
+{
+    g_autoptr(HttpReply) reply = send_once(ray, *request, ray->token, error);
+    if (reply && reply->status == 401 && ray->token) {
+        http_reply_free(reply);
+        if ((reply = send_once(ray, *request, NULL, error)) && reply->status != 401)
+            g_clear_pointer(&ray->token, g_free);
+    }
+    if (reply && ray->token && strlen(ray->token) >= SHORTEST_SECRET)
+        g_string_replace(reply->body, ray->token, "[token]", 0);
+    return reply && judge(ray, reply, error) ? g_steal_pointer(&reply) : NULL;
+}
+
+static Json *call_for_json(Ray *ray, const char *path, const char *body, GError **error)
+{
+    g_autoptr(HttpReply) reply = call(ray, &(HttpRequest){path, .body = body}, error);
+    if (reply) /* which a C string could not hold */
+        g_string_replace(reply->body, "\\u0000", "\\u0020", 0);
+    Json *value = reply ? json_loadb(reply->body->str, reply->body->len, 0, NULL) : NULL;
+    if (reply && !value)
+        fail(error, EIO, "the reply from %s is not JSON; is that a Ray dashboard?", ray->address);
+    return value;
+}
+
+static Json *call_about_job(Ray *ray, const char *id, const char *what, const char *body,
+                            GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
+    g_autofree char *path = g_strconcat("/api/jobs/", escaped, what, NULL);
+    return call_for_json(ray, path, body, error);
+}
+
+static char *text_of(Json *reply, const char *key)
+{
+    g_autoptr(Json) owned = reply;
+    return owned ? g_strdup(json_get_text(owned, key) ? json_get_text(owned, key) : "") : NULL;
+}
+
+char *ray_version(Ray *ray, GError **error)
+{
+    return text_of(call_for_json(ray, "/api/version", NULL, error), "ray_version");
+}
+
+static Json *result_of(const Json *reply)
+{
+    return json_object_get(json_object_get(reply, "data"), "result");
+}
+
+Json *ray_nodes(Ray *ray, GError **error)
+{
+    g_autoptr(Json) reply = call_for_json(ray, "/api/v0/nodes?limit=10000", NULL, error);
+    const Json *all = json_object_get(result_of(reply), "result");
+    Json *alive = reply ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (streq(json_get_text(json_array_get(all, i), "state"), "ALIVE"))
+            json_array_append(alive, json_array_get(all, i));
+    return alive;
+}
+
+double ray_node_amount(const Json *node, const char *resource)
+{
+    return json_number_value(json_object_get(json_object_get(node, "resources_total"), resource));
+}
+
+Json *ray_variables(const Workspace *ws, Words names, GError **error)
+{
+    g_autofree char *setting = workspace_getenv(ws, "MERLINFS_RAY_ENV");
+    g_auto(GStrv) always = g_strsplit_set(setting ? setting : "", ", ", -1);
+    g_autoptr(List) all = list_of(names);
+    g_autoptr(Json) variables = json_object();
+    list_add_all(all, (Words)always);
+    FOR_EACH (const char, name, all) {
+        if (streq(name, TOKEN_VARIABLE) || strchr(name, '=')) {
+            fail(error, EINVAL,
+                 "name the variables to send without their values, and never " TOKEN_VARIABLE
+                 ": Ray shows them to all its users");
+            return NULL;
+        }
+        g_autofree char *value = workspace_getenv(ws, name);
+        if (value)
+            json_set_text(variables, name, value);
+    }
+    return g_steal_pointer(&variables);
+}
+
+/* Ray refuses an id that it has, so a second try is harmless. That refusal is a 500 like any other.
+ */
+bool ray_submit(Ray *ray, const Json *request, GError **error)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    json_append(body, request, JSON_COMPACT);
+    for (int tries = 1;; tries++) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(Json) reply = call_for_json(ray, "/api/jobs/", body->str, &cause);
+        g_autoptr(Json) job = !reply && ray_may_recover(cause)
+                                  ? ray_job(ray, json_get_text(request, "submission_id"), NULL)
+                                  : NULL;
+        if (reply || job)
+            return true;
+        if (tries == SUBMIT_TRIES || (cause->code != ECONNRESET && cause->code != ETIMEDOUT))
+            return fail_with(error, &cause);
+    }
+}
+
+Json *ray_job(Ray *ray, const char *id, GError **error)
+{
+    return call_about_job(ray, id, "", NULL, error);
+}
+
+bool ray_job_has_ended(const Json *job)
+{
+    const char *status = json_get_text(job, "status");
+    return status && g_strv_contains(WORDS("SUCCEEDED", "FAILED", "STOPPED"), status);
+}
+
+char *ray_job_log(Ray *ray, const char *id, GError **error)
+{
+    return text_of(call_about_job(ray, id, "/logs", NULL, error), "logs");
+}
+
+bool ray_job_stop(Ray *ray, const char *id, bool *was_running, GError **error)
+{
+    g_autoptr(Json) reply = call_about_job(ray, id, "/stop", "{}", error);
+    *was_running = json_is_true(json_object_get(reply, "stopped"));
+    return reply != NULL;
+}
+
+static bool call_about_package(Ray *ray, const char *name, const char *zip, GError **error)
+{
+    g_autofree char *path = g_strconcat("/api/packages/gcs/", name, NULL);
+    g_autoptr(HttpReply) reply =
+        call(ray, &(HttpRequest){path, zip ? "PUT" : "GET", .body_file = zip}, error);
+    return reply != NULL;
+}
+
+bool ray_has_package(Ray *ray, const char *name, bool *has, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    *has = call_about_package(ray, name, NULL, &cause);
+    return *has || cause->code == ENOENT || fail_with(error, &cause);
+}
+
+bool ray_put_package(Ray *ray, const char *name, const char *zip, GError **error)
+{
+    return call_about_package(ray, name, zip, error);
+}
+
+static char *log_query(const char *what, const char *node, const char *key, const char *value)
+{
+    g_autofree char *escaped_node = g_uri_escape_string(node, NULL, FALSE);
+    g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
+    return g_strdup_printf("/api/v0/logs%s?node_id=%s&%s=%s&lines=-1&timeout=10", what,
+                           escaped_node, key, escaped);
+}
+
+List *ray_node_files(Ray *ray, const char *node, const char *glob, GError **error)
+{
+    g_autofree char *path = log_query("", node, "glob", glob);
+    g_autoptr(Json) reply = call_for_json(ray, path, NULL, error);
+    List *names = reply ? list_new() : NULL;
+    const char *kind = NULL;
+    Json *of_kind = NULL;
+    json_object_foreach (result_of(reply), kind, of_kind)
+        g_ptr_array_extend_and_steal(names, json_to_list(of_kind));
+    return names;
+}
+
+Json *ray_node_json(Ray *ray, const char *node, const char *name, GError **error)
+{
+    g_autofree char *path = log_query("/file", node, "filename", name);
+    return call_for_json(ray, path, NULL, error);
+}
+
+bool ray_node_download(Ray *ray, const char *node, const char *name, const char *to, GError **error)
+{
+    g_autofree char *path = log_query("/file", node, "filename", name);
+    g_autoptr(HttpReply) reply = call(ray, &(HttpRequest){path, .reply_file = to}, error);
+    return reply != NULL;
+}

@@ -1,0 +1,96 @@
+"""A small Ray dashboard, for the replies that a real one will not give on demand."""
+
+import http.server
+import io
+import json
+import threading
+import zipfile
+
+FIELDS = {"entrypoint", "submission_id", "runtime_env", "metadata", "entrypoint_num_cpus", "entrypoint_resources"}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def serve(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.command, self.path))
+        reply = self.server.answer(self.command, self.path, self.headers, body)
+        if reply:
+            status, content = reply
+            content = content if isinstance(content, bytes) else json.dumps(content).encode()
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = serve
+
+
+class Server(http.server.ThreadingHTTPServer):
+    """Subclasses give `answer`, which returns a status and a body, or None to hang up."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.port = self.server_address[1]
+        self.address = f"http://127.0.0.1:{self.port}"
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class Dashboard(Server):
+    def __init__(self):
+        super().__init__()
+        self.jobs = {}
+        self.packages = {}
+        self.token = None  # None takes any, "" refuses any
+        self.reports = None  # the status of every job, known or not
+        self.log = ""
+        self.mishaps = []  # of the next submissions: "refused", "request lost" or "reply lost"
+
+    def answer(self, method, path, headers, body):
+        given = headers.get("Authorization")
+        if self.token is not None and bool(given) != bool(self.token):
+            return 401, b"Unauthorized"
+        if self.token and given != f"Bearer {self.token}":
+            return 403, b"Forbidden: Invalid authentication token"
+        match [method, *path.split("?")[0].split("/")[2:]]:
+            case "GET", "version":
+                return 200, {"ray_version": "2.61.0"}
+            case "GET", "packages", "gcs", name:
+                return (200 if name in self.packages else 404), b""
+            case "PUT", "packages", "gcs", name:
+                self.packages[name] = zipfile.ZipFile(io.BytesIO(body))
+                return 200, b""
+            case "POST", "jobs", "":
+                return self.submit(json.loads(body))
+            case "GET", "jobs", name if name in self.jobs or self.reports:
+                return 200, {"submission_id": name, "status": self.reports or "PENDING", "message": f"about {name}"}
+            case "GET", "jobs", name, "logs" if name in self.jobs:
+                return 200, {"logs": self.log}
+            case "POST", "jobs", name, "stop" if name in self.jobs:
+                return 200, {"stopped": self.reports in (None, "PENDING", "RUNNING")}
+        return 404, b"does not exist"
+
+    def submit(self, job):
+        mishap = self.mishaps.pop(0) if self.mishaps else None
+        if job.keys() - FIELDS or not all(isinstance(value, str) for value in job.get("metadata", {}).values()):
+            return 400, b"TypeError"
+        if mishap == "refused" or job["submission_id"] in self.jobs:
+            return 500, b"Traceback (most recent call last):\n  ...\nValueError: it is refused\n"
+        if mishap != "request lost":
+            self.jobs[job["submission_id"]] = job
+        return None if mishap else (200, {"submission_id": job["submission_id"]})
+
+    def working_dir(self, run):
+        return self.packages[self.jobs[run]["runtime_env"]["working_dir"].removeprefix("gcs://")]
+
+
+def labels(text):
+    """`Label: value` lines as a dict."""
+    return dict(line.split(": ", 1) for line in text.splitlines() if ": " in line)

@@ -1,1 +1,12 @@
-sources += files('results.c')
+sources += files(
+  'comparison.c',
+  'digest.c',
+  'history.c',
+  'page.c',
+  'provenance.c',
+  'publish.c',
+  'results.c',
+  'statistics.c',
+  'tables.c',
+)
+embedded += files('page/charts.js', 'page/index.html', 'page/page.css', 'page/page.js')

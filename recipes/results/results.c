@@ -1,85 +1,282 @@
+/* The commands and files that show results. */
 #include "recipes/results/results.h"
 
 #include "core/base/text.h"
-#include "core/run/step.h"
+#include "recipes/results/page.h"
+#include "recipes/results/tables.h"
 
-#define SUFFIX ".json"
+#include <fnmatch.h>
 
-static char *result_path(const Workspace *ws, const char *name)
+#define SETTINGS "reports"
+#define BASELINE SETTINGS "/baseline"
+#define MOST_BASELINES 100
+
+typedef enum { LIST, CSV, COMPARE, JSON, HTML } Format;
+
+static const struct {
+    const char *option;
+    ResultCell cell;
+} filters[] = {{"model", R_MODEL}, {"variant", R_VARIANT}, {"backend", R_BACKEND}};
+
+static bool matches(const char *text, Words patterns)
 {
-    return path_join(ws->state, "results", name);
+    FOR_EACH_WORD (pattern, patterns)
+        if (streq(pattern, text) || fnmatch(pattern, text, 0) == 0)
+            return true;
+    return !*patterns;
 }
 
-static char *summarise(const Json *measurement)
+static bool fail_unknown_cell(const History *history, const char *kind, ResultCell cell,
+                              const char *asked, GError **error)
 {
-    double mean = json_number_value(json_object_get(measurement, "mean"));
-    const char *name = json_get_text(measurement, "name"),
-               *unit = json_get_text(measurement, "unit");
-    if (!streq(unit, "ns"))
-        return g_strdup_printf("%s %.0f %s", name, mean, unit);
-    return g_strdup_printf("%s %.4g %s", name,
-                           mean / (mean >= 1e9   ? 1e9
-                                   : mean >= 1e6 ? 1e6
-                                                 : 1e3),
-                           mean >= 1e9   ? "s"
-                           : mean >= 1e6 ? "ms"
-                                         : "us");
+    g_autoptr(List) known = list_new();
+    FOR_EACH (const Result, result, history->results)
+        list_add(known, result->cell[cell]);
+    list_sort(known);
+    if (!known->len)
+        return fail(error, ENOENT,
+                    "there are no results; measure a model with `run BACKEND MODEL`");
+    return fail_unknown(error, kind, asked, list_words(known));
 }
 
-bool result_publish(Step *step, Json *result, GError **error)
+static bool keep_matching(History *history, const char *option, ResultCell cell, Words patterns,
+                          GError **error)
 {
-    const Job *job = step->plan->job;
-    g_autofree char *name = g_strdup_printf(JOB_ID SUFFIX, job->id);
-    g_autofree char *path = result_path(job->ws, name);
-    g_autofree char *now = text_time(g_get_real_time());
-    g_autoptr(Json) whole = json_pack("{sI ss}", "job", (json_int_t)job->id, "time", now);
-    json_object_update(whole, result);
-    step_record_item(step, "results", json_text(name));
-    if (!json_write_file(path, whole, JSON_INDENT(2) | JSON_REAL_PRECISION(12), error))
-        return false;
-    const Json *measurements = json_object_get(whole, "measurements");
-    for (size_t i = 0; i < json_array_size(measurements); i++) {
-        g_autofree char *summary = summarise(json_array_get(measurements, i));
-        step_log(step, "%s", summary);
-        if (!i)
-            step_fact(step, "summary", summary);
-    }
-    step_fact(step, "result", path);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (Result, result, history->results)
+        if (matches(result->cell[cell], patterns))
+            g_ptr_array_add(kept, g_steal_pointer(&history->results->pdata[result_index]));
+    if (!kept->len)
+        return fail_unknown_cell(history, option, cell, patterns[0], error);
+    g_ptr_array_unref(history->results);
+    history->results = g_steal_pointer(&kept);
     return true;
+}
+
+static History *select_results(const Args *args, GError **error)
+{
+    g_autoptr(History) history = history_load(args->ws);
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+        if (arg_given(args, filters[i].option) &&
+            !keep_matching(history, filters[i].option, filters[i].cell,
+                           arg_words(args, filters[i].option), error))
+            return NULL;
+    int64_t surplus = history->results->len - MAX(arg_int(args, "last"), 0);
+    if (arg_given(args, "last") && surplus > 0)
+        g_ptr_array_remove_range(history->results, 0, (guint)surplus);
+    return g_steal_pointer(&history);
+}
+
+static List *parse_baselines(const char *text)
+{
+    List *names = list_new();
+    g_auto(GStrv) lines = g_strsplit_set(text ? text : "", "\r\n", -1);
+    FOR_EACH_WORD (line, lines) {
+        g_autofree char *clean = text_clean_line(line);
+        if (*clean && g_ascii_strcasecmp(clean, AUTOMATIC) != 0)
+            g_ptr_array_add(names, text_one_line(clean, LINE_LIMIT));
+    }
+    return names;
+}
+
+static List *baselines_for(const Args *args)
+{
+    g_autofree char *text = arg_given(args, "baseline")
+                                ? g_strjoinv("\n", (char **)arg_words(args, "baseline"))
+                                : store_get_setting(args->ws, BASELINE);
+    return parse_baselines(text);
+}
+
+/* In the tree, links are relative, so that they also work through a web server or sshfs. */
+static char *link_base(const Args *args)
+{
+    g_autofree char *state = g_filename_to_uri(args->ws->state, NULL, NULL);
+    return g_strconcat(args->op ? state : "..", "/", NULL);
+}
+
+static bool render(const Args *args, Format format, GString *out, GError **error)
+{
+    g_autoptr(History) history = select_results(args, error);
+    if (!history)
+        return false;
+    if (format == LIST || format == CSV) {
+        (format == LIST ? tables_list : tables_csv)(out, history);
+        return true;
+    }
+    g_autoptr(List) baselines = baselines_for(args);
+    g_autoptr(Comparison) comparison = comparison_new(history, list_words(baselines));
+    if (arg_given(args, "baseline") && comparison->unmatched->len)
+        return fail_unknown_cell(history, "baseline", R_VARIANT, comparison->unmatched->pdata[0],
+                                 error);
+    g_autofree char *base = link_base(args);
+    if (format == COMPARE)
+        tables_compare(out, history, comparison);
+    else
+        (format == JSON ? page_json : page_html)(out, &(Page){args->ws, history, comparison, base});
+    return true;
+}
+
+static bool show_list(const Args *args, GString *out, GError **error)
+{
+    return render(args, arg_flag(args, "csv") ? CSV : LIST, out, error);
+}
+
+static bool show_csv(const Args *args, GString *out, GError **error)
+{
+    return render(args, CSV, out, error);
+}
+
+static bool show_compare(const Args *args, GString *out, GError **error)
+{
+    return render(args, arg_flag(args, "json") ? JSON : COMPARE, out, error);
+}
+
+static bool show_page(const Args *args, GString *out, GError **error)
+{
+    return render(args, HTML, out, error);
+}
+
+static bool answer_report(const Args *args, GString *out, GError **error)
+{
+    const char *path = arg_text(args, "output");
+    if (!path)
+        return show_page(args, out, error);
+    if (arg_flag(args, "dry-run")) {
+        text_pairf(out, "#", "would write %s", path);
+        return true;
+    }
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return fail(error, EINVAL, "%s is not a regular file; name one, or leave out --output",
+                    path);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!render(args, g_str_has_suffix(path, ".csv") ? CSV : HTML, text, error) ||
+        !file_replace(path, text->str, 0666, error))
+        return false;
+    g_string_append_printf(out, "%s\n", path);
+    return true;
+}
+
+static bool show_baseline(const Args *args, GString *out, GError **error)
+{
+    g_autofree char *text = store_get_setting(args->ws, BASELINE);
+    g_string_append_printf(out, "%s\n", text ? text : AUTOMATIC);
+    return true;
+}
+
+/* Any name is taken, since it may be chosen before it is measured. Reports warn of one unused. */
+static bool store_baseline(const Args *args, const char *text, GError **error)
+{
+    g_autoptr(List) names = parse_baselines(text);
+    g_autofree char *lines = list_join(names, "\n");
+    if (!g_utf8_validate(text, -1, NULL) || names->len > MOST_BASELINES)
+        return fail(error, EINVAL, "the baseline is up to %d lines of UTF-8, each naming a variant",
+                    MOST_BASELINES);
+    return store_set_setting(args->ws, BASELINE, names->len ? lines : NULL, error);
+}
+
+static bool answer_baseline(const Args *args, GString *out, GError **error)
+{
+    g_autofree char *text = g_strjoinv("\n", (char **)arg_words(args, "baseline"));
+    return (!arg_given(args, "baseline") || store_baseline(args, text, error)) &&
+           show_baseline(args, out, error);
 }
 
 static List *result_sources(const Args *args)
 {
     List *sources = list_new();
-    g_ptr_array_add(sources, result_path(args->ws, NULL));
+    g_ptr_array_add(sources, history_path(args->ws, NULL));
+    return sources;
+}
+
+static List *report_sources(const Args *args)
+{
+    List *sources = result_sources(args);
+    g_ptr_array_add(sources, path_join(args->ws->state, "settings", SETTINGS));
     return sources;
 }
 
 static List *list_results(const Args *args)
 {
-    g_autofree char *directory = result_path(args->ws, NULL);
+    g_autofree char *directory = history_path(args->ws, NULL);
     return directory_list(directory, "");
-}
-
-static bool has_result(const Args *args, const char *name)
-{
-    g_autofree char *path = result_path(args->ws, name);
-    return file_exists(path);
 }
 
 static char *result_file(const Args *args)
 {
-    return result_path(args->ws, arg_text(args, "result"));
+    return history_path(args->ws, arg_text(args, "result"));
 }
+
+static bool has_result(const Args *args, const char *name)
+{
+    g_autofree char *path = history_path(args->ws, name);
+    return file_exists(path);
+}
+
+static const Option filter_options[] = {
+    {"model", OPTION_TEXT, POSITIONAL | REPEATED, "MODEL",
+     "only these, by name or by a pattern such as 'mlp*'"},
+    {"variant", OPTION_TEXT, REPEATED, "PATTERN", "only these variants"},
+    {"backend", OPTION_TEXT, REPEATED, "PATTERN", "only these backends"},
+    {"last", OPTION_INT, .value = "N", .help = "only the newest N results"},
+    {0},
+};
+
+static const Option compare_options[] = {
+    {"baseline", OPTION_TEXT, REPEATED, "NAME",
+     "a variant, hw, label or job id to compare with; else as `results baseline` says"},
+    {0},
+};
+
+static const Option baseline_options[] = {
+    {"baseline", OPTION_TEXT, POSITIONAL | REPEATED, "NAME",
+     "a variant, hw, label or job id, of which each table takes the first that it has; or `auto`"},
+    {0},
+};
+
+static const Option csv_option[] = {{"csv", OPTION_FLAG, .help = "every column, for a spreadsheet"},
+                                    {0}};
+
+static const Option json_option[] = {
+    {"json", OPTION_FLAG, .help = "for a program, with each variant's history"}, {0}};
+
+static const Option output_option[] = {
+    {"output", OPTION_OUTPUT, .value = "FILE",
+     .help = "write it here and not to the output; FILE.csv gets the spreadsheet", .letter = 'o'},
+    {0}};
+
+static const Operation operations[] = {
+    {"results list", "List results, oldest first", .options = {filter_options, csv_option},
+     .answer = show_list},
+    {"results compare", "Compare each model's variants: mean, spread and speed-up",
+     .options = {filter_options, compare_options, json_option}, .answer = show_compare},
+    {"results report", "Make one self-contained HTML page of comparisons and history",
+     .options = {filter_options, compare_options, output_option}, .answer = answer_report},
+    {"results baseline", "Show or choose what speed-ups are measured against", .flags = OP_ACTS,
+     .options = {baseline_options}, .answer = answer_baseline},
+    {0},
+};
+
+#define REPORT (VIEW_SLOW | VIEW_LIVE)
 
 static const View views[] = {
     {"results", "Nothing but results, so that a watcher sees only those"},
     {"results/{result}", "ID.json: what that job measured, and what produced it",
      .file = result_file},
+    {"reports", "What the results say, always up to date"},
+    {"reports/compare", "Each model's variants: mean, spread, and speed-up; ~ is within the noise",
+     show_compare, .flags = REPORT, .sources = report_sources},
+    {"reports/results.csv", "Every measurement and what produced it, for a spreadsheet", show_csv,
+     .flags = REPORT, .sources = result_sources},
+    {"reports/index.html", "Comparisons, history and the hottest dispatches, for a browser",
+     show_page, .flags = REPORT, .sources = report_sources},
+    {"reports/baseline",
+     "What speed-ups are measured against: a variant, hw, label or job id on each line, or `auto`",
+     show_baseline, .store = store_baseline},
     {0},
 };
 
 static const Collection collections[] = {
     {"result", list_results, has_result, .sources = result_sources, .mirrors = true}, {0}};
 
-const Subject results_subject = {NULL, views, collections};
+const Subject results_subject = {operations, views, collections};

@@ -1,0 +1,44 @@
+/* Which results may be compared, and what the comparison says. Every report shows this one.
+ *
+ * A table holds what differs only in its variant: one measurement of one model, in one unit, on one
+ * piece of hardware, traced or not. A row is a variant's newest result; nothing is ever pooled. */
+#pragma once
+
+#include "recipes/results/history.h"
+
+#define AUTOMATIC "auto"
+
+typedef struct Variant Variant;
+
+typedef struct {
+    const Measure *newest;
+    GPtrArray *measures; /* oldest first */
+    const Variant *variant;
+    Summary summary; /* of the newest */
+    Estimate estimate;
+    bool is_comparable;
+    double speedup; /* 0 if there is none to give */
+    Noise noise;
+    List *notes;
+} Row;
+
+typedef struct {
+    GPtrArray *rows;     /* the baseline, then the fastest first, then the failed */
+    const Row *baseline; /* NULL if nothing here can serve as one */
+    Scale scale;
+} Table;
+
+typedef struct {
+    GPtrArray *tables; /* by model, then hardware; results without timings have their own */
+    List *unmatched;   /* the baselines asked for that no result has */
+    GHashTable *variants;
+} Comparison;
+
+/* Each of `baselines` is a variant, an hw, a label or a job's id; a table takes the first that it
+ * has. Points into `history`. */
+Comparison *comparison_new(const History *history, Words baselines);
+void comparison_free(Comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+/* Any of its measures, for the cells that they all share. */
+const Measure *table_sample(const Table *table);

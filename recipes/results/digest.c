@@ -1,0 +1,196 @@
+#include "recipes/results/digest.h"
+
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+
+#include <math.h>
+
+#define LONGEST_CELL 8000
+#define LONGEST_DISPATCH_NAME 200
+#define LARGEST_NUMBER 1e30 /* so that no square overflows */
+#define END "."             /* which a torn line lacks */
+
+static const char *const plain_keys[RESULT_CELLS] = {
+    [R_MODEL] = "model",
+    [R_VARIANT] = "variant",
+    [R_BACKEND] = "backend",
+    [R_VERDICT] = "verdict",
+    [R_TARGET] = "target",
+    [R_HW] = "hw",
+    [R_LABEL] = "label",
+    [R_MODEL_HASH] = "model_sha256",
+    [R_ARTIFACT_HASH] = "artifact_sha256",
+    [R_COMPILER] = "compiler",
+    [R_COMMIT] = "workspace_commit",
+};
+
+static const char *const fallbacks[RESULT_CELLS] = {
+    [R_VARIANT] = "default", [R_VERDICT] = "unknown"};
+
+static void add_cell(GString *out, const char *text)
+{
+    g_autofree char *clean = text_one_line(text ? text : "", LONGEST_CELL);
+    g_string_append_c(g_string_append(out, g_strstrip(clean)), '\t');
+}
+
+static bool is_number(const Json *value)
+{
+    return json_is_number(value) && fabs(json_number_value(value)) < LARGEST_NUMBER;
+}
+
+/* False if it has neither a mean nor a sample. */
+static bool summarise(const Json *measurement, Summary *summary)
+{
+    const Json *samples = json_object_get(measurement, "samples"),
+               *mean = json_object_get(measurement, "mean");
+    g_autofree double *values = g_new(double, json_array_size(samples));
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(samples); i++)
+        if (is_number(json_array_get(samples, i)))
+            values[count++] = json_number_value(json_array_get(samples, i));
+    *summary = summary_of(values, count);
+    if (is_number(mean))
+        summary->mean = json_number_value(mean);
+    return count || is_number(mean);
+}
+
+static bool add_measure(GString *out, const Json *measurement)
+{
+    Summary summary;
+    if (!summarise(measurement, &summary))
+        return false;
+    add_cell(out, json_get_text(measurement, "name"));
+    add_cell(out, json_get_text(measurement, "unit"));
+    g_string_append_printf(out, "%.13g\t", summary.mean);
+    if (summary.count > 1)
+        g_string_append_printf(out, "%.9g\t%.13g\t%.13g\t", summary.stdev, summary.min,
+                               summary.max);
+    else
+        g_string_append(out, "\t\t\t");
+    g_string_append_printf(out, "%.0f\t", summary.count);
+    return true;
+}
+
+/* They come hottest first. Any in another unit than the first are left out. */
+static char *digest_dispatches(const Json *dispatches)
+{
+    const char *unit = json_get_text(json_array_get(dispatches, 0), "unit");
+    g_autoptr(Json) hottest = json_array();
+    double total = 0;
+    int count = 0;
+    for (size_t i = 0; i < json_array_size(dispatches); i++) {
+        const Json *dispatch = json_array_get(dispatches, i);
+        const char *name = json_get_text(dispatch, "name");
+        Summary summary;
+        if (!name || !streq(json_get_text(dispatch, "unit"), unit) ||
+            !summarise(dispatch, &summary))
+            continue;
+        total += summary.mean;
+        g_autofree char *shown = text_one_line(name, LONGEST_DISPATCH_NAME);
+        if (count++ < HOTTEST_DISPATCHES)
+            json_array_append_new(hottest, json_pack("[sf]", shown, summary.mean));
+    }
+    g_autofree char *short_unit = text_one_line(unit ? unit : "", 20);
+    g_autoptr(Json) whole = json_pack("{ss si sf sO}", "unit", short_unit, "count", count, "total",
+                                      total, "hottest", hottest);
+    return count ? json_dumps(whole, JSON_COMPACT | JSON_REAL_PRECISION(6)) : NULL;
+}
+
+static char *problem_of(const Json *result, const GError *error, const char *path)
+{
+    const char *named = error ? strstr(error->message, path) : NULL;
+    const char *after = named ? named + strlen(path) : NULL;
+    if (error)
+        return g_strconcat(after && g_ascii_isdigit(after[1]) ? "line " : "",
+                           after ? after + strspn(after, ": ") : error->message, NULL);
+    return json_get_text(result, "model") ? NULL : g_strdup("it names no `model`");
+}
+
+static char *make_cell(ResultCell cell, const Json *result, const char *path)
+{
+    const Json *hardware = json_object_get(result, "hardware");
+    switch (cell) {
+    case R_JOB:
+        return g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(result, "job"));
+    case R_TIME: {
+        int64_t time = text_parse_time(json_get_text(result, "time"));
+        return text_time(time > 0 ? time : file_time(path));
+    }
+    case R_HARDWARE:
+        return g_strdup(json_is_string(hardware) ? json_string_value(hardware)
+                                                 : json_get_text(hardware, "name"));
+    case R_CPU:
+        return g_strdup(json_get_text(hardware, "cpu"));
+    case R_TRACED:
+        return g_strdup(json_is_true(json_object_get(result, "traced")) ? "true" : "false");
+    case R_FLAGS: {
+        g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
+        return text_join_words(list_words(flags));
+    }
+    case R_DISPATCHES:
+        return digest_dispatches(json_object_get(result, "dispatches"));
+    default: {
+        const char *text = json_get_text(result, plain_keys[cell]);
+        return g_strdup(text && *text ? text : fallbacks[cell]);
+    }
+    }
+}
+
+void digest_append(GString *out, const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Json) result = json_read_file(path, &error);
+    for (ResultCell cell = 0; cell < RESULT_CELLS; cell++) {
+        g_autofree char *text =
+            cell == R_PROBLEM ? problem_of(result, error, path) : make_cell(cell, result, path);
+        add_cell(out, text);
+    }
+    const Json *measurements = json_object_get(result, "measurements");
+    bool has_any = false;
+    for (size_t i = 0; i < json_array_size(measurements); i++)
+        has_any |= add_measure(out, json_array_get(measurements, i));
+    for (int cell = 0; !has_any && cell < MEASURE_CELLS; cell++)
+        add_cell(out, NULL);
+    g_string_append(out, END "\n");
+}
+
+Result *digest_parse(char *line)
+{
+    size_t cells = 0;
+    for (const char *at = line; (at = strchr(at, '\t')); at++)
+        cells++;
+    if (cells <= RESULT_CELLS || (cells - RESULT_CELLS) % MEASURE_CELLS ||
+        !g_str_has_suffix(line, "\t" END))
+        return NULL;
+    size_t count = (cells - RESULT_CELLS) / MEASURE_CELLS;
+    Result *result = g_malloc0(sizeof(Result) + count * sizeof(Measure));
+    result->count = count;
+    for (int cell = 0; cell < RESULT_CELLS; cell++)
+        result->cell[cell] = strsep(&line, "\t");
+    for (Measure *measure = result->measures; measure < result->measures + count; measure++) {
+        measure->result = result;
+        for (int cell = 0; cell < MEASURE_CELLS; cell++)
+            measure->cell[cell] = strsep(&line, "\t");
+    }
+    result->job = g_ascii_strtoll(result->cell[R_JOB], NULL, 10);
+    return result;
+}
+
+bool result_has_failed(const Result *result)
+{
+    return !g_strv_contains(WORDS("passed", "unknown"), result->cell[R_VERDICT]);
+}
+
+bool measure_is_empty(const Measure *measure)
+{
+    return !*measure->cell[M_MEAN];
+}
+
+Summary measure_summary(const Measure *measure)
+{
+    const char *const *cell = measure->cell;
+    return (Summary){g_ascii_strtod(cell[M_COUNT], NULL), g_ascii_strtod(cell[M_MEAN], NULL),
+                     g_ascii_strtod(cell[M_STDEV], NULL), g_ascii_strtod(cell[M_MIN], NULL),
+                     g_ascii_strtod(cell[M_MAX], NULL)};
+}

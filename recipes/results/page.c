@@ -1,0 +1,228 @@
+/* The JSON is written straight from the digests' cells, since building it with jansson would take
+ * several times as long as all the rest of a report. */
+#include "recipes/results/page.h"
+
+#include "core/base/embedded.h"
+#include "core/base/text.h"
+#include "core/job/store.h"
+#include "recipes/results/tables.h"
+
+#define TEMPLATES "recipes/results/page/"
+#define MOST_PLAIN_VARIANTS 1000 /* in the table for viewers that run no scripts */
+
+typedef struct {
+    const char *key;
+    ResultCell cell;
+} Member;
+
+static const Member table_members[] = {
+    {"model", R_MODEL}, {"backend", R_BACKEND}, {"hardware", R_HARDWARE}, {"cpu", R_CPU}, {0}};
+
+static const Member row_members[] = {
+    {"variant", R_VARIANT},
+    {"verdict", R_VERDICT},
+    {"time", R_TIME},
+    {"target", R_TARGET},
+    {"compiler", R_COMPILER},
+    {"workspace_commit", R_COMMIT},
+    {"model_sha256", R_MODEL_HASH},
+    {"artifact_sha256", R_ARTIFACT_HASH},
+    {"flags", R_FLAGS},
+    {0},
+};
+
+/* Without a `<`, no text can end the script element that holds it. */
+static void append_escaped(GString *out, const char *text, const char *special)
+{
+    for (size_t plain; text[plain = strcspn(text, special)]; text += plain + 1) {
+        g_string_append_len(out, text, (gssize)plain);
+        g_string_append_printf(out, "\\u%04x", text[plain]);
+    }
+    g_string_append(out, text);
+}
+
+/* Each value is followed by a comma, which close_with() takes back. `key` is NULL in an array. */
+static GString *begin(GString *out, const char *key)
+{
+    return key ? g_string_append(g_string_append(g_string_append_c(out, '"'), key), "\":") : out;
+}
+
+static void put_raw(GString *out, const char *key, const char *json)
+{
+    append_escaped(begin(out, key), *json ? json : "null", "<");
+    g_string_append_c(out, ',');
+}
+
+static void put_text(GString *out, const char *key, const char *text)
+{
+    append_escaped(g_string_append_c(begin(out, key), '"'), text, "\"\\<");
+    g_string_append(out, "\",");
+}
+
+static void open_with(GString *out, const char *key, char bracket)
+{
+    g_string_append_c(begin(out, key), bracket);
+}
+
+static void close_with(GString *out, char bracket)
+{
+    g_string_truncate(out, out->len - (out->str[out->len - 1] == ','));
+    g_string_append_c(g_string_append_c(out, bracket), ',');
+}
+
+static void put_list(GString *out, const char *key, const List *texts)
+{
+    open_with(out, key, '[');
+    FOR_EACH (const char, text, texts)
+        put_text(out, NULL, text);
+    close_with(out, ']');
+}
+
+static void put_members(GString *out, const Member *members, const Result *result)
+{
+    FOR_EACH_ROW (Member, member, members, key)
+        put_text(out, member->key, result->cell[member->cell]);
+}
+
+static void put_history(GString *out, const Row *row)
+{
+    open_with(out, "history", '[');
+    FOR_EACH (const Measure, measure, row->measures) {
+        open_with(out, NULL, '[');
+        put_raw(out, NULL, measure->result->cell[R_JOB]);
+        put_text(out, NULL, measure->result->cell[R_TIME]);
+        put_raw(out, NULL, measure->cell[M_MEAN]);
+        put_text(out, NULL, measure->result->cell[R_VERDICT]);
+        close_with(out, ']');
+    }
+    close_with(out, ']');
+}
+
+/* Measuring them takes long, so the newest that has them may be an earlier run. */
+static void put_dispatches(GString *out, const Row *row)
+{
+    for (guint i = row->measures->len; i--;) {
+        const Result *result = ((const Measure *)row->measures->pdata[i])->result;
+        if (*result->cell[R_DISPATCHES]) {
+            put_raw(out, "dispatches", result->cell[R_DISPATCHES]);
+            put_raw(out, "dispatches_job", result->cell[R_JOB]);
+            return;
+        }
+    }
+}
+
+static void put_row(GString *out, const Table *table, const Row *row)
+{
+    static const char *const numbers[MEASURE_CELLS] = {
+        [M_MEAN] = "mean", "stdev", "min", "max", "samples"};
+    const Result *result = row->newest->result;
+    char speedup[G_ASCII_DTOSTR_BUF_SIZE] = "";
+    if (row->speedup)
+        g_ascii_formatd(speedup, sizeof speedup, "%.6g", row->speedup);
+    open_with(out, NULL, '{');
+    put_raw(out, "job", result->cell[R_JOB]);
+    put_text(out, "file", result->file);
+    put_members(out, row_members, result);
+    for (MeasureCell cell = M_MEAN; cell < MEASURE_CELLS; cell++)
+        put_raw(out, numbers[cell], row->newest->cell[cell]);
+    put_raw(out, "baseline", row == table->baseline ? "true" : "false");
+    put_raw(out, "speedup", speedup);
+    put_raw(out, "within_noise", WORDS("null", "true", "false")[row->noise]);
+    put_list(out, "notes", row->notes);
+    put_history(out, row);
+    put_dispatches(out, row);
+    close_with(out, '}');
+}
+
+static void put_table(GString *out, const Table *table)
+{
+    const Measure *sample = table_sample(table);
+    open_with(out, NULL, '{');
+    put_members(out, table_members, sample->result);
+    put_raw(out, "traced", sample->result->cell[R_TRACED]);
+    put_text(out, "measurement", sample->cell[M_NAME]);
+    put_text(out, "unit", sample->cell[M_UNIT]);
+    open_with(out, "rows", '[');
+    FOR_EACH (const Row, row, table->rows)
+        put_row(out, table, row);
+    close_with(out, ']');
+    close_with(out, '}');
+}
+
+static void put_comparison(GString *out, const Page *page)
+{
+    g_autoptr(List) warnings = tables_warnings(page->history, page->comparison);
+    g_string_append_printf(begin(out, "results"), "%u,", page->history->results->len);
+    put_list(out, "warnings", warnings);
+    open_with(out, "tables", '[');
+    FOR_EACH (const Table, table, page->comparison->tables)
+        put_table(out, table);
+    close_with(out, ']');
+}
+
+static void end_document(GString *out)
+{
+    close_with(out, '}');
+    out->str[out->len - 1] = '\n';
+}
+
+void page_json(GString *out, const Page *page)
+{
+    open_with(out, NULL, '{');
+    put_comparison(out, page);
+    end_document(out);
+}
+
+/* Results outlive their jobs, and the page links only to logs that exist. */
+static void put_pruned_jobs(GString *out, const Page *page)
+{
+    g_autofree char *path = path_join(page->ws->state, "jobs");
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    g_autoptr(GHashTable) jobs = g_hash_table_new(NULL, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        g_hash_table_add(jobs, GSIZE_TO_POINTER(job_id_parse(name)));
+    open_with(out, "pruned", '[');
+    FOR_EACH (const Result, result, page->history->results)
+        if (!result->job || !g_hash_table_contains(jobs, GSIZE_TO_POINTER(result->job)))
+            put_raw(out, NULL, result->cell[R_JOB]);
+    close_with(out, ']');
+}
+
+static void append_data(GString *out, const Page *page)
+{
+    g_autofree char *name = g_filename_display_basename(page->ws->root);
+    g_autofree char *title = text_one_line(name, 100);
+    open_with(out, NULL, '{');
+    put_text(out, "workspace", title);
+    put_text(out, "base", page->base);
+    put_pruned_jobs(out, page);
+    put_comparison(out, page);
+    end_document(out);
+}
+
+static void append_plain_table(GString *out, const Page *page)
+{
+    if (g_hash_table_size(page->comparison->variants) > MOST_PLAIN_VARIANTS) {
+        g_string_append(out, "This page needs JavaScript. `results compare` does not.");
+        return;
+    }
+    g_autoptr(GString) table = g_string_new(NULL);
+    tables_compare(table, page->history, page->comparison);
+    g_autofree char *escaped = g_markup_escape_text(table->str, (gssize)table->len);
+    g_string_append(out, escaped);
+}
+
+/* Names between two @ are parts of the page. Only the template is searched for them. */
+void page_html(GString *out, const Page *page)
+{
+    g_auto(GStrv) pieces = g_strsplit(embedded_text(TEMPLATES "index.html"), "@", -1);
+    FOR_EACH_WORD (piece, pieces) {
+        g_autofree char *path = g_strconcat(TEMPLATES, piece, NULL);
+        if (streq(piece, "data"))
+            append_data(out, page);
+        else if (streq(piece, "table"))
+            append_plain_table(out, page);
+        else
+            g_string_append(out, embedded_text(path) ? embedded_text(path) : piece);
+    }
+}

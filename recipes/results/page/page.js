@@ -1,0 +1,204 @@
+// Lays out the comparison. What may be compared, and what is noise, was decided before it got here.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const [CARDS_AT_ONCE, ROWS_AT_ONCE, OVERVIEW_ROWS, OVERVIEW_COLUMNS, COLOURS] = [100, 8, 25, 5, 8];
+const pruned = new Set(data.pruned);
+const logOf = job => (pruned.has(job) ? null : `${data.base}jobs/${job}/log`);
+const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
+const unique = values => [...new Set(values)];
+const rowsOf = tables => tables.flatMap(table => table.rows);
+const failuresIn = tables => rowsOf(tables).filter(row => hasFailed(row.verdict));
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)).push(item);
+  }
+  return [...groups.values()];
+}
+
+// A variant keeps its colour from card to card, unless that is taken.
+const usualColour = new Map(
+  groupBy(rowsOf(data.tables), row => row.variant).sort((a, b) => b.length - a.length)
+    .map(([row], rank) => [row.variant, rank % COLOURS]));
+
+function colourRows(rows) {
+  const free = new Set(Array(COLOURS).keys());
+  const rest = rows.slice(0, COLOURS).filter(row => {
+    const usual = usualColour.get(row.variant);
+    row.colour = `var(--c${usual})`;
+    return !free.delete(usual);
+  });
+  rest.forEach((row, i) => (row.colour = `var(--c${[...free][i]})`));
+  rows.slice(COLOURS).forEach(row => (row.colour = "var(--plain)"));
+}
+
+// Shows `first` of the items, and a button for the rest.
+function someOf(items, first, draw, noun) {
+  const shown = new Set(first), rest = items.filter(item => !shown.has(item));
+  const more = html("p", html("button", { onclick: () => more.replaceWith(html("div", rest.map(draw))) },
+    `Show ${plural(rest.length, `more ${noun}`)}`));
+  return [first.map(draw), rest.length > 0 && more];
+}
+
+function speedup(row) {
+  if (hasFailed(row.verdict)) return html("span", html("span.tag.failed", row.verdict));
+  if (row.baseline) return html("span.soft", "baseline");
+  if (!row.speedup) return html("span.soft", row.mean === null ? row.verdict : "–");
+  const text = `${row.speedup < 0.1 ? row.speedup.toPrecision(2) : row.speedup.toFixed(2)}×`;
+  if (row.within_noise) return html("span.soft", { title: "within the noise" }, `≈ ${text}`);
+  return html(row.within_noise === null ? "span" : row.speedup > 1 ? "span.good" : "span.worse", text);
+}
+
+function origin(row, show) {
+  const facts = {
+    result: html("a", { href: `${data.base}results/${row.file}` }, row.file),
+    measured: `${moment(row.time)}, ${row.verdict}`,
+    samples: row.max !== null && `${row.samples}, from ${show(row.min)} to ${show(row.max)}`,
+    target: row.target, compiler: row.compiler, commit: row.workspace_commit,
+    model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
+  };
+  return html("dl", Object.entries(facts).map(([key, value]) => value && [html("dt", key), html("dd", value)]));
+}
+
+function variantRow(row, full, show) {
+  const isTimed = row.mean !== null;
+  const notes = row.notes.filter(note => note !== "baseline" && note !== "traced");
+  if (isTimed && row.verdict === "unknown") notes.push("verdict unknown");
+  const details = html("details", { ontoggle: () => details.children[1] ?? details.append(origin(row, show)) },
+    html("summary.line",
+      html("span.name", row.variant),
+      isTimed ? bar(row, full, row.colour) : html("span.soft", "no timings"),
+      html("span", isTimed && show(row.mean)),
+      html("span.soft", row.stdev !== null && row.mean > 0 && `±${(100 * row.stdev / row.mean).toFixed(1)}%`),
+      speedup(row),
+      logOf(row.job) ? html("a", { href: logOf(row.job), title: `job ${row.job}` }, "log") : html("span"),
+      notes.length > 0 && html("span.notes", notes.join(" · "))));
+  return details;
+}
+
+function comparisonBars(table) {
+  const { rows } = table, full = most(rows.map(row => Math.max(row.mean, row.max)));
+  const show = formatter(least(rows.map(row => row.mean)), table.unit);
+  const first = rows.filter((row, i) => i < ROWS_AT_ONCE || hasFailed(row.verdict));
+  return html("div",
+    rows[0].mean !== null && html("div.line.heading",
+      html("span.name", table.measurement, " ", table.traced && html("span.tag", "traced, so slower")),
+      ["mean", "spread", "speed-up"].map(text => html("span", text))),
+    someOf(rows, first, row => variantRow(row, full, show), "variant"));
+}
+
+function historyOf(table) {
+  const series = table.rows.slice(0, COLOURS).map(row => ({
+    name: row.variant,
+    colour: row.colour,
+    points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict]) => ({ job, time: Date.parse(time), mean, verdict })),
+  }));
+  return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, logOf);
+}
+
+function dispatchList({ dispatches: { unit, count, total, hottest }, colour, dispatches_job }) {
+  const full = most(hottest.map(([, mean]) => mean)), show = formatter(full, unit);
+  const line = ([name, mean]) => html("div.line",
+    html("span.name", name), bar({ mean }, full, colour), html("span", show(mean)),
+    html("span.soft", total > 0 && `${(100 * mean / total).toFixed(1)}%`));
+  return html("div", { title: `Job ${dispatches_job}; shares are of all its ${count} dispatches, each run once` },
+    someOf(hottest, hottest.slice(0, 5), line, "row"));
+}
+
+// A run that has several measurements is in several tables; `seen` has the jobs already shown.
+function hottestDispatches(table, seen) {
+  const rows = table.rows.filter(row => row.dispatches && !seen.has(row.dispatches_job)).slice(0, COLOURS);
+  rows.forEach(row => seen.add(row.dispatches_job));
+  if (!rows.length) return null;
+  const list = html("div");
+  const choose = chosen => {
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === chosen));
+    list.replaceChildren(dispatchList(rows[chosen]));
+  };
+  const buttons = rows.map((row, i) => html("button", { onclick: () => choose(i) }, row.variant));
+  choose(0);
+  return html("div.dispatches", html("div.title", html("h3", "Hottest dispatches of"), buttons), list);
+}
+
+function card(tables) {
+  tables.forEach(table => colourRows(table.rows));
+  const seen = new Set();
+  const histories = tables.map(historyOf), layout = histories.some(Boolean) ? "div.panes.two" : "div.panes";
+  return html("section.card", { id: `t${data.tables.indexOf(tables[0])}` },
+    html("div.title", html("h2", tables[0].model), html("span.soft", placeOf(tables[0]))),
+    tables.map((table, i) => html(layout, html("div", comparisonBars(table), hottestDispatches(table, seen)), histories[i])));
+}
+
+function overviewCell(tables) {
+  if (!tables) return html("td.soft", "–");
+  const table = tables.find(table => !table.traced && table.rows.some(row => row.speedup));
+  const best = table?.rows.filter(row => row.speedup).reduce((a, b) => (b.mean < a.mean ? b : a));
+  const failures = unique(failuresIn(tables).map(row => row.job)).length;
+  return html("td", html("a", { href: `#t${data.tables.indexOf(tables[0])}` },
+    best ? [html("span.figure", formatter(best.mean, table.unit)(best.mean)), html("span.figure", speedup(best)), html("span.soft", best.variant)]
+         : html("span.soft", "nothing to compare"),
+    failures > 0 && html("span.tag.failed", `${failures} failed`)));
+}
+
+function overview(cards) {
+  const models = groupBy(cards, ([table]) => table.model);
+  const busiest = groupBy(cards, ([table]) => placeOf(table)).sort((a, b) => b.length - a.length);
+  const places = busiest.slice(0, OVERVIEW_COLUMNS).map(([[table]]) => placeOf(table));
+  const isCut = models.length > OVERVIEW_ROWS || busiest.length > places.length;
+  return html("section.card.overview",
+    html("div.title", html("h2", "Fastest variants"),
+      html("span.soft", isCut ? "of some models and hardware; filter to see others" : "and their speed-up over the baseline")),
+    html("table",
+      html("tr", ["model", ...places].map(text => html("th", text))),
+      models.slice(0, OVERVIEW_ROWS).map(own => html("tr",
+        html("td", own[0][0].model),
+        places.map(place => overviewCell(own.find(([table]) => placeOf(table) === place)))))));
+}
+
+function describeAll() {
+  const times = rowsOf(data.tables).flatMap(row => row.history.map(([, time]) => Date.parse(time)));
+  if (!times.length) return "No results yet. Measure a model with: merlinfs run host MODEL";
+  return [
+    plural(data.results, "result"),
+    plural(unique(data.tables.map(table => table.model)).length, "model"),
+    unique([least(times), most(times)].map(time => dateText(time, DAY))).join(" to "),
+  ].join(" · ");
+}
+
+const main = html("main");
+const search = html("input", { type: "search", placeholder: "Model or variant", "aria-label": "Model or variant", oninput: draw });
+const place = html("select", { "aria-label": "Hardware", onchange: draw },
+  html("option", { value: "" }, "All hardware"),
+  unique(data.tables.map(placeOf)).sort().map(text => html("option", { value: text }, text)));
+const onlyFailed = html("input", { type: "checkbox", onchange: draw });
+
+function isWanted(tables) {
+  const text = [tables[0].model, ...rowsOf(tables).map(row => row.variant)].join("\n").toLowerCase();
+  return search.value.toLowerCase().split(/\s+/).every(word => text.includes(word)) &&
+    (!place.value || place.value === placeOf(tables[0])) && (!onlyFailed.checked || failuresIn(tables).length > 0);
+}
+
+function draw() {
+  const cards = groupBy(data.tables, table => `${table.model}\n${placeOf(table)}`).filter(isWanted);
+  main.replaceChildren(html("div",
+    cards.length > 3 && overview(cards),
+    someOf(cards, cards.slice(0, CARDS_AT_ONCE), card, "comparison"),
+    !cards.length && data.results > 0 && html("p.card.soft", "Nothing matches.")));
+}
+
+const failures = unique(data.tables.flatMap(table =>
+  failuresIn([table]).map(row => `${table.model} ${row.variant} on ${table.backend} (${row.verdict})`)));
+document.title = `Results of ${data.workspace}`;
+document.body.append(html("div",
+  html("header",
+    html("div", html("h1", document.title), html("p.soft", describeAll())),
+    data.results > 0 && html("div.controls", search, place, failures.length > 0 && html("label", onlyFailed, " Only failures"))),
+  failures.length > 0 && html("p.alert", html("b", "Did not pass: "), failures.slice(0, 3).join(", "),
+    failures.length > 3 && ` and ${failures.length - 3} more`),
+  someOf(data.warnings, data.warnings.slice(0, 5), warning => html("p.alert", warning), "warning"),
+  main,
+  html("footer", "Bars are each variant's newest mean, and shorter is better. Whiskers span its samples, and the spread is their " +
+    "standard deviation. ≈ marks a difference within the noise (Welch's t-test at 95%). Click a row for what produced it.")));
+draw();

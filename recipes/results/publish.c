@@ -1,0 +1,54 @@
+#include "core/base/text.h"
+#include "core/run/step.h"
+#include "recipes/results/history.h"
+#include "recipes/results/provenance.h"
+#include "recipes/results/results.h"
+#include "recipes/results/statistics.h"
+
+#include <stdio.h>
+
+/* ID.json, then ID-2.json and so on. After a retry, ID.json goes to the newest attempt. */
+static char *choose_path(Step *step)
+{
+    const Job *job = step->plan->job;
+    size_t earlier = json_array_size(json_object_get(job->record, "results"));
+    g_autofree char *first = g_strdup_printf(JOB_ID RESULT_SUFFIX, job->id);
+    g_autofree char *next = g_strdup_printf(JOB_ID "-%zu" RESULT_SUFFIX, job->id, earlier + 1);
+    g_autofree char *first_path = history_path(job->ws, first);
+    g_autofree char *next_path = history_path(job->ws, next);
+    bool is_retry = earlier && !json_get_text(json_object_get(job->record, "facts"), "result");
+    step_record_item(step, "results", json_text(earlier ? next : first));
+    if (!earlier || (is_retry && rename(first_path, next_path) == 0))
+        return g_steal_pointer(&first_path);
+    return g_steal_pointer(&next_path);
+}
+
+static void summarise(Step *step, const Json *measurement, bool is_first)
+{
+    double mean = json_number_value(json_object_get(measurement, "mean"));
+    Scale scale = scale_for(mean, json_get_text(measurement, "unit"));
+    g_autofree char *shown = scale_show(scale, mean);
+    g_autofree char *summary =
+        g_strjoin(" ", json_get_text(measurement, "name"), shown, scale.unit, NULL);
+    step_log(step, "%s", summary);
+    if (is_first)
+        step_fact(step, "summary", summary);
+}
+
+bool result_publish(Step *step, Json *result, GError **error)
+{
+    const Job *job = step->plan->job;
+    g_autofree char *path = choose_path(step);
+    g_autofree char *now = text_time(g_get_real_time());
+    g_autoptr(Json) whole = json_pack("{sI ss}", "job", (json_int_t)job->id, "time", now);
+    json_object_update(whole, result);
+    provenance_add(whole, job, step->plan->args);
+    if (!json_write_file(path, whole, JSON_INDENT(2), error))
+        return false;
+    history_note(job->ws, path);
+    const Json *measurements = json_object_get(whole, "measurements");
+    for (size_t i = 0; i < json_array_size(measurements); i++)
+        summarise(step, json_array_get(measurements, i), i == 0);
+    step_fact(step, "result", path);
+    return true;
+}

@@ -201,8 +201,9 @@ void text_table(GString *out, const List *rows)
         for (const char *end; (end = strchr(row, '\t')); row = end + 1, column++) {
             glong padding =
                 g_array_index(widths, glong, column) - g_utf8_strlen(row, end - row) + 2;
-            g_string_append_printf(out, "%.*s%*s", (int)(end - row), row, end[1] ? (int)padding : 0,
-                                   "");
+            g_string_append_len(out, row, end - row);
+            while (end[1] && padding--)
+                g_string_append_c(out, ' ');
         }
         g_string_append_c(g_string_append(out, row), '\n');
     }

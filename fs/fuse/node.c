@@ -98,11 +98,10 @@ void node_retire(const char *path)
     g_tree_remove(nodes, path);
 }
 
-void node_note_content(Node *node, const GString *content)
+void node_note_content(Node *node, size_t size, guint hash)
 {
-    guint hash = MAX(g_string_hash(content), 1);
     if (node->content && node->content != hash)
         node->changed = g_get_real_time();
     node->content = hash;
-    node->size = (off_t)content->len;
+    node->size = (off_t)size;
 }

@@ -28,6 +28,6 @@ void node_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups);
 /* The kernel has marked these inodes as deleted, so the path and all below it need new ones. */
 void node_retire(const char *path);
 
-void node_note_content(Node *node, const GString *content);
+void node_note_content(Node *node, size_t size, guint hash);
 ino_t node_inode_number(const char *path);
 struct stat node_basic_attributes(const char *path, const Shape *shape);

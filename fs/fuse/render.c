@@ -5,7 +5,7 @@
 static gboolean finish(void *data)
 {
     Rendering *rendering = data;
-    node_note_content(rendering->node, rendering->content);
+    node_note_content(rendering->node, rendering->content->len, rendering->hash);
     rendering->reply(rendering);
     g_clear_pointer(&rendering->spot, spot_free);
     if (rendering->content)
@@ -14,10 +14,15 @@ static gboolean finish(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void work(void *data, void *unused)
+static void show(Rendering *rendering)
 {
-    Rendering *rendering = data;
     rendering->content = spot_show(rendering->spot);
+    rendering->hash = g_string_hash(rendering->content) | 1U << 31;
+}
+
+static void work(void *rendering, void *unused)
+{
+    show(rendering);
     g_idle_add_full(G_PRIORITY_DEFAULT, finish, rendering, NULL);
 }
 
@@ -26,7 +31,7 @@ void render(const Rendering *asked)
     static GThreadPool *pool;
     Rendering *rendering = g_memdup2(asked, sizeof *asked);
     if (!(rendering->spot->shape->view.flags & VIEW_SLOW)) {
-        rendering->content = spot_show(rendering->spot);
+        show(rendering);
         finish(rendering);
         return;
     }

@@ -11,6 +11,7 @@ struct Rendering {
     struct fuse_file_info file;
     void (*reply)(Rendering *rendering); /* on the main thread; may take `spot` and `content` */
     GString *content;
+    guint hash; /* of that; never 0 */
 };
 
 /* Takes the spot. Replies before it returns, unless the view is slow. */

@@ -10,6 +10,7 @@
 #define LONGEST_DISPATCH_NAME 200
 #define LARGEST_NUMBER 1e30 /* so that no square overflows */
 #define END "."             /* which a torn line lacks */
+#define YEAR_9999 (INT64_C(253370764800) * G_USEC_PER_SEC)
 
 static const char *const plain_keys[RESULT_CELLS] = {
     [R_MODEL] = "model",
@@ -115,7 +116,7 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
         return g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(result, "job"));
     case R_TIME: {
         int64_t time = text_parse_time(json_get_text(result, "time"));
-        return text_time(time > 0 ? time : file_time(path));
+        return text_time(time > 0 && time < YEAR_9999 ? time : file_time(path));
     }
     case R_HARDWARE:
         return g_strdup(json_is_string(hardware) ? json_string_value(hardware)

@@ -1,0 +1,100 @@
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import pytest
+from harness import eventually
+from results.browser import Browser
+from results.samples import around, fill, store, timing
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+
+
+@pytest.fixture
+def browser(space):
+    opened = Browser(space)
+    yield opened
+    complaints = opened.complaints()
+    opened.close()
+    assert not complaints
+
+
+def width(browser, selector):
+    return browser.all(selector, "node.getBoundingClientRect().width")
+
+
+def test_five_results(space, browser):
+    space.use_standin().run("compile", space.model(), "--target", "host")  # job 1 has a log
+    store(space, 1, "scalar", [7e6, 8e6, 9e6])
+    store(space, 2, "RVV", around(3e6))
+    store(space, 3, "RVV", around(2e6), dispatches=[timing([3e5], "hot"), timing([1e5], "cold")], compiler="3.9")
+    store(space, 4, "close", [7e6, 8.2e6, 9.4e6])
+    store(space, 5, "wrong", around(1e6), verdict="failed")
+    page = space.mount().mnt / "reports/index.html"
+    browser.open(page)
+    assert browser.requests() == [page.as_uri()]
+    assert browser.all("summary", "node.innerText.split('\\n').join(' ')") == [
+        "scalar 8.000 ms ±12.5% baseline log",
+        "RVV 2.000 ms ±0.8% 4.00×",
+        "close 8.200 ms ±14.6% ≈ 0.98× within noise",
+        "wrong 1.000 ms ±0.8% failed",
+    ]
+    bars = width(browser, "summary .bar")
+    assert bars[0] / bars[1] == pytest.approx(4, rel=0.01)
+    assert width(browser, ".range")[0] == pytest.approx(bars[1], rel=0.01)
+    assert "mlp wrong on host (failed)" in browser.all(".alert")[0]
+    assert browser.all(".history h3") == ["History of 5 runs"]
+    assert browser.all(".dispatches .line") == ["hot300.0 µs75.0%", "cold100.0 µs25.0%"]
+
+    browser.value("document.querySelectorAll('summary')[1].click()")
+    assert "3.9" in eventually(lambda: browser.all("dd"))
+    x, y = browser.all("svg", "[node.getBoundingClientRect().left + 60, node.getBoundingClientRect().top + 5]")[0]
+    browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+    assert eventually(lambda: browser.all(".history p")[0]).startswith("scalar · 8.000 ms · job 1 passed")
+    links = [Path(unquote(urlparse(link).path)) for link in browser.all("a[href]", "node.href")]
+    assert {link.relative_to(space.mnt).as_posix() for link in links} == {"jobs/1/log", "results/3.json"}
+    assert all(link.read_text() for link in links)
+
+
+def test_a_written_report_links_to_logs_without_a_mount(space, browser):
+    space.run("run", "host", "/usr/bin/true")
+    space.run("results", "report", "-o", space.base / "report.html")
+    assert browser.open(space.base / "report.html").all("summary a", "node.href") == [(space.state / "jobs/1/log").as_uri()]
+
+
+def test_labels_stay_text(space, browser):
+    text = """</script></noscript><!--<script><img src=x onerror="document.title='run'">&amp; ${x} @data@ \\ '"""
+    for job, model in enumerate([text, "__proto__", "b", "c", text], 1):
+        measured = [timing(around(job), text, text)]
+        store(space, job, text, model=model, backend=text, hardware={"name": text}, measurements=measured, dispatches=measured, flags=[text], verdict=text)
+    browser.open(space.mount().mnt / "reports/index.html")
+    browser.value("document.querySelector('summary').click()")
+    eventually(lambda: browser.all("dd"))
+    assert browser.all("img") == [] and browser.value("document.title") == "Results of ws"
+    assert text in browser.all("h2") and set(browser.all("summary .name, .dispatches .name")) == {text}
+
+
+def test_five_thousand_results(space, browser):
+    fill(space, 5000)
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all("header p")[0].startswith("5,000 results · 9 models")
+    assert len(browser.all(".history")) == 27 and len(browser.all(".overview tr")) == 10
+    assert browser.value("document.querySelectorAll('*').length") < 5000
+    for pixels in 1920, 800, 400:
+        browser.resize(pixels, 800)
+        assert browser.value("document.documentElement.scrollWidth") <= pixels
+    browser.value("search.value = 'DRONET xsmt'; search.dispatchEvent(new Event('input'))")
+    assert browser.all("h2") == ["dronet", "dronet.q.int8"]
+
+
+def test_long_lists_are_folded_but_failures_are_not(space, browser):
+    for job in range(1, 31):
+        store(space, job, f"v{job}", around(job), verdict="passed" if job < 30 else "killed")
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all("summary .name") == [f"v{job}" for job in [*range(1, 9), 30]]
+    browser.value("document.querySelector('.card button').click()")
+    assert len(browser.all("summary")) == 30
+
+
+def test_no_results(space, browser):
+    assert browser.open(space.mount().mnt / "reports/index.html").all("header p")[0].startswith("No results yet")

@@ -25,6 +25,7 @@ enum {
     REQUIRED = 1 << 1,
     REPEATED = 1 << 2,  /* every value is kept; otherwise the last wins */
     REMAINDER = 1 << 3, /* a positional that takes all further words, options too */
+    TRAILING = 1 << 4,  /* also takes the words after `--`, once the positionals have a value */
 };
 
 typedef struct {

@@ -143,6 +143,14 @@ static const Option *next_positional(const Parser *parser)
     return NULL;
 }
 
+static const Option *trailing_option(const Parser *parser, const Option *positional)
+{
+    FOR_EACH (const Option, option, parser->options)
+        if (option->flags & TRAILING && (!positional || arg_given(parser->args, positional->name)))
+            return option;
+    return positional;
+}
+
 static bool check_required(const Parser *parser)
 {
     FOR_EACH (const Option, option, parser->options)
@@ -163,6 +171,7 @@ static Args *parse_words(const Args *begun, Words words, guint settled, GError *
     bool literal = false;
     for (Words at = words; *at; at++) {
         const Option *positional = next_positional(&parser);
+        positional = literal ? trailing_option(&parser, positional) : positional;
         bool rest = positional && positional->flags & REMAINDER && at >= words + settled;
         if (!literal && streq(*at, "--")) {
             literal = true;

@@ -36,7 +36,7 @@ static GStrv child_environment(const Process *process)
 }
 
 /* posix_spawn() rather than GLib's, which forks when given a directory and resets no signals. */
-static bool start(Process *process, GError **error)
+static bool launch(Process *process, const int streams[3], GError **error)
 {
     const Workspace *ws = process->step->plan->ws;
     const char *program = process->spawn.argv[0];
@@ -45,15 +45,13 @@ static bool start(Process *process, GError **error)
     if (!path)
         return fail(error, ENOENT, "%s is not on PATH; install it, or set PATH in %s/env", program,
                     ws->state);
-    if (pipe2(process->logged, O_CLOEXEC) != 0 ||
-        (process->spawn.out && pipe2(process->captured, O_CLOEXEC) != 0))
-        return fail_errno(error, "cannot run %s", path);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(
-        &actions, (process->spawn.out ? process->captured : process->logged)[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, process->logged[1], STDERR_FILENO);
+    for (int i = 0; i < 3; i++)
+        if (streams[i] < 0)
+            posix_spawn_file_actions_addopen(&actions, i, "/dev/null", i ? O_WRONLY : O_RDONLY, 0);
+        else
+            posix_spawn_file_actions_adddup2(&actions, streams[i], i);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&actions,
                                          process->spawn.cwd ? process->spawn.cwd : ws->root);
@@ -70,6 +68,22 @@ static bool start(Process *process, GError **error)
                                         process->spawn.cwd ? process->spawn.cwd : ws->root);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
+    return started;
+}
+
+pid_t step_start(Step *step, Words argv, const int streams[3], GError **error)
+{
+    Process process = {step, {argv}};
+    return launch(&process, streams, error) ? process.pid : 0;
+}
+
+static bool start(Process *process, GError **error)
+{
+    if (pipe2(process->logged, O_CLOEXEC) != 0 ||
+        (process->spawn.out && pipe2(process->captured, O_CLOEXEC) != 0))
+        return fail_errno(error, "cannot run %s", process->name);
+    Fd out = (process->spawn.out ? process->captured : process->logged)[1];
+    bool started = launch(process, (int[]){-1, out, process->logged[1]}, error);
     fd_close(&process->logged[1]);
     fd_close(&process->captured[1]);
     return started;

@@ -22,6 +22,14 @@ bool step_timed_out(void)
     return self_stop_reason() == STOP_TIMEOUT;
 }
 
+void step_set_waiting(const char *what)
+{
+    if (what)
+        self_wait_begins(what);
+    else
+        self_wait_ends();
+}
+
 bool step_lock(int fd, short type, off_t byte, const char *what, GError **error)
 {
     bool ok = fd_lock(fd, type, byte, 1, false);

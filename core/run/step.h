@@ -17,6 +17,9 @@ bool step_poll(struct pollfd *fds, int count, int timeout_ms, GError **error);
 void step_set_timeout(double seconds);
 bool step_timed_out(void);
 
+/* Shows the job as waiting for something outside, and stops its clock; NULL ends that. */
+void step_set_waiting(const char *what);
+
 /* Takes a byte of a file that other workspaces lock too, as fd_lock() does. `what` follows
  * "waiting" in the job's status. */
 bool step_lock(int fd, short type, off_t byte, const char *what, GError **error);
@@ -59,6 +62,10 @@ typedef struct {
 /* Runs a program to its end, with stdin from /dev/null. The error quotes the lines that explain a
  * failure. `spawn` may be NULL. */
 bool step_spawn(Step *step, const Spawn *spawn, GError **error);
+
+/* Starts a program that works beside the step, with these standard streams (-1 for /dev/null). It
+ * is ended with the job's other processes. Gives its id, or 0. */
+pid_t step_start(Step *step, Words argv, const int streams[3], GError **error);
 
 /* Output that comes from elsewhere, such as a network, treated as a program's is: logged, given to
  * the step's `on_line`, and remembered for output_explain(). */

@@ -40,7 +40,7 @@ static void add_dump_flags(Compilation *compilation, const Args *args)
 {
     const char *out = compilation->directory;
     List *flags = compilation->flags;
-    bool of_executables = arg_flag(args, "dump-artifacts") || arg_flag(args, "build-benchmarks");
+    bool of_executables = arg_flag(args, "dump-artifacts") || compilation->with_benchmarks;
     for (size_t i = 0; of_executables && i < G_N_ELEMENTS(executable_dumps); i++) {
         list_addf(compilation->own_flags, "--iree-hal-dump-executable-%s-to=%s/%s/",
                   executable_dumps[i].kind, out, executable_dumps[i].directory);
@@ -130,6 +130,7 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
     if (!target || !target_choose_hw(target, arg_text(args, "hw"), &compilation->hw, error))
         return NULL;
     compilation->target = target_name;
+    compilation->with_benchmarks = arg_flag(args, "build-benchmarks");
     compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));
     choose_names(plan, compilation, args);
     choose_flags(plan, compilation, args, target);

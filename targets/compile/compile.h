@@ -12,7 +12,8 @@ typedef struct {
     const char *directory;
     const char *staged; /* the names of files there, and among the job's artifacts */
     const char *result;
-    List *dumps; /* likewise, of the other outputs */
+    List *dumps;          /* likewise, of the other outputs */
+    bool with_benchmarks; /* each dispatch is compiled too */
     const Tool *compiler;
     const Tool *importer; /* or NULL */
     List *target_flags;

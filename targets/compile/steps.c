@@ -248,7 +248,7 @@ static bool compile_model(Step *step, GError **error)
     step_fact(step, "output", step->argv->pdata[3]);
     step_log(step, "# compiled with %s: %s", compilation->compiler->origin,
              workspace_short_path(plan->ws, step->argv->pdata[3]));
-    if (arg_flag(plan->args, "build-benchmarks"))
+    if (compilation->with_benchmarks)
         add_dispatch_steps(plan, compilation);
     g_autofree char *group = steps_pointer_group(compilation->target);
     g_autofree char *variant =
@@ -277,7 +277,7 @@ void steps_add(Plan *plan, const Compilation *compilation, bool reuses_staged)
     add_compile_step(plan, compilation, "compile", WORDS(compilation->staged, compilation->result),
                      compilation->flags)
         ->run = compile_model;
-    if (plan->dry && arg_flag(plan->args, "build-benchmarks"))
+    if (plan->dry && compilation->with_benchmarks)
         plan_note(plan,
                   "each file that this leaves in %s/" BENCHMARKS
                   " would then be compiled, and all zipped",

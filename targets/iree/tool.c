@@ -72,6 +72,15 @@ static Tool *tool_at(char *path, const char *name, const char *origin, const cha
     return g_steal_pointer(&tool);
 }
 
+Tool *tool_find_below(const char *directory, const char *name)
+{
+    Tool *tool = NULL;
+    FOR_EACH_WORD (part, WORDS("", "tools", "install/bin", "bin"))
+        if (!tool)
+            tool = tool_at(path_join(directory, part, name), name, directory, directory);
+    return tool;
+}
+
 static char *tree_path(const Workspace *ws, const char *origin)
 {
     g_autofree char *builds = path_join(ws->root, "build");

@@ -30,6 +30,9 @@ Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bo
 /* Another program of the same build or release. */
 Tool *tool_find_beside(const Workspace *ws, const char *name, const Tool *sibling, GError **error);
 
+/* In a directory of programs, a build tree or a Python environment; NULL if it is not there. */
+Tool *tool_find_below(const char *directory, const char *name);
+
 /* For a plan, which owns the result. A dry run gets a warning and the place that it looked first.
  */
 const Tool *tool_for_plan(Plan *plan, const char *name, const char *build_dir, bool with_plugins,

@@ -1,1 +1,3 @@
-modules += {'archive': [files('archive.c'), dependency('libarchive')]}
+modules += {
+  'archive': [files('archive.c', 'gzip.c', 'unpack.c'), [dependency('libarchive'), dependency('zlib')]],
+}

@@ -1,2 +1,2 @@
-sources += files('http.c')
+sources += files('download.c', 'http.c')
 modules += {'http': [files('curl.c'), dependency('libcurl', version: '>=7.87')]}

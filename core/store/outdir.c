@@ -67,3 +67,16 @@ bool outdir_roll_back(const char *directory, GError **error)
     }
     return !listing || file_remove_tree(previous, error);
 }
+
+bool outdir_commit_durably(const char *directory, GError **error)
+{
+    g_auto(Fd) fd = open(directory, O_RDONLY | O_CLOEXEC);
+    return (syncfs(fd) == 0 || fail_errno(error, "cannot write %s", directory)) &&
+           outdir_commit(directory, error);
+}
+
+bool outdir_is_open(const char *directory)
+{
+    g_autofree char *previous = path_join(directory, PREVIOUS);
+    return file_exists(previous);
+}

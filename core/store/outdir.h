@@ -18,4 +18,8 @@ bool outdir_put(const char *directory, const char *name, const char *source, con
                 GError **error);
 
 bool outdir_commit(const char *directory, GError **error);
+bool outdir_commit_durably(const char *directory, GError **error); /* flushes the disk first */
 bool outdir_roll_back(const char *directory, GError **error);
+
+/* Whether something is set aside there: a job is at work, or died at it. */
+bool outdir_is_open(const char *directory);

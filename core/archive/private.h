@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/archive/archive.h"
+#include "core/run/step.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+typedef struct archive Archive;
+typedef struct archive_entry Entry;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, archive_entry_free)
+
+bool fail_writing(Archive *writer, const char *path, GError **error);
+bool tar_unpack(Step *step, const char *path, const char *directory, GError **error);

@@ -21,7 +21,7 @@ static bool looks_like_option(const char *word)
            word[strcspn(word, " =")] != ' ';
 }
 
-static List *spellings(const Option *option)
+List *parse_spellings(const Option *option)
 {
     List *all = list_new();
     if (option->flags & POSITIONAL)
@@ -45,7 +45,7 @@ static const Option *find_option(const GPtrArray *options, const char *word, boo
     g_autoptr(List) begun = list_new();
     const Option *found = NULL;
     FOR_EACH (const Option, option, options) {
-        g_autoptr(List) names = spellings(option);
+        g_autoptr(List) names = parse_spellings(option);
         list_add_all(known, list_words(names));
         FOR_EACH (const char, name, names) {
             bool exact = streq(name, typed),

@@ -19,3 +19,6 @@ Args *parse_line(const Args *begun, const char *line, GError **error);
 
 /* The words that can follow `prefix` ("" for the first) in the name of an operation. */
 List *parse_next_words(const char *prefix);
+
+/* The words that stand for an option: `--name`, its alias, `--no-name` and `-x`. */
+List *parse_spellings(const Option *option);

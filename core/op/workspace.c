@@ -146,6 +146,17 @@ GStrv workspace_environ(const Workspace *ws)
     return g_strdupv(ws->env);
 }
 
+GStrv workspace_environ_with(const Workspace *ws, Words changes)
+{
+    GStrv env = workspace_environ(ws);
+    g_autoptr(List) copies = list_of(changes);
+    FOR_EACH (char, value, copies) {
+        const char *key = strsep(&value, "=");
+        env = value ? g_environ_setenv(env, key, value, TRUE) : g_environ_unsetenv(env, key);
+    }
+    return env;
+}
+
 char *workspace_getenv(const Workspace *ws, const char *name)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&env_mutex);

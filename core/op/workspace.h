@@ -30,6 +30,7 @@ bool workspace_read_env(Workspace *ws, GError **error);
 /* A variable as a job would see it; NULL if unset or empty. Never use getenv() for these. */
 char *workspace_getenv(const Workspace *ws, const char *name);
 GStrv workspace_environ(const Workspace *ws);
+GStrv workspace_environ_with(const Workspace *ws, Words changes); /* KEY=value; a bare KEY unsets */
 void workspace_set_environ(Workspace *ws, GStrv env);
 char *workspace_find_program(const Workspace *ws, const char *name);
 

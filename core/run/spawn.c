@@ -24,15 +24,11 @@ typedef struct {
 static GStrv child_environment(const Process *process)
 {
     g_autofree char *tag = job_tag(process->step->plan->job);
-    GStrv env =
-        g_environ_setenv(workspace_environ(process->step->plan->ws), JOB_TAG_VARIABLE, tag, TRUE);
-    g_autoptr(List) changes = list_of(list_words(process->step->env));
+    g_autoptr(List) changes = list_new();
+    list_addf(changes, JOB_TAG_VARIABLE "=%s", tag);
+    list_add_all(changes, list_words(process->step->env));
     list_add_all(changes, process->spawn.env);
-    FOR_EACH (char, value, changes) {
-        const char *key = strsep(&value, "=");
-        env = value ? g_environ_setenv(env, key, value, TRUE) : g_environ_unsetenv(env, key);
-    }
-    return env;
+    return workspace_environ_with(process->step->plan->ws, list_words(changes));
 }
 
 /* posix_spawn() rather than GLib's, which forks when given a directory and resets no signals. */

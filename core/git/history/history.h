@@ -1,0 +1,29 @@
+/* Questions about a checkout's commits. Walks are the git program's: libgit2 fails in a shallow
+ * clone, and takes longer to load than git takes to answer. */
+#pragma once
+
+#include "core/git/history/query.h"
+
+typedef struct {
+    enum { HISTORY_WHOLE, HISTORY_LACKS_BASE, HISTORY_TOO_SHALLOW } state;
+    int64_t only_in_base; /* commits; 0 if the tip descends from the base */
+    int64_t only_in_tip;
+} Divergence;
+
+/* The counts are true only if the state is HISTORY_WHOLE. */
+bool history_compare(const Workspace *ws, const char *directory, const char *base, const char *tip,
+                     Divergence *divergence, GError **error);
+
+bool history_is_shallow(const char *directory);
+
+/* Writes the commit into `to` as `git format-patch -1` would, and gives that file's path. */
+char *history_export(const Workspace *ws, const char *directory, const char *revision,
+                     const char *to, GError **error);
+
+/* The module on libgit2, for history_export(). */
+typedef struct {
+    /* NULL for a repository or a commit that libgit2 cannot do right. */
+    char *(*format)(const char *git_directory, const char *commit);
+} PatchModule;
+
+extern const PatchModule patch_module;

@@ -1,0 +1,2 @@
+sources += files('history.c', 'query.c')
+modules += {'patch': [files('patch.c'), dependency('libgit2')]}

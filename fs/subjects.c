@@ -10,9 +10,11 @@
 #include "targets/compile/compile.h"
 #include "targets/iree/install.h"
 #include "targets/target.h"
+#include "targets/toolchain/toolchain.h"
 
 const Subject *const subjects[] = {
     &compile_subject,     &backends_subject, &results_subject,       &targets_subject,
-    &recipes_subject,     &jobs_subject,     &cache_subject,         &install_subject,
+    &recipes_subject,     &jobs_subject,     &cache_subject,         &build_subject,
+    &setup_subject,       &install_subject,  &patches_subject,       &ci_subject,
     &ray_cluster_subject, &ray_runs_subject, &ray_resources_subject, NULL,
 };

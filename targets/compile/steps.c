@@ -241,6 +241,8 @@ static bool compile_model(Step *step, GError **error)
         memory_mib(step->argv->pdata[1], 300, 4),
         describe_compile,
         run_main_compiler};
+    if (!tool_check_whole(compilation->compiler, error))
+        return false;
     step_record(step, "tools", IREE_COMPILE, identity_summary(step, compilation->compiler));
     if (!claim_dumps(plan, compilation, error) || !product_obtain(step, &product, error) ||
         !outdir_commit(compilation->directory, error))

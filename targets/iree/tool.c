@@ -211,3 +211,26 @@ void tool_hold(Plan *plan, const Tool *tool)
     if (tool && tool->tree)
         plan_hold_directory(plan, NEED_SHARED, tool->tree);
 }
+
+/* By its ctime, since installing copies the mtime. */
+static bool changed_since(const char *path, const struct stat *mark)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && (info.st_ctim.tv_sec != mark->st_mtim.tv_sec
+                                          ? info.st_ctim.tv_sec > mark->st_mtim.tv_sec
+                                          : info.st_ctim.tv_nsec >= mark->st_mtim.tv_nsec);
+}
+
+bool tool_check_whole(const Tool *tool, GError **error)
+{
+    g_autofree char *path = tool && tool->tree ? path_join(tool->tree, TOOL_UNFINISHED) : NULL;
+    struct stat mark;
+    if (!path || stat(path, &mark) != 0)
+        return true;
+    g_autofree char *library = g_canonicalize_filename("../../lib/libIREECompiler.so", tool->path);
+    return (!changed_since(tool->path, &mark) && !changed_since(library, &mark)) ||
+           fail(error, EIO,
+                "a build that did not finish may have left %s half-written; build it again, or "
+                "if you have finished it by hand, remove %s",
+                tool->path, path);
+}

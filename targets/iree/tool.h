@@ -41,5 +41,11 @@ const Tool *tool_for_plan(Plan *plan, const char *name, const char *build_dir, b
 /* Keeps builds out of its tree during the plan's next steps. */
 void tool_hold(Plan *plan, const Tool *tool);
 
+/* A build leaves this file in its tree until it has finished. */
+#define TOOL_UNFINISHED ".merlinfs-unfinished"
+
+/* For a step that holds the tree. Fails if a build that did not finish has touched the tool. */
+bool tool_check_whole(const Tool *tool, GError **error);
+
 void tool_free(Tool *tool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tool, tool_free)

@@ -1,1 +1,21 @@
-sources += files('chipyard_root.c')
+sources += files(
+  'build/build.c',
+  'build/configure.c',
+  'build/ledger.c',
+  'build/ninja.c',
+  'build/settings.c',
+  'build/steps.c',
+  'chipyard_root.c',
+  'ci/ci.c',
+  'ci/reference.c',
+  'ci/release.c',
+  'patches/manifest.c',
+  'patches/patches.c',
+  'setup/doctor.c',
+  'setup/env.c',
+  'setup/prebuilt.c',
+  'setup/setup.c',
+  'setup/submodules.c',
+  'setup/toolchains.c',
+  'supplies.c',
+)

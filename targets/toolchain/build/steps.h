@@ -1,0 +1,17 @@
+/* The steps of a build that has been checked. */
+#pragma once
+
+#include "core/run/plan.h"
+#include "targets/toolchain/build/configure.h"
+
+#define SYSTEM_CMAKE "/usr/bin/cmake"
+
+typedef struct {
+    Settings settings;
+    Places places;
+    List *env;       /* of its commands */
+    Json *facts;     /* for the ledger, from when it began */
+    bool was_broken; /* by an earlier build that did not finish */
+} Build;
+
+void build_add_steps(Plan *plan, Build *build);

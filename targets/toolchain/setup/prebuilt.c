@@ -1,0 +1,161 @@
+/* A published build: downloaded, unpacked beside its tree, and only then put in that tree's place.
+ */
+#include "core/archive/archive.h"
+#include "core/base/module.h"
+#include "core/http/download.h"
+#include "core/http/http.h"
+#include "core/run/step.h"
+#include "core/store/outdir.h"
+#include "targets/toolchain/build/ledger.h"
+#include "targets/toolchain/setup/setup.h"
+#include "targets/toolchain/supplies.h"
+
+#include <stdio.h>
+
+#define DOWNLOADS "build/downloads/prebuilts"
+#define STAGING ".merlinfs-unpacking"
+
+typedef struct {
+    const char *name, *tree, *below;
+} Artifact;
+
+static const Artifact artifacts[] = {
+    {"host-linux-x86_64", "host-merlin-perf", "install"},
+    {"host-macos", "host-merlin-perf", "install"},
+    {"runtime-spacemit", "spacemit-merlin-perf", ""},
+    {"runtime-saturnopu", "firesim-merlin-perf", ""},
+};
+
+typedef struct {
+    const Artifact *artifact;
+    const char *url, *shown_url, *cached;
+    const char *builds, *tree, *staging;
+} Prebuilt;
+
+static bool check_free(const Args *args, const Prebuilt *prebuilt, GError **error)
+{
+    return arg_flag(args, "prebuilt-force") || !file_exists(prebuilt->tree) ||
+           fail(error, EEXIST, "build/%s exists; --prebuilt-force replaces all of it",
+                prebuilt->artifact->tree);
+}
+
+static bool discard_staging(Step *step, GError **error)
+{
+    return file_remove_tree(((const Prebuilt *)step->data)->staging, error);
+}
+
+static bool unpack(Step *step, const char *archive, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const ArchiveModule *archives = module_load("archive", error);
+    g_autofree char *directory = path_join(prebuilt->staging, prebuilt->artifact->below);
+    step_set_stage(step, "unpack");
+    return archives && discard_staging(step, error) &&
+           archives->unpack(step, archive, directory, error);
+}
+
+/* A download takes the cached archive's place only once it has proved good. */
+static bool download_and_unpack(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    g_autofree char *fresh = g_strconcat(prebuilt->cached, ".new", NULL);
+    g_autoptr(GError) cause = NULL;
+    step_set_stage(step, "download");
+    step_log(step, "# downloading %s", prebuilt->shown_url);
+    if (!http_download(step, prebuilt->url, fresh, &cause))
+        return fail(error, cause->code, "%s; %s", cause->message,
+                    cause->code == ENOENT
+                        ? "check --prebuilt-repo, --prebuilt-tag and --prebuilt-artifact"
+                        : "check the network and https_proxy, then run this again");
+    bool ok =
+        unpack(step, fresh, error) && (rename(fresh, prebuilt->cached) == 0 ||
+                                       fail_errno(error, "cannot write %s", prebuilt->cached));
+    unlink(fresh);
+    return ok;
+}
+
+static bool obtain(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const Args *args = step->plan->args;
+    if (!outdir_begin(prebuilt->builds, error) || !check_free(args, prebuilt, error))
+        return false;
+    if (arg_flag(args, "offline"))
+        return unpack(step, prebuilt->cached, error);
+    if (file_exists(prebuilt->cached) && !arg_flag(args, "prebuilt-force")) {
+        g_autoptr(GError) cause = NULL;
+        step_log(step, "# using %s", prebuilt->cached);
+        if (unpack(step, prebuilt->cached, &cause) || cause->code != EBADMSG)
+            return !cause || fail_with(error, &cause);
+        step_log(step, "# %s", cause->message);
+    }
+    return download_and_unpack(step, error);
+}
+
+static bool install(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const char *name = prebuilt->artifact->tree;
+    if (!outdir_set_aside(prebuilt->builds, name, error) ||
+        !(rename(prebuilt->staging, prebuilt->tree) == 0 ||
+          fail_errno(error, "cannot create %s", prebuilt->tree)) ||
+        !outdir_commit_durably(prebuilt->builds, error)) {
+        outdir_roll_back(prebuilt->builds, NULL);
+        return false;
+    }
+    step_log(step, "# installed build/%s", name);
+    return ledger_finish(step->plan->job, name, NULL,
+                         json_pack("{so}", "prebuilt", json_text(prebuilt->shown_url)), error);
+}
+
+static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
+{
+    const char *repository = arg_text(plan->args, "prebuilt-repo");
+    bool is_url = g_regex_match_simple("^https?://[^\\s?#]+$", repository, 0, 0);
+    if (!is_url && !supply_is_github_name(repository))
+        return fail_syntax(error, "--prebuilt-repo takes OWNER/NAME, or an http or https URL");
+    g_autofree char *tag = g_uri_escape_string(arg_text(plan->args, "prebuilt-tag"), NULL, FALSE);
+    if (!*tag || *tag == '.')
+        return fail_syntax(error, "--prebuilt-tag takes the tag of a release, or " PREBUILT_LATEST);
+    bool latest = streq(tag, PREBUILT_LATEST);
+    const char *asset = plan_string(plan, "merlin-%s.tar.gz", prebuilt->artifact->name);
+    prebuilt->url = plan_string(plan, "%s%s/releases/%s/%s/%s", is_url ? "" : GITHUB, repository,
+                                latest ? tag : "download", latest ? "download" : tag, asset);
+    prebuilt->shown_url = plan_own(plan, http_shown_url(prebuilt->url), g_free);
+    g_autofree char *origin = http_shown_url(repository);
+    g_autofree char *key = g_uri_escape_string(origin, NULL, FALSE);
+    prebuilt->cached = /* Merlin's own place holds the default */
+        latest && streq(repository, PREBUILT_REPOSITORY)
+            ? plan_string(plan, "%s/" DOWNLOADS "/%s", plan->ws->root, asset)
+            : plan_string(plan, "%s/" DOWNLOADS "/%s/%s/%s", plan->ws->root, key, tag, asset);
+    return true;
+}
+
+bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
+{
+    const Artifact *artifact = artifacts;
+    while (!streq(artifact->name, arg_text(args, "prebuilt-artifact")))
+        artifact++;
+    const char *builds = plan_string(plan, "%s/build", plan->ws->root);
+    Prebuilt *prebuilt = plan_new0(plan, Prebuilt);
+    *prebuilt = (Prebuilt){artifact, .builds = builds,
+                           .tree = plan_string(plan, "%s/%s", builds, artifact->tree),
+                           .staging = plan_string(plan, "%s/" STAGING, builds)};
+    if (!locate(plan, prebuilt, error) || !check_free(args, prebuilt, error))
+        return false;
+    bool offline = arg_flag(args, "offline"), cached = file_exists(prebuilt->cached);
+    g_autoptr(GError) lack = NULL;
+    if (offline && !cached)
+        fail(&lack, ENOENT, "%s is not there; leave out --offline, or save %s as that file",
+             prebuilt->cached, prebuilt->shown_url);
+    if (plan->dry)
+        plan_note(plan, "%s would be unpacked as build/%s/%s",
+                  offline || (cached && !arg_flag(args, "prebuilt-force")) ? prebuilt->cached
+                                                                           : prebuilt->shown_url,
+                  artifact->tree, artifact->below);
+    plan_hold_directory(plan, NEED_ALL, DOWNLOADS);
+    plan_hold_directory(plan, NEED_ALL, prebuilt->tree);
+    plan_call(plan, "unpack", obtain, prebuilt)->cleanup = discard_staging;
+    plan_call(plan, "install", install, prebuilt);
+    return supply_check(plan, &lack, error);
+}

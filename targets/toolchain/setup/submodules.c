@@ -1,0 +1,67 @@
+#include "core/git/history/query.h"
+#include "core/git/repo.h"
+#include "targets/toolchain/setup/setup.h"
+#include "targets/toolchain/supplies.h"
+
+static const struct {
+    const char *profile;
+    Words paths; /* besides IREE */
+} extras[] = {
+    {"npu", WORDS("third_party/npu_model")},
+    {"smolvla",
+     WORDS("third_party/Understanding-PI0", "third_party/iree-turbine", "third_party/torch-mlir")},
+};
+
+static List *add_git(Plan *plan, const char *stage, Words words)
+{
+    Step *step = plan_command(plan, stage, WORDS("git", "-C", plan->ws->root, "submodule"));
+    step->flags = STEP_PASSES_STATUS;
+    step->env = query_confinement(plan->ws->root);
+    if (arg_flag(plan->args, "offline")) /* --no-fetch alone would still clone */
+        list_add(step->env, "GIT_ALLOW_PROTOCOL=none");
+    list_add_all(step->argv, words);
+    return step->argv;
+}
+
+static void add_update(Plan *plan, Words paths, bool recursive)
+{
+    const Args *args = plan->args;
+    List *argv = add_git(plan, plan_string(plan, "update %s", paths[0] ? paths[0] : "all"),
+                         WORDS("update", "--init", "--jobs", arg_text(args, "submodule-jobs"),
+                               recursive ? "--recursive" : NULL));
+    if (arg_int(args, "submodule-depth") > 0)
+        list_add_all(argv, WORDS("--depth", arg_text(args, "submodule-depth")));
+    if (arg_flag(args, "offline"))
+        list_add(argv, "--no-fetch");
+    if (paths[0])
+        list_add(argv, "--");
+    list_add_all(argv, paths);
+}
+
+bool plan_submodules(Plan *plan, const Args *args, GError **error)
+{
+    const char *profile = arg_text(args, "submodules-profile");
+    if (arg_int(args, "submodule-jobs") < 0)
+        return fail_syntax(error, "--submodule-jobs cannot be negative");
+    g_autoptr(GError) lack = NULL;
+    g_autofree char *git = supply_program(plan->ws, "git", &lack);
+    if (!supply_check(plan, &lack, error))
+        return false;
+    RepoHead head;
+    if (plan->job && repo_head(plan->ws->root, &head, NULL))
+        plan_note(plan, "the submodules of %s at %.10s", *head.branch ? head.branch : "HEAD",
+                  head.commit);
+    if (arg_flag(args, "offline"))
+        plan_note(plan, "offline: git refuses to clone a submodule that is not here yet");
+    plan_hold_directory(plan, NEED_ALL, IREE_SOURCE);
+    if (arg_flag(args, "submodule-sync"))
+        add_git(plan, "sync", WORDS("sync", "--recursive"));
+    add_update(plan, WORDS(streq(profile, "full") ? NULL : IREE_SOURCE), true);
+    for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
+        if (streq(extras[i].profile, profile))
+            add_update(plan, extras[i].paths, false);
+    if (arg_given(args, "submodule-path"))
+        add_update(plan, arg_words(args, "submodule-path"),
+                   arg_flag(args, "submodule-paths-recursive"));
+    return true;
+}

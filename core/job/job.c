@@ -117,6 +117,12 @@ bool job_has_ended(const Job *job)
     return job->state >= JOB_DONE;
 }
 
+bool job_is_unfinished(Workspace *ws, JobId id)
+{
+    g_autoptr(Job) job = store_is_active(ws, id) ? job_load(ws, id, NULL) : NULL;
+    return job && !job_has_ended(job);
+}
+
 int job_exit_status(const Job *job)
 {
     return job->state == JOB_LOST ? EXIT_LOST : (int)json_get_int(job->record, "exit");

@@ -43,6 +43,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 extern const char *const job_state_names[];
 JobState job_state_parse(const char *name); /* JOB_STATES if it is none */
 bool job_has_ended(const Job *job);
+bool job_is_unfinished(Workspace *ws, JobId id);
 int job_exit_status(const Job *job); /* of a job that has ended */
 const char *job_text(const Job *job, const char *key);
 char *job_path(const Job *job, const char *name);

@@ -19,7 +19,7 @@ void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     g_autoptr(Spot) spot =
         !poke || poke->kind > POKE_REMOVED ? spot_find(fuse_req_userdata(request), path) : NULL;
     if (spot || (poke && poke->kind == POKE_REMOVED))
-        node_reply_entry(request, path, spot ? spot->shape : poke->shape, NULL);
+        node_reply_entry(request, parent, path, spot ? spot->shape : poke->shape, NULL);
     else
         fuse_reply_err(request, ENOENT);
 }
@@ -88,7 +88,7 @@ static void create(fuse_req_t request, fuse_ino_t parent, const char *name,
     g_autofree char *path = child_path(parent, name);
     const Poke *poke = poke_of(request, path);
     if (poke && poke->kind == POKE_CREATED) {
-        node_reply_entry(request, path, poke->shape, opened);
+        node_reply_entry(request, parent, path, poke->shape, opened);
         pokes_landed(path);
     } else {
         fuse_reply_err(request, EACCES); /* on which editors write in place */

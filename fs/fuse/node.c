@@ -50,18 +50,20 @@ static void drop_lookups(Node *node, uint64_t lookups)
         g_tree_remove(nodes, node->path);
         news_forget(node->path);
     }
+    drop_lookups(node->parent, 1);
     g_free(node->path);
     g_free(node);
 }
 
-void node_reply_entry(fuse_req_t request, const char *path, const Shape *shape,
+void node_reply_entry(fuse_req_t request, fuse_ino_t parent, const char *path, const Shape *shape,
                       const struct fuse_file_info *opened)
 {
     if (!nodes)
         nodes = g_tree_new(compare_paths);
     Node *node = g_tree_lookup(nodes, path);
     if (!node) {
-        node = g_memdup2(&(Node){.path = g_strdup(path)}, sizeof(Node));
+        node = g_memdup2(&(Node){g_strdup(path), node_of(parent)}, sizeof(Node));
+        node->parent->lookups++;
         g_tree_insert(nodes, node->path, node);
     }
     node->lookups++;

@@ -7,11 +7,12 @@
 
 #include <fuse_lowlevel.h>
 
-typedef struct {
+typedef struct Node {
     char *path;
-    uint64_t lookups;
-    bool seen;      /* by a user, who may therefore be watching */
-    bool just_read; /* `size` is that of the content that was last opened */
+    struct Node *parent;
+    uint64_t lookups; /* and one for each child, since a watch on that keeps no directory alive */
+    bool seen;        /* by a user, who may therefore be watching */
+    bool just_read;   /* `size` is that of the content that was last opened */
     off_t size;
     guint content;   /* its hash, or 0 before the first look */
     int64_t changed; /* when that was seen to change */
@@ -21,7 +22,7 @@ Node *node_of(fuse_ino_t id);
 Spot *node_spot(fuse_req_t request, fuse_ino_t id); /* replies ENOENT if that is NULL */
 
 /* Answers a lookup or a poker's creation. `opened` makes it the reply to CREATE. */
-void node_reply_entry(fuse_req_t request, const char *path, const Shape *shape,
+void node_reply_entry(fuse_req_t request, fuse_ino_t parent, const char *path, const Shape *shape,
                       const struct fuse_file_info *opened);
 void node_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups);
 

@@ -16,15 +16,9 @@ typedef struct {
 
 static GQueue waiters;
 
-static bool has_ended(Workspace *ws, JobId id)
-{
-    g_autoptr(Job) job = job_load(ws, id, NULL);
-    return !job || job_has_ended(job);
-}
-
 bool waits_would_block(const Spot *spot)
 {
-    return !has_ended(spot->args->ws, spot_job(spot));
+    return job_is_unfinished(spot->args->ws, spot_job(spot));
 }
 
 static void answer(const Waiter *waiter)
@@ -74,7 +68,7 @@ void waits_wake(Workspace *ws, JobId id)
     for (GList *link = waiters.head, *next; link; link = next) {
         next = link->next;
         Waiter *waiter = link->data;
-        if (id ? waiter->job != id : !has_ended(ws, waiter->job))
+        if (id ? waiter->job != id : job_is_unfinished(ws, waiter->job))
             continue;
         if (waiter->request) {
             answer(waiter);

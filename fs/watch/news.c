@@ -82,7 +82,7 @@ static void watch_sources(Watched *watched, const Shape *shape)
 static void watch_disk(Watched *watched, bool with_sources)
 {
     JobId job = spot_job(watched->spot);
-    g_autofree char *directory = job && job != watched->job && store_is_active(news.ws, job)
+    g_autofree char *directory = job && job != watched->job && job_is_unfinished(news.ws, job)
                                      ? store_job_path(news.ws, job, NULL)
                                      : NULL;
     int watch = directory ? inotify_add_watch(news.lazy, directory, IN_MODIFY | IN_DELETE) : -1;
@@ -100,7 +100,7 @@ void news_watch(const char *directory)
 {
     g_autoptr(Spot) spot = spot_find(news.ws, directory);
     bool of_job = spot && arg_given(spot->args, "job");
-    if (!spot || (of_job && !store_is_active(news.ws, spot_job(spot))))
+    if (!spot || (of_job && !job_is_unfinished(news.ws, spot_job(spot))))
         return;
     Watched *watched = g_new0(Watched, 1);
     watched->spot = g_steal_pointer(&spot);
@@ -266,7 +266,7 @@ static void keep_runner(void)
 static void unwatch_if_ended(void *watch, void *job, void *unused)
 {
     if (g_hash_table_contains(news.stale_jobs, job) &&
-        !store_is_active(news.ws, (JobId)GPOINTER_TO_SIZE(job)))
+        !job_is_unfinished(news.ws, (JobId)GPOINTER_TO_SIZE(job)))
         inotify_rm_watch(news.lazy, GPOINTER_TO_INT(watch));
 }
 
@@ -274,7 +274,7 @@ static void refresh_job(void *id, void *same, void *unused)
 {
     g_autofree char *path = g_strdup_printf("jobs/" JOB_ID, (JobId)GPOINTER_TO_SIZE(id));
     Watched *watched = g_hash_table_lookup(news.of_jobs, path);
-    bool active = watched && store_is_active(news.ws, watched->job);
+    bool active = watched && job_is_unfinished(news.ws, watched->job);
     if (watched)
         refresh(watched, false);
     if (watched && !active)

@@ -16,12 +16,6 @@ static void append_stamp(GString *out, const char *path)
                                (intmax_t)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
 }
 
-static bool is_unfinished(Workspace *ws, JobId id)
-{
-    g_autoptr(Job) job = job_load(ws, id, NULL);
-    return job && !job_has_ended(job);
-}
-
 /* Too slow to show, so it is taken to change with its sources, else its job, else any job. */
 static void stamp_slow_view(const Spot *spot, GString *out)
 {
@@ -52,8 +46,8 @@ static char *fingerprint(const Spot *spot)
         append_stamp(text, real);
     if (view->flags & VIEW_SLOW)
         stamp_slow_view(spot, text);
-    bool growing =
-        real && streq(spot->shape->name, "log") && is_unfinished(spot->args->ws, spot_job(spot));
+    bool growing = real && streq(spot->shape->name, "log") &&
+                   job_is_unfinished(spot->args->ws, spot_job(spot));
     Hash hash = hash_bytes(text->str, text->len);
     return g_strconcat(growing ? GROWING : "", hash.hex, NULL);
 }

@@ -1,0 +1,195 @@
+/* known_hosts, as OpenSSH reads it. libssh2's own reader knows no wildcards and ignores @revoked.
+ */
+#include "core/base/text.h"
+#include "core/ssh/private.h"
+
+#define KNOWN_HOSTS_LIMIT (64 << 20)
+#define HASHED "|1|"
+#define RSA_METHODS "rsa-sha2-512,rsa-sha2-256,ssh-rsa"
+#define ALL_METHODS \
+    "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521," RSA_METHODS
+
+typedef struct {
+    char *marker; /* such as @revoked, or empty */
+    char *type;
+    char *key; /* in base64 */
+    const char *file;
+    guint line;
+} Entry;
+
+static void entry_free(void *data)
+{
+    Entry *entry = data;
+    g_free(entry->marker);
+    g_free(entry->type);
+    g_free(entry->key);
+    g_free(entry);
+}
+
+static bool hash_matches(const char *salt_and_hash, const char *name)
+{
+    g_auto(GStrv) parts = g_strsplit(salt_and_hash, "|", 2);
+    if (g_strv_length(parts) != 2)
+        return false;
+    guint8 digest[20];
+    gsize salt_size = 0, digest_size = sizeof digest;
+    g_autofree guchar *salt = g_base64_decode(parts[0], &salt_size);
+    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA1, salt, salt_size);
+    g_hmac_update(hmac, (const guchar *)name, -1);
+    g_hmac_get_digest(hmac, digest, &digest_size);
+    g_autofree char *hash = g_base64_encode(digest, digest_size);
+    return streq(hash, parts[1]);
+}
+
+static bool hosts_match(const char *hosts, const char *name)
+{
+    if (g_str_has_prefix(hosts, HASHED))
+        return hash_matches(hosts + strlen(HASHED), name);
+    g_autofree char *lower = g_ascii_strdown(hosts, -1);
+    bool matched = false;
+    for (char *rest = lower, *pattern; (pattern = strsep(&rest, ","));) {
+        if (*pattern == '!' && g_pattern_match_simple(pattern + 1, name))
+            return false;
+        matched |= g_pattern_match_simple(pattern, name);
+    }
+    return matched;
+}
+
+/* A key that is revoked for one name is revoked for all. */
+static void read_entries(const char *file, const char *name, GPtrArray *entries)
+{
+    g_autoptr(List) lines = file_read_lines(file, KNOWN_HOSTS_LIMIT, NULL);
+    FOR_EACH (char, line, lines) {
+        char *rest = NULL;
+        const char *marker = *line == '@' ? strtok_r(line, " \t", &rest) : "";
+        const char *hosts = strtok_r(*marker ? NULL : line, " \t", &rest);
+        const char *type = strtok_r(NULL, " \t", &rest), *key = strtok_r(NULL, " \t", &rest);
+        if (!hosts || !key || (!streq(marker, "@revoked") && !hosts_match(hosts, name)))
+            continue;
+        Entry entry = {g_strdup(marker), g_strdup(type), g_strdup(key), file, line_index + 1};
+        g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
+    }
+}
+
+static GPtrArray *entries_for(const Endpoint *endpoint, const char *name)
+{
+    GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+    FOR_EACH (const char, file, endpoint->known_hosts)
+        read_entries(file, name, entries);
+    return entries;
+}
+
+/* With a NULL key, any. */
+static const Entry *find(const GPtrArray *entries, const char *marker, const char *key)
+{
+    FOR_EACH (const Entry, entry, entries)
+        if (streq(entry->marker, marker) && (!key || streq(entry->key, key)))
+            return entry;
+    return NULL;
+}
+
+/* A host has a key of each type, and must show one that is on file. */
+static void prefer_known_types(LIBSSH2_SESSION *session, const GPtrArray *entries)
+{
+    g_autoptr(List) methods = list_new();
+    FOR_EACH_WORD (method, WORDS("ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
+                                 "ecdsa-sha2-nistp521", "ssh-rsa"))
+        FOR_EACH (const Entry, entry, entries)
+            if (!*entry->marker && streq(entry->type, method) && !list_has(methods, method))
+                list_add(methods, streq(method, "ssh-rsa") ? RSA_METHODS : method);
+    list_add(methods, ALL_METHODS);
+    g_autofree char *joined = list_join(methods, ",");
+    libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, joined);
+}
+
+static bool explain_handshake(Wire *wire, LIBSSH2_SESSION *session, GError **error)
+{
+    if (libssh2_session_last_errno(session) != LIBSSH2_ERROR_KEX_FAILURE || !lacks_rsa_sha2() ||
+        libssh2_session_methods(session, LIBSSH2_METHOD_HOSTKEY))
+        return wire_fail(wire, session, "the SSH handshake", error);
+    return fail(error, EPROTO,
+                "%s and libssh2 %s share no algorithm. Most likely its only host key is RSA, which "
+                "needs rsa-sha2 and so libssh2 1.11; give it an ed25519 key with `ssh-keygen -A`, "
+                "or build merlinfs with libssh2 1.11",
+                wire->name, libssh2_version(0));
+}
+
+static bool refuse_unknown(const Endpoint *to, const GPtrArray *entries, const char *fingerprint,
+                           GError **error)
+{
+    g_autofree char *file = text_quote(to->known_hosts->len ? to->known_hosts->pdata[0] : "FILE");
+    return fail(error, EACCES,
+                "the host key of %s is unknown%s; it shows %s. If that is the machine's, log in "
+                "once with ssh, or add it: ssh-keyscan -p %s %s >> %s",
+                to->host,
+                find(entries, "@cert-authority", NULL) ? ", and certificates are not supported"
+                                                       : "",
+                fingerprint, to->port, to->host, file);
+}
+
+static bool refuse_changed(const Entry *known, const char *name, const char *fingerprint,
+                           GError **error)
+{
+    if (streq(known->type, "ssh-rsa") && lacks_rsa_sha2())
+        return fail(error, EACCES,
+                    "the host key of %s, %s, is not the RSA key at %s:%u. Either it has changed, "
+                    "or the server wants rsa-sha2, which libssh2 %s lacks; check that fingerprint "
+                    "on the machine and add its key with ssh-keyscan, or build with libssh2 1.11",
+                    name, fingerprint, known->file, known->line, libssh2_version(0));
+    g_autofree char *removal = text_join_words(WORDS("ssh-keygen", "-R", name, "-f", known->file));
+    return fail(error, EACCES,
+                "the host key of %s has changed: it shows %s, not the key at %s:%u. Someone may be "
+                "in between. If the machine was reinstalled, run `%s` and log in once with ssh",
+                name, fingerprint, known->file, known->line, removal);
+}
+
+static char *fingerprint_of(LIBSSH2_SESSION *session)
+{
+    const char *digest = libssh2_hostkey_hash(session, LIBSSH2_HOSTKEY_HASH_SHA256);
+    g_autofree char *text = g_base64_encode((const guchar *)digest, digest ? 32 : 0);
+    return g_strdup_printf("SHA256:%.43s", text);
+}
+
+/* As OpenSSH does, falls back on the name without its port if nothing is known under the full one.
+ */
+static GPtrArray *look_up(const Endpoint *to, char **name)
+{
+    g_autofree char *host = g_ascii_strdown(to->key_alias ? to->key_alias : to->host, -1);
+    bool plain = to->key_alias || streq(to->port, "22");
+    *name = plain ? g_strdup(host) : g_strdup_printf("[%s]:%s", host, to->port);
+    GPtrArray *entries = entries_for(to, *name);
+    if (plain || find(entries, "", NULL))
+        return entries;
+    g_autoptr(GPtrArray) portless = entries_for(to, host);
+    while (portless->len)
+        g_ptr_array_add(entries, g_ptr_array_steal_index(portless, 0));
+    return entries;
+}
+
+char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+                        GError **error)
+{
+    g_autofree char *name = NULL;
+    g_autoptr(GPtrArray) entries = look_up(endpoint, &name);
+    prefer_known_types(session, entries);
+    if (libssh2_session_handshake(session, wire->socket) != 0) {
+        explain_handshake(wire, session, error);
+        return NULL;
+    }
+    size_t size = 0;
+    const char *shown = libssh2_session_hostkey(session, &size, NULL);
+    g_autofree char *key = g_base64_encode((const guchar *)shown, size);
+    g_autofree char *fingerprint = fingerprint_of(session);
+    const Entry *revoked = find(entries, "@revoked", key), *other = find(entries, "", NULL);
+    if (revoked)
+        fail(error, EACCES,
+             "the host key of %s, %s, is revoked at %s:%u; give the machine a new key", name,
+             fingerprint, revoked->file, revoked->line);
+    else if (find(entries, "", key))
+        return g_steal_pointer(&fingerprint);
+    else if (other)
+        refuse_changed(other, name, fingerprint, error);
+    else
+        refuse_unknown(endpoint, entries, fingerprint, error);
+    return NULL;
+}

@@ -1,0 +1,136 @@
+/* Logging in by public key. Servers allow few tries, so the configured keys come first. */
+#include "core/base/text.h"
+#include "core/ssh/private.h"
+
+#define RSA_BLOB "\0\0\0\7ssh-rsa"
+#define KEY_FILE_LIMIT 65536
+
+typedef struct libssh2_agent_publickey AgentKey;
+
+typedef struct {
+    Wire *wire;
+    LIBSSH2_SESSION *session;
+    const char *user;
+    const char *passphrase;
+    LIBSSH2_AGENT *agent;
+    GPtrArray *agent_keys; /* not tried yet */
+    List *tried;
+    bool tried_rsa;
+} Login;
+
+static bool is_rsa(const void *bytes, size_t size)
+{
+    return memmem(bytes, size, RSA_BLOB, sizeof RSA_BLOB - 1) != NULL;
+}
+
+/* OpenSSH's format begins with the public key, in the clear. */
+static bool file_is_rsa(const char *path)
+{
+    g_autoptr(GString) text = file_read(path, KEY_FILE_LIMIT, NULL);
+    char *body = text ? strchr(text->str, '\n') : NULL;
+    if (!body || strstr(text->str, "BEGIN RSA"))
+        return body != NULL;
+    gsize size = 0;
+    g_base64_decode_inplace(body, &size);
+    bool found = is_rsa(body, size);
+    explicit_bzero(text->str, text->len);
+    return found;
+}
+
+static void list_agent_keys(Login *attempt, const char *socket)
+{
+    libssh2_agent_set_identity_path(attempt->agent, socket);
+    if (libssh2_agent_connect(attempt->agent) != 0 ||
+        libssh2_agent_list_identities(attempt->agent) != 0) {
+        list_addf(attempt->tried, "the agent at %s does not answer", socket);
+        return;
+    }
+    for (AgentKey *key = NULL; libssh2_agent_get_identity(attempt->agent, &key, key) == 0;)
+        g_ptr_array_add(attempt->agent_keys, key);
+}
+
+static AgentKey *agent_key_for(const Login *attempt, const char *path)
+{
+    g_autofree char *public_path = g_strconcat(path, ".pub", NULL);
+    g_autofree char *public_key = file_read_value(public_path);
+    FOR_EACH (AgentKey, key, public_key ? attempt->agent_keys : NULL) {
+        g_autofree char *encoded = g_base64_encode(key->blob, key->blob_len);
+        if (strstr(public_key, encoded))
+            return key;
+    }
+    return NULL;
+}
+
+static bool try_agent_key(Login *attempt, AgentKey *key)
+{
+    g_autofree char *comment = text_one_line(key->comment ? key->comment : "", 100);
+    g_ptr_array_remove(attempt->agent_keys, key);
+    list_addf(attempt->tried, "the agent's key '%s' was refused", comment);
+    attempt->tried_rsa |= is_rsa(key->blob, key->blob_len);
+    return libssh2_agent_userauth(attempt->agent, attempt->user, key) == 0;
+}
+
+static bool try_file(Login *attempt, const char *path)
+{
+    AgentKey *key = agent_key_for(attempt, path);
+    if (key || !file_exists(path))
+        return key && try_agent_key(attempt, key);
+    int code = libssh2_userauth_publickey_fromfile(attempt->session, attempt->user, NULL, path,
+                                                   attempt->passphrase ? attempt->passphrase : "");
+    bool unreadable = code == LIBSSH2_ERROR_FILE || code == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;
+    list_addf(attempt->tried, "%s %s", path,
+              unreadable ? "cannot be read (if it has a passphrase, use ssh-add, or "
+                           "set " SSH_PASSPHRASE_VARIABLE " in .merlinfs/env)"
+                         : "was refused");
+    attempt->tried_rsa |= !unreadable && file_is_rsa(path);
+    return code == 0;
+}
+
+static bool try_all(Login *attempt, const Endpoint *endpoint)
+{
+    FOR_EACH (const char, path, endpoint->identities)
+        if (!attempt->wire->broken && try_file(attempt, path))
+            return true;
+    while (attempt->agent_keys->len && !endpoint->only_identities && !attempt->wire->broken)
+        if (try_agent_key(attempt, attempt->agent_keys->pdata[0]))
+            return true;
+    return false;
+}
+
+static bool explain(const Login *attempt, GError **error)
+{
+    Wire *wire = attempt->wire;
+    g_autofree char *tried = list_join(attempt->tried, "; ");
+    if (wire->broken && wire->broken->code != ECONNRESET)
+        return wire_fail(wire, attempt->session, "logging in", error);
+    if (attempt->tried_rsa && lacks_rsa_sha2())
+        return fail(error, EACCES,
+                    "cannot log in as %s: %s. RSA keys cannot work with libssh2 %s, which signs "
+                    "only with SHA-1, and OpenSSH refuses that since 8.8; make a key with "
+                    "`ssh-keygen -t ed25519` and install it with ssh-copy-id, or build merlinfs "
+                    "with libssh2 1.11",
+                    wire->name, tried, libssh2_version(0));
+    return fail(error, EACCES,
+                "cannot log in as %s: %s%s. Passwords are not used; check the user, name a key as "
+                "`identity`, or install one with ssh-copy-id",
+                wire->name, *tried ? tried : "there is no key file, and no key in an agent",
+                wire->broken ? "; then the connection was closed" : "");
+}
+
+bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+                  const char *passphrase, GError **error)
+{
+    g_autoptr(GPtrArray) agent_keys = g_ptr_array_new();
+    g_autoptr(List) tried = list_new();
+    Login attempt = {wire,       session, endpoint->user, passphrase, libssh2_agent_init(session),
+                     agent_keys, tried};
+    if (endpoint->agent)
+        list_agent_keys(&attempt, endpoint->agent);
+    bool ok = try_all(&attempt, endpoint);
+    /* Boards fresh from the box often let root in with nothing at all. */
+    if (!ok && !wire->broken)
+        ok = !libssh2_userauth_list(session, attempt.user, (unsigned)strlen(attempt.user)) &&
+             libssh2_userauth_authenticated(session);
+    libssh2_agent_free(attempt.agent);
+    return ok || explain(&attempt, error);
+}

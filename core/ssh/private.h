@@ -1,0 +1,58 @@
+/* What the files of this module share. */
+#pragma once
+
+#include "core/ssh/ssh.h"
+
+#include <libssh2.h>
+
+/* An address with everything filled in. */
+typedef struct {
+    char *host;
+    char *port;
+    char *user;
+    char *key_alias; /* the name in known_hosts, if it is not the host's */
+    char *agent;     /* its socket, or NULL */
+    bool only_identities;
+    List *identities;
+    List *known_hosts;
+    List *proxy; /* a command whose input and output reach the host; may be empty */
+} Endpoint;
+
+Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error);
+void endpoint_free(Endpoint *endpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
+
+/* The bytes below libssh2. All waiting is done here, so libssh2 never has half a packet to send. */
+typedef struct {
+    const char *name;
+    Fd socket;
+    Fd proxy_log;
+    double patience_s;
+    int64_t heard;  /* when the other side last gave a sign of life */
+    int64_t polled; /* when we last listened for one */
+    bool blocks;    /* whether reading waits */
+    GError *broken; /* why it can be used no more */
+} Wire;
+
+bool wire_open(Wire *wire, Step *step, const Endpoint *endpoint, GError **error);
+LIBSSH2_SESSION *wire_new_session(Wire *wire);
+void wire_close(Wire *wire);
+
+/* step_poll(), which also fails when the wire's patience has run out. */
+bool wire_poll(Wire *wire, struct pollfd *fds, int count, int timeout_ms, GError **error);
+
+/* Fails with the reason why a call to libssh2 did. */
+bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError **error);
+
+/* Shakes hands and checks the host's key. Gives its fingerprint. */
+char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+                        GError **error);
+
+bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+                  const char *passphrase, GError **error);
+
+/* Before 1.11 libssh2 signs with RSA only through SHA-1, which OpenSSH has refused since 8.8. */
+static inline bool lacks_rsa_sha2(void)
+{
+    return !libssh2_version(0x010b00);
+}

@@ -1,0 +1,204 @@
+/* A connection, its command's streams and its forwarded port. */
+#include "core/ssh/private.h"
+
+#include <sys/socket.h>
+
+#define CIPHERS /* those that CPUs help with first */                                 \
+    "aes128-gcm@openssh.com,aes128-ctr,aes256-gcm@openssh.com,aes256-ctr,aes192-ctr," \
+    "chacha20-poly1305@openssh.com"
+#define KEEPALIVE_S 2 /* the least that libssh2 takes */
+#define BUFFER_LIMIT (4 << 20)
+
+typedef struct {
+    Ssh public;
+    Wire wire;
+    LIBSSH2_SESSION *session;
+    LIBSSH2_CHANNEL *command;
+    Fd listener, client;
+    int port;
+    LIBSSH2_CHANNEL *tunnel;
+} Connection;
+
+static char chunk[65536];
+
+static void close_connection(Ssh *ssh)
+{
+    Connection *to = (Connection *)ssh;
+    if (ssh->fingerprint)
+        libssh2_session_disconnect(to->session, "done");
+    /* With a broken wire, libssh2 frees its channels without waiting for the other side. */
+    if (!to->wire.broken)
+        fail(&to->wire.broken, ENOTCONN, "closed");
+    libssh2_session_free(to->session);
+    wire_close(&to->wire);
+    fd_close(&to->listener);
+    fd_close(&to->client);
+    for (int i = 0; i < SSH_STREAMS; i++)
+        g_string_free(ssh->received[i], TRUE);
+    g_free(ssh->name);
+    g_free(ssh->fingerprint);
+    g_free(to);
+}
+
+static bool start(Connection *to, Step *step, const Endpoint *endpoint, const char *command,
+                  GError **error)
+{
+    g_autofree char *passphrase = workspace_getenv(step->plan->ws, SSH_PASSPHRASE_VARIABLE);
+    libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
+    libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
+    if (!wire_open(&to->wire, step, endpoint, error) ||
+        !(to->public.fingerprint = hostkey_handshake(&to->wire, to->session, endpoint, error)) ||
+        !login_by_key(&to->wire, to->session, endpoint, passphrase, error))
+        return false;
+    if (!(to->command = libssh2_channel_open_session(to->session)) ||
+        libssh2_channel_exec(to->command, command) != 0)
+        return wire_fail(&to->wire, to->session, "starting a shell", error);
+    libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
+    to->wire.blocks = false;
+    return true;
+}
+
+static Ssh *open_connection(Step *step, const SshAddress *address, const char *command,
+                            GError **error)
+{
+    g_autoptr(Endpoint) endpoint = endpoint_resolve(step, address, error);
+    if (!endpoint)
+        return NULL;
+    char *name = g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port);
+    Connection *to = g_new(Connection, 1);
+    *to = (Connection){{{g_string_new(NULL), g_string_new(NULL)}, .name = name},
+                       {name, -1, -1, address->patience_s, .blocks = true},
+                       .listener = -1,
+                       .client = -1};
+    to->session = wire_new_session(&to->wire);
+    if (start(to, step, endpoint, command, error))
+        return &to->public;
+    close_connection(&to->public);
+    return NULL;
+}
+
+/* Gives the number of bytes, or -1. */
+static ssize_t read_streams(Connection *to, GError **error)
+{
+    ssize_t total = 0, count = 0;
+    for (int i = 0; i < SSH_STREAMS; i++) {
+        for (size_t taken = 0;
+             taken < BUFFER_LIMIT &&
+             (count = libssh2_channel_read_ex(to->command, i, chunk, sizeof chunk)) > 0;
+             taken += (size_t)count, total += count)
+            g_string_append_len(to->public.received[i], chunk, count);
+        if (count < 0 && count != LIBSSH2_ERROR_EAGAIN && !total)
+            return wire_fail(&to->wire, to->session, "reading", error), -1;
+    }
+    to->public.ended = libssh2_channel_eof(to->command) == 1;
+    return total;
+}
+
+/* libssh2 may have taken packets off the wire while it was asked for something else. */
+static bool has_unread(const Connection *to)
+{
+    unsigned long of_command = 0, of_tunnel = 0;
+    libssh2_channel_window_read_ex(to->command, &of_command, NULL);
+    if (to->tunnel)
+        libssh2_channel_window_read_ex(to->tunnel, &of_tunnel, NULL);
+    return of_command || of_tunnel;
+}
+
+static bool wait_for_news(Connection *to, int timeout_ms, GError **error)
+{
+    struct pollfd fds[] = {
+        {to->wire.socket, POLLIN}, {to->listener, POLLIN}, {to->tunnel ? to->client : -1, POLLIN}};
+    libssh2_keepalive_send(to->session, NULL);
+    return has_unread(to) ||
+           wire_poll(&to->wire, fds, G_N_ELEMENTS(fds), MIN(timeout_ms, TICK_MS), error);
+}
+
+static bool write_all(Connection *to, LIBSSH2_CHANNEL *channel, const char *bytes, size_t size,
+                      GError **error)
+{
+    while (size && !to->public.ended) {
+        ssize_t count = libssh2_channel_write(channel, bytes, size);
+        if (count > 0) {
+            bytes += count;
+            size -= (size_t)count;
+        } else if (count == LIBSSH2_ERROR_CHANNEL_CLOSED) {
+            return true;
+        } else if (count && count != LIBSSH2_ERROR_EAGAIN) {
+            return wire_fail(&to->wire, to->session, "sending", error);
+        } else if (read_streams(to, error) < 0 ||
+                   (!libssh2_channel_window_write(channel) && !wait_for_news(to, TICK_MS, error))) {
+            return false;
+        }
+    }
+    return step_check_stop(error);
+}
+
+static bool send_bytes(Ssh *ssh, const char *bytes, size_t size, GError **error)
+{
+    return write_all((Connection *)ssh, ((Connection *)ssh)->command, bytes, size, error);
+}
+
+static bool send_end(Ssh *ssh, GError **error)
+{
+    Connection *to = (Connection *)ssh;
+    return libssh2_channel_send_eof(to->command) == 0 ||
+           wire_fail(&to->wire, to->session, "sending", error);
+}
+
+static void forward(Ssh *ssh, int listener, int port)
+{
+    ((Connection *)ssh)->listener = listener;
+    ((Connection *)ssh)->port = port;
+}
+
+/* A refusal means that nothing listens yet; any other is the server's policy. */
+static bool open_tunnel(Connection *to, GError **error)
+{
+    char *cause = NULL;
+    to->wire.blocks = true;
+    to->tunnel = libssh2_channel_direct_tcpip(to->session, "127.0.0.1", to->port);
+    to->wire.blocks = false;
+    libssh2_session_last_error(to->session, &cause, NULL, 0);
+    return to->tunnel || strstr(cause, "connect failed") ||
+           wire_fail(&to->wire, to->session, "forwarding a port (see AllowTcpForwarding)", error);
+}
+
+static bool relay(Connection *to, GError **error)
+{
+    if (to->listener >= 0 && (to->client = accept4(to->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+        fd_close(&to->listener);
+    if (to->client >= 0 && !to->tunnel && !open_tunnel(to, error))
+        return false;
+    if (!to->tunnel)
+        return true;
+    ssize_t count = 0;
+    while ((count = libssh2_channel_read(to->tunnel, chunk, sizeof chunk)) > 0)
+        fd_write(to->client, chunk, (size_t)count);
+    if (libssh2_channel_eof(to->tunnel) == 1)
+        fd_close(&to->client);
+    char request[4096];
+    if ((count = recv(to->client, request, sizeof request, MSG_DONTWAIT)) > 0)
+        return write_all(to, to->tunnel, request, (size_t)count, error);
+    if (!count) {
+        libssh2_channel_send_eof(to->tunnel);
+        fd_close(&to->client);
+    }
+    return true;
+}
+
+static bool receive(Ssh *ssh, int timeout_ms, GError **error)
+{
+    Connection *to = (Connection *)ssh;
+    int64_t deadline = g_get_monotonic_time() + (int64_t)timeout_ms * 1000;
+    for (;;) {
+        ssize_t count = step_check_stop(error) && relay(to, error) ? read_streams(to, error) : -1;
+        int left_ms = (int)((deadline - g_get_monotonic_time()) / 1000);
+        if (count || ssh->ended || left_ms <= 0)
+            return count >= 0;
+        if (!wait_for_news(to, left_ms, error))
+            return false;
+    }
+}
+
+const SshModule ssh_module = {open_connection, send_bytes, send_end,
+                              receive,         forward,    close_connection};

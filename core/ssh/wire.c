@@ -1,0 +1,157 @@
+#include "core/base/text.h"
+#include "core/ssh/private.h"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+bool wire_poll(Wire *wire, struct pollfd *fds, int count, int timeout_ms, GError **error)
+{
+    int64_t now = g_get_monotonic_time();
+    wire->heard = MIN(now, wire->heard + now - wire->polled); /* our own pauses are not its fault */
+    int left_ms = (int)MIN(wire->patience_s * 1000 - (double)(now - wire->heard) / 1000, G_MAXINT);
+    if (left_ms <= 0)
+        return fail(error, ETIMEDOUT,
+                    "%s has not answered for %g s; it is off or frozen, or the link is down",
+                    wire->name, wire->patience_s);
+    bool ok = step_poll(fds, count, timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms), error);
+    wire->polled = g_get_monotonic_time();
+    return ok;
+}
+
+static bool wait_for(Wire *wire, int fd, short event, GError **error)
+{
+    for (struct pollfd ready = {fd, event}; !ready.revents;)
+        if (!wire_poll(wire, &ready, 1, -1, error))
+            return false;
+    return true;
+}
+
+/* Gives an errno. `error` is set only if the wait failed. */
+static int try_address(Wire *wire, const struct addrinfo *address, GError **error)
+{
+    fd_close(&wire->socket);
+    wire->socket = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (wire->socket < 0 ||
+        (connect(wire->socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS))
+        return errno;
+    int code = ETIMEDOUT;
+    wire->heard = g_get_monotonic_time();
+    if (wait_for(wire, wire->socket, POLLOUT, error))
+        getsockopt(wire->socket, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code});
+    setsockopt(wire->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return code;
+}
+
+static bool dial(Wire *wire, const Endpoint *endpoint, GError **error)
+{
+    struct addrinfo *addresses = NULL;
+    int code = getaddrinfo(endpoint->host, endpoint->port,
+                           &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    if (code)
+        return fail(error, EHOSTUNREACH, "cannot find the host %s: %s; check its name",
+                    endpoint->host, gai_strerror(code));
+    code = EHOSTUNREACH;
+    for (const struct addrinfo *at = addresses; at && code; at = at->ai_next)
+        code = try_address(wire, at, NULL);
+    freeaddrinfo(addresses);
+    return step_check_stop(error) &&
+           (!code || fail(error, code,
+                          "cannot connect to %s: %s; check that it is on and runs an SSH server",
+                          wire->name, g_strerror(code)));
+}
+
+/* The proxy leaves when its input is closed. */
+static bool start_proxy(Wire *wire, Step *step, Words argv, GError **error)
+{
+    int pair[2];
+    if ((wire->proxy_log = memfd_create("proxy", MFD_CLOEXEC)) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+        return fail_errno(error, "cannot start the proxy to %s", wire->name);
+    g_auto(Fd) theirs = pair[1];
+    wire->socket = pair[0];
+    return step_start(step, argv, (int[]){theirs, theirs, wire->proxy_log}, error) > 0;
+}
+
+bool wire_open(Wire *wire, Step *step, const Endpoint *endpoint, GError **error)
+{
+    bool ok = endpoint->proxy->len ? start_proxy(wire, step, list_words(endpoint->proxy), error)
+                                   : dial(wire, endpoint, error);
+    wire->heard = g_get_monotonic_time();
+    return ok;
+}
+
+void wire_close(Wire *wire)
+{
+    fd_close(&wire->socket);
+    fd_close(&wire->proxy_log);
+    g_clear_error(&wire->broken);
+}
+
+static ssize_t lose(Wire *wire, int fd, const char *cause)
+{
+    if (fd == wire->socket && !wire->broken)
+        fail(&wire->broken, ECONNRESET, "the connection to %s was lost: %s", wire->name, cause);
+    return -EIO;
+}
+
+/* libssh2 also talks to the agent through these two. */
+static ssize_t send_all(int fd, const void *bytes, size_t size, int flags, void **data)
+{
+    Wire *wire = *data;
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = wire->broken ? -1
+                                     : send(fd, (const char *)bytes + sent, size - sent,
+                                            MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (count >= 0)
+            sent += (size_t)count;
+        else if (wire->broken || errno != EAGAIN || !wait_for(wire, fd, POLLOUT, &wire->broken))
+            return lose(wire, fd, g_strerror(errno));
+        else
+            wire->heard = g_get_monotonic_time();
+    }
+    return (ssize_t)size;
+}
+
+static ssize_t receive_some(int fd, void *bytes, size_t size, int flags, void **data)
+{
+    Wire *wire = *data;
+    if (wire->broken || (wire->blocks && !wait_for(wire, fd, POLLIN, &wire->broken)))
+        return -EIO;
+    ssize_t count = recv(fd, bytes, size, MSG_DONTWAIT);
+    if (count < 0 && errno == EAGAIN)
+        return -EAGAIN;
+    if (count <= 0)
+        return lose(wire, fd, count ? g_strerror(errno) : "the other side closed it");
+    wire->heard = g_get_monotonic_time();
+    /* Servers hold a small packet back until the one before it is acknowledged. */
+    setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    return count;
+}
+
+LIBSSH2_SESSION *wire_new_session(Wire *wire)
+{
+    LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
+    if (!session)
+        g_error("libssh2 cannot start");
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS /* its successor is not in 1.10 */
+        libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_all);
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive_some);
+    G_GNUC_END_IGNORE_DEPRECATIONS
+    libssh2_session_set_blocking(session, 0);
+    return session;
+}
+
+bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError **error)
+{
+    char *cause = NULL, said[1024] = {0};
+    libssh2_session_last_error(session, &cause, NULL, 0);
+    if (!wire->broken)
+        fail(&wire->broken, ECONNRESET, "%s failed with %s: %s", doing, wire->name, cause);
+    if (wire->proxy_log < 0 || pread(wire->proxy_log, said, sizeof said - 1, 0) <= 0)
+        return fail(error, wire->broken->code, "%s", wire->broken->message);
+    g_autofree char *line = text_one_line(g_strstrip(g_strdelimit(said, "\r\n", ' ')), sizeof said);
+    return fail(error, wire->broken->code, "%s; its jump host or proxy said: %s",
+                wire->broken->message, line);
+}

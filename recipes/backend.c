@@ -3,11 +3,15 @@
 #include "core/base/text.h"
 #include "core/job/jobs.h"
 #include "core/run/device.h"
+#include "recipes/board/board.h"
+#include "recipes/board/qemu.h"
 #include "recipes/host.h"
 #include "recipes/measure/run.h"
 
 static const BackendKind *const kinds[] = {
     &host_kind,
+    &board_kind,
+    &qemu_kind,
     NULL,
 };
 

@@ -5,6 +5,7 @@ embedded += files(
   'builtin/saturn_opu_u250.yaml',
   'builtin/spacemit_x60.yaml',
 )
+subdir('board')
 subdir('measure')
 subdir('ray')
 subdir('results')

@@ -4,18 +4,22 @@
 #include "core/store/objects.h"
 #include "recipes/measure/signature.h"
 
-/* Modules from ONNX or Torch do not declare their shapes, so a .vmfb's source is looked for beside
- * it, where a compile leaves it. */
+char *benchmark_source(const Plan *plan, const Run *run)
+{
+    if (arg_given(run->args, "reference"))
+        return g_strdup(arg_text(run->args, "reference"));
+    if (!run->compilation)
+        return g_strdup_printf("%.*s.mlir", (int)(strlen(run->source) - strlen(".vmfb")),
+                               run->source);
+    return plan->job ? artifact_path(plan->job, run->compilation->staged)
+                     : g_strdup(run->compilation->model.source);
+}
+
+/* Modules from ONNX or Torch do not declare their shapes, which are then only in the source. */
 static GPtrArray *find_signatures(Plan *plan, const Run *run)
 {
-    g_autoptr(List) paths = list_new();
-    if (run->compilation) {
-        g_ptr_array_add(paths, plan->job ? artifact_path(plan->job, run->compilation->staged)
-                                         : g_strdup(run->compilation->model.source));
-    } else {
-        list_add(paths, run->source);
-        list_addf(paths, "%.*s.mlir", (int)(strlen(run->source) - strlen(".vmfb")), run->source);
-    }
+    g_autoptr(List) paths = list_of(run->compilation ? NULL : WORDS(run->source));
+    g_ptr_array_add(paths, benchmark_source(plan, run));
     FOR_EACH (const char, path, paths) {
         g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
         g_autoptr(GPtrArray) found =
@@ -47,34 +51,43 @@ static const Signature *choose(const GPtrArray *signatures, const char *asked, G
     return NULL;
 }
 
-static bool add_given_inputs(const Args *args, List *argv, GError **error)
+const char *benchmark_input_file(const char *input)
+{
+    if (input[0] == '@')
+        return input + 1;
+    if (strstr(input, "=@"))
+        return strstr(input, "=@") + 2;
+    return g_str_has_suffix(input, ".npy") ? input : NULL;
+}
+
+bool benchmark_add_inputs(const Args *args, List *argv, GError **error)
 {
     FOR_EACH_WORD (input, arg_words(args, "input")) {
-        const char *file = input[0] == '@'       ? input
-                           : strstr(input, "=@") ? strstr(input, "=@") + 1
-                                                 : NULL;
+        const char *file = benchmark_input_file(input);
         g_autofree char *path =
-            file ? workspace_find_input(args->ws, args->cwd, file + 1, error) : NULL;
+            file ? workspace_find_input(args->ws, args->cwd, file, error) : NULL;
         if (file && (!path || (!file_exists(path) &&
                                !fail(error, ENOENT, "the input %s does not exist", path))))
             return false;
-        list_addf(argv, "--input=%.*s%s", (int)(file ? (size_t)(file + 1 - input) : strlen(input)),
-                  input, path ? path : "");
+        if (file)
+            list_addf(argv, "--input=%.*s@%s", (int)MAX(0, file - input - 1), input, path);
+        else
+            list_addf(argv, "--input=%s", input);
     }
     return true;
 }
 
 static bool add_call(Plan *plan, const Run *run, List *argv, GError **error)
 {
-    const char *function = arg_text(plan->args, "function");
+    const char *function = arg_text(run->args, "function");
     g_autoptr(GPtrArray) signatures = find_signatures(plan, run);
     const Signature *signature = signatures->len ? choose(signatures, function, error) : NULL;
     if (signatures->len && !signature)
         return false;
     if (signature || function)
         list_addf(argv, "--function=%s", signature ? signature->name : function);
-    if (arg_given(plan->args, "input") || !signature)
-        return add_given_inputs(plan->args, argv, error);
+    if (arg_given(run->args, "input") || !signature)
+        return benchmark_add_inputs(run->args, argv, error);
     if (signature->unreadable)
         return fail(error, EINVAL,
                     "no input can be made up for the type %.200s; give each with --input",
@@ -84,16 +97,27 @@ static bool add_call(Plan *plan, const Run *run, List *argv, GError **error)
     return true;
 }
 
+List *benchmark_call(Plan *plan, const Run *run, GError **error)
+{
+    g_autoptr(List) flags = list_new();
+    return add_call(plan, run, flags, error) ? g_steal_pointer(&flags) : NULL;
+}
+
+void benchmark_add_timing(const Run *run, List *argv)
+{
+    list_add(argv, "--benchmark_format=json");
+    list_addf(argv, "--benchmark_repetitions=%d", run_repetitions(run));
+    list_addf(argv, "--benchmark_min_time=%gs", arg_seconds(run->args, "min-time"));
+}
+
 List *benchmark_command(Plan *plan, const Run *run, const char *tool, const char *module,
                         GError **error)
 {
-    g_autoptr(List) argv = list_of(WORDS(tool, "--device=local-task"));
+    g_autoptr(List) argv = list_of(WORDS(tool, BENCHMARK_DEVICE));
     list_addf(argv, "--module=%s", module);
     if (!add_call(plan, run, argv, error))
         return NULL;
-    list_add(argv, "--benchmark_format=json");
-    list_addf(argv, "--benchmark_repetitions=%d", (int)arg_int(plan->args, "repetitions"));
-    list_addf(argv, "--benchmark_min_time=%gs", arg_seconds(plan->args, "min-time"));
+    benchmark_add_timing(run, argv);
     return g_steal_pointer(&argv);
 }
 
@@ -131,21 +155,14 @@ Json *benchmark_read(const char *printed, GError **error)
             fail(error, EIO, "%s failed: %s", function, json_get_text(row, "error_message"));
             return NULL;
         }
-        if (!streq(json_get_text(row, "run_type"), "iteration") || nanoseconds(row) <= 0)
-            continue;
-        if (!json_object_get(by_function, function))
-            json_object_set_new(by_function, function, json_array());
-        json_array_append_new(json_object_get(by_function, function), json_real(nanoseconds(row)));
+        if (streq(json_get_text(row, "run_type"), "iteration") && nanoseconds(row) > 0)
+            samples_add(by_function, function, nanoseconds(row));
     }
     if (!json_object_size(by_function)) {
-        fail(error, EINVAL,
+        fail(error, ENODATA,
              "nothing was measured: the module's functions take inputs that are not known; give "
              "--function and --input, or run the model's source");
         return NULL;
     }
-    Json *measurements = json_array(), *samples = NULL;
-    const char *name = NULL;
-    json_object_foreach (by_function, name, samples)
-        json_array_append_new(measurements, measurement_new(name, "ns", samples));
-    return measurements;
+    return samples_to_measurements(by_function);
 }

@@ -1,1 +1,18 @@
-sources += files('benchmark.c', 'isa.c', 'run.c', 'signature.c')
+sources += files(
+  'aside.c',
+  'benchmark.c',
+  'check.c',
+  'isa.c',
+  'local.c',
+  'module.c',
+  'outputs.c',
+  'printed.c',
+  'probe.c',
+  'program.c',
+  'run.c',
+  'runtime.c',
+  'signature.c',
+  'site.c',
+  'tracy.c',
+  'trial.c',
+)

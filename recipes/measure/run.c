@@ -8,16 +8,33 @@
 #include <elf.h>
 
 #define MOST_REPETITIONS 10000
+#define MODULE_REPETITIONS 5
+#define LONGEST_CONDITION 80
 
 const Option run_options[] = {
     {"target", OPTION_TEXT, .value = "TARGET",
      .help = "compile for this instead of the backend's own"},
     {"function", OPTION_TEXT, .value = "NAME", .help = "what to measure, if the model has several"},
-    {"input", OPTION_TEXT, REPEATED, "1x10xf32=1|@FILE.npy",
+    {"input", OPTION_TEXT, REPEATED, "1x10xf32=1|FILE.npy",
      "each argument; else ones, with 1 for a dynamic dimension"},
-    {"repetitions", OPTION_INT, .value = "N", .help = "how many samples to take", .fallback = "5"},
+    {"repetitions", OPTION_INT, .value = "N",
+     .help = "how many samples to take; else 5 of a model, and 1 of a program"},
     {"min-time", OPTION_DURATION, .value = "SECONDS",
      .help = "how long each sample repeats the function", .fallback = "0.1"},
+    {"arg", OPTION_TEXT, REPEATED | TRAILING, "WORD",
+     "an argument for a program, as is each word after --"},
+    {"file", OPTION_INPUT, REPEATED, "PATH",
+     "a file or directory that a program finds in its own directory"},
+    {"env", OPTION_TEXT, REPEATED, "KEY=VALUE", "a variable for what runs"},
+    {"cpus", OPTION_TEXT, .value = "0-3,6", .help = "run on these CPUs only"},
+    {"wrapper", OPTION_TEXT, .value = "'perf stat'", .help = "words to put before the command"},
+    {"check", OPTION_SWITCH,
+     .help = "fail unless the outputs are those of a plain build on this machine"},
+    {"tolerance", OPTION_TEXT, .value = "X",
+     .help = "for --check, a float may be off by X times (1 + its size)", .fallback = "0.0001"},
+    {"reference", OPTION_INPUT, .value = "MODEL.mlir",
+     .help = "for --check, the source of a .vmfb that has none beside it"},
+    {"dispatches", OPTION_FLAG, .help = "also measure each dispatch, and list the hottest first"},
     {0},
 };
 
@@ -31,22 +48,12 @@ static bool keep_input(Step *step, GError **error)
     return true;
 }
 
-static bool plan_artifact(Plan *plan, Run *run, GError **error)
+static bool plan_compilation(Plan *plan, Run *run, GError **error)
 {
-    g_autoptr(GString) start = file_read_start(run->source, SELFMAG, NULL);
-    run->is_program = start && streq(start->str, ELFMAG);
-    if (run->is_program || g_str_has_suffix(run->source, ".vmfb")) {
-        if (!start || !start->len)
-            return fail(error, start ? EINVAL : ENOENT, "%s %s; name a model, a .vmfb or a program",
-                        run->source, start ? "is empty" : "does not exist");
-        run->artifact = plan_own(plan, g_path_get_basename(run->source), g_free);
-        run->path = run->source;
-        run->model = model_name(plan, run->source, false).stem;
-        run->hw = arg_text(plan->args, "hw");
-        plan_call(plan, "read", keep_input, run)->flags = STEP_PREPARES;
-        return true;
-    }
-    if (!(run->compilation = compilation_plan(plan, plan->args, run->target, error)))
+    Args *args = plan_own(plan, args_copy(run->args), (GDestroyNotify)args_free);
+    if (arg_flag(args, "dispatches"))
+        arg_set(args, "build-benchmarks", "true");
+    if (!(run->compilation = compilation_plan(plan, args, run->target, error)))
         return false;
     run->artifact = run->compilation->result;
     run->path = plan_string(plan, "%s/%s", run->compilation->directory, run->artifact);
@@ -55,24 +62,77 @@ static bool plan_artifact(Plan *plan, Run *run, GError **error)
     return true;
 }
 
+static bool plan_artifact(Plan *plan, Run *run, GError **error)
+{
+    g_autoptr(GString) start = file_read_start(run->source, SELFMAG, NULL);
+    run->is_program = start && (streq(start->str, ELFMAG) || g_str_has_prefix(start->str, "#!"));
+    if (!run->is_program && !g_str_has_suffix(run->source, ".vmfb"))
+        return plan_compilation(plan, run, error);
+    if (!start || !start->len)
+        return fail(error, start ? EINVAL : ENOENT, "%s %s; name a model, a .vmfb or a program",
+                    run->source, start ? "is empty" : "does not exist");
+    run->artifact = plan_own(plan, g_path_get_basename(run->source), g_free);
+    run->path = run->source;
+    run->model = model_name(plan, run->source, false).stem;
+    run->hw = arg_text(run->args, "hw");
+    plan_call(plan, "read", keep_input, run)->flags = STEP_PREPARES;
+    return true;
+}
+
+static const char *choose_target(const Backend *backend, const Args *args, GError **error)
+{
+    const char *target =
+        arg_given(args, "target") ? arg_text(args, "target") : backend_target(backend);
+    if (!target)
+        fail(error, EINVAL,
+             "%s has no target; set merlin.target in its recipe or `target` in its config, or "
+             "give --target",
+             backend->name);
+    return target;
+}
+
+Run *run_prepare(Plan *plan, const Backend *backend, const Args *args, GError **error)
+{
+    Run *run = plan_new0(plan, Run);
+    *run = (Run){backend, args, .source = arg_text(args, "model")};
+    if (run_repetitions(run) < 1 || run_repetitions(run) > MOST_REPETITIONS) {
+        fail_syntax(error, "--repetitions takes 1 to %d", MOST_REPETITIONS);
+        return NULL;
+    }
+    return (run->target = choose_target(backend, args, error)) && plan_artifact(plan, run, error)
+               ? run
+               : NULL;
+}
+
 bool run_plan(Plan *plan, const Backend *backend, GError **error)
 {
-    const Args *args = plan->args;
-    Run *run = plan_new0(plan, Run);
-    *run = (Run){backend,
-                 arg_given(args, "target") ? arg_text(args, "target") : backend_target(backend),
-                 .source = arg_text(args, "model")};
-    if (arg_int(args, "repetitions") < 1 || arg_int(args, "repetitions") > MOST_REPETITIONS)
-        return fail_syntax(error, "--repetitions takes 1 to %d", MOST_REPETITIONS);
-    if (!run->target)
-        return fail(error, EINVAL,
-                    "%s has no target; set merlin.target in its recipe or `target` in its config, "
-                    "or give --target",
-                    backend->name);
-    if (!sweep_plan(plan, args, run->target, error))
+    const char *target = choose_target(backend, plan->args, error);
+    if (!target || !sweep_plan(plan, plan->args, target, error))
         return false;
-    return plan->children->len ||
-           (plan_artifact(plan, run, error) && backend->kind->plan_run(plan, run, error));
+    if (plan->children->len)
+        return true;
+    const Run *run = run_prepare(plan, backend, plan->args, error);
+    return run && backend->kind->plan_run(plan, run, error);
+}
+
+bool run_refuse(const Run *run, Words options, const char *why, GError **error)
+{
+    FOR_EACH_WORD (option, options)
+        if (arg_given(run->args, option) && !streq(arg_text(run->args, option), "false"))
+            return fail_syntax(error, "--%s %s", option, why);
+    return true;
+}
+
+int run_repetitions(const Run *run)
+{
+    if (arg_given(run->args, "repetitions"))
+        return (int)arg_int(run->args, "repetitions");
+    return run->is_program ? 1 : MODULE_REPETITIONS;
+}
+
+const char *run_artifact_hash(const Plan *plan, const char *name)
+{
+    return plan->job ? json_get_text(json_object_get(plan->job->record, "outputs"), name) : NULL;
 }
 
 Json *measurement_new(const char *name, const char *unit, Json *samples)
@@ -84,15 +144,46 @@ Json *measurement_new(const char *name, const char *unit, Json *samples)
                      sum / (double)json_array_size(samples), "samples", samples);
 }
 
+void samples_add(Json *samples, const char *name, double nanoseconds)
+{
+    if (!json_object_get(samples, name))
+        json_object_set_new(samples, name, json_array());
+    json_array_append_new(json_object_get(samples, name), json_real(nanoseconds));
+}
+
+Json *samples_to_measurements(Json *samples)
+{
+    Json *measurements = json_array(), *own = NULL;
+    const char *name = NULL;
+    json_object_foreach (samples, name, own)
+        json_array_append_new(measurements, measurement_new(name, "ns", own));
+    return measurements;
+}
+
+/* Reports pool the results of one variant, so it names all that changes a timing. */
+static char *variant_of(const Run *run)
+{
+    g_autofree char *compiled = compilation_variant(run->args, run->hw);
+    g_autoptr(List) parts = list_of(streq(compiled, "default") ? NULL : WORDS(compiled));
+    FOR_EACH_WORD (option, WORDS("cpus", "env", "wrapper", "input", "arg")) {
+        g_autofree char *words = text_join_words(arg_words(run->args, option));
+        g_autofree char *shown = text_one_line(words, LONGEST_CONDITION);
+        Hash hash = hash_text(words);
+        if (*words)
+            list_addf(parts, "%s=%s%.*s", option, shown, streq(shown, words) ? 0 : 8, hash.hex);
+    }
+    return parts->len ? list_join(parts, ",") : g_steal_pointer(&compiled);
+}
+
 bool run_publish(Step *step, const Run *run, Json *result, GError **error)
 {
     const Job *job = step->plan->job;
-    g_autofree char *variant = compilation_variant(step->plan->args, run->hw);
+    g_autofree char *variant = variant_of(run);
     g_autoptr(Json) whole =
         json_pack("{ss ss so so so so so}", "backend", run->backend->name, "target", run->target,
                   "hw", json_text(run->hw), "label", json_text(job_text(job, "label")), "model",
                   json_text(run->model), "variant", json_text(variant), "artifact_sha256",
-                  json_text(json_get_text(json_object_get(job->record, "outputs"), run->artifact)));
+                  json_text(run_artifact_hash(step->plan, run->artifact)));
     json_object_update(whole, result);
     FOR_EACH_WORD (key, WORDS("inputs", "tools"))
         json_object_set(whole, key, json_object_get(job->record, key));

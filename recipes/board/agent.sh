@@ -1,0 +1,150 @@
+# shellcheck shell=sh disable=SC2154,SC2034,SC2317
+# Our end on the board, for any POSIX shell with busybox or coreutils. agent.c sets dir, mark and
+# patience before it. Each line of input is a command; long ones come with `&`, so that the end of
+# the input, or silence, is always noticed and ends all that we started.
+nl='
+'
+case $dir in /*) ;; *) dir=$HOME/$dir ;; esac
+store=$dir/merlinfs-store
+run=$dir/merlinfs-run-$mark
+export MERLINFS_RUN="$mark"
+
+# On both streams, so that each is known to be complete.
+reply() {
+    printf '\036%s %s\n' "$mark" "$*" >&2
+    printf '\036%s %s\n' "$mark" "$*"
+}
+
+die() {
+    reply "fault ${1%%"$nl"*}"
+    exit 1
+}
+
+must() {
+    said=$("$@" 2>&1) || die "${said:-$1 failed}"
+}
+
+# The program's process group, and whatever has left it but still carries our mark.
+signal_all() {
+    found=
+    read -r group <"$run/group" && kill "-$1" "-$group" && found=yes
+    for path in $(grep -ls "MERLINFS_RUN=$mark" /proc/[0-9]*/environ); do
+        path=${path%/*}
+        kill "-$1" "${path##*/}" && found=yes
+    done
+    [ "$found" ]
+}
+
+finish() {
+    trap '' EXIT HUP TERM PIPE
+    exec 2>/dev/null
+    unset MERLINFS_RUN
+    signal_all TERM && for try in 1 2 3 4 5 6 7 8 9 10; do
+        signal_all CONT || break
+        sleep 0.2
+    done
+    signal_all KILL
+    rm -rf "$run"
+}
+
+# A frozen link gives no end of input, and would keep the board locked.
+watch() {
+    trap 'heard=yes' USR1
+    while heard= && sleep "$patience"; do
+        size=$(ls -ln "$run/part")
+        [ "$heard" ] || [ "$size" != "$before" ] || { finish; kill -KILL $$; exit; }
+        before=$size
+    done
+}
+
+survey() {
+    must mkdir -p "$dir"
+    rm -rf "$dir"/merlinfs-run-*
+    must mkdir -p -m 700 "$store" "$run" "$run/work"
+    # shellcheck disable=SC3067
+    [ -O "$store" ] || die "$store belongs to another user"
+    cd "$run/work" || die "cannot enter $run"
+    echo "uname $(uname -nrm)"
+    read -r line </proc/loadavg && echo "load $line"
+    { read -r line </sys/devices/system/cpu/present && echo "cpus $line"
+    read -r id </etc/machine-id; read -r serial </proc/device-tree/serial-number
+    read -r model </proc/device-tree/model; } 2>/dev/null
+    echo "id $id$serial${nl}board $model"
+    sed '/^$/q' /proc/cpuinfo
+    df -Pk "$store"
+    echo "store $store"
+    LC_ALL=C QUOTING_STYLE=literal ls -lntr "$store"
+    reply 0
+}
+
+# COUNT blocks of SIZE, and no byte more.
+take() {
+    said=$(dd bs="$2" count="$1" iflag=fullblock 2>&1 >>"$run/part") || die "$said"
+}
+
+# A file gets its name, HASH, only when all SIZE bytes have come.
+receive() {
+    take $(($2 / 65536)) 65536
+    [ $(($2 % 65536)) = 0 ] || take 1 $(($2 % 65536))
+    [ "$(wc -c <"$run/part")" -eq "$2" ] || die "the upload was cut short"
+    must chmod 500 "$run/part"
+    must mv -f "$run/part" "$store/$1"
+}
+
+place() {
+    case $3 in ./*/*) must mkdir -p "${3%/*}" ;; esac
+    touch -c "$store/$2" &
+    if [ "$1" = link ]; then
+        must ln -sf "$store/$2" "$3"
+    else
+        must cp "$store/$2" "$3"
+        must chmod 755 "$3"
+    fi
+}
+
+forget() {
+    ! cmp -s "$store/$1" "$2" || rm -f "$2"
+}
+
+now() {
+    now=$(date +%s.%N)
+    case ${now#*.} in ????????[0-9]) ;; *) read -r now rest </proc/uptime ;; esac
+}
+
+# KEY=VALUE... -- COMMAND...
+call() {
+    setsid=$(command -v setsid)
+    now
+    began=$now
+    (
+        while [ "$1" != -- ]; do
+            export "${1?}"
+            shift
+        done
+        shift
+        exec $setsid "$@"
+    ) &
+    echo $! 2>/dev/null >"$run/group"
+    wait $!
+    status=$?
+    now
+    true 2>/dev/null >"$run/group"
+    reply "$status $began $now"
+}
+
+trap finish EXIT
+trap exit HUP TERM PIPE
+lock=${MERLINFS_LOCKS:-/tmp}/merlinfs-board.lock
+[ -e "$lock" ] || (umask 0 && true >>"$lock")
+[ -r "$lock" ] || die "cannot open $lock"
+exec 9<"$lock"
+trap '' USR1
+watch >/dev/null 2>&1 &
+watcher=$!
+trap - USR1
+flock -n 9
+case $? in 0) survey ;; 1) reply busy ;; *) die "it has no flock, of util-linux or busybox" ;; esac
+while IFS= read -r request; do
+    kill -USR1 "$watcher"
+    eval "$request"
+done

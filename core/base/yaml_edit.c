@@ -7,15 +7,25 @@
 
 #define INDENT 4
 
+/* 1_000, 0x1f, 017, 0b11, 1.5e+3, .inf and the sexagesimal 1:30. */
 static Json *number_to_json(const Yaml *node)
 {
-    char *end = NULL;
-    if (node->kind == YAML_INT) {
-        int64_t whole = g_ascii_strtoll(node->text, &end, 0);
-        return *end ? json_text(node->text) : json_integer(whole);
+    g_autoptr(GString) text = g_string_new(node->text + (strchr("+-", node->text[0]) != NULL));
+    g_string_replace(text, "_", "", 0);
+    int sign = node->text[0] == '-' ? -1 : 1, binary = g_str_has_prefix(text->str, "0b");
+    int base = binary ? 2 : strchr(text->str, ':') ? 10 : 0;
+    g_auto(GStrv) places = g_strsplit(text->str + 2 * binary, ":", -1);
+    json_int_t whole = 0;
+    double real = 0;
+    bool fits = true;
+    FOR_EACH_WORD (place, places) {
+        real = real * 60 + g_ascii_strtod(place + (*place == '.' && place[1] > '9'), NULL);
+        fits &= !__builtin_mul_overflow(whole, 60, &whole) &&
+                !__builtin_add_overflow(whole, g_ascii_strtoull(place, NULL, base), &whole);
     }
-    double real = g_ascii_strtod(node->text, &end);
-    return *end || !isfinite(real) ? json_text(node->text) : json_real(real);
+    if (node->kind == YAML_INT)
+        return fits ? json_integer(sign * whole) : json_text(node->text);
+    return isfinite(real) ? json_real(sign * real) : json_text(node->text);
 }
 
 Json *yaml_to_json(const Yaml *node)
@@ -46,6 +56,56 @@ Json *json_find(const Json *object, Words path)
     return (Json *)object;
 }
 
+/* YAML 1.1 reads 1e7 as a string: it wants a point and a signed exponent. */
+static void append_real(GString *out, double real)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", real), NULL) != real)
+        g_ascii_dtostr(text, sizeof text, real);
+    int digits = (int)strcspn(text, "e");
+    g_string_append_printf(out, "%.*s%s%s", digits, text, strchr(text, '.') ? "" : ".0",
+                           text + digits);
+}
+
+/* YAML also forbids, or takes for line ends, some characters that JSON leaves as they are. */
+static void append_scalar(GString *out, const Json *value)
+{
+    g_autofree char *dumped = json_dumps(value, JSON_ENCODE_ANY);
+    for (const char *at = dumped; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (g_unichar_iscntrl(c) || c == 0x2028 || c == 0x2029 || c == 0xfffe || c == 0xffff)
+            g_string_append_printf(out, "\\u%04x", c);
+        else
+            g_string_append_unichar(out, c);
+    }
+}
+
+static void append_json(GString *out, const Json *value)
+{
+    const char *key = NULL, *comma = "";
+    Json *item = NULL;
+    size_t index = 0;
+    if (json_is_real(value)) {
+        append_real(out, json_real_value(value));
+    } else if (json_is_array(value)) {
+        g_string_append_c(out, '[');
+        json_array_foreach (value, index, item)
+            append_json(g_string_append(out, index ? ", " : ""), item);
+        g_string_append_c(out, ']');
+    } else if (json_is_object(value)) {
+        g_string_append_c(out, '{');
+        json_object_foreach ((Json *)value, key, item) {
+            g_autoptr(Json) name = json_text(key);
+            append_scalar(g_string_append(out, comma), name);
+            append_json(g_string_append(out, ": "), item);
+            comma = ", ";
+        }
+        g_string_append_c(out, '}');
+    } else {
+        append_scalar(out, value);
+    }
+}
+
 /* On one line. JSON is YAML, but people prefer their strings bare. */
 static void append_inline(GString *out, const Json *value, bool in_flow)
 {
@@ -55,8 +115,10 @@ static void append_inline(GString *out, const Json *value, bool in_flow)
                    !g_str_has_suffix(text, ":") && yaml_plain_kind(text) == YAML_STRING;
     for (const char *at = text; is_bare && *at; at++)
         is_bare = g_ascii_isalnum(*at) || strchr(bare, *at);
-    g_autofree char *dumped = is_bare ? NULL : json_dumps(value, JSON_ENCODE_ANY);
-    g_string_append(out, is_bare ? text : dumped);
+    if (is_bare)
+        g_string_append(out, text);
+    else
+        append_json(out, value);
 }
 
 static void append_key(GString *out, const char *key, bool in_flow)

@@ -4,7 +4,7 @@
 #include "core/base/json.h"
 #include "core/base/yaml.h"
 
-/* JSON's null for NULL. Dates, and numbers that C does not read as YAML does, become strings. */
+/* JSON's null for NULL. Dates, and numbers that JSON cannot hold, become strings. */
 Json *yaml_to_json(const Yaml *node);
 
 /* Appends `key: value` in block style, at that column. */

@@ -58,6 +58,7 @@ enum {
     OP_SLOW = 1 << 6,      /* as VIEW_SLOW */
     OP_LIVE = 1 << 7,      /* as VIEW_LIVE */
     OP_GIVES_IDS = 1 << 8, /* with OP_ACTS: the answer is the ids of new jobs */
+    OP_REHEARSES = 1 << 9, /* `answer` heeds --dry-run, and submitting checks it that way */
 };
 
 #define MOST_OPTION_TABLES 4

@@ -70,11 +70,19 @@ void plan_free(Plan *plan)
     g_free(plan);
 }
 
+static bool rehearse(const Args *args, GError **error)
+{
+    g_autoptr(Args) dry = args_copy(args);
+    g_autoptr(GString) unread = g_string_new(NULL);
+    arg_set(dry, "dry-run", "true");
+    return args->op->answer(dry, unread, error);
+}
+
 static bool check(const Args *args, bool may_be_missing, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Plan) plan = plan_make(args, NULL, &cause);
-    if (!plan)
+    if (!plan || (args->op->flags & OP_REHEARSES && !rehearse(args, &cause)))
         return (may_be_missing && g_error_matches(cause, FAILURE, ENOENT)) ||
                fail_with(error, &cause);
     FOR_EACH (const Child, child, plan->children)

@@ -10,11 +10,25 @@
 #include "targets/compile/compile.h"
 #include "targets/iree/install.h"
 #include "targets/target.h"
+#include "targets/targetgen/targetgen.h"
 #include "targets/toolchain/toolchain.h"
 
 const Subject *const subjects[] = {
-    &compile_subject,     &backends_subject, &results_subject,       &targets_subject,
-    &recipes_subject,     &jobs_subject,     &cache_subject,         &build_subject,
-    &setup_subject,       &install_subject,  &patches_subject,       &ci_subject,
-    &ray_cluster_subject, &ray_runs_subject, &ray_resources_subject, NULL,
+    &compile_subject,
+    &backends_subject,
+    &results_subject,
+    &targets_subject,
+    &recipes_subject,
+    &jobs_subject,
+    &cache_subject,
+    &build_subject,
+    &setup_subject,
+    &install_subject,
+    &patches_subject,
+    &ci_subject,
+    &ray_cluster_subject,
+    &ray_runs_subject,
+    &ray_resources_subject,
+    &targetgen_subject,
+    NULL,
 };

@@ -21,3 +21,4 @@ embedded += files(
   'builtin/spacemit_x60.yaml',
 )
 subdir('toolchain')
+subdir('targetgen')

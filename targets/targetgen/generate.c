@@ -1,0 +1,67 @@
+#include "targets/targetgen/generate.h"
+
+#include "targets/targetgen/rules.h"
+#include "targets/targetgen/template.h"
+
+static void add_rules(const char *file, Spec *spec, Outputs *outputs)
+{
+    rules_apply(file, spec->scope);
+    outputs_add_all(outputs, json_object_get(spec->scope, "outputs"));
+}
+
+/* Only what an earlier run wrote is removed, and never a file that someone added. */
+static void drop_listed(Outputs *outputs, const char *bundle, const char *list, const char *tree)
+{
+    g_autoptr(Json) before = NULL;
+    outputs_read(outputs, bundle, &before, NULL);
+    g_autoptr(List) names = template_lookup_list(before, list);
+    FOR_EACH (const char, name, names)
+        if (!strstr(name, ".."))
+            outputs_add(outputs, json_null(), 0, "%s/%s", tree, name);
+}
+
+/* A path that several tasks ask for keeps its first place, and belongs to them all. */
+static Json *merge_scaffolds(const Json *wanted)
+{
+    g_autoptr(Json) owners = json_object();
+    Json *files = json_array(), *file = NULL;
+    size_t index = 0;
+    json_array_foreach (wanted, index, file) {
+        const char *path = json_get_text(file, "repo_path");
+        if (json_object_get(owners, path)) {
+            json_array_extend(json_object_get(owners, path), json_object_get(file, "task_ids"));
+        } else {
+            json_object_set(owners, path, json_object_get(file, "task_ids"));
+            json_array_append(files, file);
+        }
+    }
+    return files;
+}
+
+static void add_copy(Outputs *outputs, const YamlDoc *doc, const char *name)
+{
+    g_autoptr(Json) bytes =
+        doc ? json_stringn_nocheck(doc->source->str, doc->source->len) : json_null();
+    outputs_add(outputs, bytes, 0, "inputs/%s", name);
+}
+
+void generate_files(Spec *spec, Depth depth, Outputs *outputs)
+{
+    json_set_text(spec->scope, "out", outputs->directory);
+    rules_apply("tasks", spec->scope);
+    add_rules("views", spec, outputs);
+    if (depth < DEPTH_SCAFFOLDS)
+        return;
+    drop_listed(outputs, "generation_bundle.json", "files.repo_path", "generated/tree");
+    add_copy(outputs, spec->capability, "capability.yaml");
+    add_copy(outputs, spec->overlay, "overlay.yaml");
+    rules_apply("scaffolds", spec->scope);
+    json_object_set_new(spec->scope, "scaffolds",
+                        merge_scaffolds(json_object_get(spec->scope, "scaffolds")));
+    add_rules("generate", spec, outputs);
+    if (depth < DEPTH_MUTATION)
+        return;
+    drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path",
+                "mutation/proposed_tree");
+    add_rules("mutation", spec, outputs);
+}

@@ -1,0 +1,9 @@
+/* The files of `plan`, `generate` and `stage-mutation`, each of which includes the one before. */
+#pragma once
+
+#include "targets/targetgen/outputs.h"
+#include "targets/targetgen/spec.h"
+
+typedef enum { DEPTH_PLAN, DEPTH_SCAFFOLDS, DEPTH_MUTATION } Depth;
+
+void generate_files(Spec *spec, Depth depth, Outputs *outputs);

@@ -1,0 +1,140 @@
+#include "targets/targetgen/outputs.h"
+
+#include "core/base/text.h"
+
+#include <stdio.h>
+#include <sys/file.h>
+
+/* One name serves, under the lock, so that the next command reuses what a killed one left. */
+#define PARTIAL ".targetgen-partial"
+
+typedef struct {
+    char *path;
+    GString *text; /* NULL removes */
+    int flags;
+} Change;
+
+static void change_free(void *data)
+{
+    Change *change = data;
+    if (change->text)
+        g_string_free(change->text, TRUE);
+    g_free(change->path);
+    g_free(change);
+}
+
+Outputs *outputs_new(const char *directory, bool dry)
+{
+    Outputs *outputs = g_new(Outputs, 1);
+    *outputs = (Outputs){g_strdup(directory), dry, -1, g_ptr_array_new_with_free_func(change_free)};
+    return outputs;
+}
+
+void outputs_free(Outputs *outputs)
+{
+    fd_close(&outputs->lock);
+    g_ptr_array_unref(outputs->changes);
+    g_free(outputs->directory);
+    g_free(outputs);
+}
+
+bool outputs_lock(Outputs *outputs, GError **error)
+{
+    if (outputs->dry)
+        return true;
+    if (!directory_make(outputs->directory, error))
+        return false;
+    outputs->lock = open(outputs->directory, O_RDONLY | O_CLOEXEC);
+    return (outputs->lock >= 0 && flock(outputs->lock, LOCK_EX) == 0) ||
+           fail_errno(error, "cannot lock %s", outputs->directory);
+}
+
+bool outputs_read(const Outputs *outputs, const char *name, Json **found, GError **error)
+{
+    g_autofree char *path = path_join(outputs->directory, name);
+    if (!file_exists(path))
+        return true;
+    return (*found = json_read_file(path, error)) &&
+           (json_is_object(*found) || fail(error, EINVAL, "%s is not a JSON object", path));
+}
+
+void outputs_add(Outputs *outputs, const Json *content, int flags, const char *name_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, name_format);
+    g_autofree char *name = g_strdup_vprintf(name_format, arguments);
+    va_end(arguments);
+    Change *change = g_new(Change, 1);
+    *change = (Change){g_canonicalize_filename(name, outputs->directory), .flags = flags};
+    if (json_is_string(content))
+        change->text =
+            g_string_new_len(json_string_value(content), (gssize)json_string_length(content));
+    else if (!json_is_null(content))
+        json_append(change->text = g_string_new(NULL), content, JSON_INDENT(2));
+    FOR_EACH (const Change, earlier, outputs->changes)
+        if (streq(earlier->path, change->path))
+            g_ptr_array_remove_index(outputs->changes, earlier_index);
+    g_ptr_array_add(outputs->changes, change);
+}
+
+void outputs_add_all(Outputs *outputs, const Json *list)
+{
+    const char *name = NULL;
+    Json *content = NULL;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_foreach (json_array_get(list, i), name, content)
+            outputs_add(outputs, content, 0, "%s", name);
+}
+
+static bool is_made(const Change *change)
+{
+    struct stat info;
+    if (lstat(change->path, &info) != 0)
+        return !change->text;
+    g_autoptr(GString) present = change->text && (size_t)info.st_size == change->text->len
+                                     ? file_read(change->path, change->text->len, NULL)
+                                     : NULL;
+    return present && g_string_equal(present, change->text);
+}
+
+static bool replace(const Change *change, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(change->path);
+    g_autofree char *partial = path_join(directory, PARTIAL);
+    if (!file_exists(directory) && !directory_make(directory, error))
+        return false;
+    g_auto(Fd) fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd >= 0 && fd_write(fd, change->text->str, change->text->len) &&
+        (!(change->flags & DURABLE) || fsync(fd) == 0) && rename(partial, change->path) == 0)
+        return true;
+    fail_errno(error, "cannot write %s", change->path);
+    unlink(partial);
+    return false;
+}
+
+/* Also removes the directories that this leaves empty. */
+static bool discard(const Outputs *outputs, const Change *change, GError **error)
+{
+    g_autofree char *path = g_strdup(change->path);
+    if (unlink(path) != 0)
+        return fail_errno(error, "cannot remove %s", path);
+    do
+        *strrchr(path, '/') = '\0';
+    while (strlen(path) > strlen(outputs->directory) && rmdir(path) == 0);
+    return true;
+}
+
+bool outputs_commit(Outputs *outputs, GString *out, GError **error)
+{
+    FOR_EACH (const Change, change, outputs->changes) {
+        if (is_made(change))
+            continue;
+        const char *name = path_below(change->path, outputs->directory);
+        if (outputs->dry)
+            text_pair(out, change->text ? "would_write" : "would_remove",
+                      name ? name : change->path);
+        else if (!(change->text ? replace(change, error) : discard(outputs, change, error)))
+            return false;
+    }
+    return true;
+}

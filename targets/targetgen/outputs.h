@@ -1,0 +1,36 @@
+/* The files that one command changes in a target's directory. They are gathered first, so that bad
+ * input writes nothing, and then replaced one by one, each whole or not at all. */
+#pragma once
+
+#include "core/base/files.h"
+#include "core/base/json.h"
+
+typedef struct {
+    char *directory;
+    bool dry;
+    Fd lock;
+    GPtrArray *changes;
+} Outputs;
+
+Outputs *outputs_new(const char *directory, bool dry);
+void outputs_free(Outputs *outputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outputs, outputs_free)
+
+/* Makes the directory and keeps other commands out of it, unless this is a dry run. */
+bool outputs_lock(Outputs *outputs, GError **error);
+
+/* A JSON object there. `*found` stays NULL if there is no such file. */
+bool outputs_read(const Outputs *outputs, const char *name, Json **found, GError **error);
+
+enum { DURABLE = 1 }; /* it cannot be made again, so a power cut must not tear it */
+
+/* A string is the file's bytes, null removes it, and all else is written as JSON. A later change of
+ * the same file replaces an earlier one. */
+void outputs_add(Outputs *outputs, const Json *content, int flags, const char *name_format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* Takes a list of {name: content}. */
+void outputs_add_all(Outputs *outputs, const Json *list);
+
+/* Makes the changes in order, leaving alone what is right already. A dry run lists them instead. */
+bool outputs_commit(Outputs *outputs, GString *out, GError **error);

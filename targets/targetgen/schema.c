@@ -1,0 +1,252 @@
+#include "targets/targetgen/schema.h"
+
+#include "core/base/text.h"
+
+#define ALPHANUMERIC G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS
+#define LONGEST_NAME 100
+#define SHOWN_LENGTH 60
+
+static bool is_name(const Yaml *node)
+{
+    size_t length = strspn(node->text, ALPHANUMERIC "_-");
+    return !node->text[length] && length <= LONGEST_NAME && strpbrk(node->text, ALPHANUMERIC);
+}
+
+static bool is_short_line(const char *text)
+{
+    g_autofree char *line = text_one_line(text, LONGEST_NAME);
+    return streq(line, text) && strlen(text) <= LONGEST_NAME;
+}
+
+static bool is_file_name(const Yaml *node)
+{
+    return g_ascii_isalnum(node->text[0]) && !strchr(node->text, '/') && is_short_line(node->text);
+}
+
+static bool is_path(const Yaml *node)
+{
+    g_auto(GStrv) names = g_strsplit(node->text, "/", -1);
+    FOR_EACH_WORD (name, names)
+        if (!*name || streq(name, "..") || !is_short_line(name))
+            return false;
+    return !g_str_has_suffix(node->text, ".") && strlen(node->text) <= 4 * LONGEST_NAME;
+}
+
+static bool is_filled(const Yaml *node)
+{
+    return node->items ? node->items->len > 0 : node->text[0] != '\0';
+}
+
+static bool is_tile(const Yaml *node)
+{
+    FOR_EACH (const Yaml, size, node->items)
+        if (size->kind != YAML_INT)
+            return false;
+    return is_filled(node);
+}
+
+typedef struct Type {
+    const char *expected;
+    YamlKind kind; /* YAML_NULL for any */
+    bool (*test)(const Yaml *node);
+    const struct Type *items;
+} Type;
+
+static const Type tile = {"a non-empty list of integers", YAML_LIST, is_tile};
+
+static const Type types[] = {
+    [FIELD_MAP] = {"a mapping", YAML_MAP},
+    [FIELD_TABLE] = {"a mapping", YAML_MAP},
+    [FIELD_BOOLEAN] = {"true or false", YAML_BOOL},
+    [FIELD_INTEGER] = {"an integer", YAML_INT},
+    [FIELD_STRING] = {"a non-empty string", YAML_STRING, is_filled},
+    [FIELD_NOTE] = {"a string", YAML_STRING},
+    [FIELD_NAME] = {"a string of 1 to 100 letters, digits, _ and -", YAML_STRING, is_name},
+    [FIELD_FILE_NAME] = {"a string of 1 to 100 bytes, with a letter or digit first and no /",
+                         YAML_STRING, is_file_name},
+    [FIELD_PATH] = {"a file's relative path without ..", YAML_STRING, is_path},
+    [FIELD_STRINGS] = {"a list of strings", YAML_LIST, .items = &types[FIELD_STRING]},
+    [FIELD_STRING_OR_LIST] = {"a string or a list of strings", YAML_LIST,
+                              .items = &types[FIELD_STRING]},
+    [FIELD_TILES] = {"a list of tiles, such as [[8, 8, 8]]", YAML_LIST, .items = &tile},
+    [FIELD_LIST] = {"a non-empty list", YAML_LIST, is_filled},
+    [FIELD_RECORDS] = {"a non-empty list", YAML_LIST, is_filled, &types[FIELD_MAP]},
+    [FIELD_ANY] = {"anything"},
+};
+
+typedef struct {
+    const Field *fields;
+    Problems *problems;
+    GString *name; /* of the field being read: operations.compute[1].name */
+} Reader;
+
+static GString *begin_line(const Reader *reader, const Yaml *at, bool is_error)
+{
+    reader->problems->errors += is_error;
+    g_string_append_printf(reader->problems->lines, "%s:%d: %s: %s", at->file, at->line,
+                           reader->name->len ? reader->name->str : "root",
+                           is_error ? "" : "warning: ");
+    return reader->problems->lines;
+}
+
+static void append_found(GString *line, const Yaml *node, const Type *type)
+{
+    if (!node || node->kind == YAML_NULL) {
+        g_string_append(line, ", but found nothing");
+        return;
+    }
+    g_autofree char *shown = node->text ? text_one_line(node->text, SHOWN_LENGTH) : NULL;
+    if (!shown)
+        g_string_append_printf(line, ", not %s%s", yaml_kind_name(node->kind),
+                               !is_filled(node)           ? " that is empty"
+                               : node->kind == type->kind ? " of something else"
+                                                          : "");
+    else if (node->kind == type->kind)
+        g_string_append_printf(line, ", not '%s'", shown);
+    else
+        g_string_append_printf(line, ", not %s ('%s')%s", yaml_kind_name(node->kind), shown,
+                               type->kind == YAML_STRING              ? "; put it in quotes"
+                               : yaml_plain_kind(shown) == type->kind ? "; remove the quotes"
+                                                                      : "");
+}
+
+static bool fits(const Yaml *node, const Type *type, Words choices)
+{
+    return node && (type->kind == YAML_NULL || node->kind == type->kind) &&
+           (!type->test || type->test(node)) && (!choices || g_strv_contains(choices, node->text));
+}
+
+/* `place` gives the line if the node is missing. */
+static bool check(const Reader *reader, const Yaml *node, const Yaml *place, const Type *type,
+                  Words choices)
+{
+    if (fits(node, type, choices))
+        return true;
+    GString *line = begin_line(reader, node ? node : place, true);
+    g_autofree char *all = choices ? g_strjoinv(", ", (char **)choices) : NULL;
+    const char *nearest = node && node->text ? text_nearest(node->text, choices) : NULL;
+    g_string_append_printf(line, "expected %s%s", all ? "one of " : "", all ? all : type->expected);
+    append_found(line, node, type);
+    if (nearest)
+        g_string_append_printf(line, "; did you mean '%s'?", nearest);
+    g_string_append_c(line, '\n');
+    return false;
+}
+
+/* The key of a row that is directly below `path`, else NULL. */
+static const char *key_below(const Field *field, const char *path)
+{
+    size_t length = strlen(path);
+    if (length && (strncmp(field->path, path, length) != 0 || field->path[length] != '.'))
+        return NULL;
+    const char *key = field->path + length + (length > 0);
+    return strchr(key, '.') ? NULL : key;
+}
+
+static void check_keys(const Reader *reader, const char *path, const Yaml *map)
+{
+    g_autoptr(List) known = list_new();
+    g_autoptr(List) absent = list_new();
+    FOR_EACH_ROW (Field, field, reader->fields, path) {
+        const char *key = key_below(field, path);
+        if (key)
+            list_add(yaml_get(map, key) ? known : absent, key);
+    }
+    list_add_all(known, list_words(absent));
+    FOR_EACH (const Yaml, key, map->keys) {
+        if (list_has(known, key->text) || (*path && !text_nearest(key->text, list_words(absent))))
+            continue;
+        g_autoptr(GError) unknown = NULL;
+        error_set_unknown(&unknown, "key", key->text, list_words(*path ? absent : known));
+        g_string_append_printf(begin_line(reader, key, !*path), "%s\n", unknown->message);
+    }
+}
+
+static Json *read_field(Reader *reader, const Field *field, const Yaml *node, const Yaml *place);
+
+static Json *read_member(Reader *reader, const Field *field, const Yaml *map, const char *name,
+                         const Yaml *place)
+{
+    FOR_EACH (const Yaml, key, map ? map->keys : NULL)
+        if (streq(key->text, name))
+            return read_field(reader, field, map->items->pdata[key_index], key);
+    return read_field(reader, field, NULL, place);
+}
+
+/* One that is missing or is no mapping reads as empty, so its required fields are reported too. */
+static Json *read_map(Reader *reader, const char *path, const Yaml *node, const Yaml *place)
+{
+    bool is_map = node && node->kind == YAML_MAP;
+    Json *map = is_map ? yaml_to_json(node) : json_object();
+    size_t length = reader->name->len;
+    if (is_map)
+        check_keys(reader, path, node);
+    FOR_EACH_ROW (Field, field, reader->fields, path) {
+        const char *key = key_below(field, path);
+        if (!key)
+            continue;
+        g_string_append(g_string_append(reader->name, length ? "." : ""), key);
+        json_object_set_new(map, key, read_member(reader, field, node, key, place));
+        g_string_truncate(reader->name, length);
+    }
+    return map;
+}
+
+static Json *read_items(Reader *reader, const Field *field, const Yaml *list)
+{
+    Json *items = json_array();
+    size_t length = reader->name->len;
+    FOR_EACH (const Yaml, item, list->items) {
+        g_string_append_printf(reader->name, "[%u]", item_index);
+        if (check(reader, item, item, types[field->type].items, field->choices))
+            json_array_append_new(items, item->keys ? read_map(reader, field->path, item, item)
+                                                    : yaml_to_json(item));
+        g_string_truncate(reader->name, length);
+    }
+    return items;
+}
+
+static bool is_left_out(const Field *field, const Yaml *node)
+{
+    if (!node || node->kind == YAML_NULL)
+        return field->presence == NULLABLE || (field->presence == OPTIONAL && !node);
+    return field->type == FIELD_TABLE && (!is_filled(node) || streq(node->text, "0") ||
+                                          (node->kind == YAML_BOOL && !yaml_is_true(node)));
+}
+
+static Json *read_field(Reader *reader, const Field *field, const Yaml *node, const Yaml *place)
+{
+    const Type *type = &types[field->type];
+    if (field->type == FIELD_STRING_OR_LIST && node && node->kind == YAML_STRING)
+        return json_from_words(WORDS(node->text));
+    bool valid = !is_left_out(field, node) &&
+                 check(reader, node, place, type, type->items ? NULL : field->choices);
+    if (type->kind == YAML_MAP)
+        return read_map(reader, field->path, node, place);
+    if (!valid)
+        return type->kind == YAML_LIST ? json_array() : json_null();
+    return type->items ? read_items(reader, field, node) : yaml_to_json(node);
+}
+
+Json *schema_read(const Field *fields, const Yaml *root, Problems *problems)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    Reader reader = {fields, problems, name};
+    return root->kind == YAML_NULL || check(&reader, root, root, &types[FIELD_MAP], NULL)
+               ? read_map(&reader, "", root, root)
+               : json_object();
+}
+
+void problems_take(Problems *problems, GError **cause)
+{
+    g_string_append_printf(problems->lines, "%s\n", (*cause)->message);
+    problems->errors++;
+    g_clear_error(cause);
+}
+
+bool problems_check(const Problems *problems, GError **error)
+{
+    return !problems->errors || fail(error, EINVAL, "%d error%s to correct:\n%.*s",
+                                     problems->errors, problems->errors > 1 ? "s" : "",
+                                     (int)problems->lines->len - 1, problems->lines->str);
+}

@@ -58,7 +58,7 @@ program = executable(
   export_dynamic: true,
   link_args: '-Wl,--disable-new-dtags', # so that LD_LIBRARY_PATH cannot replace a module
   build_rpath: '$ORIGIN',
-  install_rpath: get_option('prefix') / module_dir,
+  install_rpath: ':'.join('$ORIGIN/..' / module_dir, get_option('prefix') / module_dir),
   install: true,
 )
 
@@ -74,4 +74,5 @@ foreach name, parts : modules
   )
 endforeach
 
+subdir('contrib')
 subdir('tests')

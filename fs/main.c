@@ -4,6 +4,8 @@
 #include "core/run/runner.h"
 #include "fs/command.h"
 #include "fs/fuse/mount.h"
+#include "fs/reference/complete.h"
+#include "fs/reference/reference.h"
 #include "fs/watch/poker.h"
 
 #include <stdio.h>
@@ -46,6 +48,10 @@ static bool dispatch(Words words, GError **error)
         return serve_as_runner(words[1], error);
     if (streq(words[0], POKER_ARGUMENT) && words[1] && words[2])
         return poker_serve(words[1], words[2]);
+    if (streq(words[0], COMPLETE_ARGUMENT) && words[1])
+        return complete_print(words + 1);
+    if (streq(words[0], REFERENCE_ARGUMENT))
+        return reference_print(words[1], error);
     if (g_strv_contains(WORDS("--version", "-V"), words[0]))
         return puts("merlinfs " MERLINFS_VERSION) >= 0;
     if (g_strv_contains(WORDS("--help", "-h", "help"), words[0])) {

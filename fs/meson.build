@@ -21,3 +21,4 @@ sources += files(
   'watch/pokes.c',
   'watch/snapshot.c',
 )
+subdir('reference')

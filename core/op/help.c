@@ -4,7 +4,7 @@
 
 #define HELP_COLUMN 32
 
-static char *synopsis(const Option *option)
+char *help_synopsis(const Option *option)
 {
     g_autofree char *choices =
         option->choices && !option->value ? g_strjoinv("|", (char **)option->choices) : NULL;
@@ -28,36 +28,51 @@ static void add_row(GString *out, const char *left, const char *right)
                            HELP_COLUMN - (fits ? (int)strlen(left) + 2 : 0), "", right);
 }
 
-static void add_option(GString *out, const Option *option)
+char *help_explanation(const Option *option)
 {
-    g_autofree char *left = synopsis(option);
-    g_autoptr(GString) right = g_string_new(option->help);
+    GString *text = g_string_new(option->help);
     g_autofree char *choices =
         option->choices && option->value ? g_strjoinv(", ", (char **)option->choices) : NULL;
     if (choices)
-        g_string_append_printf(right, ": %s", choices);
+        g_string_append_printf(text, ": %s", choices);
     if (option->fallback)
-        g_string_append_printf(right, " (default %s)", option->fallback);
+        g_string_append_printf(text, " (default %s)", option->fallback);
     if (option->alias)
-        g_string_append_printf(right, " (also --%s)", option->alias);
-    add_row(out, left, right->str);
+        g_string_append_printf(text, " (also --%s)", option->alias);
+    return g_string_free(text, FALSE);
+}
+
+static bool is_settled(const Option *option, const Args *bound)
+{
+    return bound && (arg_given(bound, option->name) || streq(option->name, "detach"));
+}
+
+char *help_usage(const Operation *op, const Args *bound, const char *command)
+{
+    g_autoptr(GPtrArray) options = operation_options(op);
+    GString *usage = g_string_new(command);
+    FOR_EACH (const Option, option, options) {
+        g_autofree char *word = help_synopsis(option);
+        if (option->flags & (POSITIONAL | REQUIRED) && !is_settled(option, bound) &&
+            !strstr(command, word))
+            g_string_append_printf(usage, option->flags & REQUIRED ? " %s" : " [%s]", word);
+    }
+    return g_string_free(g_string_append(usage, " [OPTIONS]"), FALSE);
 }
 
 void help_operation(GString *out, const Operation *op, const Args *bound, const char *command)
 {
     g_autoptr(GPtrArray) options = operation_options(op);
-    g_autoptr(GString) usage = g_string_new(command);
+    g_autofree char *usage = help_usage(op, bound, command);
     g_autoptr(GString) own = g_string_new(NULL);
     g_autoptr(GString) common = g_string_new(NULL);
     FOR_EACH (const Option, option, options) {
-        if (bound && (arg_given(bound, option->name) || streq(option->name, "detach")))
-            continue;
-        g_autofree char *word = synopsis(option);
-        if (option->flags & (POSITIONAL | REQUIRED) && !strstr(command, word))
-            g_string_append_printf(usage, option->flags & REQUIRED ? " %s" : " [%s]", word);
-        add_option(option_is_common(option) ? common : own, option);
+        g_autofree char *left = help_synopsis(option);
+        g_autofree char *right = help_explanation(option);
+        if (!is_settled(option, bound))
+            add_row(option_is_common(option) ? common : own, left, right);
     }
-    g_string_append_printf(out, "%s [OPTIONS]\n\n%s.\n\n%s%s%s", usage->str, op->summary, own->str,
+    g_string_append_printf(out, "%s\n\n%s.\n\n%s%s%s", usage, op->summary, own->str,
                            own->len ? "\n" : "", common->str);
 }
 

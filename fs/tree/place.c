@@ -33,17 +33,6 @@ static bool show_error(const Args *args, GString *out, GError **error)
     return true;
 }
 
-static const char *how_used(const Shape *shape)
-{
-    if (shape->op && (shape->op->flags & OP_TOUCH) == OP_TOUCH)
-        return "touch";
-    return shape->view.control         ? "write"
-           : shape->view.store         ? "set"
-           : shape->view.link          ? "link"
-           : shape_is_directory(shape) ? ""
-                                       : "read";
-}
-
 /* A directory that has its own README is not gone into. */
 static void list_shapes(const Shape *directory, const char *prefix, List *rows)
 {
@@ -53,8 +42,8 @@ static void list_shapes(const Shape *directory, const char *prefix, List *rows)
                                     : g_strconcat(prefix, child->name, NULL);
         g_autofree char *below = g_strconcat(name, "/", NULL);
         if (child->view.help)
-            list_addf(rows, "%s\t%s\t%s", shape_is_directory(child) ? below : name, how_used(child),
-                      child->view.help);
+            list_addf(rows, "%s\t%s\t%s", shape_is_directory(child) ? below : name,
+                      shape_use(child), child->view.help);
         if (!child->is_place)
             list_shapes(child, below, rows);
     }

@@ -11,13 +11,18 @@ static const Collection *collection_in(const Subject *subject, const char *name)
     return NULL;
 }
 
-/* A subject's own comes first, so that it can narrow another's. */
-static const Collection *find_collection(const Subject *subject, const char *pattern)
+const Collection *shape_collection(const Subject *subject, const char *name)
 {
-    g_autofree char *name = g_strndup(pattern + 1, strlen(pattern) - 2);
     const Collection *found = collection_in(subject, name);
     for (const Subject *const *other = subjects; !found && *other; other++)
         found = collection_in(*other, name);
+    return found;
+}
+
+static const Collection *find_collection(const Subject *subject, const char *pattern)
+{
+    g_autofree char *name = g_strndup(pattern + 1, strlen(pattern) - 2);
+    const Collection *found = shape_collection(subject, name);
     g_assert(found);
     return found;
 }
@@ -125,4 +130,15 @@ mode_t shape_mode(const Shape *shape)
     if (shape_is_directory(shape))
         return S_IFDIR | 0755;
     return shape->view.link ? S_IFLNK | 0777 : S_IFREG | (shape_is_writable(shape) ? 0644 : 0444);
+}
+
+const char *shape_use(const Shape *shape)
+{
+    if (shape->op && (shape->op->flags & OP_TOUCH) == OP_TOUCH)
+        return "touch";
+    return shape->view.control         ? "write"
+           : shape->view.store         ? "set"
+           : shape->view.link          ? "link"
+           : shape_is_directory(shape) ? ""
+                                       : "read";
 }

@@ -20,3 +20,7 @@ const Shape *shape_child(const Shape *directory, const char *name);
 bool shape_is_directory(const Shape *shape);
 bool shape_is_writable(const Shape *shape);
 mode_t shape_mode(const Shape *shape);
+const char *shape_use(const Shape *shape); /* touch, write, set, link or read; "" for a directory */
+
+/* The subject's own comes first, so that it can narrow another's. NULL if there is none. */
+const Collection *shape_collection(const Subject *subject, const char *name);

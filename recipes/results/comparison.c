@@ -162,6 +162,8 @@ static void note_failures(Row *row)
                   variant->newest->cell[R_VERDICT]);
     else if (variant->failures > result_has_failed(variant->newest))
         list_addf(row->notes, "%d of %d runs failed", variant->failures, variant->runs);
+    if (streq(row->newest->result->cell[R_ACCEPTED], "true"))
+        list_addf(row->notes, "%s, but accepted", row->newest->result->cell[R_VERDICT]);
     if (streq(row->newest->result->cell[R_TRACED], "true"))
         list_add(row->notes, "traced");
 }

@@ -17,6 +17,8 @@ static const char *const plain_keys[RESULT_CELLS] = {
     [R_VARIANT] = "variant",
     [R_BACKEND] = "backend",
     [R_VERDICT] = "verdict",
+    [R_TRACED] = "traced",
+    [R_ACCEPTED] = "accepted",
     [R_TARGET] = "target",
     [R_HW] = "hw",
     [R_LABEL] = "label",
@@ -124,7 +126,8 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
     case R_CPU:
         return g_strdup(json_get_text(hardware, "cpu"));
     case R_TRACED:
-        return g_strdup(json_is_true(json_object_get(result, "traced")) ? "true" : "false");
+    case R_ACCEPTED:
+        return g_strdup(json_is_true(json_object_get(result, plain_keys[cell])) ? "true" : "false");
     case R_FLAGS: {
         g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
         return text_join_words(list_words(flags));
@@ -180,7 +183,8 @@ Result *digest_parse(char *line)
 
 bool result_has_failed(const Result *result)
 {
-    return !g_strv_contains(WORDS("passed", "unknown"), result->cell[R_VERDICT]);
+    return !g_strv_contains(WORDS("passed", "unknown"), result->cell[R_VERDICT]) &&
+           !streq(result->cell[R_ACCEPTED], "true");
 }
 
 bool measure_is_empty(const Measure *measure)

@@ -6,7 +6,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION "1" /* change it with the cells, and old lines are made again */
+#define DIGEST_VERSION "2" /* change it with the cells, and old lines are made again */
 #define HOTTEST_DISPATCHES 10
 
 typedef enum {
@@ -17,7 +17,8 @@ typedef enum {
     R_BACKEND,
     R_HARDWARE,
     R_VERDICT,
-    R_TRACED, /* "true" or "false" */
+    R_TRACED,   /* "true" or "false" */
+    R_ACCEPTED, /* likewise: the user has said that this kind of failure is harmless */
     R_CPU,
     R_TARGET,
     R_HW,
@@ -55,7 +56,7 @@ void digest_append(GString *out, const char *path);
 /* Cuts up a line without its newline, and points into it. NULL if it is torn. g_free() it. */
 Result *digest_parse(char *line);
 
-/* Failed, timed out or killed: anything but `passed` and `unknown`. */
+/* Failed, timed out or killed: anything but `passed` and `unknown`, unless accepted. */
 bool result_has_failed(const Result *result);
 
 bool measure_is_empty(const Measure *measure);

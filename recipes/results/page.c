@@ -70,6 +70,11 @@ static void close_with(GString *out, char bracket)
     g_string_append_c(g_string_append_c(out, bracket), ',');
 }
 
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
 static void put_list(GString *out, const char *key, const List *texts)
 {
     open_with(out, key, '[');
@@ -93,6 +98,7 @@ static void put_history(GString *out, const Row *row)
         put_text(out, NULL, measure->result->cell[R_TIME]);
         put_raw(out, NULL, measure->cell[M_MEAN]);
         put_text(out, NULL, measure->result->cell[R_VERDICT]);
+        put_raw(out, NULL, truth(result_has_failed(measure->result)));
         close_with(out, ']');
     }
     close_with(out, ']');
@@ -125,7 +131,8 @@ static void put_row(GString *out, const Table *table, const Row *row)
     put_members(out, row_members, result);
     for (MeasureCell cell = M_MEAN; cell < MEASURE_CELLS; cell++)
         put_raw(out, numbers[cell], row->newest->cell[cell]);
-    put_raw(out, "baseline", row == table->baseline ? "true" : "false");
+    put_raw(out, "failed", truth(result_has_failed(result)));
+    put_raw(out, "baseline", truth(row == table->baseline));
     put_raw(out, "speedup", speedup);
     put_raw(out, "within_noise", WORDS("null", "true", "false")[row->noise]);
     put_list(out, "notes", row->notes);

@@ -26,13 +26,21 @@ static bool matches(const char *text, Words patterns)
     return !*patterns;
 }
 
+static List *cells_of(const History *history, ResultCell cell)
+{
+    List *values = list_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const Result, result, history->results)
+        if (g_hash_table_add(seen, (char *)result->cell[cell]))
+            list_add(values, result->cell[cell]);
+    list_sort(values);
+    return values;
+}
+
 static bool fail_unknown_cell(const History *history, const char *kind, ResultCell cell,
                               const char *asked, GError **error)
 {
-    g_autoptr(List) known = list_new();
-    FOR_EACH (const Result, result, history->results)
-        list_add(known, result->cell[cell]);
-    list_sort(known);
+    g_autoptr(List) known = cells_of(history, cell);
     if (!known->len)
         return fail(error, ENOENT,
                     "there are no results; measure a model with `run BACKEND MODEL`");
@@ -213,6 +221,22 @@ static bool has_result(const Args *args, const char *name)
     return file_exists(path);
 }
 
+static List *list_cells(const Args *args, ResultCell cell)
+{
+    g_autoptr(History) history = history_load(args->ws);
+    return cells_of(history, cell);
+}
+
+static List *list_models(const Args *args)
+{
+    return list_cells(args, R_MODEL);
+}
+
+static List *list_variants(const Args *args)
+{
+    return list_cells(args, R_VARIANT);
+}
+
 static const Option filter_options[] = {
     {"model", OPTION_TEXT, POSITIONAL | REPEATED, "MODEL",
      "only these, by name or by a pattern such as 'mlp*'"},
@@ -277,6 +301,11 @@ static const View views[] = {
 };
 
 static const Collection collections[] = {
-    {"result", list_results, has_result, .sources = result_sources, .mirrors = true}, {0}};
+    {"result", list_results, has_result, .sources = result_sources, .mirrors = true},
+    {"model", list_models}, /* these are for shell completion */
+    {"variant", list_variants},
+    {"baseline", list_variants},
+    {0},
+};
 
 const Subject results_subject = {operations, views, collections};

@@ -128,6 +128,7 @@ static const Column columns[] = {
     {"max", M_MAX, NUMBER},
     {"samples", M_COUNT, NUMBER},
     {"traced", R_TRACED},
+    {"accepted", R_ACCEPTED},
     {"cpu", R_CPU},
     {"target", R_TARGET},
     {"hw", R_HW},

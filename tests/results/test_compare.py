@@ -99,6 +99,12 @@ def test_failures_are_shown_and_win_nothing(space):
     assert compare(space, "--baseline", "wrong")[1]["notes"].startswith("the baseline failed")
 
 
+def test_an_accepted_failure_is_compared_and_still_shown(space):
+    store(space, 1, "RVV", around(100))
+    store(space, 2, "OPU", around(10), verdict="failed", accepted=True)
+    assert columns(compare(space), "speedup", "verdict", "notes")[1] == ("10.00x", "failed", "failed, but accepted")
+
+
 @pytest.fixture
 def three(space):
     store(space, 1, "scalar", around(400), hw="scalar")

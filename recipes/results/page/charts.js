@@ -20,7 +20,6 @@ const svg = (selector, ...children) => make("http://www.w3.org/2000/svg", select
 
 const least = values => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = values => values.reduce((a, b) => Math.max(a, b), -Infinity);
-const hasFailed = verdict => verdict !== "passed" && verdict !== "unknown";
 const percent = share => `${(100 * Math.max(0, share || 0)).toFixed(2)}%`;
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -45,9 +44,9 @@ const MINUTE = { hour: "2-digit", minute: "2-digit" };
 const moment = time => dateText(time, { ...DAY, ...MINUTE });
 
 // Bars start at zero. The whisker runs from the least sample to the greatest.
-function bar({ mean, min, max, verdict = "passed" }, full, colour) {
+function bar({ mean, min, max, failed }, full, colour) {
   return html("div.track",
-    html(hasFailed(verdict) ? "div.bar.failed" : "div.bar", { style: `width:${percent(mean / full)};--colour:${colour}` }),
+    html(failed ? "div.bar.failed" : "div.bar", { style: `width:${percent(mean / full)};--colour:${colour}` }),
     max != null && html("div.range", { style: `left:${percent(min / full)};width:${percent((max - min) / full)}` }));
 }
 
@@ -78,16 +77,16 @@ function timeLabels(first, last, x, y) {
 // A path for each series, not an element for each run, so that thousands stay quick.
 function drawSeries({ points, colour }) {
   const at = point => `${point.x.toFixed(1)} ${point.y.toFixed(1)}`;
-  const passed = points.filter(point => !hasFailed(point.verdict)), isDense = points.length > 25;
+  const passed = points.filter(point => !point.failed), isDense = points.length > 25;
   const path = (d, width, stroke) => d && svg("path.series", { d, "stroke-width": width, style: `--colour:${stroke}` });
   return [
     path(passed.map((point, i) => (i ? "L" : "M") + at(point)).join(""), isDense ? 1.3 : 1.8, colour),
     !isDense && path(passed.map(point => `M${at(point)}h0`).join(""), 6.5, colour),
-    path(points.filter(point => hasFailed(point.verdict)).map(point => `M${at(point)}m-3-3l6 6m0-6l-6 6`).join(""), 1.6, "var(--bad)"),
+    path(points.filter(point => point.failed).map(point => `M${at(point)}m-3-3l6 6m0-6l-6 6`).join(""), 1.6, "var(--bad)"),
   ];
 }
 
-// `series` is [{name, colour, points: [{job, time, mean, verdict}]}]; logOf(job) is a URL or null.
+// `series` is [{name, colour, points: [{job, time, mean, verdict, failed}]}]; logOf(job) is a URL or null.
 function historyChart(series, unit, logOf) {
   const [width, height, left, top, bottom] = [400, 170, 62, 8, 22];
   const points = series.flatMap(({ name, points }) => points.map(point => Object.assign(point, { name })));

@@ -7,7 +7,7 @@ const logOf = job => (pruned.has(job) ? null : `${data.base}jobs/${job}/log`);
 const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
 const unique = values => [...new Set(values)];
 const rowsOf = tables => tables.flatMap(table => table.rows);
-const failuresIn = tables => rowsOf(tables).filter(row => hasFailed(row.verdict));
+const failuresIn = tables => rowsOf(tables).filter(row => row.failed);
 
 function groupBy(items, keyOf) {
   const groups = new Map();
@@ -43,7 +43,7 @@ function someOf(items, first, draw, noun) {
 }
 
 function speedup(row) {
-  if (hasFailed(row.verdict)) return html("span", html("span.tag.failed", row.verdict));
+  if (row.failed) return html("span", html("span.tag.failed", row.verdict));
   if (row.baseline) return html("span.soft", "baseline");
   if (!row.speedup) return html("span.soft", row.mean === null ? row.verdict : "–");
   const text = `${row.speedup < 0.1 ? row.speedup.toPrecision(2) : row.speedup.toFixed(2)}×`;
@@ -81,7 +81,7 @@ function variantRow(row, full, show) {
 function comparisonBars(table) {
   const { rows } = table, full = most(rows.map(row => Math.max(row.mean, row.max)));
   const show = formatter(least(rows.map(row => row.mean)), table.unit);
-  const first = rows.filter((row, i) => i < ROWS_AT_ONCE || hasFailed(row.verdict));
+  const first = rows.filter((row, i) => i < ROWS_AT_ONCE || row.failed);
   return html("div",
     rows[0].mean !== null && html("div.line.heading",
       html("span.name", table.measurement, " ", table.traced && html("span.tag", "traced, so slower")),
@@ -93,7 +93,7 @@ function historyOf(table) {
   const series = table.rows.slice(0, COLOURS).map(row => ({
     name: row.variant,
     colour: row.colour,
-    points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict]) => ({ job, time: Date.parse(time), mean, verdict })),
+    points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict, failed]) => ({ job, time: Date.parse(time), mean, verdict, failed })),
   }));
   return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, logOf);
 }

@@ -1,0 +1,141 @@
+#include "fs/reference/reference.h"
+
+#include "core/base/embedded.h"
+#include "core/base/text.h"
+#include "core/op/help.h"
+#include "fs/reference/roff.h"
+#include "fs/tree/place.h"
+
+/* Help texts mark code with backticks. Outside those, they are plain text. */
+static void append_prose(GString *out, const char *text)
+{
+    for (bool in_code = false; *text; text++) {
+        in_code ^= *text == '`';
+        if (!in_code && strchr("\\*<[~", *text))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *text);
+    }
+}
+
+static void append_item(GString *out, const char *term, const char *text)
+{
+    g_string_append_printf(out, "- `%s`: ", term);
+    append_prose(out, text);
+    g_string_append_c(out, '\n');
+}
+
+static void append_option(GString *out, const Option *option)
+{
+    g_autofree char *synopsis = help_synopsis(option);
+    g_autofree char *explanation = help_explanation(option);
+    append_item(out, synopsis, explanation);
+}
+
+static void append_operation(GString *out, const Operation *op)
+{
+    g_autofree char *command = g_strconcat("merlinfs ", op->name, NULL);
+    g_autofree char *usage = help_usage(op, NULL, command);
+    g_autoptr(GPtrArray) options = operation_options(op);
+    g_string_append_printf(out, "\n### %s\n\n    %s\n\n", op->name, usage);
+    append_prose(out, op->summary);
+    if (op->path)
+        g_string_append_printf(out, ". In the tree: `%s`", op->path);
+    g_string_append(out, ".\n");
+    size_t start = out->len;
+    FOR_EACH (const Option, option, options)
+        if (!option_is_common(option))
+            append_option(out->len == start ? g_string_append_c(out, '\n') : out, option);
+}
+
+static void append_commands(GString *out)
+{
+    FOR_EACH_ROW (Option, option, job_options, name)
+        append_option(out, option);
+    g_string_append(out, "\n## Commands\n");
+    FOR_EACH_OPERATION (op)
+        append_operation(out, op);
+}
+
+/* Those that every place has are described once. */
+static bool is_furniture(const Shape *shape)
+{
+    FOR_EACH_ROW (View, view, writable_directory_views, path)
+        if (shape->view.help == view->help)
+            return true;
+    FOR_EACH_ROW (View, view, place_views, path)
+        if (shape->view.help == view->help)
+            return true;
+    return false;
+}
+
+static void append_entry(GString *out, const Shape *shape, const char *path)
+{
+    g_autoptr(GString) text = g_string_new(shape->view.help);
+    if (*shape_use(shape))
+        g_string_append_printf(text, " (%s)", shape_use(shape));
+    if (shape->op)
+        g_string_append_printf(text, ". As a command: `%s`", shape->op->name);
+    append_item(out, path, text->str);
+}
+
+static void append_shape(GString *out, const Shape *shape, const char *above)
+{
+    g_autofree char *path =
+        g_strconcat(above, shape->name, shape_is_directory(shape) ? "/" : "", NULL);
+    if (shape->view.help && !is_furniture(shape))
+        append_entry(out, shape, path);
+    FOR_EACH (const Shape, child, shape->children)
+        append_shape(out, child, path);
+}
+
+static void append_tree(GString *out)
+{
+    FOR_EACH_ROW (View, view, writable_directory_views, path)
+        append_item(out, view->path, view->help);
+    FOR_EACH_ROW (View, view, place_views, path)
+        append_item(out, view->path, view->help);
+    g_string_append(out, "\n## Files\n\n");
+    FOR_EACH (const Shape, child, shape_root()->children)
+        if (!shape_is_directory(child))
+            append_shape(out, child, "");
+    FOR_EACH (const Shape, child, shape_root()->children) {
+        if (shape_is_directory(child)) {
+            g_string_append_printf(out, "\n### %s/\n\n", child->name);
+            append_shape(out, child, "");
+        }
+    }
+}
+
+typedef struct {
+    const char *name;
+    const char *title;
+    const char *opening; /* which ends where the generated part begins */
+    void (*append)(GString *out);
+} Manual;
+
+static const Manual manuals[] = {
+    {"merlinfs.1", "Command reference", "fs/reference/commands.md", append_commands},
+    {"merlinfs.5", "Tree reference", "fs/reference/tree.md", append_tree},
+    {0},
+};
+
+bool reference_print(const char *page, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(
+        page ? NULL
+             : "<!-- Generated. Refresh with: build/merlinfs --reference >docs/reference.md -->\n");
+    g_autoptr(List) names = list_new();
+    FOR_EACH_ROW (Manual, manual, manuals, name) {
+        g_autoptr(GString) markdown = g_string_new(embedded_text(manual->opening));
+        manual->append(g_string_append_c(markdown, '\n'));
+        list_add(names, manual->name);
+        if (!page)
+            g_string_append_printf(out, "\n# %s\n\n%s", manual->title, markdown->str);
+        else if (streq(page, manual->name))
+            roff_append(out, strchr(page, '.') + 1, markdown->str);
+    }
+    if (!out->len)
+        return fail_unknown(error, "page", page, list_words(names));
+    return fd_write(STDOUT_FILENO, out->str, out->len) ||
+           fail_errno(error, "cannot write the output");
+}

@@ -7,18 +7,23 @@
 static void reply_attributes(fuse_req_t request, Node *node, const Spot *spot)
 {
     struct stat info = node_basic_attributes(spot->path, spot->shape), real;
-    int64_t time = MAX(spot_time(spot),
-                       shape_is_directory(spot->shape) ? news_time(spot->path) : node->changed);
+    int64_t seen = !shape_is_directory(spot->shape) ? node->changed
+                   : spot->shape->is_place          ? 0
+                                                    : news_time(spot->path);
+    int64_t time = spot_time(spot);
+    time = MAX(time, seen);
     time = time ? time : session_began();
     info.st_mtim = (struct timespec){time / G_USEC_PER_SEC, time % G_USEC_PER_SEC * 1000};
     g_autofree char *path = spot->shape->view.file ? spot->shape->view.file(spot->args) : NULL;
     if (path) {
         bool exists = stat(path, &real) == 0;
-        info.st_ino = node_inode_number(path); /* so that `tail -F` notices another job's log */
         info.st_mtim = exists ? real.st_mtim : info.st_mtim;
         node->size = exists ? real.st_size : 0;
     }
     info.st_size = spot->target ? (off_t)strlen(spot->target) : node->size;
+    /* To `tail -f`, the next job's log is a truncation, after which it starts from the top. */
+    if (path && file_was_replaced_for(fuse_req_ctx(request)->pid, spot, path))
+        info.st_size = 0;
     info.st_blocks = (info.st_size + 511) / 512;
     info.st_atim = info.st_ctim = info.st_mtim;
     fuse_reply_attr(request, &info, 0);

@@ -14,10 +14,14 @@ typedef struct {
     Spot *spot;
     GString *content; /* or, for a trigger that is open for writing, the unread ids */
     Fd real;
+    char *real_path;
+    pid_t follower; /* who has read some of that */
     Lines lines;
     Draft *draft;
     bool has_failed;
 } Handle;
+
+static GList *followed; /* the handles that have a follower */
 
 static Handle *handle_of(const struct fuse_file_info *file)
 {
@@ -52,7 +56,9 @@ static void close_handle(Handle *handle)
         report(handle, error);
     if (handle->content)
         g_string_free(handle->content, TRUE);
+    followed = g_list_remove(followed, handle);
     fd_close(&handle->real);
+    g_free(handle->real_path);
     spot_free(handle->spot);
     g_free(handle);
 }
@@ -119,16 +125,35 @@ void reply_part(fuse_req_t request, const char *bytes, size_t length, size_t siz
 static void read_real(fuse_req_t request, Handle *handle, size_t size, off_t offset)
 {
     if (handle->real < 0 || !offset) {
-        g_autofree char *path = handle->spot->shape->view.file(handle->spot->args);
+        g_free(handle->real_path);
+        handle->real_path = handle->spot->shape->view.file(handle->spot->args);
         fd_close(&handle->real);
-        handle->real = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+        handle->real =
+            handle->real_path ? open(handle->real_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     }
     g_autofree char *bytes = g_malloc(size);
     ssize_t count = handle->real < 0 ? 0 : pread(handle->real, bytes, size, offset);
+    followed = g_list_remove(followed, handle);
+    handle->follower = fuse_req_ctx(request)->pid;
+    if (offset || count > 0)
+        followed = g_list_prepend(followed, handle);
     if (count < 0)
         fuse_reply_err(request, errno);
     else
         fuse_reply_buf(request, bytes, (size_t)count);
+}
+
+bool file_was_replaced_for(pid_t reader, const Spot *spot, const char *real_path)
+{
+    for (const GList *item = followed; item; item = item->next) {
+        const Handle *handle = item->data;
+        if (handle->follower == reader && streq(handle->spot->path, spot->path) &&
+            !streq(handle->real_path, real_path)) {
+            followed = g_list_remove(followed, handle);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* One at a time: bash's `read` drops whatever follows the first line. */

@@ -1,6 +1,7 @@
 #include "fs/tree/spot.h"
 
 #include "core/base/text.h"
+#include "core/job/job.h"
 
 static bool has_member(const Collection *collection, const Args *args, const char *name)
 {
@@ -98,14 +99,22 @@ JobId spot_job(const Spot *spot)
     return job_id_parse(arg_text(spot->args, "job"));
 }
 
+/* The names in a place, or in a job, do not change while the job runs. */
+static int64_t job_time(const Spot *spot, JobId id)
+{
+    Workspace *ws = spot->args->ws;
+    bool of_names =
+        shape_is_directory(spot->shape) && (spot->shape->is_place || store_is_active(ws, id));
+    g_autoptr(Job) job = of_names ? job_load(ws, id, NULL) : NULL;
+    g_autofree char *record = store_job_path(ws, id, "record");
+    return job ? text_parse_time(job_text(job, "submitted")) : file_time(record);
+}
+
 int64_t spot_time(const Spot *spot)
 {
-    JobId job = spot->directory->is_place && !shape_is_writable(spot->shape) &&
-                        !g_str_has_suffix(spot->path, "README")
-                    ? spot_job(spot)
-                    : 0;
-    g_autofree char *record = job ? store_job_path(spot->args->ws, job, "record") : NULL;
-    return record ? file_time(record) : spot->timed_by ? spot->timed_by->time(spot->args) : 0;
+    bool is_fixed = shape_is_writable(spot->shape) || streq(spot->shape->name, "README");
+    JobId job = is_fixed ? 0 : spot_job(spot);
+    return job ? job_time(spot, job) : spot->timed_by ? spot->timed_by->time(spot->args) : 0;
 }
 
 char *spot_real_path(void *ws, const char *path)

@@ -1,0 +1,231 @@
+"""Every hidden input must cause a miss, and nothing else may."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, eventually, pairs
+
+TOOLS = "build/host-vanilla-release/tools"
+OUT = "build/compiled_models/m/host_m"
+
+
+@pytest.fixture
+def ws(space):
+    space.use_standin().model()
+    return space
+
+
+def build(space, *words, model="models/m", **options):
+    """Compiles, and gives `hit`, or why it was not."""
+    space.run("compile", model, "--target", "host", *words, **options)
+    status = space.status()
+    return status.get("cache_miss") or status.get("cache")
+
+
+def flag(text):
+    return f"--iree-compile-arg={text}"
+
+
+def disk_use(*paths):
+    return int(subprocess.run(["du", "-scB1", *paths], capture_output=True, text=True).stdout.splitlines()[-1].split()[0])
+
+
+def test_a_hit_gives_every_file_and_the_warnings(ws):
+    ws.model(script='echo "$input:1:1: warning: odd"')
+    assert "first time" in build(ws, "--build-benchmarks")
+    made = ws.job()["outputs"]
+    shutil.rmtree(ws.root / OUT)
+    assert build(ws, "--build-benchmarks") == "hit" and len(ws.calls()) == 3
+    assert ws.job()["outputs"].keys() == made.keys() and all((ws.root / OUT / name).exists() for name in made)
+    assert f"{ws.root}/{OUT}/m.mlir:1:1: warning: odd" in ws.run("jobs", "log").stdout
+    assert pairs(ws.run("cache", "status").stdout)["hits"] == "3"
+
+
+def test_workspaces_share_it_except_for_debug_builds(ws):
+    other = ws.neighbour().use_standin()
+    other.model()
+    for space in ws, other:
+        space.put("spec.mlir", "spec")
+    spec = lambda space: flag(f"--iree-codegen-tuning-spec-path={space.root}/spec.mlir")  # noqa: E731
+    assert [build(ws, spec(ws)) == "hit", build(other, spec(other)) == "hit"] == [False, True]
+    assert "hit" not in (build(ws, "--tracy"), build(other, "--tracy")) and build(other, "--tracy") == "hit"
+
+
+def test_two_jobs_that_need_the_same_step_run_it_once(ws):
+    ws.run("jobs", "slots", "4")
+    ws.gated()
+    first = ws.detach("compile", "models/m", "--target", "host", "--label", "a")
+    ws.started()
+    second = ws.detach("compile", "models/m", "--target", "host", "--label", "b")
+    eventually(lambda: "same files" in ws.status(second).get("waiting", ""))
+    ws.open_gate()
+    assert ws.finish(first) == ws.finish(second) == "done" and len(ws.calls()) == 1
+
+
+def test_an_edit_that_keeps_size_and_time(ws):
+    path = ws.root / "models/m/m.mlir"
+    os.utime(path, (1, 1))
+    assert build(ws) != "hit" == build(ws)
+    path.write_text("// n\n")
+    os.utime(path, (1, 1))
+    assert build(ws) == "compile: the model changed"
+
+
+def test_edits_within_a_clock_tick(tree):
+    for number in range(100, 160):
+        tree.put("m/m.mlir", f"// {number}\n")
+        job = tree.write("compile/host/in", "m")
+        assert tree.wait(job) == "done" and tree.read(f"jobs/{job}/artifacts/m.vmfb").startswith(f"// {number}\n")
+
+
+@pytest.mark.parametrize("victim", [f"{OUT}/m.mlir", "spec.mlir"])
+def test_an_edit_during_the_compile_even_if_undone(ws, victim):
+    ws.put("spec.mlir", "spec")
+    words = ["compile", ws.gated(), "--target", "host", flag("--iree-codegen-tuning-spec-path=spec.mlir")]
+    ws.detach(*words)
+    ws.started()
+    (ws.root / victim).write_bytes((ws.root / victim).read_bytes())
+    ws.open_gate()
+    assert ws.finish() == "done" and "an input changed while this ran" in ws.run("jobs", "log").stdout
+    ws.run(*words)
+    assert len(ws.calls()) == 2
+
+
+@pytest.mark.parametrize(
+    "text, path",
+    [
+        ("--iree-codegen-tuning-spec-path=spec.mlir", "spec.mlir"),
+        ("--iree-codegen-transform-dialect-library=a dir/lib.mlir@entry", "a dir/lib.mlir"),
+        ("--iree-opt-import-parameters=scope=p.irpa", "p.irpa"),
+        ("--iree-link-bitcode=x86_64=one.bc,two.bc", "two.bc"),
+        ("--iree-hal-executable-object-search-path=objects", "objects/deep/kernel.o"),
+        ("--iree-fork-table=table.csv", "table.csv"),
+        ("@outer.txt", "inner.txt"),
+        ("@flags.txt", "spec.mlir"),
+    ],
+)
+def test_files_that_flags_name(ws, text, path):
+    ws.put("outer.txt", "@inner.txt\n")
+    ws.put("flags.txt", "--a\n--iree-codegen-tuning-spec-path=spec.mlir\n")
+    ws.put(path, "--one")
+    assert build(ws, flag(text)) != "hit" == build(ws, flag(text))
+    ws.put(path, "--two")
+    assert "the file" in build(ws, flag(text))
+
+
+@pytest.mark.parametrize(
+    "word",
+    [flag("--iree-opt-export-parameters=p.irpa"), flag("--iree-hal-dump-executable-sources-to=s"), flag("--iree-hal-preprocess-executables-with=cat"), flag("--mlir-timing"), flag("--fork-thing=a/b"), "--dump-compilation-phases-to=ph"],
+)
+def test_flags_whose_files_cannot_be_known(ws, word):
+    assert all("not cached" in build(ws, word) for _ in range(2)) and len(ws.calls()) == 2
+
+
+def test_an_unknown_flag_that_writes_a_file(ws):
+    ws.model(script="echo report >extra")
+    assert "hit" not in [build(ws, flag("--fork-report=extra")) for _ in range(3)]
+
+
+def test_flags_their_order_and_the_target_file(ws):
+    build(ws, flag("--a=1"), flag("--b"))
+    assert build(ws, flag("--a=2"), flag("--b")) == "compile: the flag --a changed"
+    assert build(ws, flag("--b"), flag("--a=2")) != "hit"
+    ws.put("models/host.yaml", "generic: [--iree-llvmcpu-target-triple=riscv64]\n")
+    assert "this machine's CPU is gone" in build(ws, flag("--b"), flag("--a=2"))
+
+
+def test_an_object_that_the_model_names(ws):
+    ws.put("models/m/m.mlir", '// #hal.executable.object<{path = "kernel.o"}>\n')
+    ws.put("kernel.o", "1")
+    build(ws)
+    ws.put("kernel.o", "2")
+    assert build(ws) == "compile: the model's kernel.o changed"
+
+
+def test_a_rebuilt_library_or_linker_behind_the_same_launcher(ws):
+    ws.put("lib.c", '#include <stdio.h>\nint compile(char **argv) { return fprintf(fopen(argv[3], "w"), "%d", V) < 0; }')
+    ws.put("main.c", "int compile(char **); int main(int argc, char **argv) { return compile(argv); }")
+    library = "mkdir -p elsewhere; cc -shared -fPIC lib.c -o elsewhere/libIREECompiler.so -DV="
+    ws.sh(f"{library}1 && cc main.c -Lelsewhere -lIREECompiler '-Wl,-rpath,$ORIGIN/../../../elsewhere' -o {TOOLS}/iree-compile")
+    build(ws)
+    assert build(ws) == "hit"
+    ws.sh(f"{library}2")
+    assert build(ws) == "compile: the compiler's libIREECompiler.so changed" and (ws.root / OUT / "m.vmfb").read_text() == "2"
+    ws.put(f"{TOOLS}/iree-lld", "linker", 0o755)
+    assert "iree-lld is new" in build(ws)
+    ws.sh("mkdir first; cc -shared -fPIC lib.c -o first/libIREECompiler.so -DV=3")
+    assert build(ws, env={"LD_LIBRARY_PATH": str(ws.root / "first")}) != "hit" and (ws.root / OUT / "m.vmfb").read_text() == "3"
+
+
+def test_wrappers(ws):
+    real = shutil.copy(BUILD / "tests/instant", ws.home / "real")
+    ws.put(f"{TOOLS}/iree-compile", f'#!/bin/sh\nexec {real} "$@"\n')
+    assert build(ws) != "hit" == build(ws)
+    with open(real, "ab") as program:
+        program.write(b"rebuilt")
+    assert build(ws) == "compile: the compiler's real changed"
+    ws.put(f"{TOOLS}/iree-compile", '#!/bin/sh\nexec "$HOME/real" "$@"\n')
+    assert all("cannot be told" in build(ws) for _ in range(2))
+
+
+def test_the_environment(ws):
+    linker = ws.put("linker", "1", 0o755)
+    build(ws)
+    assert build(ws, env={"EDITOR": "ed"}) == "hit"
+    env = {"IREE_LLVM_EMBEDDED_LINKER_PATH": str(linker)}
+    assert "IREE_LLVM_EMBEDDED_LINKER_PATH is new" in build(ws, env=env)
+    linker.write_text("2")
+    assert build(ws, env=env) == "compile: the compiler's linker changed"
+
+
+@pytest.mark.parametrize("part", ["entries", "objects"])
+def test_a_damaged_entry_is_a_miss(ws, part):
+    build(ws)
+    good = (ws.root / OUT / "m.vmfb").read_bytes()
+    for path in (ws.home / ".cache/merlinfs/v1" / part).iterdir():
+        path.chmod(0o600)
+        path.write_bytes(path.read_bytes()[:-2] + b"xx")
+    shutil.rmtree(ws.root / OUT)
+    assert "no intact entry" in build(ws) and (ws.root / OUT / "m.vmfb").read_bytes() == good
+    assert build(ws) == "hit"
+
+
+def test_overwriting_an_output_changes_nothing_else(ws):
+    build(ws)
+    output = ws.root / OUT / "m.vmfb"
+    good = output.read_bytes()
+    output.write_bytes(b"x" * len(good))
+    assert (ws.state / "jobs/1/artifacts/m.vmfb").read_bytes() == good
+    assert build(ws) == "hit" and output.read_bytes() == good
+    before = output.stat()
+    assert build(ws) == "hit" and (output.stat().st_ino, output.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+def test_failures_are_not_cached_and_no_cache_is_obeyed(ws):
+    ws.model(script="[ -e fixed ] || exit 1")
+    build(ws, status=1)
+    ws.put("fixed", "")
+    assert build(ws, "--no-cache") is None and build(ws) != "hit"
+    assert build(ws, "--no-cache") is None and len(ws.calls()) == 4
+
+
+def test_eviction_and_clear_spare_artifacts(ws):
+    ws.run("cache", "limit", "500K")
+    for number in range(6):
+        ws.model(script=f"yes {number} | head -c 200000 >$output; exit")
+        build(ws)
+    assert 200_000 < int(pairs(ws.run("cache", "status").stdout)["size_bytes"]) <= 512_000
+    assert disk_use(ws.home / ".cache/merlinfs/v1") < 600_000 and build(ws) == "hit"
+    ws.run("cache", "clear")
+    assert pairs(ws.run("cache", "status").stdout)["size_bytes"] == "0" and build(ws) != "hit"
+    assert [(ws.state / f"jobs/{job}/artifacts/m.vmfb").read_text()[0] for job in range(1, 7)] == list("012345")
+
+
+def test_recompiling_a_large_model_costs_no_disk(space):
+    space.use_standin().mount().put("big/big.mlir", "// sh: cp $input $output; exit\n" + "// weights\n" * (90_000_000 // 11))
+    space.wait(space.write("compile/host/in", "big"))
+    before = disk_use(space.root, space.home)
+    assert {space.wait(space.write("compile/host/in", "big")) for _ in range(100)} == {"done"}
+    assert disk_use(space.root, space.home) - before < 10_000_000 and len(space.calls()) == 1

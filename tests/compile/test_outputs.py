@@ -1,0 +1,50 @@
+"""What a compile does to the files around it."""
+
+import os
+
+import pytest
+
+HOST = ["--target", "host"]
+
+
+def contents(directory):
+    return {path.relative_to(directory): path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("ending", ["rm -f $output; exit 1", "echo half >$output; kill -9 $$", "exit 0", "echo \"'+x' is not a recognized feature for this target\""])
+def test_a_failed_compile_leaves_the_previous_output(tree, ending):
+    tree.wait(tree.write("compile/host/in", f"{tree.model()} --dump-artifacts"))
+    out = tree.root / "build/compiled_models/m/host_m"
+    before = contents(out)
+    assert tree.wait(tree.write("compile/host/in", f"{tree.model(script=ending)} --dump-artifacts")) == "failed"
+    assert contents(out) == before and os.readlink(tree.mnt / "compile/host/out/host_m").endswith("/1/artifacts")
+
+
+@pytest.mark.parametrize("path, option", [("m.mlir", "--tracy"), ("benchmarks/mine.py", "--dump-artifacts")])
+def test_a_users_own_file_is_never_replaced(space, path, option):
+    own = space.use_standin().put(f"mine/{path}", "precious")
+    assert "not a file that merlinfs wrote" in space.run("compile", space.model(), *HOST, "--output-dir", "mine", option, status=1).stderr
+    assert own.read_text() == "precious"
+
+
+def test_our_own_copy_is_refreshed_unless_it_was_edited(space):
+    for script in ": one", ": two":
+        space.use_standin().run("compile", space.model(script=script), *HOST, "--output-dir", "out", "--dump-artifacts")
+    assert ": two" in (space.root / "out/m.vmfb").read_text()
+    space.put("out/m.mlir", "// by hand\n")
+    assert "--reuse-imported-mlir" in space.run("compile", "models/m", *HOST, "--output-dir", "out", status=1).stderr
+    space.run("compile", "models/m", *HOST, "--output-dir", "out", "--reuse-imported-mlir")
+    assert "by hand" in (space.root / "out/m.vmfb").read_text()
+
+
+def test_output_beside_the_source(space):
+    source = space.root / space.use_standin().model()
+    before = source.stat()
+    space.run("compile", source, *HOST, "--output-dir", source.parent)
+    assert source.stat().st_ino == before.st_ino and sorted(os.listdir(source.parent)) == ["m.mlir", "m.vmfb"]
+
+
+def test_without_a_compiler_the_error_names_the_command(space):
+    assert "merlinfs setup iree" in space.run("compile", space.model(), *HOST, status=1).stderr
+    assert "--iree-version 3.11.0" in space.run("compile", "models/m", *HOST, "--build-dir", "iree-3.11.0", status=1).stderr
+    assert "compiler none" in space.run("targets", "status", "host").stdout

@@ -1,0 +1,138 @@
+import errno
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import MERLINFS, NOBODY, eventually, needs_root, pairs
+
+
+def mounts(space):
+    return open("/proc/self/mounts").read().count(f" {space.mnt} ")
+
+
+def test_returns_once_the_tree_answers_and_ends_with_fusermount(space):
+    space.mnt.mkdir()
+    space.run(space.root, space.mnt)
+    assert pairs(space.read("status"))["workspace"] == str(space.root)
+    space.execute(["fusermount3", "-u", space.mnt])
+    eventually(lambda: not space.processes())
+
+
+def test_root_is_the_enclosing_checkout(space):
+    space.put("tools/merlin.py", "")
+    space.mnt.mkdir()
+    del space.env["MERLIN_ROOT"]
+    space.run(space.mnt, cwd=space.root / "tools")
+    assert pairs(space.read("status"))["workspace"] == str(space.root)
+    assert pairs(space.run("status", cwd=space.mnt / "jobs").stdout)["workspace"] == str(space.root)
+
+
+def test_takes_the_arguments_of_mount_8_and_an_awkward_root(space):
+    other = space.neighbour("a b,c")
+    space.mnt.mkdir()
+    space.run(other.root, space.mnt, "-o", "rw,noatime,default_permissions")
+    assert pairs(space.read("status"))["workspace"] == str(other.root)
+    assert str(other.root) in space.run(space.root, space.mnt, status=1).stderr
+
+
+def test_sigterm_unmounts_and_frees_waiters(tree):
+    job = tree.write("compile/host/in", tree.gated())
+    waiter = tree.spawn(["cat", tree.mnt / f"jobs/{job}/wait"])
+    daemon = tree.daemons[tree.mnt]
+    tree.unmount()
+    assert (daemon.returncode, waiter.wait(), mounts(tree)) == (0, 1, 0)
+
+
+def test_refuses_to_mount_twice(tree):
+    assert "already a mount" in tree.run(tree.root, tree.mnt, status=1).stderr
+    assert "inside a mount" in tree.run(tree.root, tree.mnt / "results", status=1).stderr
+    assert mounts(tree) == 1
+
+
+def test_simultaneous_starts_give_one_mount(space):
+    space.mnt.mkdir()
+    starts = [space.spawn([MERLINFS, space.root, space.mnt]) for _ in range(6)]
+    assert sorted(start.wait() for start in starts) == [0, 1, 1, 1, 1, 1]
+    assert mounts(space) == 1
+
+
+def test_recovers_a_stale_mount_point(tree):
+    daemon = tree.daemons.pop(tree.mnt)
+    daemon.kill()
+    daemon.wait()
+    with pytest.raises(OSError) as failure:
+        tree.read("status")
+    assert failure.value.errno == errno.ENOTCONN
+    tree.run(tree.root, tree.mnt)
+    assert "workspace" in tree.read("status") and mounts(tree) == 1
+
+
+@pytest.mark.parametrize("point, reason", [(".", "hide the workspace"), ("..", "hide the workspace"), ("./full", "not empty"), ("./none", "mkdir")])
+def test_bad_mount_points(space, point, reason):
+    space.put("full/file", "")
+    assert reason in space.run(space.root, point, status=1).stderr
+    assert not space.state.exists()
+
+
+def test_a_mistyped_command_is_not_a_mount_point(space):
+    assert "did you mean 'compile'" in space.run("compiel", "x", status=2).stderr
+
+
+def test_a_command_beats_a_directory(space):
+    (space.root / "jobs").mkdir()
+    assert space.run("jobs").stdout.startswith("ID")
+
+
+def test_mount_inside_the_workspace(space):
+    space.mnt = space.root / "mnt"
+    space.use_standin().mount()
+    assert space.wait(space.write("compile/host/in", space.model())) == "done"
+    assert "leads to no real file" in space.refused("compile/host/in", space.mnt / "status")
+
+
+@needs_root
+def test_unmounts_right_after_a_burst(tree):
+    tree.sh(f"for i in $(seq 50); do echo {tree.model()} >$M/compile/host/in; done; fusermount3 -u $M")
+    assert tree.daemons.pop(tree.mnt).wait() == 0
+    assert tree.finish() == "done" and not os.listdir(tree.mnt)
+
+
+@needs_root
+def test_others_may_read_but_not_write(space):
+    space.env["LICENCE_KEY"] = "s3cret"
+    space.use_standin().mount("-o", "allow_other")
+    job = space.write("compile/host/in", space.gated())
+    space.started()
+
+    def as_other(script):
+        return space.sh(script, user=NOBODY, group=NOBODY, extra_groups=[], status=None)
+
+    assert as_other(f"cat $M/jobs/{job}/state").stdout == "running\n"
+    for script in "echo models/m >$M/compile/host/in", "touch $M/cache/clear", f"echo cancel >$M/jobs/{job}/ctl", "echo 1 >$M/jobs/slots", "test -w $M/ctl":
+        assert as_other(script).returncode, script
+    assert not as_other(f"grep -rl s3cret $M {space.state}").stdout
+    assert os.listdir(space.state / "jobs") == ["1"] and space.status()["state"] == "running"
+
+
+@needs_root
+def test_others_see_nothing_by_default(tree):
+    assert "Permission denied" in tree.sh("cat $M/status", user=NOBODY, status=1).stderr
+
+
+def test_survives_the_removal_of_its_state(tree):
+    tree.wait(tree.write("compile/host/in", tree.model()))
+    eventually(lambda: not tree.processes("merlinfs-runner"))
+    subprocess.run(["rm", "-r", tree.state], check=True)
+    job = tree.write("compile/host/in", tree.gated())
+    waiter = tree.spawn(["cat", tree.mnt / f"jobs/{job}/wait"])
+    tree.started()
+    tree.open_gate()
+    assert waiter.communicate()[0] == "done\n"
+
+
+def test_goes_on_after_its_poker_is_killed(tree):
+    tree.wait(tree.write("compile/host/in", tree.model()))
+    os.kill(eventually(lambda: tree.processes("merlinfs-poker"))[0], signal.SIGKILL)
+    assert tree.wait(tree.write("compile/host/in", tree.model("n"))) == "done"
+    eventually(lambda: tree.processes("merlinfs-poker"))

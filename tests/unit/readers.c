@@ -1,0 +1,68 @@
+/* The readers of users' files give the right answer for good text, and survive any damage to it. */
+#include "core/base/yaml.h"
+#include "recipes/measure/signature.h"
+
+static const char yaml_sample[] =
+    "base: &b {on: yes, n: 1.0}\nuse:\n  <<: *b\n  list: [a, 'b c']\ntext: |\n  x\n";
+
+static const char mlir_sample[] =
+    "// func.func @old(%a: i8)\n"
+    "func.func private @helper(%a: i32)\n"
+    "func.func @\"main\"(%a: !torch.vtensor<[?,10],si64> {x = \"),\"},\n"
+    "  %b: tensor<2x?xf16>, %c: !torch.vtensor<[],f32>, %d: i32) -> i32\n"
+    "util.func public @other(%a: !hal.buffer_view)\n";
+
+static GString *damaged(const char *sample)
+{
+    GString *text = g_string_new(sample);
+    for (int count = g_test_rand_int_range(1, 5); count-- && text->len;) {
+        int at = g_test_rand_int_range(0, (int)text->len),
+            length = g_test_rand_int_range(0, MIN(30, (int)text->len - at) + 1);
+        g_autofree char *piece =
+            g_strndup(sample + g_test_rand_int_range(0, (int)strlen(sample)), (size_t)length);
+        if (g_test_rand_bit())
+            g_string_insert(text, at, piece);
+        else
+            g_string_erase(text, at, g_test_rand_bit() ? length : -1);
+    }
+    return text;
+}
+
+static void yaml(void)
+{
+    g_autoptr(YamlDoc) good = yaml_parse("f", yaml_sample, strlen(yaml_sample), NULL);
+    g_assert_true(yaml_is_true(yaml_find(good->root, "use.on")));
+    g_assert_cmpint(yaml_find(good->root, "use.n")->kind, ==, YAML_FLOAT);
+    g_assert_cmpint(yaml_find(good->root, "use.list")->line, ==, 4);
+    for (int round = 0; round < 5000; round++) {
+        g_autoptr(GString) text = damaged(yaml_sample);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(YamlDoc) doc = yaml_parse("f", text->str, text->len, &error);
+        g_assert_true(doc ? !error : g_str_has_prefix(error->message, "f:"));
+    }
+}
+
+static void signatures(void)
+{
+    g_autoptr(GPtrArray) good = signatures_read(mlir_sample, strlen(mlir_sample));
+    g_assert_cmpuint(good->len, ==, 2);
+    const Signature *first = good->pdata[0], *second = good->pdata[1];
+    g_assert_cmpstr(first->name, ==, "main");
+    g_assert_cmpstrv(list_words(first->inputs), WORDS("1x10xi64=1", "2x1xf16=1", "f32=1", "1"));
+    g_assert_cmpstr(second->unreadable, ==, "!hal.buffer_view");
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GString) text = damaged(mlir_sample);
+        g_autofree char *unterminated = g_memdup2(text->str, MAX(text->len, 1));
+        g_autoptr(GPtrArray) found = signatures_read(unterminated, text->len);
+        FOR_EACH (const Signature, signature, found)
+            g_assert_true(*signature->name && strstr(text->str, signature->name));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/readers/yaml", yaml);
+    g_test_add_func("/readers/signatures", signatures);
+    return g_test_run();
+}

@@ -47,9 +47,9 @@ static void append_block(GString *out, const char *block, bool follows_heading)
 
 void roff_append(GString *out, const char *section, const char *markdown)
 {
+    g_string_append(out, ".nr HY 0\n"); /* paths and options must not be hyphenated */
     g_string_append_printf(out, ".TH MERLINFS %s \"\" \"merlinfs " MERLINFS_VERSION "\"\n",
                            section);
-    g_string_append(out, ".nh\n.ad l\n"); /* paths and options must not be hyphenated */
     g_auto(GStrv) blocks = g_strsplit(markdown, "\n\n", -1);
     bool follows_heading = false;
     FOR_EACH_WORD (block, blocks) {

@@ -108,7 +108,7 @@ const View root_views[] = {
 };
 
 const View writable_directory_views[] = {
-    {"README", "This text", show_readme},
+    {"README", "What is in this directory, and how to use it", show_readme},
     {"error", "Why the last write here failed; empty if it did not", show_error,
      .flags = VIEW_LIVE},
     {0},

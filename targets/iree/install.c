@@ -138,4 +138,6 @@ static const Operation operations[] = {
 
 static const View views[] = {{"setup", "Installing what the workflows need"}, {0}};
 
-const Subject install_subject = {operations, views};
+static const Collection collections[] = {{"build-dir", tool_list_origins}, {0}};
+
+const Subject install_subject = {operations, views, collections};

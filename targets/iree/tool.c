@@ -127,6 +127,11 @@ static List *other_origins(const Workspace *ws, bool with_plugins)
     return origins;
 }
 
+List *tool_list_origins(const Args *args)
+{
+    return other_origins(args->ws, false);
+}
+
 static Tool *find_first(const Workspace *ws, const char *name, Words origins)
 {
     Tool *tool = NULL;

@@ -27,6 +27,9 @@ typedef struct {
 Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bool with_plugins,
                 GError **error);
 
+/* What --build-dir can name. */
+List *tool_list_origins(const Args *args);
+
 /* Another program of the same build or release. */
 Tool *tool_find_beside(const Workspace *ws, const char *name, const Tool *sibling, GError **error);
 

@@ -77,6 +77,8 @@ static Json *read_fragment(const char *path, const char *name, Problems *problem
     if (!doc)
         return NULL;
     g_autoptr(Json) fragment = schema_read(front_fields, doc->root, problems);
+    if (!json_get_text(fragment, "section"))
+        json_set_text(fragment, "section", ""); /* reported; its body is still checked */
     json_object_update_new(fragment, json_pack("{so si ss}", "source", json_text(name), "line",
                                                line, "body", strchrnul(fence, '\n')));
     if (!json_get_text(fragment, "merge"))

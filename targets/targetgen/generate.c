@@ -45,23 +45,39 @@ static void add_copy(Outputs *outputs, const YamlDoc *doc, const char *name)
     outputs_add(outputs, bytes, 0, "inputs/%s", name);
 }
 
-void generate_files(Spec *spec, Depth depth, Outputs *outputs)
+/* Only the recipe's path is the user's to choose. */
+static bool find_scaffolds(Spec *spec, GError **error)
+{
+    rules_apply("scaffolds", spec->scope);
+    json_object_set_new(spec->scope, "scaffolds",
+                        merge_scaffolds(json_object_get(spec->scope, "scaffolds")));
+    g_autoptr(List) paths = template_lookup_list(spec->scope, "scaffolds.repo_path");
+    const char *recipe =
+        json_get_text(json_object_get(spec->scope, "deployment"), "hardware_recipe");
+    FOR_EACH (const char, path, recipe ? paths : NULL)
+        if (!streq(path, recipe) && (path_below(path, recipe) || path_below(recipe, path)))
+            return fail(error, EINVAL, "%s: deployment.hardware_recipe: %s is in the way of %s",
+                        spec->overlay->file, recipe, path);
+    return true;
+}
+
+bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error)
 {
     json_set_text(spec->scope, "out", outputs->directory);
     rules_apply("tasks", spec->scope);
     add_rules("views", spec, outputs);
-    if (depth < DEPTH_SCAFFOLDS)
-        return;
-    drop_listed(outputs, "generation_bundle.json", "files.repo_path", "generated/tree");
-    add_copy(outputs, spec->capability, "capability.yaml");
-    add_copy(outputs, spec->overlay, "overlay.yaml");
-    rules_apply("scaffolds", spec->scope);
-    json_object_set_new(spec->scope, "scaffolds",
-                        merge_scaffolds(json_object_get(spec->scope, "scaffolds")));
-    add_rules("generate", spec, outputs);
-    if (depth < DEPTH_MUTATION)
-        return;
-    drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path",
-                "mutation/proposed_tree");
-    add_rules("mutation", spec, outputs);
+    if ((depth >= DEPTH_SCAFFOLDS && !find_scaffolds(spec, error)) || !outputs_lock(outputs, error))
+        return false;
+    if (depth >= DEPTH_SCAFFOLDS) {
+        drop_listed(outputs, "generation_bundle.json", "files.repo_path", "generated/tree");
+        add_copy(outputs, spec->capability, "capability.yaml");
+        add_copy(outputs, spec->overlay, "overlay.yaml");
+        add_rules("generate", spec, outputs);
+    }
+    if (depth >= DEPTH_MUTATION) {
+        drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path",
+                    "mutation/proposed_tree");
+        add_rules("mutation", spec, outputs);
+    }
+    return true;
 }

@@ -6,4 +6,5 @@
 
 typedef enum { DEPTH_PLAN, DEPTH_SCAFFOLDS, DEPTH_MUTATION } Depth;
 
-void generate_files(Spec *spec, Depth depth, Outputs *outputs);
+/* Locks the outputs, and adds to them. */
+bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error);

@@ -20,13 +20,26 @@ static char *usual_directory(const Args *args)
     return path_join(args->ws->root, USUAL_OUT_DIR, arg_text(args, "name"));
 }
 
+/* NAME may also be the path of a spec or of a target's directory. */
+static char *named_directory(const Args *args, GError **error)
+{
+    const char *name = arg_text(args, "name");
+    if (*name && !strpbrk(name, "./"))
+        return usual_directory(args);
+    g_autofree char *path = workspace_find_input(args->ws, args->cwd, name, error);
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_steal_pointer(&path);
+    g_autoptr(Spec) spec = spec_load(args->ws, path, NULL, error);
+    return spec ? path_join(args->ws->root, USUAL_OUT_DIR, spec_name(spec)) : NULL;
+}
+
 static char *target_directory(const Args *args, const Spec *spec, GError **error)
 {
     FOR_EACH_WORD (option, WORDS("target-dir", "from-dir"))
         if (arg_given(args, option))
             return g_strdup(arg_text(args, option));
     if (arg_given(args, "name"))
-        return usual_directory(args);
+        return named_directory(args, error);
     g_autofree char *above = spec ? from_root(args, "out-dir", error) : NULL;
     if (!spec)
         fail_syntax(error, "%s needs a target's NAME, or --target-dir", args->op->name);
@@ -94,11 +107,11 @@ static bool write_files(const Args *args, Depth depth, GString *out, GError **er
         return false;
     g_autoptr(Spec) spec = (arg_given(args, "capability") ? load_spec : load_copies)(args, error);
     g_autoptr(Outputs) outputs = spec ? open_outputs(args, spec, error) : NULL;
-    if (!outputs || !outputs_lock(outputs, error))
+    if (!outputs)
         return false;
     json_set_text(spec->scope, "directory", workspace_short_path(args->ws, outputs->directory));
-    generate_files(spec, depth, outputs);
-    return outputs_commit(outputs, out, error) && report_spec(spec, reports[depth], out);
+    return generate_files(spec, depth, outputs, error) && outputs_commit(outputs, out, error) &&
+           report_spec(spec, reports[depth], out);
 }
 
 static bool answer_plan(const Args *args, GString *out, GError **error)
@@ -267,7 +280,7 @@ static bool show_question(const Args *args, GString *out, GError **error)
 static bool has_target(const Args *args, const char *name)
 {
     g_autofree char *directory = path_join(args->ws->root, USUAL_OUT_DIR, name);
-    return text_is_name(name) && g_file_test(directory, G_FILE_TEST_IS_DIR);
+    return !strchr(name, '.') && g_file_test(directory, G_FILE_TEST_IS_DIR);
 }
 
 static List *list_targets(const Args *args)
@@ -342,7 +355,7 @@ static const Option execute_options[] = {
 };
 
 static const Option one_run[] = {
-    {"name", OPTION_NAME, POSITIONAL, "NAME", "a target in " USUAL_OUT_DIR},
+    {"name", OPTION_TEXT, POSITIONAL, "NAME", "a target in " USUAL_OUT_DIR ", or its spec"},
     {"target-dir", OPTION_INPUT, .value = "DIR", .help = "a target's directory, instead of NAME"},
     {0},
 };
@@ -354,7 +367,8 @@ static const Option answer_options[] = {
 };
 
 static const Option continue_options[] = {
-    {"name", OPTION_NAME, POSITIONAL | REQUIRED, "NAME", "a target in " USUAL_OUT_DIR},
+    {"name", OPTION_TEXT, POSITIONAL | REQUIRED, "NAME",
+     "a target in " USUAL_OUT_DIR ", its spec, or a target's directory"},
     {"choice", OPTION_TEXT, POSITIONAL, "OPTION", "the answer to the current question, if any"},
     {0},
 };

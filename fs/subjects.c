@@ -5,6 +5,7 @@
 #include "core/store/cache.h"
 #include "recipes/backend.h"
 #include "recipes/ray/resources.h"
+#include "recipes/ray/worker.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
 #include "targets/compile/compile.h"
@@ -14,21 +15,10 @@
 #include "targets/toolchain/toolchain.h"
 
 const Subject *const subjects[] = {
-    &compile_subject,
-    &backends_subject,
-    &results_subject,
-    &targets_subject,
-    &recipes_subject,
-    &jobs_subject,
-    &cache_subject,
-    &build_subject,
-    &setup_subject,
-    &install_subject,
-    &patches_subject,
-    &ci_subject,
-    &ray_cluster_subject,
-    &ray_runs_subject,
-    &ray_resources_subject,
-    &targetgen_subject,
-    NULL,
+    &compile_subject,     &backends_subject,  &results_subject,
+    &targets_subject,     &recipes_subject,   &jobs_subject,
+    &cache_subject,       &build_subject,     &setup_subject,
+    &install_subject,     &patches_subject,   &ci_subject,
+    &ray_cluster_subject, &ray_runs_subject,  &ray_resources_subject,
+    &ray_worker_subject,  &targetgen_subject, NULL,
 };

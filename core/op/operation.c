@@ -11,6 +11,8 @@ const Option job_options[] = {
     {"priority", OPTION_INT, .value = "N", .help = "go before jobs with a lower one",
      .fallback = "0"},
     {"no-cache", OPTION_FLAG, .help = "neither read nor fill the cache"},
+    {"on", OPTION_TEXT, .value = "ray", .help = "do the work on the Ray cluster",
+     .choices = WORDS("ray")},
     {0},
 };
 

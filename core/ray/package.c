@@ -5,6 +5,18 @@
 #define PIECE_SIZE (32 << 20)
 #define MOST_PACKAGES 64 /* each lengthens the job's PYTHONPATH, so past this they are bundled */
 
+bool package_is_private(const Workspace *ws, const char *path)
+{
+    static char *token, *cache; /* a process that sends has one environment */
+    if (!token) {
+        g_autofree char *token_path = ray_token_path(ws), *cache_path = workspace_cache_dir(ws);
+        token = workspace_resolve(ws, ws->root, token_path, NULL);
+        cache = workspace_resolve(ws, ws->root, cache_path, NULL);
+    }
+    return streq(path, token) || path_below(path, ws->state) || strstr(path, "/.merlinfs/") ||
+           (cache && path_below(path, cache));
+}
+
 static void member_clear(void *member)
 {
     g_free(((Member *)member)->name);

@@ -6,6 +6,9 @@
 
 #define PACKAGE_LIMIT (100 << 20) /* Ray's */
 
+/* Whether a real path is the token, or lies in our state or cache, which are never sent along. */
+bool package_is_private(const Workspace *ws, const char *path);
+
 GArray *members_new(void);
 
 /* Adds a whole file. */

@@ -21,7 +21,7 @@ static bool is_private(const Selection *selection, const char *path)
     FOR_EACH (const char, private, real ? selection->private : NULL)
         if (path_below(real, private))
             return true;
-    return !real || strstr(real, "/.merlinfs/");
+    return !real || package_is_private(selection->ws, real);
 }
 
 static void consider(Selection *selection, const char *name);
@@ -103,17 +103,10 @@ static bool select_files(Selection *selection, GError **error)
 
 char *workdir_send(Ray *ray, const Workspace *ws, const char *state_root, GError **error)
 {
-    g_autofree char *token = ray_token_path(ws);
-    g_autofree char *cache = workspace_cache_dir(ws);
-    g_autofree char *cluster = path_join(state_root, "cluster"),
-                    *runs = path_join(state_root, "runs");
     g_autoptr(List) private = list_new();
     g_autoptr(List) names = list_new();
-    FOR_EACH_WORD (path, WORDS(ws->state, cluster, runs, token, cache)) {
-        char *real = workspace_resolve(ws, ws->root, path, NULL);
-        if (real)
-            g_ptr_array_add(private, real);
-    }
+    FOR_EACH_WORD (part, WORDS("cluster", "runs", "resources"))
+        g_ptr_array_add(private, path_join(state_root, part));
     if (!select_files(&(Selection){ws, .private = private, .names = names}, error))
         return NULL;
     list_sort(names);

@@ -34,7 +34,7 @@ static bool submit_all(Family *family, const Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) finished = finished_before(family->job);
     JobId id = 0;
-    FOR_EACH (const Child, child, plan->children) {
+    FOR_EACH (Child, child, plan->children) {
         g_autofree char *previous = g_strdup_printf(JOB_ID, id);
         if (child->after_previous && id)
             arg_add(child->args, "after", previous);
@@ -42,12 +42,16 @@ static bool submit_all(Family *family, const Plan *plan, GError **error)
                                           json_text(child->title));
         id = (JobId)GPOINTER_TO_SIZE(g_hash_table_lookup(finished, child->title));
         g_hash_table_remove(finished, child->title);
+        if ((child->held = child->held && !id))
+            json_object_set_new(extra, "held", json_true());
         if (!step_check_stop(error) || (!id && !(id = submit_child(child->args, extra, error))))
             return false;
         family->total += g_hash_table_add(family->unfinished, GSIZE_TO_POINTER(id));
         if (!job_note(family->job, json_pack("{s[I]}", "+children", (json_int_t)id), error))
             return false;
-        link_look(plan->ws, id);
+        child->id = id;
+        if (!child->held)
+            link_look(plan->ws, id);
     }
     return true;
 }
@@ -113,7 +117,9 @@ bool execute_children(Plan *plan, StopReason *stopped, GError **error)
     Family family = {plan->job, unfinished};
     bool ok = self_begin(error) &&
               job_note(plan->job, json_pack("{ss}", "stage", "children"), error) &&
-              submit_all(&family, plan, error) && wait_for_all(&family, error);
+              submit_all(&family, plan, error) &&
+              (!plan->escort || plan->escort(&(Step){.plan = plan}, error)) &&
+              wait_for_all(&family, error);
     *stopped = ok ? STOP_NONE : self_stop_reason();
     self_clear_stop();
     /* Any other TERM is the machine going down, which the children's own supervisors deal with. */

@@ -53,9 +53,10 @@ Plan *plan_make(const Args *args, Job *job, GError **error)
                    .held = json_object(),
                    .owned = g_ptr_array_new_with_free_func(owned_free)};
     plan->job = plan->dry ? NULL : job;
-    if (!args->op->plan)
+    PlanFunc planner = arg_given(args, "on") ? plan_elsewhere : args->op->plan;
+    if (!planner)
         plan_call(plan, args->op->name, log_answer, NULL);
-    else if (!args->op->plan(plan, args, error))
+    else if (!planner(plan, args, error))
         return NULL;
     return g_steal_pointer(&plan);
 }
@@ -176,7 +177,8 @@ Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
     Child *child = g_new(Child, 1);
     *child = (Child){.args = args, .title = g_strdup(title)};
     g_ptr_array_add(plan->children, child);
-    FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache"))
+    FOR_EACH_WORD (name,
+                   WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache", "on"))
         if (!arg_given(args, name))
             arg_set(args, name, arg_text(plan->args, name));
     arg_set(args, "detach", NULL);

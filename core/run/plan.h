@@ -9,6 +9,7 @@
 #define MOST_CHILDREN 2000
 
 typedef struct Step Step;
+typedef struct Supplier Supplier;
 typedef bool (*StepFunc)(Step *step, GError **error);
 
 /* Gets each line of a program's output, without its end, cut to 4 KiB. */
@@ -53,6 +54,8 @@ typedef struct {
     Args *args;
     char *title;
     bool after_previous;
+    bool held; /* it does not start until its record has `held` false, or its parent has ended */
+    JobId id;  /* once it is submitted */
 } Child;
 
 struct Plan {
@@ -67,11 +70,16 @@ struct Plan {
     Json *held;
     const Device *device;
     GPtrArray *owned;
+    StepFunc escort;          /* of a parent: runs once its children exist, to let held ones go */
+    const Supplier *supplier; /* makes its products elsewhere; see core/store/product.h */
 };
 
 Plan *plan_make(const Args *args, Job *job, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Plans a command that has --on, in place of its own function. The program defines this. */
+bool plan_elsewhere(Plan *plan, const Args *args, GError **error);
 
 /* Makes the plan and drops it. */
 bool plan_check(const Args *args, GError **error);

@@ -22,6 +22,7 @@ typedef struct {
     Place *place;
     GSequenceIter *in_line;
     guint dependencies;
+    bool held;          /* by its parent, which is then its one dependency */
     GArray *dependents; /* of JobId */
     pid_t supervisor;
     int deaths;
@@ -121,6 +122,29 @@ static void wait_for_dependencies(Queue *queue, Entry *entry, const Json *after)
         line_up(entry);
 }
 
+static bool is_held(const Job *job)
+{
+    return job && json_is_true(json_object_get(job->record, "held"));
+}
+
+static bool wait_for_release(Queue *queue, Entry *entry, const Job *job)
+{
+    Entry *parent = is_held(job) ? find(queue, json_get_int(job->record, "parent")) : NULL;
+    if (parent)
+        g_array_append_val(parent->dependents, entry->claim.job);
+    entry->dependencies = entry->held = parent != NULL;
+    return entry->held;
+}
+
+static void start_if_released(Queue *queue, Entry *entry)
+{
+    g_autoptr(Job) job = job_load(queue->ws, entry->claim.job, NULL);
+    if (!(entry->held = is_held(job))) {
+        entry->dependencies = 0;
+        line_up(entry);
+    }
+}
+
 static void add(Queue *queue, JobId id)
 {
     if (find(queue, id) || !store_is_active(queue->ws, id))
@@ -141,7 +165,7 @@ static void add(Queue *queue, JobId id)
         (needs && job_supervisor(job))) {
         set_needs(&entry->claim, needs, NULL);
         admit(queue, entry);
-    } else {
+    } else if (!wait_for_release(queue, entry, job)) {
         wait_for_dependencies(queue, entry, json_object_get(job->record, "after"));
     }
 }
@@ -177,6 +201,8 @@ bool queue_look(Queue *queue, JobId id)
     Entry *entry = find(queue, id);
     if (entry && !store_is_active(queue->ws, id))
         drop(queue, g_steal_pointer(&entry));
+    else if (entry && entry->held && entry->dependencies)
+        start_if_released(queue, entry);
     return entry != NULL;
 }
 

@@ -5,11 +5,22 @@
 #include "core/job/status.h"
 #include "core/run/self.h"
 
+#include <signal.h>
+
 bool step_begin_work(Step *step, Json *needs, GError **error)
 {
     if (needs)
         json_object_update(step->needs, needs);
     return self_hold(step->needs, error) && self_begin(error);
+}
+
+void step_despite_stop(Step *step, StepFunc last)
+{
+    StopReason reason = self_stop_reason();
+    self_clear_stop();
+    last(step, NULL);
+    if (reason)
+        (void)raise(reason == STOP_TIMEOUT ? SIGALRM : SIGTERM);
 }
 
 void step_set_timeout(double seconds)

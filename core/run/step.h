@@ -7,11 +7,16 @@
 
 #include <poll.h>
 
+#define STEP_LOST EOWNERDEAD /* the errno of a step that has lost its work: the job is `lost` */
+
 /* Fails once the job is cancelled or has timed out. */
 bool step_check_stop(GError **error);
 
 /* poll(), failing likewise. A timeout is a success with no `revents`. */
 bool step_poll(struct pollfd *fds, int count, int timeout_ms, GError **error);
+
+/* In a job that has been told to stop: calls `last`, which may wait as if it had not been. */
+void step_despite_stop(Step *step, StepFunc last);
 
 /* Starts the job's clock again with this limit; 0 stops it. */
 void step_set_timeout(double seconds);

@@ -115,6 +115,8 @@ static void run_to_end(Job *job)
         job_end(job, JOB_DONE, 0, NULL, NULL);
     } else if (is_cancelled(job)) {
         job_end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL, NULL);
+    } else if (g_error_matches(error, FAILURE, STEP_LOST) && self_begin(NULL)) {
+        job_end(job, JOB_LOST, EXIT_LOST, error->message, NULL);
     } else if (stopped != STOP_SIGNAL && self_stop_reason() != STOP_SIGNAL) {
         job_end(job, JOB_FAILED, error_to_exit_status(error), error->message, NULL);
     } else if (job->state == JOB_RUNNING) { /* a queued one waits for the next boot */

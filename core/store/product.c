@@ -39,6 +39,8 @@ static Hash hash_input(Inputs *inputs, const char *path)
 
 void inputs_add_path(Inputs *inputs, const char *name, const char *path)
 {
+    if (inputs->paths)
+        list_add(inputs->paths, path);
     g_autofree char *directory =
         g_file_test(path, G_FILE_TEST_IS_DIR) ? realpath(path, NULL) : NULL;
     g_autoptr(List) files = directory ? directory_walk(directory, "") : NULL;
@@ -54,18 +56,24 @@ void inputs_add_path(Inputs *inputs, const char *name, const char *path)
     inputs_add_text(inputs, name, hash.hex);
 }
 
-static void inputs_free(Inputs *inputs)
+Inputs *inputs_new(void)
 {
+    return g_memdup2(&(Inputs){json_object(), g_string_new(NULL), NULL, list_new()},
+                     sizeof(Inputs));
+}
+
+void inputs_free(Inputs *inputs)
+{
+    g_ptr_array_unref(inputs->paths);
     json_decref(inputs->parts);
     g_string_free(inputs->stamps, TRUE);
     g_free(inputs->doubt);
     g_free(inputs);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inputs, inputs_free)
 
 static Inputs *describe(Step *step, const Product *product)
 {
-    Inputs *inputs = g_memdup2(&(Inputs){json_object(), g_string_new(NULL)}, sizeof(Inputs));
+    Inputs *inputs = inputs_new();
     if (arg_flag(step->plan->args, "no-cache"))
         inputs_doubt(inputs, "--no-cache was given");
     else
@@ -171,12 +179,17 @@ static bool restore_output(Step *step, const Product *product, const char *outpu
     return true;
 }
 
+Json *inputs_look_up(const Workspace *ws, const Inputs *inputs)
+{
+    Hash key = key_of(inputs);
+    g_autofree char *objects = objects_open(ws);
+    return inputs->doubt ? NULL : cache_fetch(ws, &key, objects);
+}
+
 /* The entry, once its files are the job's artifacts and so cannot go away. */
 static Json *fetch(Step *step, const Inputs *inputs)
 {
-    Hash key = key_of(inputs);
-    g_autofree char *objects = objects_open(step->plan->ws);
-    g_autoptr(Json) entry = inputs->doubt ? NULL : cache_fetch(step->plan->ws, &key, objects);
+    g_autoptr(Json) entry = inputs_look_up(step->plan->ws, inputs);
     const char *name = NULL;
     Json *unused = NULL;
     json_object_foreach (json_object_get(entry, "files"), name, unused) {
@@ -238,20 +251,18 @@ static void store(Step *step, const Product *product, const Inputs *before, Json
         step_log(step, "# not cached: %s", error->message);
 }
 
-static bool make(Step *step, const Product *product, GError **error)
+/* `inputs` are from before the making began. */
+static bool make(Step *step, const Product *product, const Inputs *inputs, int64_t began,
+                 GError **error)
 {
-    g_autoptr(Json) needs = json_pack("{si si si}", NEED_CPU, 1, NEED_MEMORY, product->memory_mib,
-                                      NEED_MACHINE, NEED_SHARED);
-    if (!step_begin_work(step, needs, error))
-        return false;
-    g_autoptr(Inputs) inputs = describe(step, product); /* again, after what may have been hours */
+    const Supplier *supplier = step->plan->supplier;
     record(step, product, inputs, NULL);
     FOR_EACH_WORD (output, product->outputs)
         if (!outdir_set_aside(product->directory, output, error))
             return false;
     g_autoptr(GString) transcript = g_string_new(NULL);
-    int64_t began = g_get_monotonic_time();
-    if (!product->make(step, transcript, error))
+    if (!(supplier ? supplier->deliver(step, product, transcript, error)
+                   : product->make(step, transcript, error)))
         return false;
     g_autoptr(Json) entry = json_pack("{s{} sI}", "files", "milliseconds",
                                       (json_int_t)((g_get_monotonic_time() - began) / 1000));
@@ -260,6 +271,21 @@ static bool make(Step *step, const Product *product, GError **error)
     if (!inputs->doubt)
         store(step, product, inputs, entry, transcript);
     return true;
+}
+
+static bool make_anywhere(Step *step, const Product *product, const Inputs *inputs, GError **error)
+{
+    int64_t began = g_get_monotonic_time();
+    if (step->plan->supplier && !step->plan->supplier->await(step, error))
+        return false;
+    if (step->plan->supplier)
+        return make(step, product, inputs, began, error);
+    g_autoptr(Json) needs = json_pack("{si si si}", NEED_CPU, 1, NEED_MEMORY, product->memory_mib,
+                                      NEED_MACHINE, NEED_SHARED);
+    if (!step_begin_work(step, needs, error))
+        return false;
+    g_autoptr(Inputs) now = describe(step, product); /* again, after what may have been hours */
+    return make(step, product, now, g_get_monotonic_time(), error);
 }
 
 /* Of several jobs that need the same product, one makes it and the others then find it. */
@@ -289,7 +315,7 @@ bool product_obtain(Step *step, const Product *product, GError **error)
         entry = fetch(step, inputs);
     }
     if (!entry)
-        return make(step, product, error);
+        return make_anywhere(step, product, inputs, error);
     fd_close(&flights);
     return restore(step, product, inputs, entry, error);
 }

@@ -9,7 +9,15 @@ typedef struct {
     Json *parts;
     GString *stamps; /* of the files, to notice an edit that was undone again */
     char *doubt;     /* if set, why this cannot be cached */
+    List *paths;     /* as given to inputs_add_path(), if this is set */
 } Inputs;
+
+Inputs *inputs_new(void);
+void inputs_free(Inputs *inputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inputs, inputs_free)
+
+/* The cache's entry for a product with these inputs, or NULL. */
+Json *inputs_look_up(const Workspace *ws, const Inputs *inputs);
 
 void inputs_add_text(Inputs *inputs, const char *name, const char *text);
 
@@ -25,6 +33,12 @@ typedef struct {
     void (*describe)(Step *step, Inputs *inputs);
     bool (*make)(Step *step, GString *transcript, GError **error);
 } Product;
+
+/* Stands in for the `make` of all the products of a plan, and needs no CPU slot. */
+struct Supplier {
+    StepFunc await; /* waits until they are made, or else takes itself out of the plan */
+    bool (*deliver)(Step *step, const Product *product, GString *transcript, GError **error);
+};
 
 /* Gives the directory and the job's artifacts the outputs: from the cache if it can, else by taking
  * a CPU slot and making them. For a STEP_PREPARES step. */

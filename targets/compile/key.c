@@ -1,6 +1,8 @@
 #include "targets/compile/key.h"
 
 #include "core/base/machine.h"
+#include "core/base/text.h"
+#include "core/store/objects.h"
 #include "targets/compile/flags.h"
 #include "targets/iree/identity.h"
 
@@ -29,13 +31,12 @@ void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation 
     identity_add_importer(inputs, ws, compilation->importer);
 }
 
-void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
-                          Words argv)
+static void add_command(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                        Words names, Words flags)
 {
-    inputs_add_text(inputs, "(compile from)", path_below(argv[1], compilation->directory));
-    inputs_add_text(inputs, "(compile to)", path_below(argv[3], compilation->directory));
-    add_source(inputs, ws, argv[1], false, !compilation->importer);
-    FlagEffects effects = flags_describe(inputs, ws, argv + 4, list_words(compilation->own_flags),
+    inputs_add_text(inputs, "(compile from)", names[0]);
+    inputs_add_text(inputs, "(compile to)", names[1]);
+    FlagEffects effects = flags_describe(inputs, ws, flags, list_words(compilation->own_flags),
                                          compilation->directory);
     identity_add_compiler(inputs, ws, compilation->compiler, effects.links_with_system);
     if (effects.embeds_paths)
@@ -48,4 +49,51 @@ void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation
         Hash hash = hash_text(cpu);
         inputs_add_text(inputs, "this machine's CPU", hash.hex);
     }
+}
+
+void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                          Words argv)
+{
+    const char *directory = compilation->directory;
+    add_source(inputs, ws, argv[1], false, !compilation->importer);
+    add_command(inputs, ws, compilation,
+                WORDS(path_below(argv[1], directory), path_below(argv[3], directory)), argv + 4);
+}
+
+/* Staging imports a model, or copies it without its byte order mark. */
+static void add_staged(Inputs *inputs, const Plan *plan, const Compilation *compilation)
+{
+    if (compilation->importer) {
+        g_autoptr(Inputs) of_import = inputs_new();
+        key_describe_import(of_import, plan->ws, compilation);
+        g_autoptr(Json) entry = inputs_look_up(plan->ws, of_import);
+        inputs_add_text(inputs, "the model",
+                        json_get_text(json_object_get(entry, "files"), compilation->staged));
+        return;
+    }
+    g_autofree char *staged = path_join(compilation->directory, compilation->staged);
+    bool reuses = arg_flag(plan->args, "reuse-imported-mlir") && file_exists(staged);
+    const char *path = reuses ? staged : compilation->model.source;
+    add_source(inputs, plan->ws, path, false, true);
+    g_autoptr(GString) start = file_read_start(path, strlen(BOM), NULL);
+    g_autoptr(GMappedFile) marked =
+        !reuses && start && streq(start->str, BOM) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    if (marked && g_mapped_file_get_length(marked) > strlen(BOM)) {
+        Hash hash = hash_bytes(g_mapped_file_get_contents(marked) + strlen(BOM),
+                               g_mapped_file_get_length(marked) - strlen(BOM));
+        inputs_add_text(inputs, "the model", hash.hex);
+    }
+}
+
+bool key_is_cached(const Plan *plan, const Compilation *compilation)
+{
+    if (arg_flag(plan->args, "no-cache"))
+        return false;
+    g_autoptr(Inputs) inputs = inputs_new();
+    g_free(objects_open(plan->ws));
+    add_staged(inputs, plan, compilation);
+    add_command(inputs, plan->ws, compilation, WORDS(compilation->staged, compilation->result),
+                list_words(compilation->flags));
+    g_autoptr(Json) entry = inputs_look_up(plan->ws, inputs);
+    return entry != NULL;
 }

@@ -6,6 +6,7 @@ has its own directories, and sees no test's workspace."""
 import contextlib
 import ctypes
 import fcntl
+import http.client
 import json
 import os
 import shlex
@@ -13,11 +14,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 from harness import BUILD, DATA, STANDINS, eventually
+from ray.standin import Server
 
 VERSION = "2.61.0"
 TOKEN = "0f1e2d3c4b5a69788796a5b4c3d2e1f0"
@@ -89,16 +92,40 @@ class Sandbox:
         spaces = [f"--net={self.namespace('net')}", f"--mount={self.namespace('mnt')}", f"--pid={self.namespace('pid_for_children')}"]
         return ["nsenter", *spaces, *map(str, argv)]
 
-    @contextlib.contextmanager
     def network(self):
-        """Puts this thread, and so all that it starts, on the sandbox's network."""
-        setns = ctypes.CDLL(None).setns
-        with open("/proc/thread-self/ns/net") as own, open(self.namespace("net")) as other:
-            assert setns(other.fileno(), CLONE_NEWNET) == 0
-            try:
-                yield
-            finally:
-                setns(own.fileno(), CLONE_NEWNET)
+        return on_network(self.namespace("net"))
+
+
+@contextlib.contextmanager
+def on_network(namespace):
+    """Moves this thread, and so all that it starts."""
+    setns = ctypes.CDLL(None).setns
+    with open("/proc/thread-self/ns/net") as own, open(namespace) as other:
+        assert setns(other.fileno(), CLONE_NEWNET) == 0
+        try:
+            yield
+        finally:
+            setns(own.fileno(), CLONE_NEWNET)
+
+
+def outside():
+    """Back on the machine's network, for a download."""
+    return on_network(f"/proc/{os.getppid()}/ns/net")
+
+
+class Proxy(Server):
+    """Passes requests to the real head. `change` gives each reply's body, or None to lose it."""
+
+    def __init__(self, change):
+        self.change = change
+        super().__init__()
+
+    def answer(self, method, path, headers, body):
+        with contextlib.closing(http.client.HTTPConnection(HEAD, 8265)) as head:
+            head.request(method, path, body, dict(headers))
+            reply = head.getresponse()
+            changed = self.change(method, path, reply.read())
+        return None if changed is None else (reply.status, changed)
 
 
 class Cluster(Sandbox):
@@ -177,13 +204,41 @@ class Cluster(Sandbox):
         """Ray's records of the jobs that this test has submitted."""
         return [job for job in self.get("/api/jobs/") if job["submission_id"] not in self.earlier]
 
+    def node_of(self, job):
+        [address] = [node["node_ip"] for node in self.get("/api/v0/nodes")["data"]["result"]["result"] if node["node_id"] == job["driver_node_id"]]
+        return list(NODES)[int(address.split(".")[3]) - 2]
+
+    @contextlib.contextmanager
+    def occupied(self, resource):
+        """Takes the one CPU of the node that has that resource."""
+        job = {"entrypoint": "sleep 1000", "entrypoint_num_cpus": 1, "entrypoint_resources": {resource: 0.01}}
+        name = self.get("/api/jobs/", json.dumps(job).encode())["submission_id"]
+        self.earlier.add(name)
+        try:
+            eventually(lambda: time.sleep(0.2) or self.get(f"/api/jobs/{name}")["status"] == "RUNNING", 120)
+            yield
+        finally:
+            self.get(f"/api/jobs/{name}/stop", b"")
+
+    @contextlib.contextmanager
+    def proxy(self, space, change=lambda method, path, body: body):
+        with Proxy(change) as proxy:
+            space.env["RAY_ADDRESS"] = proxy.address
+            yield proxy
+        space.env["RAY_ADDRESS"] = ADDRESS
+
+    def compilers(self):
+        """The command lines of the stand-in compilers that are running on the nodes."""
+        listed = subprocess.run(self.inside("sh", "-c", "cat /proc/[0-9]*/cmdline"), capture_output=True).stdout
+        return [word for word in listed.split(b"\0") if word.endswith(b"tools/iree-compile")]
+
     def calls(self):
         return {name: (self.node(name) / "calls").read_text().splitlines() for name in ("a", "b")}
 
     def gated(self, space, name="m", then=""):
         """A model whose compile says `at the gate`, and goes on after open_gate(NAME)."""
         gate = self.directory / "gates" / name
-        return space.model(name, f"echo at the gate; echo $NODE >{gate}.started; until [ -e {gate}.go ]; do sleep 0.05; done\n{then}")
+        return space.model(name, f"echo at the gate; echo $NODE >{gate}.started; until [ -e {gate}.go ] || [ ! -e {gate}.started ]; do sleep 0.05; done\n{then}")
 
     def started(self, name="m"):
         """Waits for a gated compile, and gives its node."""
@@ -217,6 +272,7 @@ def shared_cluster():
             try:
                 yield cluster
             finally:
+                shutil.rmtree(cluster.directory / "gates")
                 with contextlib.suppress(OSError):
                     for job in cluster.jobs():
                         cluster.get(f"/api/jobs/{job['submission_id']}/stop", b"")

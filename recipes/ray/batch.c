@@ -1,0 +1,355 @@
+#include "recipes/ray/batch.h"
+
+#include "core/base/text.h"
+#include "core/ray/state.h"
+#include "recipes/ray/outbox.h"
+
+#define UNSETTLED "ray_unsettled" /* in a job's record: a batch whose end is not known */
+#define STATUS_GAP_US 2000000
+#define DEFAULT_PATIENCE_S 600
+#define STOP_PATIENCE_S 10
+#define STOP_NAP_MS 100
+#define NOT_FOUND_STATUS 127
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+void batch_free(Batch *batch)
+{
+    g_ptr_array_unref(batch->tasks);
+    g_free(batch->id);
+    g_free(batch->node);
+    g_free(batch);
+}
+
+static Plan *plan_of(const Batch *batch)
+{
+    return batch->courier->step->plan;
+}
+
+static void pass_on(const Courier *courier, Task *task, Json *event)
+{
+    g_autoptr(Json) owned = event;
+    if (task->state == TASK_ENDED)
+        return;
+    if (json_object_get(owned, "end"))
+        task->state = TASK_ENDED;
+    courier->hear(courier->step, task, owned);
+}
+
+void courier_end(const Courier *courier, Task *task, int exit_status, const char *why)
+{
+    pass_on(courier, task,
+            json_pack("{s{si so}}", "end", "exit", exit_status, "error", json_text(why)));
+}
+
+/* The task of the job itself, which is then the only one; NULL in a parent. */
+static Task *own_task(const Batch *batch)
+{
+    Task *first = batch->tasks->pdata[0];
+    return first->job == plan_of(batch)->job->id ? first : NULL;
+}
+
+static void tell_activity(const Batch *batch, const char *text)
+{
+    FOR_EACH (Task, task, batch->tasks)
+        if (task->state == TASK_BEGUN || own_task(batch))
+            pass_on(batch->courier, task, json_pack("{so}", "activity", json_text(text)));
+}
+
+static bool note_unsettled(const Batch *batch, GError **error)
+{
+    return !own_task(batch) || job_note(plan_of(batch)->job,
+                                        json_pack("{s{ss ss}}", UNSETTLED, "id", batch->id, "task",
+                                                  own_task(batch)->digest.hex),
+                                        error);
+}
+
+static void settle(const Batch *batch)
+{
+    if (own_task(batch))
+        job_note(plan_of(batch)->job, json_pack("{sn}", UNSETTLED), NULL);
+}
+
+/* From this job's record, or that of the tries before it which never got as far as Ray. */
+static char *unsettled_id(const Job *job, const Task *task)
+{
+    const Json *left = json_object_get(job->record, UNSETTLED);
+    if (left)
+        return streq(json_get_text(left, "task"), task->digest.hex)
+                   ? g_strdup(json_get_text(left, "id"))
+                   : NULL;
+    g_autoptr(Job) earlier = job_load(job->ws, json_get_int(job->record, "retry_of"), NULL);
+    return earlier ? unsettled_id(earlier, task) : NULL;
+}
+
+/* Sets the batch's id if Ray has such a job, alive or done. */
+static bool pick_up(Batch *batch, GError **error)
+{
+    g_autofree char *id =
+        own_task(batch) ? unsettled_id(plan_of(batch)->job, own_task(batch)) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Json) job = id ? ray_job(batch->courier->ray, id, &cause) : NULL;
+    if (cause && cause->code != ENOENT)
+        return fail_with(error, &cause);
+    if (!job || (ray_job_has_ended(job) && !streq(json_get_text(job, "status"), "SUCCEEDED")))
+        return true;
+    step_log(batch->courier->step, "# picking up the Ray job %s", id);
+    batch->id = g_steal_pointer(&id);
+    return note_unsettled(batch, error);
+}
+
+static bool add_orders(const Batch *batch, const char *path, GArray *files, GError **error)
+{
+    g_autoptr(GString) orders = g_string_new(NULL);
+    FOR_EACH (const Task, task, batch->tasks) {
+        g_string_append(g_string_append_c(orders, orders->len ? ',' : '['), task->order);
+        g_array_append_vals(files, task->files->data, task->files->len);
+    }
+    g_string_append_c(orders, ']');
+    Member member = {
+        .path = (char *)path, .hash = hash_text(orders->str), .size = (int64_t)orders->len};
+    g_array_append_val(files, member);
+    return file_remove_tree(path, error) &&
+           file_create(path, orders->str, orders->len, 0600, error);
+}
+
+static Json *new_submission(const Batch *batch, Json *needs, GError **error)
+{
+    const Job *job = plan_of(batch)->job;
+    g_autofree char *path = job_path(job, ".orders");
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(Member));
+    Json *packages = add_orders(batch, path, files, error)
+                         ? package_send_pieces(batch->courier->ray, files, error)
+                         : NULL;
+    unlink(path);
+    if (!packages)
+        return NULL;
+    g_autofree char *entrypoint =
+        g_strdup_printf("exec merlinfs ray work " MERLINFS_VERSION " %s %s", batch->id,
+                        g_array_index(files, Member, files->len - 1).hash.hex);
+    g_autofree char *command = text_one_line(job_text(job, "command"), 300);
+    Json *submission =
+        json_pack("{ss ss s{so sO} s{ss so}}", "submission_id", batch->id, "entrypoint", entrypoint,
+                  "runtime_env", "py_modules", packages, "env_vars", batch->courier->variables,
+                  "metadata", "command", command, "user", json_text(g_get_user_name()));
+    json_object_update(submission, needs);
+    return submission;
+}
+
+/* After a reply that went missing the job may exist, and following it will tell. */
+static bool submit(Batch *batch, Json *needs, GError **error)
+{
+    g_autofree char *random = ray_random_hex(16);
+    g_autoptr(GError) cause = NULL;
+    batch->id = g_strdup_printf("merlinfs-" JOB_ID "-%s", plan_of(batch)->job->id, random);
+    tell_activity(batch, "waiting for its inputs to reach Ray");
+    g_autoptr(Json) submission = new_submission(batch, needs, error);
+    return submission && note_unsettled(batch, error) &&
+           (ray_submit(batch->courier->ray, submission, &cause) || cause->code == ECONNRESET ||
+            cause->code == ETIMEDOUT || cause->code == ECANCELED || fail_with(error, &cause));
+}
+
+Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error)
+{
+    g_autoptr(Batch) batch = g_memdup2(&(Batch){courier, g_ptr_array_ref(tasks)}, sizeof(Batch));
+    FOR_EACH (Task, task, tasks)
+        task->state = TASK_WAITING;
+    if (!pick_up(batch, error) || (!batch->id && !submit(batch, needs, error)))
+        return NULL;
+    step_record_item(courier->step, "ray_jobs", json_text(batch->id));
+    tell_activity(batch, "waiting for a Ray node");
+    return g_steal_pointer(&batch);
+}
+
+static void take_event(Batch *batch, Json *event)
+{
+    Task *task = array_item(batch->tasks, (guint)json_get_int(event, "task"));
+    Json *end = json_object_get(event, "end");
+    batch->complete |= json_is_true(json_object_get(event, "last"));
+    if (batch->complete || !task)
+        return;
+    task->state = MAX(task->state, TASK_BEGUN);
+    if (end) {
+        json_set_text(end, "ray_job", batch->id);
+        json_set_text(end, "ray_node", batch->node);
+        json_set_text(end, "ray_address", batch->courier->ray->address);
+    }
+    pass_on(batch->courier, task, json_incref(event));
+}
+
+static bool read_parts(Batch *batch, GError **error)
+{
+    Ray *ray = batch->courier->ray;
+    g_autofree char *glob = outbox_part_glob(batch->id, batch->parts);
+    g_autoptr(List) names = ray_node_files(ray, batch->node, glob, error);
+    while (names && !batch->complete) {
+        g_autofree char *name = outbox_part_name(batch->id, batch->parts);
+        g_autofree char *next_glob = outbox_part_glob(batch->id, batch->parts);
+        if (!list_has(names, name))
+            return streq(glob, next_glob) || read_parts(batch, error);
+        g_autoptr(Json) events = ray_node_json(ray, batch->node, name, error);
+        if (!events)
+            return false;
+        batch->parts++;
+        batch->asked = g_get_monotonic_time();
+        for (size_t i = 0; i < json_array_size(events); i++)
+            take_event(batch, json_array_get(events, i));
+    }
+    return names != NULL;
+}
+
+/* With --retries, a parent sends again what had not begun. A job that had retries by itself. */
+static void end_rest(const Batch *batch, int exit_status, const char *why, bool is_certain)
+{
+    FOR_EACH (Task, task, batch->tasks)
+        if (!is_certain || own_task(batch) || task->state == TASK_BEGUN ||
+            task->losses++ >= arg_int(plan_of(batch)->args, "retries"))
+            courier_end(batch->courier, task, exit_status, why);
+}
+
+static bool is_node_alive(const Batch *batch)
+{
+    g_autoptr(Json) nodes = ray_nodes(batch->courier->ray, NULL);
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (streq(json_get_text(json_array_get(nodes, i), "node_id"), batch->node))
+            return true;
+    return !nodes;
+}
+
+static char *explain_end(const Json *job)
+{
+    const char *status = json_get_text(job, "status"), *message = json_get_text(job, "message");
+    if (json_get_int(job, "driver_exit_code") == NOT_FOUND_STATUS)
+        return g_strdup(
+            "its node cannot run merlinfs; install that there, on the PATH of `ray start`");
+    if (!streq(status, "FAILED"))
+        return g_strdup(streq(status, "STOPPED") ? "someone stopped it in Ray"
+                                                 : "its results are no longer on its node");
+    const char *ours = message ? strstr(message, "\nmerlinfs: ") : NULL;
+    g_autofree char *said = ours ? g_strndup(ours + 1, strcspn(ours + 1, "\n")) : g_strdup(message);
+    return text_one_line(said ? said : "Ray gives no reason", 600);
+}
+
+/* Ray gives up on a job that has waited 15 minutes for a node; that one never ran. */
+static void take_end(const Batch *batch, const Json *job)
+{
+    const char *kind = json_get_text(job, "error_type");
+    if (batch->withdrawn || streq(kind, "JOB_SUPERVISOR_ACTOR_START_TIMEOUT"))
+        return;
+    bool failed =
+        streq(kind, "RUNTIME_ENV_SETUP_FAILURE") || json_get_int(job, "driver_exit_code") > 0;
+    g_autofree char *cause = explain_end(job);
+    g_autofree char *why =
+        g_strdup_printf("the Ray job %s %s: %s", batch->id, failed ? "failed" : "was lost", cause);
+    end_rest(batch, failed ? 1 : EXIT_LOST, why, true);
+}
+
+/* Sets `*over`. Parts are read after the status, so that none is missed at the end. */
+static bool look(Batch *batch, bool *over, GError **error)
+{
+    bool asks = !batch->node || batch->silent_since || batch->complete || batch->withdrawn ||
+                g_get_monotonic_time() - batch->asked > STATUS_GAP_US;
+    g_autoptr(Json) job = asks ? ray_job(batch->courier->ray, batch->id, error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    if (asks && !job)
+        return false;
+    batch->asked = asks ? g_get_monotonic_time() : batch->asked;
+    if (!batch->node)
+        batch->node = g_strdup(json_get_text(job, "driver_node_id"));
+    if (batch->node && !read_parts(batch, &cause) &&
+        !(ray_job_has_ended(job) && step_check_stop(NULL) && !is_node_alive(batch)))
+        return fail(error, cause->code == ENOENT ? EIO : cause->code, "%s", cause->message);
+    *over = true;
+    FOR_EACH (const Task, task, batch->tasks)
+        *over = *over && task->state == TASK_ENDED;
+    if (!*over && (*over = ray_job_has_ended(job)))
+        take_end(batch, job);
+    return true;
+}
+
+static double patience_s(const Workspace *ws)
+{
+    g_autofree char *setting = workspace_getenv(ws, "MERLINFS_RAY_PATIENCE");
+    double seconds = 0;
+    return setting && text_parse_duration(setting, &seconds, NULL) ? seconds : DEFAULT_PATIENCE_S;
+}
+
+/* Gives whether to go on asking. */
+static bool bear_silence(Batch *batch, const GError *cause)
+{
+    int64_t now = g_get_monotonic_time();
+    batch->silent_since = batch->silent_since ? batch->silent_since : now;
+    bool forgotten = cause->code == ENOENT;
+    if (!forgotten &&
+        (double)(now - batch->silent_since) / G_USEC_PER_SEC < patience_s(plan_of(batch)->ws)) {
+        g_autofree char *activity = g_strconcat("waiting for news: ", cause->message, NULL);
+        tell_activity(batch, activity);
+        return true;
+    }
+    g_autofree char *why =
+        forgotten ? g_strdup_printf("the Ray cluster does not know the job %s, as after a restart "
+                                    "of its head; retry it",
+                                    batch->id)
+                  : g_strdup_printf("%s; the Ray job %s may still run%s", cause->message, batch->id,
+                                    own_task(batch) ? ", and a retry picks it up" : "");
+    end_rest(batch, EXIT_LOST, why, forgotten);
+    return false;
+}
+
+/* Ray can only stop all of a batch, so that is how one task is cancelled. */
+static void withdraw_if_cancelled(Batch *batch)
+{
+    bool wanted = false, in_the_way = false, was_running = false;
+    FOR_EACH (const Task, task, batch->tasks) {
+        bool live = task->state != TASK_ENDED && store_is_active(plan_of(batch)->ws, task->job);
+        wanted |= live;
+        in_the_way |= task->state == TASK_BEGUN && !live;
+    }
+    if (!batch->withdrawn && (in_the_way || !wanted))
+        batch->withdrawn = ray_job_stop(batch->courier->ray, batch->id, &was_running, NULL);
+}
+
+bool batch_follow(Batch *batch)
+{
+    g_autoptr(GError) cause = NULL;
+    bool over = false;
+    if (!look(batch, &over, &cause))
+        return !step_check_stop(NULL) || bear_silence(batch, cause);
+    if (batch->silent_since)
+        tell_activity(batch, batch->node ? "on Ray" : "waiting for a Ray node");
+    batch->silent_since = 0;
+    if (over)
+        settle(batch);
+    else
+        withdraw_if_cancelled(batch);
+    return !over;
+}
+
+static void wait_until_stopped(const Batch *batch, int64_t deadline)
+{
+    while (g_get_monotonic_time() < deadline) {
+        g_autoptr(Json) job = ray_job(batch->courier->ray, batch->id, NULL);
+        if (!streq(json_get_text(job, "status"), "RUNNING") ||
+            !step_poll(NULL, 0, STOP_NAP_MS, NULL))
+            return;
+    }
+}
+
+void batches_stop(GPtrArray *batches)
+{
+    g_autoptr(GError) cause = NULL;
+    FOR_EACH (Batch, batch, batches) {
+        batch->courier->ray->patience_s = STOP_PATIENCE_S;
+        if (cause && cause->code == ENOENT)
+            g_clear_error(&cause);
+        if (!cause && ray_job_stop(batch->courier->ray, batch->id, &batch->withdrawn, &cause))
+            settle(batch);
+        else if (cause->code != ENOENT)
+            step_log(batch->courier->step, "merlinfs: the Ray job %s may still run: %s", batch->id,
+                     cause->message);
+    }
+    int64_t deadline = g_get_monotonic_time() + (int64_t)STOP_PATIENCE_S * G_USEC_PER_SEC;
+    FOR_EACH (const Batch, batch, batches)
+        if (batch->withdrawn)
+            wait_until_stopped(batch, deadline);
+}

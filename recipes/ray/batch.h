@@ -1,0 +1,37 @@
+/* One Ray job that does some tasks in turn. Private to dispatch.c. */
+#pragma once
+
+#include "core/run/step.h"
+#include "recipes/ray/dispatch.h"
+
+typedef struct {
+    Step *step;
+    Ray *ray;
+    Json *variables;
+    HearFunc hear;
+} Courier;
+
+typedef struct {
+    const Courier *courier;
+    GPtrArray *tasks;
+    char *id;
+    char *node;           /* once it runs */
+    int parts;            /* read so far */
+    bool complete;        /* its last part is among those */
+    bool withdrawn;       /* we have asked Ray to stop it */
+    int64_t asked;        /* when Ray last gave its status */
+    int64_t silent_since; /* 0 while Ray answers */
+} Batch;
+
+/* Ends a task that its node has not, unless it has ended. */
+void courier_end(const Courier *courier, Task *task, int exit_status, const char *why);
+
+/* For a job's own task, this picks up the batch that an interrupted try has left, if it can. */
+Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error);
+
+/* Passes on its news. False once it is over; a task that has not ended then should be sent again.
+ */
+bool batch_follow(Batch *batch);
+
+void batches_stop(GPtrArray *batches);
+void batch_free(Batch *batch);

@@ -1,0 +1,256 @@
+#include "recipes/ray/task.h"
+
+#include "core/base/text.h"
+#include "core/store/objects.h"
+#include "recipes/measure/benchmark.h"
+#include "recipes/ray/tools.h"
+#include "targets/compile/flags.h"
+#include "targets/target.h"
+
+#define MOST_FILES 10000
+#define CHECKOUT_SHARE 0.01 /* the node's own queue keeps commands out of each other's way */
+
+typedef struct {
+    const Workspace *ws;
+    Task *task;
+    Json *order;
+    Json *places; /* each path as it is spelt here, and as it is there */
+    Args *args;
+} Draft;
+
+static char *name_there(const Workspace *ws, const char *path)
+{
+    const char *in_state = path_below(path, ws->state), *in_root = path_below(path, ws->root);
+    return in_state  ? path_join(ELSEWHERE, "state", in_state)
+           : in_root ? g_strdup(in_root)
+                     : path_join(ELSEWHERE, path);
+}
+
+static bool add_file(Draft *draft, const char *path, const char *name, GError **error)
+{
+    GArray *files = draft->task->files;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    if (files->len >= MOST_FILES || !g_utf8_validate(name, -1, NULL))
+        return fail(error, E2BIG, "cannot send %s: a job takes %d files, with UTF-8 names", path,
+                    MOST_FILES);
+    if (!members_add(files, name, path, error))
+        return false;
+    json_object_set_new(json_object_get(draft->order, "files"), name,
+                        json_pack("{ss sb}", "hash",
+                                  g_array_index(files, Member, files->len - 1).hash.hex, "program",
+                                  file_is_program(path)));
+    return true;
+}
+
+static bool add_directory(Draft *draft, const char *path, const char *name, GError **error)
+{
+    g_autofree char *real = realpath(path, NULL);
+    g_autoptr(List) names = real ? directory_walk(real, "") : NULL;
+    bool is_artifacts = real && path_below(real, draft->ws->state) && strstr(real, "/artifacts");
+    FOR_EACH (const char, below, names) {
+        g_autofree char *file = path_join(real, below), *there = path_join(name, below);
+        g_autofree char *target = realpath(file, NULL);
+        if (target && (is_artifacts || !package_is_private(draft->ws, target)) &&
+            !add_file(draft, file, there, error))
+            return false;
+    }
+    return true;
+}
+
+/* A file or a directory, from the root. Nothing need be there. */
+static bool add_path(Draft *draft, const char *spelt, GError **error)
+{
+    g_autofree char *path = g_canonicalize_filename(spelt, draft->ws->root);
+    g_autofree char *name = name_there(draft->ws, path);
+    g_autofree char *there = g_strconcat(SCRATCH_MARK "/", name, NULL);
+    bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
+    if ((is_directory || g_file_test(path, G_FILE_TEST_IS_REGULAR)) &&
+        (spelt[0] == '/' || g_str_has_prefix(name, ELSEWHERE "/")))
+        json_set_text(draft->places, spelt, there);
+    return (is_directory ? add_directory : add_file)(draft, path, name, error);
+}
+
+static bool is_in_name(char character)
+{
+    return character && !strchr(" \t\r\n\"'=,;:@{}()[]/", character);
+}
+
+static const char *longest_place_at(Json *places, const char *text)
+{
+    const char *longest = NULL, *path = NULL;
+    Json *unused = NULL;
+    json_object_foreach (places, path, unused)
+        if (g_str_has_prefix(text, path) && !is_in_name(text[strlen(path)]) &&
+            (!longest || strlen(path) > strlen(longest)))
+            longest = path;
+    return longest;
+}
+
+static Json *with_places_moved(const Draft *draft, const char *text)
+{
+    g_autoptr(GString) moved = g_string_new(NULL);
+    for (const char *at = text; *at;) {
+        bool begins = at == text || (at[-1] != '/' && !is_in_name(at[-1]));
+        const char *place = begins ? longest_place_at(draft->places, at) : NULL;
+        if (place)
+            g_string_append(moved, json_get_text(draft->places, place));
+        else
+            g_string_append_c(moved, *at);
+        at += place ? strlen(place) : 1;
+    }
+    return json_text(moved->str);
+}
+
+static bool add_yaml(Draft *draft, const Catalog *catalog, const char *name, GError **error)
+{
+    if (!name || !catalog_has(catalog, draft->ws, name))
+        return true;
+    g_autoptr(GString) text = catalog_read(catalog, draft->ws, name, error);
+    g_autofree char *file = g_strdup_printf("%s/%s.yaml", catalog->directory, name);
+    if (text)
+        json_object_set_new(json_object_get(draft->order, "texts"), file,
+                            with_places_moved(draft, text->str));
+    return text != NULL;
+}
+
+/* MLIR that is being reused takes the place of the model. */
+static bool add_model(Draft *draft, const Compilation *compilation, GError **error)
+{
+    const char *source = compilation->model.source;
+    g_autofree char *directory = g_path_get_dirname(source);
+    g_autofree char *staged = path_join(compilation->directory, compilation->staged);
+    g_autofree char *in_place = path_join(directory, compilation->staged);
+    bool reuses = arg_flag(draft->args, "reuse-imported-mlir") && file_exists(staged);
+    g_autofree char *name = name_there(draft->ws, reuses ? in_place : source);
+    g_autofree char *there = g_strconcat(SCRATCH_MARK "/", name, NULL);
+    bool is_onnx = compilation->importer != NULL;
+    g_autoptr(List) sides = model_side_files(draft->ws, reuses ? staged : source, is_onnx, error);
+    if (!sides || !add_file(draft, reuses ? staged : source, name, error))
+        return false;
+    FOR_EACH (const char, side, sides) {
+        g_autofree char *path =
+            g_canonicalize_filename(side, is_onnx ? directory : draft->ws->root);
+        if (!add_path(draft, path, error))
+            return false;
+    }
+    if (g_file_test(arg_text(draft->args, "model"), G_FILE_TEST_IS_DIR))
+        *strrchr(there, '/') = '\0';
+    arg_set(draft->args, "model", there);
+    return true;
+}
+
+static bool add_compilation(Draft *draft, Step *step, const Compilation *compilation,
+                            bool runs_here, GError **error)
+{
+    g_autoptr(Inputs) named = inputs_new();
+    FlagEffects effects =
+        flags_describe(named, draft->ws, list_words(compilation->flags),
+                       list_words(compilation->own_flags), compilation->directory);
+    FOR_EACH (const char, path, named->paths)
+        if (!add_path(draft, path, error))
+            return false;
+    Json *tools = tools_describe(draft->ws, compilation, effects.links_with_system);
+    json_object_set_new(draft->order, "tools", tools);
+    draft->task->for_its_cpu = effects.for_this_cpu && !runs_here;
+    if (effects.for_this_cpu && runs_here)
+        json_object_set_new(draft->order, "cpu", tools_describe_cpu(step, compilation, tools));
+    return add_model(draft, compilation, error);
+}
+
+/* A file in --input starts at the user's directory. */
+static bool add_arguments(Draft *draft, GError **error)
+{
+    g_autoptr(List) inputs = list_of(arg_words(draft->args, "input"));
+    arg_set(draft->args, "input", NULL);
+    FOR_EACH (const char, input, inputs) {
+        const char *file = benchmark_input_file(input);
+        g_autofree char *path =
+            file ? workspace_find_input(draft->ws, draft->args->cwd, file, error) : NULL;
+        if (file && (!path || !add_path(draft, path, error)))
+            return false;
+        g_autofree char *whole =
+            file ? g_strdup_printf("%.*s%s", (int)(file - input), input, path) : g_strdup(input);
+        arg_add(draft->args, "input", whole);
+    }
+    return true;
+}
+
+static bool add_named_inputs(Draft *draft, GError **error)
+{
+    g_autoptr(GPtrArray) options = operation_options(draft->args->op);
+    FOR_EACH (const Option, option, options)
+        FOR_EACH_WORD (path,
+                       option->type == OPTION_INPUT ? arg_words(draft->args, option->name) : NULL)
+            if (path[0] == '/' && !add_path(draft, path, error))
+                return false;
+    return true;
+}
+
+static bool add_inputs(Draft *draft, Step *step, const Work *work, GError **error)
+{
+    json_set_text(draft->places, draft->ws->root, work->checkout ? "." : SCRATCH_MARK);
+    if (work->checkout)
+        return add_named_inputs(draft, error);
+    if (!work->compilation)
+        json_object_set_new(draft->order, "tools", tools_describe_runtime(draft->args));
+    else if (!add_compilation(draft, step, work->compilation, !work->backend, error))
+        return false;
+    arg_set(draft->args, "target", work->target);
+    FOR_EACH_WORD (name, WORDS("output-dir", "reuse-imported-mlir"))
+        arg_set(draft->args, name, NULL);
+    return add_named_inputs(draft, error) && add_arguments(draft, error) &&
+           add_yaml(draft, &target_catalog, work->target, error) &&
+           add_yaml(draft, &recipe_catalog, work->backend ? work->backend->name : NULL, error);
+}
+
+static void place(Task *task, const Work *work)
+{
+    const Backend *backend = work->backend;
+    g_autofree char *device = backend ? backend->kind->device(backend) : NULL;
+    task->resources = list_of(WORDS(work->checkout));
+    task->share = work->checkout ? CHECKOUT_SHARE : 1;
+    if (backend && backend->recipe)
+        list_add_all(task->resources, WORDS(backend->name, device));
+    task->whole_node = backend && streq(backend->name, "host");
+}
+
+static void seal(const Draft *draft)
+{
+    FOR_EACH_WORD (name, WORDS("on", "after", "retries"))
+        arg_set(draft->args, name, NULL);
+    g_autoptr(List) words = args_to_words(draft->args, false);
+    Json *moved = json_array();
+    FOR_EACH (const char, word, words)
+        json_array_append_new(moved, with_places_moved(draft, word));
+    json_object_set_new(draft->order, "words", moved);
+    GString *line = g_string_new(NULL);
+    json_append(line, draft->order, JSON_COMPACT);
+    draft->task->digest = hash_text(line->str);
+    draft->task->order = g_strdup(line->str);
+    g_string_free(line, TRUE);
+}
+
+Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
+{
+    g_autoptr(Task) task = g_memdup2(&(Task){.files = members_new()}, sizeof(Task));
+    g_autoptr(Args) args = args_copy(plan->args);
+    g_autoptr(Json) places = json_object();
+    g_autoptr(Json) order = json_pack("{s{} s{} sb ss}", "files", "texts", "in_checkout",
+                                      work->checkout != NULL, "root", plan->ws->root);
+    Draft draft = {plan->ws, task, order, places, args};
+    g_free(objects_open(plan->ws));
+    place(task, work);
+    if (!add_inputs(&draft, step, work, error))
+        return NULL;
+    seal(&draft);
+    return g_steal_pointer(&task);
+}
+
+void task_free(Task *task)
+{
+    g_free(task->order);
+    g_array_unref(task->files);
+    g_ptr_array_unref(task->resources);
+    g_free(task);
+}

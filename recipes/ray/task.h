@@ -1,0 +1,54 @@
+/* A task is one job's command, made fit to run on a node that shares nothing with this machine.
+ *
+ * Its order is a line of JSON, in which SCRATCH_MARK stands for the node's scratch workspace:
+ *
+ *   words        the command
+ *   files        {name there: {hash, program}}, which travel as packages
+ *   texts        {name there: text}: the target and the recipe
+ *   in_checkout  the command runs in the node's own workspace
+ *   tools, cpu   see tools.h
+ *   root         ours, to stand for the scratch workspace in messages
+ *
+ * What comes back are events, each an object with the task's number in its batch and one of:
+ *
+ *   activity     what it does or waits for
+ *   begin        the node's name
+ *   log          the next of it
+ *   end          {exit, error, cpu, commands, tools, results, files: {name: {hash, data}}}; a file
+ *                without `data` is an input, or is fetched by itself */
+#pragma once
+
+#include "core/base/json.h"
+#include "core/ray/package.h"
+#include "recipes/backend.h"
+#include "targets/compile/compile.h"
+
+#define SCRATCH_MARK "\x01"
+#define ELSEWHERE "elsewhere" /* there, for files from outside our workspace */
+
+/* What planning has found out about a command. It belongs to the plan. */
+typedef struct {
+    const Compilation *compilation; /* or NULL */
+    const Backend *backend;         /* of a run */
+    const char *target;
+    const char *checkout; /* the resource of the nodes that have one, if it works in that */
+} Work;
+
+typedef struct {
+    JobId job;
+    char *order;
+    Hash digest; /* of all that decides the outcome */
+    GArray *files;
+    List *resources; /* it goes to a node that has the first of these that any has */
+    double share;    /* of that resource */
+    bool whole_node;
+    bool for_its_cpu; /* its code depends on the CPU of the node that compiles it */
+    bool has_mailbox;
+    enum { TASK_WAITING, TASK_BEGUN, TASK_ENDED } state;
+    int losses;
+} Task;
+
+/* For a step, of this plan or of its parent. Reads every input. */
+Task *task_new(Step *step, Plan *plan, const Work *work, GError **error);
+void task_free(Task *task);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)

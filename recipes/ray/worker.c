@@ -1,0 +1,333 @@
+#include "recipes/ray/worker.h"
+
+#include "core/job/control.h"
+#include "core/job/status.h"
+#include "core/job/submit.h"
+#include "core/op/parse.h"
+#include "core/run/link.h"
+#include "core/store/objects.h"
+#include "recipes/ray/outbox.h"
+#include "recipes/ray/scratch.h"
+#include "recipes/ray/task.h"
+#include "recipes/ray/tools.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#define NAP_MS 100
+#define CANCEL_PATIENCE_MS 2500 /* Ray kills us after 3 s */
+#define ORDERS_LIMIT (256 << 20)
+#define LOG_CHUNK 65536
+
+typedef struct {
+    char *scratch;
+    Workspace *own; /* NULL on a node without $MERLIN_ROOT */
+    Workspace *ws;  /* the scratch one */
+    Outbox *outbox;
+    GError *setup_failure;
+    size_t task;
+    const Json *order;
+} Worker;
+
+typedef struct {
+    Job *job;
+    bool is_task; /* or else it prepares for one */
+    bool begun;
+    off_t logged;
+    char *activity;
+    int64_t looked;
+} Watch;
+
+static volatile sig_atomic_t told_to_stop;
+
+static void on_stop_signal(int signal)
+{
+    told_to_stop = true;
+}
+
+static void tell(const Worker *worker, const char *key, Json *value)
+{
+    outbox_add(worker->outbox, worker->task, key, value);
+}
+
+/* So that a diagnostic names a file which the user can open. */
+static Json *as_at_home(const Worker *worker, const char *text)
+{
+    g_autoptr(GString) moved = g_string_new(text);
+    g_autofree char *elsewhere = path_join(worker->scratch, ELSEWHERE);
+    g_string_replace(moved, elsewhere, "", 0);
+    g_string_replace(moved, worker->scratch, json_get_text(worker->order, "root"), 0);
+    return json_text(moved->str);
+}
+
+/* In whole lines where it can, so that no path, character or token is cut in two. */
+static void forward_log(const Worker *worker, Watch *watch)
+{
+    g_autofree char *path = job_path(watch->job, "log");
+    g_auto(Fd) log = open(path, O_RDONLY | O_CLOEXEC);
+    static char chunk[LOG_CHUNK + 1];
+    for (ssize_t count; (count = pread(log, chunk, LOG_CHUNK, watch->logged)) > 0;) {
+        ssize_t whole = count;
+        while (whole && chunk[whole - 1] != '\n' && chunk[whole - 1] != '\r')
+            whole--;
+        if (!whole && count < LOG_CHUNK && !job_has_ended(watch->job))
+            return;
+        count = whole ? whole : count;
+        for (ssize_t i = 0; i < count; i++)
+            chunk[i] = (char)(chunk[i] ? chunk[i] : ' ');
+        chunk[count] = '\0';
+        tell(worker, "log", as_at_home(worker, chunk));
+        watch->logged += count;
+    }
+}
+
+static bool forward_news(const Worker *worker, Watch *watch, GError **error)
+{
+    if (!job_reload(watch->job, error))
+        return false;
+    if (watch->is_task && !watch->begun && watch->job->state != JOB_QUEUED) {
+        tell(worker, "begin", json_text(g_get_host_name()));
+        watch->begun = true;
+    }
+    g_autofree char *activity = job_has_ended(watch->job) ? NULL : job_activity(watch->job);
+    if (activity && !streq(activity, watch->activity)) {
+        tell(worker, "activity",
+             json_text(watch->is_task ? activity : "waiting for IREE to be set up"));
+        g_free(watch->activity);
+        watch->activity = g_steal_pointer(&activity);
+    }
+    forward_log(worker, watch);
+    watch->looked = g_get_monotonic_time();
+    return true;
+}
+
+static bool follow(const Worker *worker, Watch *watch, GError **error)
+{
+    Job *job = watch->job;
+    g_auto(Fd) link = -1;
+    while (store_is_active(job->ws, job->id)) {
+        if (told_to_stop)
+            return fail(error, ECANCELED, "stopped");
+        if (link < 0 && !link_watch(job->ws, &link, job->id, error))
+            return false;
+        if (poll(&(struct pollfd){link, POLLIN}, 1, NAP_MS) > 0) {
+            g_autoptr(Json) news = link_receive(link);
+            if (!news)
+                fd_close(&link);
+        }
+        if (g_get_monotonic_time() - watch->looked >= NAP_MS * 1000L &&
+            !(forward_news(worker, watch, error) && outbox_flush(worker->outbox, error)))
+            return false;
+    }
+    return forward_news(worker, watch, error);
+}
+
+/* Gives the job once it has ended. */
+static Job *run_job(const Worker *worker, const Args *args, bool is_task, GError **error)
+{
+    JobId id = submit_job(args, NULL, error);
+    g_autoptr(Job) job = id ? job_load(args->ws, id, error) : NULL;
+    Watch watch = {job, is_task, .looked = g_get_monotonic_time()};
+    bool ended = job && follow(worker, &watch, error);
+    g_free(watch.activity);
+    if (job && !ended && job_reload(job, NULL) && job_cancel(job, NULL))
+        link_wait_briefly(job->ws, id, CANCEL_PATIENCE_MS);
+    return ended ? g_steal_pointer(&job) : NULL;
+}
+
+/* Tried once for the whole batch. */
+static bool install(Worker *worker, const char *release, GError **error)
+{
+    GError **failure = &worker->setup_failure;
+    g_autoptr(Args) args =
+        *failure ? NULL
+                 : parse_command(worker->ws, NULL,
+                                 WORDS("setup", "iree", "--iree-version", release), failure);
+    g_autoptr(Job) job = args ? run_job(worker, args, false, failure) : NULL;
+    g_autofree char *why = job && job->state != JOB_DONE ? job_failure(job) : NULL;
+    if (why)
+        fail(failure, EIO, "%s", why);
+    return !*failure ||
+           fail(error, EIO, "this node cannot set up IREE %s: %s", release, (*failure)->message);
+}
+
+static bool choose_tools(Worker *worker, Args *args, GError **error)
+{
+    const Json *tools = json_object_get(worker->order, "tools");
+    if (!tools)
+        return true;
+    g_autofree char *origin = tools_find(worker->ws, tools, NULL);
+    if (!origin && tools_can_install(worker->ws, tools) &&
+        !install(worker, json_get_text(tools, "release"), error))
+        return false;
+    if (!origin && !(origin = tools_find(worker->ws, tools, error)))
+        return false;
+    arg_set(args, "build-dir", origin);
+    return tools_aim_at_cpu(args, json_object_get(worker->order, "cpu"), error);
+}
+
+static Args *command_of(Worker *worker, GError **error)
+{
+    bool in_checkout = json_is_true(json_object_get(worker->order, "in_checkout"));
+    if (in_checkout && !worker->own) {
+        fail(error, ENOENT, "this node has no workspace; set MERLIN_ROOT before `ray start`");
+        return NULL;
+    }
+    g_autoptr(List) sent = json_to_list(json_object_get(worker->order, "words"));
+    g_autoptr(List) words = list_new();
+    FOR_EACH (const char, word, sent)
+        g_ptr_array_add(words, scratch_expand(worker->scratch, word));
+    g_autoptr(Args) args =
+        scratch_prepare(worker->scratch, worker->order, error)
+            ? parse_command(in_checkout ? worker->own : worker->ws, NULL, list_words(words), error)
+            : NULL;
+    return args && choose_tools(worker, args, error) ? g_steal_pointer(&args) : NULL;
+}
+
+static bool was_sent(const Json *order, const char *hash)
+{
+    const char *name = NULL;
+    Json *file = NULL;
+    json_object_foreach (json_object_get(order, "files"), name, file)
+        if (streq(json_get_text(file, "hash"), hash))
+            return true;
+    return false;
+}
+
+static bool add_files(const Worker *worker, const Job *job, Json *files, GError **error)
+{
+    const char *name = NULL;
+    Json *hash = NULL;
+    json_object_foreach (json_object_get(job->record, "outputs"), name, hash) {
+        g_autofree char *path = artifact_path(job, name);
+        Json *file = was_sent(worker->order, json_string_value(hash))
+                         ? json_pack("{sO}", "hash", hash)
+                         : outbox_add_file(worker->outbox, path, json_string_value(hash), error);
+        if (json_object_set_new(files, name, file) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool add_results(const Job *job, Json *results, GError **error)
+{
+    g_autoptr(List) names = json_to_list(json_object_get(job->record, "results"));
+    FOR_EACH (const char, name, names) {
+        g_autofree char *path = path_join(job->ws->state, "results", name);
+        if (json_array_append_new(results, json_read_file(path, error)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static Json *outcome_of(const Worker *worker, const Job *job, GError **error)
+{
+    g_autofree char *why = job->state == JOB_DONE ? NULL : job_failure(job);
+    Hash cpu = tools_cpu_identity();
+    g_autoptr(Json) outcome =
+        json_pack("{si so ss sO* sO* s{} s[]}", "exit", job_exit_status(job), "error",
+                  why ? as_at_home(worker, why) : json_null(), "cpu", cpu.hex, "commands",
+                  json_object_get(job->record, "commands"), "tools",
+                  json_object_get(job->record, "tools"), "files", "results");
+    return add_files(worker, job, json_object_get(outcome, "files"), error) &&
+                   add_results(job, json_object_get(outcome, "results"), error)
+               ? g_steal_pointer(&outcome)
+               : NULL;
+}
+
+/* A task that was stopped gets no end, since it may be sent again. */
+static void do_task(Worker *worker)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Args) args = command_of(worker, &error);
+    g_autoptr(Job) job = args ? run_job(worker, args, true, &error) : NULL;
+    Json *outcome = job ? outcome_of(worker, job, &error) : NULL;
+    g_autofree char *why =
+        outcome ? NULL : g_strdup_printf("on %s: %s", g_get_host_name(), error->message);
+    if (outcome || !told_to_stop)
+        tell(worker, "end",
+             outcome ? outcome : json_pack("{si so}", "exit", 1, "error", as_at_home(worker, why)));
+}
+
+static Json *read_orders(const char *scratch, const char *hash, GError **error)
+{
+    g_autofree char *path = path_join(scratch, ".orders");
+    g_autoptr(GString) text =
+        package_assemble(hash, path, 0600, error) ? file_read(path, ORDERS_LIMIT, error) : NULL;
+    Json *orders = text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
+    if (text && !orders)
+        fail(error, EINVAL, "the batch's orders are not JSON");
+    return orders;
+}
+
+/* The jobs get neither the token nor, in a scratch workspace, the node's state. */
+static bool open_workspaces(Worker *worker, const Json *orders, GError **error)
+{
+    const char *root = g_getenv("MERLIN_ROOT");
+    g_unsetenv("RAY_AUTH_TOKEN");
+    if ((root && *root && !(worker->own = workspace_open(root, error))) ||
+        !scratch_fill(worker->scratch, worker->own, orders, error))
+        return false;
+    g_unsetenv("MERLINFS_STATE");
+    g_setenv("MERLIN_ROOT", worker->scratch, TRUE);
+    if (!(worker->ws = workspace_open(worker->scratch, error)))
+        return false;
+    g_free(objects_open(worker->ws));
+    /* A flag's relative paths start at the root. */
+    return chdir(worker->scratch) == 0 || fail_errno(error, "cannot enter %s", worker->scratch);
+}
+
+static bool do_batch(Worker *worker, const char *hash, GError **error)
+{
+    g_autoptr(Json) orders = read_orders(worker->scratch, hash, error);
+    if (!orders || !open_workspaces(worker, orders, error))
+        return false;
+    for (; !told_to_stop && (worker->order = json_array_get(orders, worker->task));
+         worker->task++) {
+        do_task(worker);
+        if (!outbox_flush(worker->outbox, error))
+            return false;
+    }
+    return outbox_close(worker->outbox, error);
+}
+
+static bool work(const Args *args, GString *out, GError **error)
+{
+    if (!streq(arg_text(args, "version"), MERLINFS_VERSION))
+        return fail(error, ENOTSUP, "this node has merlinfs " MERLINFS_VERSION "; install %s on it",
+                    arg_text(args, "version"));
+    g_autoptr(Outbox) outbox = outbox_open(arg_text(args, "batch"), error);
+    if (!outbox)
+        return false;
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop_signal}, NULL);
+    g_autofree char *cache = workspace_cache_dir(args->ws), *all = path_join(cache, "ray");
+    g_autofree char *scratch = workspace_resolve(args->ws, all, arg_text(args, "batch"), error);
+    Worker worker = {scratch, .outbox = outbox};
+    outbox_prune(all, "");
+    bool ok = scratch && do_batch(&worker, arg_text(args, "orders"), error);
+    if (scratch)
+        file_remove_tree(scratch, NULL);
+    g_clear_pointer(&worker.own, workspace_free);
+    g_clear_pointer(&worker.ws, workspace_free);
+    g_clear_error(&worker.setup_failure);
+    return ok;
+}
+
+static const Option options[] = {
+    {"version", OPTION_NAME, POSITIONAL | REQUIRED, "VERSION", "of the merlinfs that sent it"},
+    {"batch", OPTION_NAME, POSITIONAL | REQUIRED, "BATCH", "its Ray job"},
+    {"orders", OPTION_NAME, POSITIONAL | REQUIRED, "HASH", "of its list of commands"},
+    {0},
+};
+
+static const Operation operations[] = {
+    {"ray work",
+     "What --on ray runs on a node; not for use by hand",
+     NULL,
+     OP_TERMINAL,
+     {options},
+     .answer = work},
+    {0},
+};
+
+const Subject ray_worker_subject = {operations};

@@ -2,8 +2,9 @@
 
 #include "core/base/module.h"
 #include "core/git/repo.h"
+#include "core/run/step.h"
 
-#define NAME_LENGTH 57 /* of a patch file without its extension, as git cuts it */
+#define TITLE_LENGTH 52 /* in the name of a patch, as git cuts it */
 
 /* The commits whose parents a shallow clone lacks, a line each; NULL if it is not one. */
 static GString *cut_commits(const char *directory)
@@ -59,7 +60,7 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
 }
 
 /* format-patch would take another commit for a merge, and all the files for one at a cut. */
-static bool check_exportable(const char *directory, const char *commit, const char *parents,
+static bool check_exportable(const Workspace *ws, const char *directory, const char *commit,
                              GError **error)
 {
     g_autoptr(GString) cuts = cut_commits(directory);
@@ -67,49 +68,49 @@ static bool check_exportable(const char *directory, const char *commit, const ch
         return fail(error, ENODATA,
                     "the history is too shallow to show what %.10s changed; run `git -C %s fetch "
                     "--deepen=1`",
-                    commit, directory);
-    return !strchr(parents, ' ') ||
-           fail(error, EINVAL, "%.10s is a merge, which no patch can hold; name a commit in it",
-                commit);
+                    commit, workspace_short_path(ws, directory));
+    g_autofree char *changes = query_run(
+        ws, directory, WORDS("diff-tree", "--root", "--no-commit-id", commit, "--"), error);
+    return changes && (*changes || fail(error, EINVAL,
+                                        "%.10s is a merge or changes no file, so it makes no "
+                                        "patch; name another commit",
+                                        commit));
 }
 
-static char *format_patch(const Workspace *ws, const char *directory, const char *commit,
-                          GError **error)
+static char *export_with_git(Step *step, const char *directory, const char *commit, const char *to,
+                             GError **error)
 {
-    const PatchModule *module = module_load("patch", error);
-    g_autofree char *git_directory = repo_git_directory(directory);
-    char *patch = module ? module->format(git_directory, commit) : NULL;
-    if (patch || !module)
-        return patch;
-    g_autofree char *printed =
-        query_run(ws, directory,
-                  WORDS("format-patch", "-1", "--stdout", "--no-cover-letter", "--src-prefix=a/",
-                        "--dst-prefix=b/", commit),
-                  error);
-    return printed ? g_strconcat(printed, "\n", NULL) : NULL;
+    g_autoptr(List) env = query_confinement(directory);
+    g_autoptr(GString) path = g_string_new(NULL);
+    Words argv = WORDS("git", "-C", directory, "format-patch", "-1", commit, "-o", to,
+                       "--no-cover-letter", "--src-prefix=a/", "--dst-prefix=b/");
+    return step_spawn(step, &(Spawn){argv, .env = list_words(env), .out = path}, error)
+               ? g_strdup(g_strchomp(path->str))
+               : NULL;
 }
 
-char *history_export(const Workspace *ws, const char *directory, const char *revision,
-                     const char *to, GError **error)
+char *history_export(Step *step, const char *directory, const char *revision, const char *to,
+                     GError **error)
 {
+    const Workspace *ws = step->plan->ws;
     g_autofree char *peeled = g_strconcat(revision, "^{commit}", NULL);
-    g_autofree char *commit =
-        query_run(ws, directory, WORDS("rev-parse", "--verify", peeled), NULL);
+    g_autofree char *commit = query_run(
+        ws, directory,
+        WORDS("rev-list", "-1", "--no-commit-header", "--format=%H %f", peeled, "--"), error);
     if (!commit) {
-        fail(error, ENOENT, "%s has no commit %s; `merlinfs patches log` lists them",
-             workspace_short_path(ws, directory), revision);
+        g_prefix_error(error, "cannot find the commit %s: ", revision);
         return NULL;
     }
-    g_autofree char *about =
-        query_run(ws, directory, WORDS("rev-list", "-1", "--format=%f%n%P%n", commit, "--"), error);
-    g_auto(GStrv) lines = about ? g_strsplit(about, "\n", -1) : NULL;
-    if (!lines || !check_exportable(directory, commit, lines[2], error))
+    char *title = commit;
+    strsep(&title, " ");
+    const PatchModule *module =
+        check_exportable(ws, directory, commit, error) ? module_load("patch", error) : NULL;
+    if (!module)
         return NULL;
-    g_autofree char *patch = format_patch(ws, directory, commit, error);
-    if (patch && !strstr(patch, "\ndiff --git ")) {
-        fail(error, EINVAL, "%.10s changes no file, so it makes no patch", commit);
-        return NULL;
-    }
-    g_autofree char *path = g_strdup_printf("%s/0001-%.*s.patch", to, NAME_LENGTH - 5, lines[1]);
-    return patch && file_replace(path, patch, 0666, error) ? g_steal_pointer(&path) : NULL;
+    g_autofree char *git_directory = repo_git_directory(directory);
+    g_autofree char *patch = module->format(git_directory, commit);
+    if (!patch)
+        return export_with_git(step, directory, commit, to, error);
+    g_autofree char *path = g_strdup_printf("%s/0001-%.*s.patch", to, TITLE_LENGTH, title);
+    return file_replace(path, patch, 0666, error) ? g_steal_pointer(&path) : NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/git/history/query.h"
+#include "core/run/plan.h"
 
 typedef struct {
     enum { HISTORY_WHOLE, HISTORY_LACKS_BASE, HISTORY_TOO_SHALLOW } state;
@@ -17,8 +18,8 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
 bool history_is_shallow(const char *directory);
 
 /* Writes the commit into `to` as `git format-patch -1` would, and gives that file's path. */
-char *history_export(const Workspace *ws, const char *directory, const char *revision,
-                     const char *to, GError **error);
+char *history_export(Step *step, const char *directory, const char *revision, const char *to,
+                     GError **error);
 
 /* The module on libgit2, for history_export(). */
 typedef struct {

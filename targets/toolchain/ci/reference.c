@@ -120,8 +120,10 @@ static void read_row(Comparison *comparison, const char *line)
     g_auto(GStrv) names = g_strsplit_set(cells[0], "`, ", -1);
     const char *option = NULL;
     FOR_EACH_WORD (name, names)
-        if (*name == '-')
-            check(comparison, option = name, NULL);
+        if (*name == '-') {
+            check(comparison, name, NULL);
+            option = option ? option : name;
+        }
     check_choices(comparison, option, cells[CHOICES_COLUMN]);
 }
 

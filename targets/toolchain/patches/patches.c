@@ -167,11 +167,10 @@ static bool plan_drift(Plan *plan, const Args *args, GError **error)
 
 static bool export_commit(Step *step, GError **error)
 {
-    const Workspace *ws = step->plan->ws;
     const Manifest *manifest = step->data;
-    g_autofree char *to = path_join(ws->root, EXPORTS);
+    g_autofree char *to = path_join(step->plan->ws->root, EXPORTS);
     g_autofree char *path =
-        history_export(ws, manifest->source, arg_text(step->plan->args, "commit"), to, error);
+        history_export(step, manifest->source, arg_text(step->plan->args, "commit"), to, error);
     if (!path)
         return false;
     step_fact(step, "output", path);

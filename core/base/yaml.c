@@ -50,6 +50,8 @@ static bool is_true_word(const char *text)
 
 YamlKind yaml_plain_kind(const char *text)
 {
+    if (g_ascii_isalpha(*text) && strnlen(text, sizeof "false") == sizeof "false")
+        return YAML_STRING; /* as most are: too long for any of the words below */
     if (g_strv_contains(WORDS("", "~", "null", "Null", "NULL"), text))
         return YAML_NULL;
     if (is_true_word(text) ||

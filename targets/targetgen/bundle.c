@@ -154,12 +154,13 @@ static Json *fill_fragments(Spec *spec, Json *task, Json *all)
     json_object_set(scope, "task", task);
     json_object_set_new(scope, "fragments", used);
     rules_apply("fragment", scope);
+    Json *names = json_object_get(scope, "names");
+    json_object_update(names, json_object_get(scope, "capabilities"));
     for (size_t i = 0; i < json_array_size(all); i++) {
         Json *fragment = json_array_get(all, i);
         if (!applies(fragment, json_object_get(scope, "selectors")))
             continue;
-        if (!render(fragment, json_object_get(scope, "names"), g_string_truncate(text, 0),
-                    &cause)) {
+        if (!render(fragment, names, g_string_truncate(text, 0), &cause)) {
             problems_take(&spec->problems, &cause);
             json_array_remove(all, i--);
         } else if (*g_strstrip(text->str)) {
@@ -203,6 +204,7 @@ static const Json *task_graph(Spec *spec, Prompting prompting)
     json_set_text(spec->scope, "prompt_backend", prompting.backend);
     json_set_text(spec->scope, "agent", prompting.agent);
     rules_apply("tasks", spec->scope);
+    rules_apply("capabilities", spec->scope);
     return json_object_get(spec->scope, "task_graph");
 }
 

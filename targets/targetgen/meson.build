@@ -11,6 +11,7 @@ sources += files(
   'template.c',
 )
 embedded += files(
+  'rules/capabilities.yaml',
   'rules/execution.yaml',
   'rules/fragment.yaml',
   'rules/generate.yaml',

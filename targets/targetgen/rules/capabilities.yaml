@@ -1,0 +1,31 @@
+# The spec's sections as fragments see them: under their own names, and under Merlin's.
+
+capabilities:
+  schema_version: "{{ schema_version }}"
+  target: "{{ target }}"
+  identity: "{{ target }}"
+  platform: "{{ platform }}"
+  execution_model: "{{ execution_model }}"
+  execution: "{{ execution_model }}"
+  isa: "{{ isa }}"
+  operations: "{{ operations }}"
+  geometry: "{{ geometry }}"
+  tiles:
+    compute_array_kind: "{{ geometry.compute_array.kind }}"
+    vector_vlen_bits: "{{ geometry.vector.vlen_bits }}"
+    vector_dlen_bits: "{{ geometry.vector.dlen_bits }}"
+    native_tile_options: "{{ geometry.native_tile_options }}"
+    preferred_tiles: "{{ geometry.preferred_tiles }}"
+  memory: "{{ memory }}"
+  numeric: "{{ numeric }}"
+  runtime:
+    required: "{{ runtime.required }}"
+    executable_format: "{{ runtime.executable_format }}"
+    driver: "{{ runtime.driver }}"
+    driver_backend_id: "{{ runtime.driver.backend_id }}"
+    uri_schemes: "{{ runtime.driver.uri_schemes }}"
+    synchronization: "{{ runtime.synchronization }}"
+  verification: "{{ verification }}"
+  access: "{{ access }}"
+  references: "{{ references }}"
+  deployment: "{{ deployment }}"

@@ -9,6 +9,19 @@
 #include <sys/prctl.h>
 
 #define ENVIRONMENT_LIMIT (8 << 20)
+#define FULL_DISK_RETRY_US 200000
+
+/* On a full disk, keeps the true outcome until there is room to record it. */
+static void end(Job *job, JobState state, int exit_status, const char *why)
+{
+    g_autoptr(GError) error = NULL;
+    self_clear_stop();
+    while (!job_end(job, state, exit_status, why, &error) &&
+           (error->code == ENOSPC || error->code == EDQUOT) && !self_stop_reason()) {
+        g_clear_error(&error);
+        g_usleep(FULL_DISK_RETRY_US);
+    }
+}
 
 static bool is_cancelled(Job *job)
 {
@@ -112,13 +125,13 @@ static void run_to_end(Job *job)
     g_autoptr(GError) error = NULL;
     StopReason stopped = STOP_NONE;
     if (self_open_log(&error) && run(job, &stopped, &error)) {
-        job_end(job, JOB_DONE, 0, NULL, NULL);
+        end(job, JOB_DONE, 0, NULL);
     } else if (is_cancelled(job)) {
-        job_end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL, NULL);
+        end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL);
     } else if (g_error_matches(error, FAILURE, STEP_LOST) && self_begin(NULL)) {
-        job_end(job, JOB_LOST, EXIT_LOST, error->message, NULL);
+        end(job, JOB_LOST, EXIT_LOST, error->message);
     } else if (stopped != STOP_SIGNAL && self_stop_reason() != STOP_SIGNAL) {
-        job_end(job, JOB_FAILED, error_to_exit_status(error), error->message, NULL);
+        end(job, JOB_FAILED, error_to_exit_status(error), error->message);
     } else if (job->state == JOB_RUNNING) { /* a queued one waits for the next boot */
         job_end(job, JOB_LOST, EXIT_LOST,
                 "its supervisor was told to stop, as at a shutdown; retry it", NULL);
@@ -131,7 +144,7 @@ static void bury(Job *job)
     self_end_processes();
     if (job_text(job, "device"))
         device_forget(job_text(job, "device"), tag);
-    job_end(job, JOB_LOST, EXIT_LOST, NULL, NULL);
+    end(job, JOB_LOST, EXIT_LOST, NULL);
 }
 
 void supervise(Workspace *ws, JobId id, bool give_up)
@@ -147,12 +160,11 @@ void supervise(Workspace *ws, JobId id, bool give_up)
     if (job->state == JOB_LOST)
         bury(job);
     else if (job_has_ended(job))
-        job_end(job, job->state, 0, NULL, NULL);
+        end(job, job->state, 0, NULL);
     else if (json_object_get(job->record, "cancel"))
-        job_end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL, NULL);
+        end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL);
     else if (give_up)
-        job_end(job, JOB_FAILED, 1, "its supervisor died several times before the job could start",
-                NULL);
+        end(job, JOB_FAILED, 1, "its supervisor died several times before the job could start");
     else
         run_to_end(job);
     self_leave();

@@ -277,8 +277,11 @@ static void refresh_job(void *id, void *same, void *unused)
     bool active = watched && job_is_unfinished(news.ws, watched->job);
     if (watched)
         refresh(watched, false);
-    if (watched && !active)
+    if (watched && !active) {
+        g_array_append_val(news.ends,
+                           watched->job); /* a full disk can keep it out of the journal */
         g_hash_table_remove(news.of_jobs, path);
+    }
 }
 
 static void refresh_general(void *path, void *data, void *unused)

@@ -185,6 +185,9 @@ static bool zip_dispatches(Step *step, GError **error)
 static void add_dispatch_steps(Plan *plan, const Compilation *compilation)
 {
     g_autoptr(List) names = directory_list(in_directory(plan, compilation, BENCHMARKS), ".mlir");
+    if (!names->len)
+        step_log(NULL,
+                 "# the compiler wrote no dispatch benchmarks; it makes none for dynamic shapes");
     FOR_EACH (const char, name, names) {
         Words files = WORDS(plan_string(plan, BENCHMARKS "/%s.mlir", name),
                             plan_string(plan, BENCHMARKS "/vmfb/%s.vmfb", name));

@@ -72,7 +72,7 @@ def test_dispatches_compile_side_by_side(space):
 
 
 def test_a_suite(space):
-    space.use_standin().model("a", "echo '// made' >made.mlir")
+    space.use_standin().model("a", "echo '// made' >>made.mlir")
     lines = ["\ufeff# experiments", "compile models/a --target host", "", "merlin compile made.mlir --target host --after previous", "compile models/a --target spacemit_x60 --hw all"]
     space.put("suite.txt", "\r\n".join(lines))
     space.run("suite", "suite.txt")

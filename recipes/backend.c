@@ -5,14 +5,12 @@
 #include "core/run/device.h"
 #include "recipes/board/board.h"
 #include "recipes/board/qemu.h"
+#include "recipes/chipyard/run/route.h"
 #include "recipes/host.h"
 #include "recipes/measure/run.h"
 
 static const BackendKind *const kinds[] = {
-    &host_kind,
-    &board_kind,
-    &qemu_kind,
-    NULL,
+    &host_kind, &board_kind, &qemu_kind, &chipyard_kind, NULL,
 };
 
 static const BackendKind *find_kind(const char *name, const char *mode)
@@ -178,7 +176,17 @@ static bool plan_backend_check(Plan *plan, const Args *args, GError **error)
 static bool plan_run(Plan *plan, const Args *args, GError **error)
 {
     const Backend *backend = backend_for_plan(plan, error);
-    return backend && run_plan(plan, backend, error);
+    if (!backend || backend->kind->plan_request)
+        return backend && backend->kind->plan_request(plan, args, error);
+    const Option *const tables[] = {route_options, simulation_options, root_option};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        FOR_EACH_ROW (Option, option, tables[i], name)
+            if (arg_given(args, option->name))
+                return fail_syntax(error, "--%s is for Chipyard recipes, and %s is none",
+                                   option->name, backend->name);
+    return (arg_given(args, "model") ||
+            fail_syntax(error, "run needs MODEL: %s", input_options->help)) &&
+           run_plan(plan, backend, error);
 }
 
 static List *list_backends(const Args *args)
@@ -203,6 +211,12 @@ static const Option one_backend[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUI
                                       "`host`, or a name from `recipes list`"},
                                      {0}};
 
+const Option input_options[] = {
+    {"model", OPTION_INPUT, POSITIONAL | REPEATED, "MODEL",
+     "a .mlir, .onnx or .vmfb file, a model's directory, or a program; several make a sweep"},
+    {0},
+};
+
 static const Option lease_options[] = {
     {"note", OPTION_TEXT, POSITIONAL | REPEATED, "NOTE", "why you hold it"},
     {"owner", OPTION_TEXT, .value = "NAME", .help = "the name that others see; else your user's"},
@@ -220,7 +234,8 @@ static const Operation operations[] = {
      "Compile models, or take compiled ones, and measure them on a backend",
      "backends/{backend}/run",
      OP_WRITE,
-     {one_backend, model_options, run_options, compile_options},
+     {one_backend, input_options, run_options, compile_options, route_options, simulation_options,
+      root_option},
      plan_run},
     {"backend status",
      "Show a backend, who has its device, and its newest job",

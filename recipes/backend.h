@@ -21,6 +21,7 @@ typedef struct {
     bool (*plan_check)(Plan *plan, const Backend *backend, GError **error);
     /* Adds the steps that follow those which make the run's artifact. */
     bool (*plan_run)(Plan *plan, const Run *run, GError **error);
+    PlanFunc plan_request; /* or: plans the whole of `run`, and takes the simulators' options */
 } BackendKind;
 
 struct Backend {
@@ -32,6 +33,7 @@ struct Backend {
 };
 
 extern const Subject backends_subject;
+extern const Option input_options[]; /* what `run` runs */
 
 Backend *backend_open(const Workspace *ws, const char *name, GError **error);
 void backend_free(Backend *backend);

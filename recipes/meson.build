@@ -6,6 +6,7 @@ embedded += files(
   'builtin/spacemit_x60.yaml',
 )
 subdir('board')
+subdir('chipyard')
 subdir('measure')
 subdir('ray')
 subdir('results')

@@ -61,7 +61,7 @@ enum {
     OP_REHEARSES = 1 << 9, /* `answer` heeds --dry-run, and submitting checks it that way */
 };
 
-#define MOST_OPTION_TABLES 4
+#define MOST_OPTION_TABLES 8
 
 typedef struct {
     const char *name; /* "jobs cancel"; an upper-case word stands for the first positional */

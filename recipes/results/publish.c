@@ -35,7 +35,7 @@ static void summarise(Step *step, const Json *measurement, bool is_first)
         step_fact(step, "summary", summary);
 }
 
-bool result_publish(Step *step, Json *result, GError **error)
+char *result_store(Step *step, Json *result, GError **error)
 {
     const Job *job = step->plan->job;
     g_autofree char *path = choose_path(step);
@@ -44,11 +44,18 @@ bool result_publish(Step *step, Json *result, GError **error)
     json_object_update(whole, result);
     provenance_add(whole, job, step->plan->args);
     if (!json_write_file(path, whole, JSON_INDENT(2), error))
-        return false;
+        return NULL;
     history_note(job->ws, path);
-    const Json *measurements = json_object_get(whole, "measurements");
+    step_fact(step, "result", path);
+    const char *name = strrchr(path, '/') + 1;
+    return g_strndup(name, strlen(name) - strlen(RESULT_SUFFIX));
+}
+
+bool result_publish(Step *step, Json *result, GError **error)
+{
+    g_autofree char *id = result_store(step, result, error);
+    const Json *measurements = id ? json_object_get(result, "measurements") : NULL;
     for (size_t i = 0; i < json_array_size(measurements); i++)
         summarise(step, json_array_get(measurements, i), i == 0);
-    step_fact(step, "result", path);
-    return true;
+    return id != NULL;
 }

@@ -102,11 +102,11 @@ static void choose_names(Plan *plan, Compilation *compilation, const Args *args)
 }
 
 /* Few build trees have the importer, so --build-dir is only where the search for it begins. */
-static bool choose_tools(Plan *plan, Compilation *compilation, bool with_plugins, bool imports,
-                         GError **error)
+static bool choose_tools(Plan *plan, const Args *args, Compilation *compilation, bool with_plugins,
+                         bool imports, GError **error)
 {
-    if (!(compilation->compiler = tool_for_plan(
-              plan, IREE_COMPILE, arg_text(plan->args, "build-dir"), with_plugins, error)))
+    if (!(compilation->compiler =
+              tool_for_plan(plan, IREE_COMPILE, arg_text(args, "build-dir"), with_plugins, error)))
         return false;
     if (!imports)
         return true;
@@ -139,7 +139,7 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
     bool only_staged_is_left = reuses && g_file_test(arg_text(args, "model"), G_FILE_TEST_IS_DIR);
     if ((!only_staged_is_left &&
          !model_check(&compilation->model, arg_text(args, "model"), error)) ||
-        !choose_tools(plan, compilation, target_needs_plugins(target),
+        !choose_tools(plan, args, compilation, target_needs_plugins(target),
                       compilation->model.is_onnx && !reuses, error))
         return NULL;
     if (g_file_test(compilation->directory, G_FILE_TEST_IS_REGULAR)) {

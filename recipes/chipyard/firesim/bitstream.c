@@ -1,0 +1,110 @@
+#include "recipes/chipyard/firesim/bitstream.h"
+
+#include "recipes/chipyard/firesim/hwdb.h"
+#include "recipes/chipyard/git/sources.h"
+
+#define WATCHED_BUILDS 8
+
+static int newest_first(const void *one, const void *other)
+{
+    return strcmp(*(char *const *)other, *(char *const *)one);
+}
+
+static bool begins_with_time(const char *entry)
+{
+    for (const char *shape = "0000-00-00--00-00-00-"; *shape; shape++, entry++)
+        if (*shape == '0' ? !g_ascii_isdigit(*entry) : *entry != '-')
+            return false;
+    return true;
+}
+
+List *results_named(const char *directory, const char *name, bool tagged)
+{
+    List *found = list_new();
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *entry; listing && (entry = g_dir_read_name(listing));) {
+        if (!begins_with_time(entry) || !g_str_has_prefix(entry + TIME_LENGTH + 1, name))
+            continue;
+        char next = entry[TIME_LENGTH + 1 + strlen(name)];
+        if (!next || (tagged && next == '-'))
+            list_add(found, entry);
+    }
+    g_ptr_array_sort(found, newest_first);
+    return found;
+}
+
+const char *bitstream_path(const Design *design, const char *time)
+{
+    return chipyard_path(design->cy, DEPLOY "/results-build/%.*s-%s/cl_%s/firesim.tar.gz",
+                         TIME_LENGTH, time, design->name, design->quintuplet);
+}
+
+/* Failed builds leave a directory too, and there may be hundreds. A build that ends well also
+ * rewrites its entry, which therefore stands witness for all but the newest few. */
+const char *bitstream_find(const Design *design)
+{
+    Chipyard *cy = design->cy;
+    chipyard_path(cy, DEPLOY "/built-hwdb-entries/%s", design->name);
+    g_autoptr(List) builds =
+        results_named(chipyard_path(cy, DEPLOY "/results-build"), design->name, false);
+    Witnesses *witnesses = cy->witnesses;
+    const char *found = NULL;
+    for (guint i = 0; !found && i < builds->len; i++) {
+        const char *path = bitstream_path(design, builds->pdata[i]);
+        struct stat info;
+        found = stat(path, &info) == 0 && info.st_size ? path : NULL;
+        cy->witnesses = i < WATCHED_BUILDS ? witnesses : NULL;
+    }
+    cy->witnesses = witnesses;
+    return found ? chipyard_watch(cy, found) : NULL;
+}
+
+const char *bitstream_record_path(Chipyard *cy, const char *tarball)
+{
+    g_autofree char *directory = g_path_get_dirname(tarball);
+    return chipyard_watch(cy, chipyard_text(cy, "%s/merlinfs.json", directory));
+}
+
+const Json *bitstream_record(Chipyard *cy, const char *tarball)
+{
+    return chipyard_own_json(cy, json_read_file(bitstream_record_path(cy, tarball), NULL));
+}
+
+Json *bitstream_settings(const Design *design)
+{
+    Json *settings = json_deep_copy(design->build);
+    const char *makefrag = json_get_text(settings, "TARGET_PROJECT_MAKEFRAG");
+    if (makefrag) /* so that moving the checkout changes nothing */
+        json_set_text(settings, "TARGET_PROJECT_MAKEFRAG", chipyard_short(design->cy, makefrag));
+    json_object_del(settings, "post_build_hook");
+    json_object_del(settings, "metasim_customruntimeconfig");
+    return settings;
+}
+
+bool bitstream_has_other_settings(const Design *design, const Json *record)
+{
+    g_autoptr(Json) settings = bitstream_settings(design);
+    return record && !json_equal(settings, json_object_get(record, "settings"));
+}
+
+Finding bitstream_inspect(const Design *design, bool scan)
+{
+    Chipyard *cy = design->cy;
+    const char *tarball = bitstream_find(design);
+    const char *prebuilt = tarball ? NULL : hwdb_prebuilt(design);
+    if (prebuilt)
+        return (Finding){STEP_DONE, chipyard_text(cy, "built elsewhere: %s", prebuilt)};
+    if (!tarball)
+        return (Finding){STEP_TO_DO};
+    const Json *record = bitstream_record(cy, tarball);
+    const char *change = bitstream_has_other_settings(design, record)
+                             ? "the recipe's build settings have changed"
+                         : record ? sources_difference(cy, record, scan)
+                                  : NULL;
+    if (change)
+        return (Finding){STEP_STALE, change, file_time(tarball)};
+    return (Finding){STEP_DONE,
+                     chipyard_text(cy, "%s%s", chipyard_short(cy, tarball),
+                                   record ? "" : " (built by hand, from unknown sources)"),
+                     file_time(tarball)};
+}

@@ -1,0 +1,223 @@
+/* Moving Chipyard and its submodules to a recipe's commits. Nothing here forces, stashes or cleans,
+ * and git runs only in directories that are work trees of their own. */
+#include "recipes/chipyard/git/checkout.h"
+
+#include "core/base/text.h"
+#include "core/git/changes.h"
+#include "core/git/history/query.h"
+#include "recipes/chipyard/git/pins.h"
+
+#define FULL_SHA 40
+
+/* Nested submodules that builds need. The others include toolchains of many gigabytes. */
+static const char *const nested[] = {"generators/saturn", "generators/radiance",
+                                     "generators/gemmini/software/gemmini-rocc-tests", NULL};
+
+static bool run_git(Step *step, const char *directory, Words words, Spawn spawn, GError **error)
+{
+    g_autoptr(List) argv = list_of(WORDS("git", "-C", directory));
+    list_add_all(argv, words);
+    g_autoptr(List) env = query_confinement(directory);
+    spawn.argv = list_words(argv);
+    spawn.env = list_words(env);
+    return step_spawn(step, &spawn, error);
+}
+
+static bool git(Step *step, const char *directory, Words words, GError **error)
+{
+    return run_git(step, directory, words, (Spawn){0}, error);
+}
+
+/* NULL if git fails or says nothing. */
+static const char *ask(Step *step, const char *directory, Words words)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    bool ok = run_git(step, directory, words, (Spawn){.out = out, .silent = true}, NULL);
+    return ok && out->len ? plan_string(step->plan, "%s", g_strstrip(out->str)) : NULL;
+}
+
+static bool has_commit(Step *step, const char *directory, const char *sha)
+{
+    return ask(step, directory,
+               WORDS("rev-parse", "-q", "--verify", plan_string(step->plan, "%s^{commit}", sha)));
+}
+
+/* By the commit itself, which is quick but not every server allows; then by all branches. */
+static bool fetch(Step *step, const char *directory, const Pin *pin, GError **error)
+{
+    if (has_commit(step, directory, pin->sha))
+        return true;
+    bool shallow =
+        streq(ask(step, directory, WORDS("rev-parse", "--is-shallow-repository")), "true");
+    g_autoptr(GError) cause = NULL;
+    for (int whole = strlen(pin->sha) < FULL_SHA; whole < 2; whole++) {
+        FOR_EACH_WORD (remote, WORDS("origin", pin->repo)) {
+            const char *depth = !shallow ? "--no-tags" : whole ? "--unshallow" : "--depth=1";
+            g_clear_error(&cause);
+            if (git(step, directory,
+                    WORDS("fetch", "--no-recurse-submodules", depth, "--", remote,
+                          whole ? "+refs/heads/*:refs/merlinfs/*" : pin->sha),
+                    &cause))
+                shallow &= !whole;
+            if (has_commit(step, directory, pin->sha))
+                return true;
+        }
+    }
+    return step_check_stop(error) &&
+           fail(error, EIO, "cannot get the commit %s for %s from %s; check the recipe's pin%s%s",
+                pin->sha, directory, pin->repo ? pin->repo : "its origin", cause ? ": " : "",
+                cause ? cause->message : "");
+}
+
+/* Commits on a detached HEAD would be left to git's garbage collector. */
+static bool keep_commits(Step *step, const char *directory, const RepoHead *head, GError **error)
+{
+    if (*head->branch ||
+        ask(step, directory, WORDS("for-each-ref", "--count=1", "--contains", "HEAD")))
+        return true;
+    const char *branch = plan_string(step->plan, "merlinfs/kept-%.10s", head->commit);
+    step_log(step, "# no branch has the commit that %s leaves; keeping it as %s", directory,
+             branch);
+    return git(step, directory, WORDS("branch", branch), error);
+}
+
+static bool move(Step *step, const char *directory, const Pin *pin, bool is_new, GError **error)
+{
+    RepoHead head = {0};
+    if (!is_new && !repo_head(directory, &head, error))
+        return false;
+    if (pin->sha ? repo_commit_matches(head.commit, pin->sha)
+                 : !pin->branch || streq(head.branch, pin->branch))
+        return true;
+    if (!pin->sha)
+        git(step, directory, WORDS("fetch", "--no-recurse-submodules", "origin"), NULL);
+    return (!pin->sha || fetch(step, directory, pin, error)) &&
+           (is_new || keep_commits(step, directory, &head, error)) &&
+           git(step, directory,
+               WORDS("checkout", "-q", "--no-overwrite-ignore", "--no-recurse-submodules",
+                     pin->sha ? "--detach" : "--guess", pin->sha ? pin->sha : pin->branch, "--"),
+               error);
+}
+
+static const Pin *pin_at(Chipyard *cy, const char *directory)
+{
+    const GPtrArray *pins = pins_read(cy, NULL);
+    FOR_EACH (const Pin, pin, pins)
+        if (streq(pin_directory(cy, pin), directory))
+            return pin;
+    return NULL;
+}
+
+static bool is_needed(Chipyard *cy, const char *parent, const char *directory)
+{
+    FOR_EACH_WORD (path, parent == cy->root ? NULL : nested)
+        if (path_below(chipyard_short(cy, directory), path))
+            return true;
+    return pin_at(cy, directory) != NULL;
+}
+
+static bool follow_gitlinks(Step *step, const char *parent, GError **error);
+
+static bool update_submodule(Step *step, const char *parent, const char *path, const char *gitlink,
+                             GError **error)
+{
+    Chipyard *cy = step->data;
+    const char *directory = chipyard_text(cy, "%s/%s", parent, path);
+    const Pin *pin = pin_at(cy, directory);
+    bool is_pinned = pin && pin->sha, is_new = !repo_is_work_tree(directory);
+    if (is_new && !is_needed(cy, parent, directory))
+        return true;
+    step_progress(step, "%s", chipyard_short(cy, directory));
+    /* --checkout overrides the update=none that Chipyard's setup leaves. A pin needs only the
+     * clone, and not the commit that Chipyard records. */
+    g_autoptr(GError) cause = NULL;
+    if (is_new &&
+        !git(step, parent, WORDS("submodule", "update", "--init", "--checkout", "--", path),
+             &cause) &&
+        !(is_pinned && repo_is_work_tree(directory)))
+        return fail_with(error, &cause);
+    return move(step, directory, is_pinned ? pin : &(Pin){path, gitlink}, cause != NULL, error) &&
+           follow_gitlinks(step, directory, error);
+}
+
+static bool follow_gitlinks(Step *step, const char *parent, GError **error)
+{
+    g_autoptr(Json) links = repo_gitlinks(parent, error);
+    if (!links || (json_object_size(links) &&
+                   !git(step, parent, WORDS("submodule", "--quiet", "sync"), error)))
+        return false;
+    const char *path = NULL;
+    Json *commit = NULL;
+    json_object_foreach (links, path, commit)
+        if (!update_submodule(step, parent, path, json_string_value(commit), error))
+            return false;
+    return true;
+}
+
+static void list_work_trees(const char *directory, List *trees)
+{
+    g_autoptr(Json) links = repo_gitlinks(directory, NULL);
+    const char *path = NULL;
+    Json *commit = NULL;
+    if (repo_is_work_tree(directory))
+        list_add(trees, directory);
+    json_object_foreach (links, path, commit) {
+        g_autofree char *below = path_join(directory, path);
+        list_work_trees(below, trees);
+    }
+}
+
+static bool refuse_changes(const Chipyard *cy, GError **error)
+{
+    g_autoptr(List) trees = list_new();
+    list_work_trees(cy->root, trees);
+    g_autoptr(Json) changes = repo_changes(cy->ws, list_words(trees), false, error);
+    const char *directory = NULL;
+    Json *paths = NULL;
+    json_object_foreach (changes, directory, paths)
+        return fail(error, EBUSY,
+                    "%s/%s has uncommitted changes%s; commit or stash them. Nothing was moved",
+                    directory, json_string_value(json_array_get(paths, 0)),
+                    json_array_size(paths) + json_object_size(changes) > 2 ? ", as have others"
+                                                                           : "");
+    return changes != NULL;
+}
+
+static bool check_out(Step *step, GError **error)
+{
+    Chipyard *cy = step->data;
+    const GPtrArray *pins = pins_read(cy, NULL);
+    if (!chipyard_lock(step, cy, LOCK_WHOLE, error) || !refuse_changes(cy, error) ||
+        !move(step, cy->root, pins->pdata[0], false, error) ||
+        !follow_gitlinks(step, cy->root, error))
+        return false;
+    FOR_EACH (const Pin, pin, pins) {
+        RepoHead head;
+        if (!pin_check(cy, pin, &head, error)) {
+            g_prefix_error(error, "Chipyard records no such submodule at this commit: ");
+            return false;
+        }
+        step_log(step, "ok %s %s", chipyard_short(cy, pin_directory(cy, pin)), head.commit);
+    }
+    return true;
+}
+
+bool plan_checkout(Plan *plan, const Args *args, GError **error)
+{
+    Chipyard *cy = chipyard_for_plan(plan, error);
+    const GPtrArray *pins = cy ? pins_read(cy, error) : NULL;
+    if (pins && !cy->root) {
+        plan_note(plan, "%s is a board, which needs no Chipyard", cy->name);
+        return true;
+    }
+    if (!pins || !repo_head(cy->root, &(RepoHead){0}, error))
+        return false;
+    FOR_EACH (const Pin, pin, plan->dry ? pins : NULL)
+        if (pin->sha)
+            plan_command(
+                plan, "checkout",
+                WORDS("git", "-C", pin_directory(cy, pin), "checkout", "--detach", pin->sha));
+    chipyard_hold(plan, cy, LOCK_WHOLE);
+    plan_call(plan, "checkout", check_out, cy);
+    return true;
+}

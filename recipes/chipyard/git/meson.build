@@ -1,0 +1,1 @@
+sources += files('checkout.c', 'pins.c', 'sources.c', 'validate.c')

@@ -1,0 +1,74 @@
+#include "recipes/chipyard/git/validate.h"
+
+#include "core/git/changes.h"
+#include "recipes/chipyard/git/pins.h"
+
+#define SYSROOT ".conda-env/riscv-tools/riscv64-unknown-elf"
+#define MOST_SHOWN 20
+
+static void check_pin(Step *step, const Pin *pin, List *trees, List *problems)
+{
+    Chipyard *cy = step->data;
+    const char *directory = pin_directory(cy, pin);
+    g_autoptr(GError) cause = NULL;
+    RepoHead head;
+    if (pin_check(cy, pin, &head, &cause))
+        step_log(step, "ok %s %s", chipyard_short(cy, directory), head.commit);
+    else
+        list_addf(problems, "mismatch %s", cause->message);
+    if (*head.commit)
+        list_add(trees, directory);
+}
+
+/* People add their own configurations, so an edit is no failure. */
+static bool show_changes(Step *step, const List *trees, GError **error)
+{
+    g_autoptr(Json) changes = repo_changes(step->plan->ws, list_words(trees), false, error);
+    const char *directory = NULL;
+    Json *paths = NULL;
+    json_object_foreach (changes, directory, paths) {
+        size_t count = json_array_size(paths);
+        for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++)
+            step_log(step, "modified %s: %s", chipyard_short(step->data, directory),
+                     json_string_value(json_array_get(paths, i)));
+        if (count > MOST_SHOWN)
+            step_log(step, "modified %zu more there", count - MOST_SHOWN);
+        step_fact(step, "warning", "tracked files are modified; the log names them");
+    }
+    return changes != NULL;
+}
+
+static bool validate(Step *step, GError **error)
+{
+    Chipyard *cy = step->data;
+    g_autoptr(List) trees = list_new();
+    g_autoptr(List) problems = list_new();
+    const GPtrArray *pins = pins_read(cy, NULL);
+    FOR_EACH (const Pin, pin, pins)
+        check_pin(step, pin, trees, problems);
+    if (problems->len)
+        list_addf(problems, "run `merlinfs chipyard checkout %s`", cy->name);
+    if (file_exists(chipyard_path(cy, SYSROOT)))
+        step_log(step, "ok sysroot " SYSROOT);
+    else
+        list_add(problems, "missing sysroot " SYSROOT "; run Chipyard's ./build-setup.sh");
+    if (!show_changes(step, trees, error))
+        return false;
+    g_autofree char *all = list_join(problems, "\n");
+    return !problems->len ||
+           fail(error, EINVAL, "%s does not match %s:\n%s", cy->root, cy->name, all);
+}
+
+bool plan_validate(Plan *plan, const Args *args, GError **error)
+{
+    Chipyard *cy = chipyard_for_plan(plan, error);
+    if (!cy || !pins_read(cy, error))
+        return false;
+    if (!cy->root) {
+        plan_note(plan, "%s is a board, which needs no Chipyard", cy->name);
+        return true;
+    }
+    chipyard_hold(plan, cy, LOCK_SHARED);
+    plan_call(plan, "validate", validate, cy);
+    return true;
+}

@@ -1,0 +1,5 @@
+sources += files('chipyard.c', 'subject.c', 'witness.c')
+subdir('firesim')
+subdir('git')
+subdir('run')
+subdir('status')

@@ -1,0 +1,102 @@
+#include "recipes/chipyard/run/benchmarks.h"
+
+#include "core/op/parse.h"
+#include "recipes/chipyard/run/trial.h"
+
+#include <fnmatch.h>
+
+#define TREE "build/firesim-merlin-release"
+#define SAMPLES "runtime/plugins/merlin-samples/SaturnOPU/simple_embedding_ukernel"
+
+static void add_if_program(List *programs, const char *directory, const char *name)
+{
+    g_autofree char *path = g_canonicalize_filename(name, directory);
+    if (program_kind(path) == PROGRAM_BARE_METAL)
+        list_add(programs, path);
+}
+
+/* CMake writes `build [DIRECTORY/]TARGET: phony FILES...` for each target. */
+static void add_from_ninja(List *programs, const char *tree, const char *target)
+{
+    g_autofree char *path = path_join(tree, "build.ninja");
+    g_autofree char *rule = g_strconcat(target, ": phony ", NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    const char *text = file ? g_mapped_file_get_contents(file) : NULL;
+    const char *end = text ? text + g_mapped_file_get_length(file) : NULL;
+    for (const char *at = text; at && (at = memmem(at, (size_t)(end - at), rule, strlen(rule)));) {
+        bool is_whole = at > text && (at[-1] == ' ' || at[-1] == '/');
+        at += strlen(rule);
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        g_autofree char *line = g_strndup(at, (size_t)((line_end ? line_end : end) - at));
+        g_auto(GStrv) inputs = g_strsplit(line, " ", -1);
+        FOR_EACH_WORD (input, is_whole ? inputs : NULL)
+            add_if_program(programs, tree, input);
+    }
+}
+
+static List *find_programs(const char *tree, const char *target)
+{
+    List *programs = list_new();
+    add_from_ninja(programs, tree, target);
+    g_autofree char *samples = path_join(tree, SAMPLES);
+    if (!programs->len)
+        add_if_program(programs, samples, target);
+    g_autoptr(List) names = programs->len ? NULL : directory_list(samples, "");
+    FOR_EACH (const char, name, names)
+        add_if_program(programs, samples, name);
+    list_sort(programs);
+    return programs;
+}
+
+static bool plan_sweep(Plan *plan, const Args *args, GError **error)
+{
+    const char *target = arg_text(args, "cmake-target"), *only = arg_text(args, "only");
+    const char *tree = plan_string(plan, "%s/" TREE, plan->ws->root);
+    g_autoptr(List) programs = find_programs(tree, target);
+    FOR_EACH (const char, path, programs) {
+        const char *name = strrchr(path, '/') + 1;
+        if (only && fnmatch(only, name, 0) != 0)
+            continue;
+        Args *child = args_copy(args);
+        FOR_EACH_WORD (option, WORDS("cmake-target", "only", "no-build", "after"))
+            arg_set(child, option, NULL);
+        arg_set(child, "model", path);
+        if (!plan_child(plan, child, name, error))
+            return false;
+    }
+    GError *cause = NULL;
+    return plan->children->len ||
+           fail(&cause, ENOENT, "%s has %u bare-metal programs in %s%s%s", target, programs->len,
+                tree, only ? ", and none matches --only " : "", only ? only : "") ||
+           plan_tolerate(plan, &cause, error);
+}
+
+/* Which programs there are is known only after the build, so a second child makes the sweep. */
+static bool plan_build_first(Plan *plan, const Args *args, GError **error)
+{
+    const char *target = arg_text(args, "cmake-target");
+    Args *build = parse_command(plan->ws, args->cwd,
+                                WORDS("build", "--profile", "firesim", "--config", "release",
+                                      plan_string(plan, "--cmake-target=%s", target)),
+                                error);
+    if (!build)
+        return false;
+    arg_set(build, "chipyard-root", arg_text(args, "chipyard-root"));
+    if (!plan_child(plan, build, "build", error))
+        return false;
+    arg_set(build, "timeout", NULL); /* which is each simulation's */
+    Args *sweep = args_copy(args);
+    arg_set(sweep, "no-build", "true");
+    arg_set(sweep, "after", NULL);
+    Child *child = plan_child(plan, sweep, target, error);
+    return child && (child->after_previous = true);
+}
+
+bool plan_benchmarks(Plan *plan, const Args *args, GError **error)
+{
+    if (arg_given(args, "model"))
+        return fail_syntax(error, "give either --cmake-target or files to run, not both");
+    if (!arg_flag(args, "no-build"))
+        return plan_build_first(plan, args, error);
+    return (!plan->job && !plan->dry) || plan_sweep(plan, args, error); /* build.ninja is large */
+}

@@ -1,0 +1,8 @@
+/* `results import`: uartlogs of runs that were made by hand. */
+#pragma once
+
+#include "core/run/plan.h"
+
+extern const Option import_options[];
+
+bool plan_import(Plan *plan, const Args *args, GError **error);

@@ -1,0 +1,1 @@
+sources += files('benchmarks.c', 'import.c', 'route.c', 'rtl.c', 'trial.c', 'uartlog.c')

@@ -1,0 +1,208 @@
+#include "recipes/chipyard/run/trial.h"
+
+#include "core/base/yaml_edit.h"
+#include "core/store/hash.h"
+#include "recipes/results/results.h"
+#include "targets/target.h"
+
+#include <elf.h>
+
+#define MEMORY_BASE 0x80000000U /* where Chipyard's cores start; Linux programs load far below */
+
+ProgramKind program_kind(const char *path)
+{
+    Elf64_Ehdr header;
+    g_autoptr(GString) start = file_read_start(path, sizeof header, NULL);
+    if (!start || start->len < sizeof header)
+        return PROGRAM_FOREIGN;
+    memcpy(&header, start->str, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_RISCV ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type == ET_REL || !header.e_entry)
+        return PROGRAM_FOREIGN;
+    return header.e_entry >= MEMORY_BASE ? PROGRAM_BARE_METAL : PROGRAM_LINUX;
+}
+
+Trial *trial_new(Plan *plan, Chipyard *cy, GError **error)
+{
+    const char *limit = arg_text(plan->args, "max-cycles");
+    guint64 cycles = 0;
+    if (limit && !g_ascii_string_to_unsigned(limit, 10, 0, G_MAXINT64, &cycles, NULL)) {
+        fail_syntax(error, "--max-cycles takes a whole number, not '%s'", limit);
+        return NULL;
+    }
+    Trial *trial = plan_new0(plan, Trial);
+    *trial = (Trial){
+        cy,
+        plan_own(plan, backend_open(plan->ws, cy->name, error), (GDestroyNotify)backend_free),
+        plan_own(plan, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
+        chipyard_own_json(cy, json_array()),
+        .max_cycles = (int64_t)cycles,
+        .hardware = chipyard_own_json(cy, json_object()),
+        .log = plan_own(plan, uartlog_new(), (GDestroyNotify)uartlog_free)};
+    return trial->backend ? trial : NULL;
+}
+
+const char *trial_name(Plan *plan)
+{
+    return plan->job ? plan_string(plan, "merlinfs-%.6s-" JOB_ID, hash_text(plan->ws->state).hex,
+                                   plan->job->id)
+                     : "merlinfs-JOB";
+}
+
+void trial_learn_vectors(Trial *trial, Words names)
+{
+    const char *set = json_get_text(trial->backend->config, "vlen");
+    if (!set)
+        set = yaml_text(trial->cy->recipe, "vlen");
+    trial->vector_bits = set ? (int)g_ascii_strtoll(set, NULL, 10) : -1;
+    g_autoptr(GRegex) saturn = g_regex_new("v(64|128|256|512|1024|2048|4096)[-_]?d\\d",
+                                           G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    FOR_EACH_WORD (name, names) {
+        g_autoptr(GMatchInfo) match = NULL;
+        int start = 0;
+        if (trial->vector_bits < 0 && g_regex_match(saturn, name, 0, &match) &&
+            g_match_info_fetch_pos(match, 1, &start, NULL))
+            trial->vector_bits = (int)g_ascii_strtoll(name + start, NULL, 10);
+    }
+}
+
+static char *variants_that_fit(const Trial *trial)
+{
+    const char *name = backend_target(trial->backend);
+    g_autoptr(Target) target = name ? target_load(trial->cy->ws, name, NULL) : NULL;
+    g_autoptr(List) variants = target ? target_list_hw(target) : NULL;
+    g_autoptr(List) fitting = list_new();
+    FOR_EACH (const char, hw, variants) {
+        g_autoptr(Json) own = yaml_to_json(yaml_get(yaml_get(target->root, "targets"), hw));
+        g_autoptr(List) flags = json_to_list(own);
+        if (isa_of_flags(list_words(flags)).vector_bits <= trial->vector_bits)
+            list_add(fitting, hw);
+    }
+    return list_join(fitting, ", ");
+}
+
+bool trial_check_isa(const Trial *trial, const char *what, Isa needs, GError **error)
+{
+    Isa has = {"riscv64", trial->vector_bits < 0 ? needs.vector_bits : trial->vector_bits};
+    g_autoptr(GError) cause = NULL;
+    if (isa_check(what, needs, trial->cy->name, has, &cause))
+        return true;
+    if (!has.vector_bits || needs.vector_bits <= has.vector_bits)
+        return fail_with(error, &cause);
+    g_autofree char *fitting = variants_that_fit(trial);
+    return fail(error, cause->code,
+                "%s. The flags are +zvl%db in --iree-llvmcpu-target-cpu-features, and "
+                "--iree-llvmcpu-target-vector-width-in-bytes=%d%s%s",
+                cause->message, has.vector_bits, has.vector_bits / 8,
+                *fitting ? "; they are in --hw " : "", fitting);
+}
+
+static bool publish(Step *step, const Trial *trial, size_t index, Json *found, GError **error)
+{
+    const Run *run = array_item(trial->runs, (guint)index);
+    g_autoptr(Json) result = json_copy(found);
+    json_object_del(result, "time");
+    json_object_set(result, "hardware", trial->hardware);
+    if (run) {
+        json_object_set(result, "reported_model", json_object_get(result, "model"));
+        json_object_set(result, "reported_variant", json_object_get(result, "variant"));
+        json_object_del(result, "model");
+        json_object_del(result, "variant");
+        json_object_update(result, json_array_get(trial->extras, index));
+        return run_publish(step, run, result, error);
+    }
+    g_autoptr(Json) whole = json_pack("{ss so sn so ss ss sn}", "backend", trial->backend->name,
+                                      "target", json_text(backend_target(trial->backend)), "hw",
+                                      "label", json_text(job_text(step->plan->job, "label")),
+                                      "model", "workload", "variant", "default", "artifact_sha256");
+    json_object_update(whole, result);
+    return result_publish(step, whole, error);
+}
+
+static const char *verdict_in_words(Plan *plan, const Json *result)
+{
+    const char *verdict = json_get_text(result, "verdict");
+    const char *raw = json_get_text(result, "raw_verdict");
+    if (json_is_true(json_object_get(result, "guest_reported")))
+        return plan_string(plan, "%s: the program exited with status %d", verdict,
+                           (int)json_get_int(result, "exit_code"));
+    return raw ? plan_string(plan, "%s: %s", verdict, raw) : verdict;
+}
+
+static const char *last_dispatch(Plan *plan, const Json *result)
+{
+    const char *name = json_get_text(result, "last_dispatch");
+    return name ? plan_string(plan, "; the last dispatch entered was %s", name) : "";
+}
+
+static bool judge(Step *step, const Trial *trial, Json *result, const Run *run, GError **error)
+{
+    const char *verdict = json_get_text(result, "verdict");
+    const char *words = verdict_in_words(step->plan, result);
+    bool measured = json_array_size(json_object_get(result, "measurements"));
+    if (measured &&
+        result_exit_is_accepted(result, json_get_text(trial->backend->config, "accept_exit"))) {
+        json_object_set_new(result, "accepted", json_true());
+        return true;
+    }
+    if (streq(verdict, "passed"))
+        return measured || !run || run->is_program ||
+               fail(error, EIO, "%s ended well, but printed no timings", run->model);
+    int code = (int)json_get_int(result, "exit_code");
+    const char *advice =
+        measured && code && streq(verdict, "failed")
+            ? plan_string(step->plan,
+                          "; its timings are in the result, and `merlinfs backend config %s "
+                          "accept_exit=%d` makes such a job done",
+                          trial->backend->name, code)
+        : streq(verdict, "unknown") ? "; the log ends before the program reported its status"
+                                    : "";
+    return fail_status(error, streq(verdict, "timeout") ? EXIT_TIMED_OUT : 1,
+                       "the verdict%s%s is %s%s%s", run ? " on " : "", run ? run->model : "", words,
+                       advice, measured ? "" : last_dispatch(step->plan, result));
+}
+
+/* Gives the results, of which there is then at least one. */
+static Json *settle(Trial *trial, const char *ending)
+{
+    Json *results = uartlog_results(trial->log);
+    if (!json_array_size(results))
+        json_array_append_new(results, json_pack("{ss s[]}", "verdict", "unknown", "measurements"));
+    Json *last = json_array_get(results, json_array_size(results) - 1);
+    if (trial->boots_linux && !json_object_get(last, "guest_reported") &&
+        streq(json_get_text(last, "verdict"), "passed")) /* which only says that it powered off */
+        json_set_text(last, "verdict", "unknown");
+    if (ending && g_strv_contains(WORDS("unknown", "killed"), json_get_text(last, "verdict")))
+        json_set_text(last, "verdict", ending);
+    return results;
+}
+
+bool trial_conclude(Step *step, Trial *trial, const char *ending, GError **error)
+{
+    Json *results = settle(trial, ending);
+    g_autoptr(GError) first = NULL;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        Json *result = json_array_get(results, i);
+        if (!first)
+            step_fact(step, "verdict", verdict_in_words(step->plan, result));
+        judge(step, trial, result, array_item(trial->runs, (guint)i), first ? NULL : &first);
+        if (!publish(step, trial, i, result, error))
+            return false;
+    }
+    const Run *missed = array_item(trial->runs, (guint)json_array_size(results));
+    if (!first && missed)
+        return fail(error, EIO, "the simulation ended before it came to %s", missed->model);
+    return !first || fail_with(error, &first);
+}
+
+void trial_abandon(Step *step, Trial *trial, bool timed_out)
+{
+    trial_conclude(step, trial, timed_out ? "timeout" : "killed", NULL);
+    const Json *results = uartlog_results(trial->log);
+    const Json *last = json_array_get(results, json_array_size(results) - 1);
+    if (json_get_text(last, "last_dispatch"))
+        step_fact(step, "last_dispatch", json_get_text(last, "last_dispatch"));
+    if (timed_out)
+        step_set_stage(step,
+                       plan_string(step->plan, "simulate%s", last_dispatch(step->plan, last)));
+}

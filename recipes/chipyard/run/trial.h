@@ -1,0 +1,43 @@
+/* One simulation, on whichever simulator, and what is made of its log. */
+#pragma once
+
+#include "recipes/chipyard/chipyard.h"
+#include "recipes/chipyard/run/uartlog.h"
+#include "recipes/measure/isa.h"
+#include "recipes/measure/run.h"
+
+/* All of it belongs to the plan. */
+typedef struct {
+    Chipyard *cy;
+    const Backend *backend;
+    GPtrArray *runs;  /* of Run; none for a workload that was staged before */
+    Json *extras;     /* for each run, what its result gets besides the log's findings */
+    bool boots_linux; /* with a command that reports its status */
+    int vector_bits;  /* of the hardware; negative if they are not known */
+    int64_t max_cycles;
+    Json *hardware;
+    Uartlog *log;
+} Trial;
+
+typedef enum { PROGRAM_FOREIGN, PROGRAM_BARE_METAL, PROGRAM_LINUX } ProgramKind;
+
+/* Foreign is all but a 64-bit RISC-V executable. Reads only the header. */
+ProgramKind program_kind(const char *path);
+
+Trial *trial_new(Plan *plan, Chipyard *cy, GError **error);
+
+/* A name that no other job has, in any workspace. */
+const char *trial_name(Plan *plan);
+
+/* From the backend's `vlen`, the recipe's, or the first of `names` that reads like V128D64. */
+void trial_learn_vectors(Trial *trial, Words names);
+
+/* Refuses code that needs longer vectors than the hardware has, and says what to use instead. */
+bool trial_check_isa(const Trial *trial, const char *what, Isa needs, GError **error);
+
+/* Publishes a result for each program in the log, and fails unless all passed or are accepted.
+ * `ending` is the verdict if the log has none of its own. */
+bool trial_conclude(Step *step, Trial *trial, const char *ending, GError **error);
+
+/* In a clean-up: publishes what there is, and has a timeout's message name the last dispatch. */
+void trial_abandon(Step *step, Trial *trial, bool timed_out);

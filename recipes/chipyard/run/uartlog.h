@@ -1,0 +1,29 @@
+/* Reading what a simulation printed, in constant memory. One log may have several runs, and a boot
+ * that merlinfs staged marks each program between GUEST_BEGIN and GUEST_END lines. */
+#pragma once
+
+#include "core/base/json.h"
+
+#define GUEST_BEGIN "merlinfs: begin"
+#define GUEST_END "merlinfs: end" /* followed by the exit status */
+
+#define UARTLOG_MOST_ROWS 100000 /* results, samples and dispatches; later ones are dropped */
+
+typedef struct Uartlog Uartlog;
+
+Uartlog *uartlog_new(void);
+void uartlog_free(Uartlog *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uartlog, uartlog_free)
+
+void uartlog_feed(Uartlog *log, const char *bytes, size_t size);
+
+/* Feeds it the last `size` bytes of a file, from the first whole line. */
+void uartlog_feed_tail(Uartlog *log, const char *path, off_t size);
+
+/* Ends the reading, and gives an array that the log owns. Each result has `verdict` and
+ * `measurements`, and where the log shows them `model`, `variant`, `time`, `raw_verdict`,
+ * `exit_code`, `guest_reported`, `target_cycles`, `dispatches`, `last_dispatch` and `truncated`. */
+Json *uartlog_results(Uartlog *log);
+
+/* Whether a result failed only by an exit code in the list `accepted`, which may be NULL. */
+bool result_exit_is_accepted(const Json *result, const char *accepted);

@@ -148,6 +148,14 @@ def test_a_fault_at_every_change_to_the_disk(space, how, start):
     assert 20 < nth < 999
 
 
+def test_state_on_nfs_is_refused_with_the_way_out(space):
+    counter = space.put("count", bytes(8))
+    nfs = {"LD_PRELOAD": str(BUILD / "tests/libfault.so"), "FAULT": "nfs", "FAULT_COUNT": str(counter), "FAULT_BELOW": str(space.root)}
+    words = ["compile", space.use_standin().model(), "--target", "host"]
+    assert "set MERLINFS_STATE" in space.run(*words, env=nfs, status=1).stderr and not space.state.exists()
+    space.run(*words, env={**nfs, "MERLINFS_STATE": str(space.home / "state")})
+
+
 @needs_root
 def test_a_really_full_disk(space):
     space.execute(["mount", "-t", "tmpfs", "-o", "size=1m", "small", space.root])

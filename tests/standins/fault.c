@@ -1,11 +1,13 @@
 /* Preloaded, makes the Nth change to the disk kill its process or find the disk full.
  *
  * $FAULT is `kill N`, `fail N` (that change only) or `full N` (it and all later ones). Changes are
- * counted across processes in the file $FAULT_COUNT, and only below $FAULT_BELOW. */
+ * counted across processes in the file $FAULT_COUNT, and only below $FAULT_BELOW. With `nfs`, that
+ * directory seems to be on NFS instead. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -17,6 +19,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static struct {
@@ -35,7 +38,7 @@ __attribute__((constructor)) static void arm(void)
     int fd = (int)syscall(SYS_openat, AT_FDCWD, counter, O_RDWR);
     (void)snprintf(fault.how, sizeof fault.how, "%.4s", plan);
     (void)snprintf(fault.below, sizeof fault.below, "%s", below);
-    fault.at = strtol(plan + 4, NULL, 10);
+    fault.at = strtol(plan + strcspn(plan, " "), NULL, 10);
     fault.count = mmap(NULL, sizeof *fault.count, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
 }
@@ -91,6 +94,14 @@ int link(const char *from, const char *to)
 int mkdir(const char *path, mode_t mode)
 {
     return access(path, F_OK) != 0 && strikes(path, true) ? -1 : REAL(mkdir)(path, mode);
+}
+
+int statfs(const char *path, struct statfs *system)
+{
+    int status = REAL(statfs)(path, system);
+    if (strcmp(fault.how, "nfs") == 0 && strncmp(path, fault.below, strlen(fault.below)) == 0)
+        system->f_type = NFS_SUPER_MAGIC;
+    return status;
 }
 
 int unlink(const char *path)

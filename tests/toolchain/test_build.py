@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import subprocess
 import tarfile
 
@@ -73,6 +74,12 @@ def test_a_compiler_that_a_dead_build_left_is_refused(project):
     project.put("go", "")
     project.run("build")
     project.run(*compile)
+
+
+def test_a_later_failure_leaves_the_compiler_usable(project):
+    project.put(f"{IREE}/CMakeLists.txt", PROJECT["CMakeLists.txt"].replace("add_custom_target(llvm-mca)", ""))
+    assert "unknown target 'llvm-mca'" in project.run("build", status=1).stderr
+    project.run("compile", project.model(), "--target", "host")
 
 
 @pytest.mark.parametrize(
@@ -167,3 +174,9 @@ def test_a_failed_package_leaves_the_old_one(space, target, why):
     (space.put("build/host-merlin-perf/install/bin/a", "").parent / "link").symlink_to(target)
     assert why in pack(space, status=1).stderr
     assert list(old.parent.iterdir()) == [old] and old.read_text() == "old"
+
+
+def test_a_package_that_does_not_fit_leaves_nothing(space):
+    space.put("build/host-merlin-perf/install/big", random.randbytes(12_000_000))
+    assert "File too large" in pack(space, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))).stderr
+    assert not list((space.root / "dist").iterdir())

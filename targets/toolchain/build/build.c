@@ -11,11 +11,10 @@
 static const char *supplied(Plan *plan, char *found, GError **cause, List *lacking,
                             const char *placeholder)
 {
-    if (found)
-        return plan_own(plan, found, g_free);
-    list_add(lacking, (*cause)->message);
+    if (*cause)
+        list_add(lacking, (*cause)->message);
     g_clear_error(cause);
-    return placeholder;
+    return found ? plan_own(plan, found, g_free) : placeholder;
 }
 
 static char *find_cmake(const Args *args, GError **error)
@@ -79,7 +78,7 @@ static void set_firesim_environment(Plan *plan, Build *build)
         list_addf(build->env, "RISCV=%s", build->places.toolchain);
     if (chipyard)
         list_addf(build->env, CHIPYARD_VARIABLE "=%s", chipyard);
-    else if (!sysroot)
+    if (cause && !sysroot)
         plan_note(plan, "warning: this build takes its C library from Chipyard, but %s",
                   cause->message);
 }

@@ -58,6 +58,8 @@ bool ninja_read_line(NinjaLog *log, const char *line, double time_s)
     bool is_command = log->expects_command;
     log->expects_command = g_str_has_prefix(line, "FAILED: ");
     log->lines_to_keep = *line == ' ' ? log->lines_to_keep : 0;
+    log->gave_up |= log->has_failed && g_str_has_prefix(line, "ninja: build stopped:") &&
+                    !strstr(line, "interrupted");
     if (log->expects_command) {
         log->has_failed = true;
         log->may_leave_half |= has_any(line, WORDS("iree-compile", "libIREECompiler", "install"));

@@ -81,11 +81,20 @@ static bool clean(Step *step, const Build *build, GError **error)
     return true;
 }
 
+static bool has_half_a_compiler(Step *step, const Build *build)
+{
+    FOR_EACH_WORD (place, WORDS("tools/" IREE_COMPILE, "install/bin/" IREE_COMPILE)) {
+        Tool tool = {in_tree(step, build, place), .tree = (char *)build->places.tree};
+        if (!tool_check_whole(&tool, NULL))
+            return true;
+    }
+    return false;
+}
+
 static bool begin(Step *step, GError **error)
 {
     Build *build = step->data;
     const Settings *settings = &build->settings;
-    const char *mark = in_tree(step, build, TOOL_UNFINISHED);
     bool cleans = arg_flag(step->plan->args, "clean");
     if (!check_cmake(step, build, error) || !directory_make(build->places.tree, error))
         return false;
@@ -93,9 +102,8 @@ static bool begin(Step *step, GError **error)
         preload_asan(step, build);
     build->facts =
         plan_own(step->plan, ledger_commits(step->plan->ws), (GDestroyNotify)json_delete);
-    build->was_broken = file_exists(mark) && !cleans;
+    build->was_broken = !cleans && has_half_a_compiler(step, build);
     return ledger_begin(step->plan->job, settings->tree, settings->profile, error) &&
-           (file_exists(mark) || file_replace(mark, "", 0666, error)) &&
            (!cleans || clean(step, build, error)) &&
            (!build->places.ccache ||
             directory_make(in_tree(step, build, CCACHE_DIRECTORY "/tmp"), error));
@@ -111,21 +119,23 @@ static void read_line(Step *step, const char *line)
     step_progress(step, "%s", progress);
 }
 
+/* The tree is marked while a command runs. An earlier build's mark stays until finish(). */
 static bool run_cmake(Step *step, GError **error)
 {
     const Command *command = step->data;
     const Build *build = command->build;
+    const NinjaLog *log = &command->log;
+    const char *mark = in_tree(step, build, TOOL_UNFINISHED);
+    if (!build->was_broken && !file_replace(mark, "", 0666, error))
+        return false;
     g_autoptr(List) argv = list_of(WORDS(build->places.cmake));
     list_add_all(argv, list_words(step->argv) + 1);
     g_autoptr(GError) cause = NULL;
-    if (step_spawn(step, &(Spawn){list_words(argv), .env = list_words(build->env)}, &cause))
-        return true;
-    const NinjaLog *log = &command->log;
-    if (!step_check_stop(NULL) || !*log->first_error)
-        return fail_with(error, &cause);
-    /* Ninja lets the other commands end before it gives up, so what they wrote is whole. */
-    if (log->has_failed && !log->may_leave_half && !build->was_broken)
-        unlink(in_tree(step, build, TOOL_UNFINISHED));
+    bool ok = step_spawn(step, &(Spawn){list_words(argv), .env = list_words(build->env)}, &cause);
+    if (!build->was_broken && (ok || (log->gave_up && !log->may_leave_half)))
+        unlink(mark);
+    if (ok || !step_check_stop(NULL) || !*log->first_error)
+        return ok || fail_with(error, &cause);
     step_fact(step, "first_error", log->first_error);
     return fail(error, EIO, "%.*s\n%s", (int)strcspn(cause->message, "\n"), cause->message,
                 log->first_error);
@@ -137,7 +147,7 @@ static bool finish(Step *step, GError **error)
     const char *only = arg_text(step->plan->args, "cmake-target");
     if (only && !streq(only, "install"))
         json_set_text(build->facts, "only", only);
-    if (!build->was_broken || !only || g_strv_contains(WORDS("install", "all", IREE_COMPILE), only))
+    if (!only || g_strv_contains(WORDS("install", "all", IREE_COMPILE), only))
         unlink(in_tree(step, build, TOOL_UNFINISHED));
     step_record(step, "tools", "sources", json_copy(build->facts));
     step_log(step, "# built build/%s", build->settings.tree);

@@ -11,7 +11,7 @@ typedef struct {
     Places places;
     List *env;       /* of its commands */
     Json *facts;     /* for the ledger, from when it began */
-    bool was_broken; /* by an earlier build that did not finish */
+    bool was_broken; /* an earlier build may have left half a compiler */
 } Build;
 
 void build_add_steps(Plan *plan, Build *build);

@@ -67,10 +67,11 @@ static YamlDoc *load_tracking(const Args *args, GError **error)
 static void show(const Args *args, const char *tracked, const char *latest, const char *repository,
                  bool update, GString *out)
 {
-    g_autoptr(Json) answer = json_pack(
-        "{so so so ss ss sb}", "tracked", json_text(tracked), "latest", json_text(latest),
-        "tracked_release_tag", json_text(tracked), "latest_upstream_release_tag",
-        *latest == 'v' ? latest : "", "upstream_repo", repository, "update_available", update);
+    bool is_tag = g_str_has_prefix(latest, "v");
+    g_autoptr(Json) answer =
+        json_pack("{so so so ss ss sb}", "tracked", json_text(tracked), "latest", json_text(latest),
+                  "tracked_release_tag", json_text(tracked), "latest_upstream_release_tag",
+                  is_tag ? latest : "", "upstream_repo", repository, "update_available", update);
     if (arg_flag(args, "json")) {
         json_append(out, answer, JSON_ENSURE_ASCII);
         return;
@@ -78,7 +79,7 @@ static void show(const Args *args, const char *tracked, const char *latest, cons
     text_pair(out, "upstream_repo", repository);
     text_pair(out, "tracked", tracked);
     text_pair(out, "latest", latest);
-    text_pair(out, "update_available", update ? "yes" : *latest == 'v' ? "no" : "unknown");
+    text_pair(out, "update_available", update ? "yes" : is_tag ? "no" : "unknown");
 }
 
 static bool compare(const Args *args, const char *tracked, const char *repository, GString *out,
@@ -99,12 +100,16 @@ static bool compare(const Args *args, const char *tracked, const char *repositor
                     tracked);
     g_autoptr(GError) cause = NULL;
     g_autofree char *latest = find_latest(args->ws, command, &theirs, &cause);
-    g_autofree char *why = cause ? g_strdup_printf("error: %s", cause->message) : NULL;
+    if (cause) {
+        g_autofree char *why = g_strdup_printf("error: %s", cause->message);
+        show(args, tracked, g_strdelimit(why, "\n", ' '), repository, false, out);
+        return fail(error, cause->code, "cannot list the releases of %s; try --offline: %s", url,
+                    cause->message);
+    }
     bool is_candidate = strchr(tracked, '-') != NULL; /* which comes before its release */
-    show(args, tracked, latest ? latest : g_strdelimit(why, "\n", ' '), repository,
-         latest && (is_candidate ? !is_newer(&ours, &theirs) : is_newer(&theirs, &ours)), out);
-    return latest || fail(error, cause->code, "cannot list the releases of %s; try --offline: %s",
-                          url, cause->message);
+    show(args, tracked, latest, repository,
+         is_candidate ? !is_newer(&ours, &theirs) : is_newer(&theirs, &ours), out);
+    return true;
 }
 
 bool release_show(const Args *args, GString *out, GError **error)

@@ -44,7 +44,7 @@ bool plan_submodules(Plan *plan, const Args *args, GError **error)
     if (arg_int(args, "submodule-jobs") < 0)
         return fail_syntax(error, "--submodule-jobs cannot be negative");
     g_autoptr(GError) lack = NULL;
-    g_autofree char *git = supply_program(plan->ws, "git", &lack);
+    g_free(supply_program(plan->ws, "git", &lack));
     if (!supply_check(plan, &lack, error))
         return false;
     RepoHead head;

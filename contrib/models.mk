@@ -17,4 +17,4 @@ $(OUT)/%.vmfb: models/%.mlir always
 	echo '$< $(OPTIONS)' >&3 || { cat "$(tree)/error" >&2; exit 1; }; \
 	read -r id <&3; job="$(tree)/jobs/$$id"; \
 	cat "$$job/wait" >/dev/null 2>&1 || { cat "$$job/status" >&2; exit 1; }; \
-	cmp -s "$$job/artifacts/$(@F)" $@ || install -Dvm 644 "$$job/artifacts/$(@F)" $@
+	cmp -s "$$job/artifacts/$(@F)" $@ || { install -Dm 644 "$$job/artifacts/$(@F)" $@ && echo $@; }

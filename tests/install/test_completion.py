@@ -7,14 +7,17 @@ import shutil
 import pytest
 from harness import SOURCE, eventually
 from install.test_reference import commands
+from results.samples import store
 
 SHELLS = SOURCE / "fs/reference/shells"
 
 
 @pytest.fixture
 def busy(space):
-    space.use_standin().put("models/mine.yaml", "default_hw: narrow\ntargets: {narrow: [--a], wide: [--b], 'a $(b)': []}\n")
+    space.use_standin().put("models/mine.yaml", "default_hw: narrow\ntargets: {narrow: [--a], wide: [--b]}\n")
     space.put("build_tools/hardware/lab_board.yaml", "name: lab_board\nmode: board\nmerlin: {target: mine}\n")
+    for job, model in enumerate(["plain", "a $(b)"], 100):
+        store(space, job, model=model)
     space.run("compile", space.model(), "--target", "mine", "--label", "nightly")
     return space
 
@@ -45,6 +48,7 @@ def test_what_is_offered(busy):
         "recipes status la": ["lab_board"],
         "jobs log ": ["1", "last", "nightly"],
         "build --profile space": ["spacemit"],
+        "results compare ": ["plain"],
         "./ws ": None,
     }.items():
         assert offers(busy, line) == expected, line

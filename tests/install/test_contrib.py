@@ -1,5 +1,4 @@
 import json
-import os
 
 from harness import SOURCE, eventually
 
@@ -29,7 +28,7 @@ def test_recompile_on_save(tree):
 
 def test_notify_bitstream(tree):
     printed = start(tree, "notify-bitstream", tree.mnt, "echo", "NEWS")
-    eventually(lambda: [pid for pid in tree.processes("tail") for info in os.scandir(f"/proc/{pid}/fdinfo") if "inotify wd" in open(info).read()])
+    eventually(lambda: tree.processes("tail"))
     first = tree.write("compile/host/in", tree.gated(then="exit 1"))
     job = tree.write("chipyard/saturn_opu_u250/build-bitstream", f"--after {first}")
     tree.open_gate()

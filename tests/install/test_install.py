@@ -58,7 +58,7 @@ def does_its_main_job(space, prefix):
 @pytest.mark.timeout(1200)
 def test_meson_install_with_clang(space):
     source, prefix = clone(space), space.home / ".local"
-    space.sh(f"CC=clang meson setup build --prefix '{prefix}' -Dwerror=true && meson install -C build", cwd=source)
+    space.sh(f"CC=clang meson setup build --prefix '{prefix}' --werror --buildtype plain && meson install -C build", cwd=source)
     shutil.rmtree(source)
     does_its_main_job(space, prefix)
 

@@ -49,6 +49,7 @@ finish() {
 
 # A frozen link gives no end of input, and would keep the board locked.
 watch() {
+    exec >/dev/null 2>&1
     trap 'heard=yes' USR1
     while heard= && sleep "$patience"; do
         size=$(ls -ln "$run/part")
@@ -113,7 +114,7 @@ now() {
 
 # KEY=VALUE... -- COMMAND...
 call() {
-    setsid=$(command -v setsid)
+    merlinfs_setsid=$(command -v setsid)
     now
     began=$now
     (
@@ -122,7 +123,7 @@ call() {
             shift
         done
         shift
-        exec $setsid "$@"
+        exec $merlinfs_setsid "$@"
     ) &
     echo $! 2>/dev/null >"$run/group"
     wait $!
@@ -139,7 +140,7 @@ lock=${MERLINFS_LOCKS:-/tmp}/merlinfs-board.lock
 [ -r "$lock" ] || die "cannot open $lock"
 exec 9<"$lock"
 trap '' USR1
-watch >/dev/null 2>&1 &
+watch &
 watcher=$!
 trap - USR1
 flock -n 9

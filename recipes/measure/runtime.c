@@ -103,7 +103,7 @@ const Tool *runtime_traced(Plan *plan, const Tool *tool, GError **error)
 /* The tools cannot tell, so this asks the package or the sources that they came from. */
 static char *find_version(const Workspace *ws, const Tool *tool)
 {
-    if (tool->release)
+    if (tool->release || !g_path_is_absolute(tool->path))
         return g_strdup(tool->release);
     g_autofree char *packaged = g_canonicalize_filename("../version.py", tool->path);
     g_autofree char *text = file_read_value(packaged);
@@ -124,7 +124,7 @@ const char *runtime_deploy(Site *site, Step *step, const Tool *tool, GError **er
     if (is_local && (!hash_file(tool->path, &hash, error) ||
                      !isa_check(tool->path, isa_of_file(tool->path), site->name, site->isa, error)))
         return NULL;
-    g_autofree char *version = is_local ? find_version(step->plan->ws, tool) : NULL;
+    g_autofree char *version = find_version(step->plan->ws, tool);
     step_record(step, "tools", name,
                 json_pack("{so so so so}", "path", json_text(tool->path), "from",
                           json_text(tool->origin), "version", json_text(version), "sha256",

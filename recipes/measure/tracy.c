@@ -69,7 +69,7 @@ bool trial_call_traced(Step *step, Trial *trial, Call *call, GError **error)
     fd_close(&reserved);
     Call traced = *call;
     traced.spawn.tick = reap_capture;
-    traced.spawn.env = WORDS("TRACY_NO_EXIT=1", "TRACY_ONLY_LOCALHOST=1",
+    traced.spawn.env = WORDS("TRACY_NO_EXIT=1", "TRACY_ONLY_LOCALHOST=1", "TRACY_ONLY_IPV4=1",
                              plan_string(step->plan, "TRACY_PORT=%d", port));
     bool ok =
         near && start_capture(step, trial, near, error) && trial_call(step, trial, &traced, error);

@@ -1,0 +1,165 @@
+"""What runs, alike on host and on boards."""
+
+import json
+import struct
+
+import pytest
+from harness import pairs
+
+from board.rig import LAYER, QUICK, artifacts, results, said, script
+
+TWO_DISPATCHES = """
+func.func @main(%a: tensor<128x128xf32>, %v: tensor<7xf32>) -> (tensor<128x128xf32>, tensor<7xf32>) {
+  %zeros = arith.constant dense<0.0> : tensor<128x128xf32>
+  %small = arith.addf %v, %v : tensor<7xf32>
+  %big = linalg.matmul ins(%a, %a : tensor<128x128xf32>, tensor<128x128xf32>) outs(%zeros : tensor<128x128xf32>) -> tensor<128x128xf32>
+  return %big, %small : tensor<128x128xf32>, tensor<7xf32>
+}
+"""
+SQUARE = """
+func.func @square(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %y = arith.mulf %x, %x : tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+"""
+HOSTILE = ["a b", "", "it's", '"q"', "$(touch pwned)", "`id`", "a;b", "*", "two\nlines", "back\\slash", "--label", "--", "é", "#", "~"]
+
+
+def npy(values):
+    header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': ({len(values)},), }}".ljust(117) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + struct.pack(f"<{len(values)}f", *values)
+
+
+def test_a_model_through_the_tree(space, backend):
+    space.mount()
+    space.sh(f"echo '{LAYER} --repetitions 3 --min-time 0.01' > $M/backends/{backend}/run && cat $M/backends/{backend}/last/wait")
+    [result] = results(space)
+    [measurement] = result["measurements"]
+    assert (result["verdict"], result["backend"], result["model"], result["variant"]) == ("passed", backend, "layer", "default")
+    assert (measurement["name"], measurement["unit"], len(measurement["samples"])) == ("layer", "ns", 3)
+    assert result["hardware"]["name"] and result["hardware"]["cpu"] and result["hardware"]["cores"] > 0
+    assert result["tools"]["iree-benchmark-module"]["version"] == "3.10.0"
+
+
+def test_a_program_gets_words_and_files_and_gives_files_back(space, backend):
+    space.put("data/in put.txt", "one\n")
+    space.put("data/set/deep/x.bin", b"\0\1\2")
+    body = """printf '%s\\0' "$@" "$ODD" >words; mkdir out; cp set/deep/x.bin "out/a 'b'"; echo two >>'in put.txt'; : >empty; echo to out; echo to err >&2"""
+    options = ["--file", "data/in put.txt", "--file", "data/set", "--env", "ODD=$HOME 'x'\ny"]
+    for _ in range(2):  # the second must not see what the first wrote into its input
+        log = said(space.run("run", backend, script(space, body), *options, "--", *HOSTILE))
+        kept = artifacts(space)
+        assert "\nto out\n" in log and "\nto err\n" in log
+        assert (kept / "words").read_text().split("\0") == [*HOSTILE, "$HOME 'x'\ny", ""]
+        assert (kept / "out/a 'b'").read_bytes() == b"\0\1\2"
+        assert (kept / "in put.txt").read_text() == "one\ntwo\n"
+        assert sorted(path.name for path in kept.iterdir()) == ["empty", "in put.txt", "out", "program", "words"]
+    assert (space.root / "data/in put.txt").read_text() == "one\n"
+
+
+def test_a_program_is_timed_as_often_as_asked(space, backend):
+    space.run("run", backend, script(space, "sleep 0.1; echo x >>count"), "--repetitions", "3")
+    [elapsed] = results(space)[0]["measurements"]
+    assert (artifacts(space) / "count").read_text() == "x\n" * 3
+    assert len(elapsed["samples"]) == 3 and min(elapsed["samples"]) >= 0.09e9
+
+
+@pytest.mark.parametrize("body, verdict, cause", [("exit 3", "failed", "status 3"), ("kill -SEGV $$", "killed", "signal 11")])
+def test_a_failed_program_fails_and_leaves_its_files(space, backend, body, verdict, cause):
+    log = said(space.run("run", backend, script(space, f"ulimit -c 0; echo why >note; {body}"), status=1))
+    assert cause in log
+    assert (artifacts(space) / "note").read_text() == "why\n"
+    assert [(result["verdict"], result["measurements"]) for result in results(space)] == [(verdict, [])]
+
+
+def test_much_output_on_both_streams_arrives_whole(space, backend):
+    space.run("run", backend, script(space, "yes e | head -n 3000000 >&2; yes o | head -n 3000000; head -c 9000000 /dev/zero | tr '\\0' '\\036' >big"))
+    log = (artifacts(space).parent / "log").read_text()
+    assert log.count("e\n") >= 3000000 and log.count("o\n") >= 3000000
+    assert (artifacts(space) / "big").read_bytes() == b"\x1e" * 9000000
+
+
+def test_pinning(space, backend):
+    space.run("run", backend, script(space, "grep Cpus_allowed_list /proc/self/status >cpus"), "--cpus", "0")
+    assert (artifacts(space) / "cpus").read_text().split()[1] == "0"
+    assert "--task_topology_cpu_ids=0" in said(space.run("run", backend, LAYER, "--cpus", "0", *QUICK))
+    assert [result["variant"] for result in results(space)] == ["cpus=0", "cpus=0"]
+    assert "has no CPU 1000" in said(space.run("run", backend, "program", "--cpus", "0,1000", status=1))
+
+
+def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
+    space.put("square.mlir", SQUARE)
+    space.put("double.mlir", SQUARE.replace("mulf", "addf"))
+    space.put("my x.npy", npy([2, 2, 5]))
+    space.run("run", backend, "square.mlir", "--check", "--input", "my x.npy", *QUICK)
+    assert "3xf32=4 4 25" in (artifacts(space) / "outputs.txt").read_text()
+    module = artifacts(space) / "square.vmfb"
+    log = said(space.run("run", backend, module, "--check", "--reference", "double.mlir", "--input", "@my x.npy", *QUICK, status=1))
+    assert "1 of 3 values differ" in log and "value 2, is '25' instead of '10'" in log
+    good, bad = results(space)
+    assert (good["verdict"], good["check"]["values"], bad["verdict"]) == ("passed", 3, "failed")
+    assert bad["measurements"] and str(space.root / "my x.npy") in good["inputs"]
+
+
+def test_dispatches_come_hottest_first(space, backend):
+    space.put("two.mlir", TWO_DISPATCHES)
+    space.run("run", backend, "two.mlir", "--dispatches", *QUICK)
+    dispatches = results(space)[0]["dispatches"]
+    means = [dispatch["mean"] for dispatch in dispatches]
+    assert len(means) == 2 and means == sorted(means, reverse=True)
+    assert sorted(dispatch["name"].split("_")[2] for dispatch in dispatches) == ["elementwise", "matmul"]
+
+
+def test_tracy_brings_the_trace_back(space, backend):
+    space.run("run", backend, LAYER, "--tracy", *QUICK)
+    [result] = results(space)
+    assert result["traced"] is True and result["measurements"]
+    trace = (artifacts(space) / "trace.tracy").read_bytes()
+    assert trace[:2] in (b"tr", b"tl", b"tZ") and len(trace) > 1000
+
+
+def test_a_failed_capture_does_not_leave_the_program_waiting(space, backend):
+    script(space, "echo incompatible protocol; exit 1", "build/host-vanilla-release/tools/iree-tracy-capture")
+    log = said(space.run("run", backend, script(space, "# TRACY_NO_EXIT\nsleep 1000"), "--tracy", status=1))
+    assert "iree-tracy-capture failed" in log and "incompatible protocol" in log
+    assert "built without Tracy" in said(space.run("run", backend, "/bin/true", "--tracy", status=1))
+
+
+def test_what_merlins_samples_print_becomes_the_result(space):
+    space.put("baseline", "warm=1\r\nRun complete:\r\n  total_wall_ms=12.500\r\n  graph_iters_per_s=80.000\r\n"
+              "  dispatch_0: count=4 avg=0.250ms p50=0.2ms p90=0.3ms p99=0.3ms min=0.1ms max=0.3ms\r\n"
+              "  dronet:1 target=CPU_P plan=9.000ms run_avg=2.000ms p50=2ms p90=2ms p99=2ms min=2ms max=2ms\r\nDone.\r\n"
+              "CSV_HEADER,mlp_hz,mask\nCSV_ROW,20.5,0xf\n")
+    space.run("run", "host", script(space, "cat baseline"), "--file", "baseline")
+    [result] = results(space)
+    assert [(found["name"], found["mean"]) for found in result["measurements"]][0] == ("total_wall", 12.5e6)
+    assert [(found["name"], found["mean"]) for found in result["dispatches"]] == [("dronet:1", 2e6), ("dispatch_0", 0.25e6)]
+    assert result["reported"] == {"total_wall_ms": 12.5, "graph_iters_per_s": 80, "mlp_hz": 20.5, "mask": "0xf"}
+
+
+@pytest.mark.parametrize("line, reason", [
+    (f"{LAYER} --env NOVALUE", "KEY=VALUE"),
+    (f"{LAYER} --env 'A;B=1'", "KEY=VALUE"),
+    (f"{LAYER} --cpus 3-1", "ranges such as"),
+    (f"{LAYER} --input gone.npy", "does not exist"),
+    (f"{LAYER} --check --tolerance nan", "takes a number"),
+    (f"{LAYER} -- word", "is for programs"),
+    (f"{LAYER} --target spacemit_x60", "built for riscv64"),
+    ("/bin/true --check", "is for models"),
+    ("/bin/true --file gone", "does not exist"),
+    ("/bin/true --file /usr/bin/true", "two files"),
+    ("m.vmfb --dispatches", "model's source"),
+    ("m.vmfb --check", "--reference"),
+])
+def test_mistakes_fail_the_write(iree, line, reason):
+    iree.put("m.vmfb", "x")
+    assert reason in iree.refused("backends/host/run", line)
+
+
+def test_check_describes_the_board(any_board):
+    space = any_board.space.mount()
+    space.sh("touch $M/backends/spacemit_x60/check && cat $M/backends/spacemit_x60/last/wait")
+    facts = pairs(space.read("backends/spacemit_x60/log"))
+    assert (facts["reachable"], facts["vectors"], facts["runtime_version"]) == ("yes", "no RVV", "3.10.0")
+    assert int(facts["free_mib"]) > 0 and int(facts["cores"]) > 0 and facts["cpu"]
+    assert json.loads(space.read("jobs/last/job.json"))["state"] == "done"

@@ -6,6 +6,7 @@
 #include "recipes/backend.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/subject.h"
+#include "recipes/dual/dual.h"
 #include "recipes/ray/resources.h"
 #include "recipes/ray/worker.h"
 #include "recipes/recipe.h"
@@ -17,9 +18,11 @@
 #include "targets/toolchain/toolchain.h"
 
 const Subject *const subjects[] = {
-    &compile_subject,       &backends_subject,   &results_subject,     &targets_subject,
-    &recipes_subject,       &jobs_subject,       &cache_subject,       &chipyard_subject,
-    &hwdb_subject,          &build_subject,      &setup_subject,       &install_subject,
-    &patches_subject,       &ci_subject,         &ray_cluster_subject, &ray_runs_subject,
-    &ray_resources_subject, &ray_worker_subject, &targetgen_subject,   NULL,
+    &compile_subject,     &backends_subject,  &results_subject,
+    &dual_subject,        &targets_subject,   &recipes_subject,
+    &jobs_subject,        &cache_subject,     &chipyard_subject,
+    &hwdb_subject,        &build_subject,     &setup_subject,
+    &install_subject,     &patches_subject,   &ci_subject,
+    &ray_cluster_subject, &ray_runs_subject,  &ray_resources_subject,
+    &ray_worker_subject,  &targetgen_subject, NULL,
 };

@@ -7,6 +7,7 @@ embedded += files(
 )
 subdir('board')
 subdir('chipyard')
+subdir('dual')
 subdir('measure')
 subdir('ray')
 subdir('results')

@@ -5,7 +5,6 @@
 #include "recipes/measure/runtime.h"
 #include "recipes/measure/trial.h"
 
-#define DEFAULT_DIR ".cache/merlinfs"
 #define DEFAULT_STORE "2G"
 #define DEFAULT_TIMEOUT "30s"
 #define SHORTEST_TIMEOUT_S 3
@@ -84,7 +83,7 @@ static const ConfigKey keys[] = {
     {"user", "else as ssh would choose", check_name},
     {"identity", "a private key's file; else ssh's own, and the agent", check_identity},
     {"known_hosts", "the file that has its host key; else ssh's own", runtime_check_path},
-    {"dir", "where files go on it; else ~/" DEFAULT_DIR, check_dir},
+    {"dir", "where files go on it; else ~/" BOARD_DEFAULT_DIR, check_dir},
     {"runtime", "a local directory of IREE's tools, or PATH; else the recipe's build, or PATH",
      runtime_check_setting},
     {"store", "how much to keep there for later runs; else " DEFAULT_STORE, check_store},
@@ -120,7 +119,7 @@ static Remote *plan_remote(Plan *plan, const Backend *backend, GError **error)
         (SshAddress){setting(backend, "host", NULL), setting(backend, "port", NULL),
                      setting(backend, "user", NULL), setting(backend, "identity", NULL),
                      setting(backend, "known_hosts", NULL)};
-    remote->dir = setting(backend, "dir", DEFAULT_DIR);
+    remote->dir = setting(backend, "dir", BOARD_DEFAULT_DIR);
     List *wrapper = plan_own(plan, text_split_words(setting(backend, "wrapper", ""), error),
                              (GDestroyNotify)g_ptr_array_unref);
     remote->site.wrapper = wrapper && wrapper->len ? list_words(wrapper) : NULL;

@@ -3,6 +3,8 @@
 
 #include "recipes/backend.h"
 
+#define BOARD_DEFAULT_DIR ".cache/merlinfs"
+
 extern const BackendKind board_kind;
 
 /* As the kind's plan_run, with further options for the ssh configuration. Gives the last step. */

@@ -45,11 +45,6 @@ static const Tool *find_compiler(Plan *plan, const Run *run, GError **error)
     return NULL;
 }
 
-static void string_free(void *string)
-{
-    g_string_free(string, TRUE);
-}
-
 bool check_plan(Plan *plan, Trial *trial, GError **error)
 {
     const char *tolerance = arg_text(trial->run->args, "tolerance");
@@ -63,7 +58,7 @@ bool check_plan(Plan *plan, Trial *trial, GError **error)
                          plan, site_local(plan, REFERENCE_TARGET), trial->run, IREE_RUN, error)))
         return false;
     g_autoptr(List) flags = target_flags(target, NULL, NULL, NULL);
-    trial->expected = plan_own(plan, g_string_new(NULL), string_free);
+    trial->expected = site_text(plan);
     plan_call(plan, "reference", link_source, trial)->flags = STEP_PREPARES;
     aside_plan_compile(plan, compiler, REFERENCE_SOURCE, REFERENCE_MODULE, list_words(flags));
     Step *step = plan_call(plan, "reference", run_reference, trial);

@@ -4,6 +4,16 @@
 
 #define MOST_OUTPUT_FILES 1000
 
+static void free_text(void *text)
+{
+    g_string_free(text, TRUE);
+}
+
+GString *site_text(Plan *plan)
+{
+    return plan_own(plan, g_string_new(NULL), free_text);
+}
+
 Json *site_object(Plan *plan)
 {
     return plan_own(plan, json_object(), (GDestroyNotify)json_decref);

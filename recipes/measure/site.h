@@ -56,7 +56,8 @@ struct Site {
 /* This machine. The plan owns it. */
 Site *site_local(Plan *plan, const char *name);
 
-/* An empty object that the plan owns. */
+/* An empty object or text that the plan owns. */
+GString *site_text(Plan *plan);
 Json *site_object(Plan *plan);
 
 /* Counts one more output file, and fails past the limit. */

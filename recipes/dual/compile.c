@@ -1,0 +1,143 @@
+/* compile-dual-vmfb. Two modules in one process need different names. */
+#include "core/base/text.h"
+#include "core/store/objects.h"
+#include "core/store/outdir.h"
+#include "recipes/dual/dual.h"
+#include "recipes/measure/aside.h"
+#include "recipes/measure/site.h"
+
+#define UNNAMED "module "
+#define SOURCE_LIMIT (1 << 30)
+
+static const char *const models[] = {"dronet", "mlp", NULL};
+
+const Option dual_compile_options[] = {
+    {"iree-compile", OPTION_INPUT, .value = "PATH", .help = "else $IREE_COMPILE, or the usual one"},
+    {"out-dir", OPTION_OUTPUT, .value = "DIR",
+     .help = "else $OUT_DIR, or " DUAL_DIRECTORY "/artifacts/vmfb"},
+    {"target", OPTION_TEXT, .value = "spacemit-riscv|host", .help = "else $TARGET, or the first"},
+    {"dronet-mlir", OPTION_INPUT, .value = "PATH",
+     .help = "else $DRONET_MLIR, or models/dronet/dronet.mlir"},
+    {"mlp-mlir", OPTION_INPUT, .value = "PATH", .help = "else $MLP_MLIR, or models/mlp/mlp.mlir"},
+    {0},
+};
+
+static const char *const spacemit_flags[] = {
+    "--iree-llvmcpu-target-triple=riscv64-unknown-linux-gnu",
+    "--iree-llvmcpu-target-abi=lp64d",
+    ("--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b,+zba,+zbb,+zbc,+zbs,+zicbom,"
+     "+zicboz,+zicbop,+zihintpause"),
+    "--iree-llvmcpu-enable-ukernels=all",
+    NULL,
+};
+
+typedef struct {
+    const char *name;
+    const char *source;
+} Renaming;
+
+/* The option, else the variable of its name in upper case. */
+static const char *given(Plan *plan, const Args *args, const char *option)
+{
+    g_autofree char *variable = g_strdelimit(g_ascii_strup(option, -1), "-", '_');
+    return arg_given(args, option) ? arg_text(args, option)
+                                   : plan_own(plan, workspace_getenv(plan->ws, variable), g_free);
+}
+
+static const char *given_path(Plan *plan, const Args *args, const char *option, const char *usual)
+{
+    const char *path = given(plan, args, option);
+    return plan_own(
+        plan, path ? g_canonicalize_filename(path, args->cwd) : path_join(plan->ws->root, usual),
+        g_free);
+}
+
+static bool copy_renamed(Step *step, GError **error)
+{
+    const Renaming *model = step->data;
+    const char *copy = site_scratch(step->plan, plan_string(step->plan, "%s.mlir", model->name));
+    g_autoptr(GString) text = file_read(model->source, SOURCE_LIMIT, error);
+    if (!text)
+        return false;
+    step_record(step, "inputs", model->source, json_text(hash_bytes(text->str, text->len).hex));
+    g_string_erase(text, 0, g_str_has_prefix(text->str, BOM) ? (gssize)strlen(BOM) : 0);
+    const char *line =
+        g_str_has_prefix(text->str, UNNAMED) ? text->str : strstr(text->str, "\n" UNNAMED);
+    const char *after = line ? strchr(line, ' ') + 1 : NULL;
+    if (after && *after != '@')
+        g_string_insert(text, after - text->str, plan_string(step->plan, "@%s ", model->name));
+    else
+        step_log(step, "# %s has no unnamed `module` line, so its module is not renamed to %s",
+                 model->source, model->name);
+    return file_remove_tree(copy, error) && directory_make_parent(copy, error) &&
+           file_create(copy, text->str, text->len, 0644, error);
+}
+
+static bool deliver(Step *step, GError **error)
+{
+    const char *directory = step->data;
+    if (!outdir_begin(directory, error))
+        return false;
+    FOR_EACH_WORD (model, models) {
+        const char *name = plan_string(step->plan, "%s.vmfb", model);
+        g_autofree char *made = artifact_path(step->plan->job, name);
+        Hash hash;
+        if (!hash_file(made, &hash, error) || !outdir_set_aside(directory, name, error) ||
+            !outdir_put(directory, name, made, &hash, error))
+            return false;
+        step_log(step, "# wrote %s/%s", directory, name);
+    }
+    return outdir_commit(directory, error) &&
+           file_remove_tree(site_scratch(step->plan, NULL), error);
+}
+
+static bool roll_back(Step *step, GError **error)
+{
+    return outdir_roll_back(step->data, error);
+}
+
+static const Tool *find_compiler(Plan *plan, const Args *args, GError **error)
+{
+    if (!given(plan, args, "iree-compile"))
+        return tool_for_plan(plan, IREE_COMPILE, NULL, false, error);
+    const char *path = given_path(plan, args, "iree-compile", NULL);
+    g_autofree char *directory = g_path_get_dirname(path);
+    Tool *tool = tool_find_below(directory, strrchr(path, '/') + 1);
+    if (!tool)
+        fail(error, ENOENT, "%s is no program; leave out --iree-compile to use the usual one",
+             path);
+    return plan_own(plan, tool, (GDestroyNotify)tool_free);
+}
+
+bool dual_plan_compile(Plan *plan, const Args *args, GError **error)
+{
+    const char *target = given(plan, args, "target");
+    if (target && !g_strv_contains(WORDS("spacemit-riscv", "host"), target))
+        return fail_unknown(error, "--target", target, WORDS("spacemit-riscv", "host"));
+    g_autoptr(List) flags = list_of(WORDS("--iree-hal-target-device=local",
+                                          "--iree-hal-local-target-device-backends=llvm-cpu"));
+    list_add_all(flags,
+                 streq(target, "host") ? WORDS("--iree-llvmcpu-target-cpu=host") : spacemit_flags);
+    list_add(flags, "--iree-opt-level=O3");
+    const Tool *compiler = find_compiler(plan, args, error);
+    if (!compiler)
+        return false;
+    FOR_EACH_WORD (name, models) {
+        Renaming *model = plan_new0(plan, Renaming);
+        *model = (Renaming){name, given_path(plan, args, plan_string(plan, "%s-mlir", name),
+                                             plan_string(plan, "models/%s/%s.mlir", name, name))};
+        if (!file_exists(model->source))
+            return fail(error, ENOENT, "%s does not exist; name the model with --%s-mlir",
+                        model->source, name);
+        plan_call(plan, "rename", copy_renamed, model)->flags = STEP_PREPARES;
+        aside_plan_compile(plan, compiler, plan_string(plan, "%s.mlir", name),
+                           plan_string(plan, "%s.vmfb", name), list_words(flags));
+    }
+    const char *directory = given_path(plan, args, "out-dir", DUAL_DIRECTORY "/artifacts/vmfb");
+    if (plan->dry)
+        plan_note(plan, "both modules would then be copied to %s", directory);
+    plan_hold_directory(plan, NEED_ALL, directory);
+    plan_call(plan, "deliver", deliver, (void *)directory)->cleanup = roll_back;
+    plan_release(plan);
+    return true;
+}

@@ -1,0 +1,1 @@
+sources += files('command.c', 'compile.c', 'remote.c')

@@ -271,7 +271,10 @@ static void replace_inline(GString *text, yaml_mark_t from, yaml_mark_t to, bool
     size_t start = offset_of(text, from), end = offset_of(text, to);
     g_autoptr(GString) written = g_string_new(start == end ? " " : "");
     append_inline(written, value, in_flow);
-    if (from.line != to.line && !in_flow) {
+    if (from.line != to.line) {
+        g_autoptr(GString) new_line = g_string_new(strstr(text->str, "\r\n") ? "\r\n" : "\n");
+        g_string_append_printf(new_line, "%*s", (int)from.column, "");
+        g_string_insert(text, (gssize)end, in_flow ? new_line->str : ""); /* for what follows */
         comment_out(text, start, end);
         g_string_append_c(written, ' ');
     } else {

@@ -73,6 +73,19 @@ Json *repo_gitlinks(const char *directory, GError **error)
     return git ? git->gitlinks(git_directory, gitmodules, error) : NULL;
 }
 
+List *repo_work_trees(const char *directory)
+{
+    g_autoptr(Json) links = repo_gitlinks(directory, NULL);
+    List *trees = list_of(WORDS(repo_is_work_tree(directory) ? directory : NULL));
+    const char *path = NULL;
+    Json *commit = NULL;
+    json_object_foreach (links, path, commit) {
+        g_autofree char *below = path_join(directory, path);
+        g_ptr_array_extend_and_steal(trees, repo_work_trees(below));
+    }
+    return trees;
+}
+
 bool repo_commit_matches(const char *commit, const char *pin)
 {
     return commit && pin && strlen(pin) >= SHORTEST_PIN &&

@@ -19,6 +19,9 @@ bool repo_head(const char *directory, RepoHead *head, GError **error);
 /* The submodules that HEAD records, as {path: commit}. */
 Json *repo_gitlinks(const char *directory, GError **error);
 
+/* The checkout itself and its initialised submodules, nested ones too. */
+List *repo_work_trees(const char *directory);
+
 /* The real directory behind its `.git`, or NULL. */
 char *repo_git_directory(const char *directory);
 

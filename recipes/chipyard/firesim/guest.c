@@ -14,12 +14,12 @@ static void free_string(void *text)
     g_string_free(text, TRUE);
 }
 
-Guest *guest_new(Plan *plan, Trial *trial, const char *workload)
+Guest *guest_new(Plan *plan, Experiment *experiment, const char *workload)
 {
     Guest *guest = plan_new0(plan, Guest);
     *guest = (Guest){
-        trial, design_read(trial->cy, NULL), workload,
-        plan_string(plan, "%s/overlay" GUEST_HOME, workload_directory(trial->cy, workload)),
+        experiment, design_read(experiment->cy, NULL), workload,
+        plan_string(plan, "%s/overlay" GUEST_HOME, workload_directory(experiment->cy, workload)),
         .script = plan_own(plan, g_string_new("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\n"),
                            free_string)};
     return guest;
@@ -47,7 +47,7 @@ char *guest_find_runtime(Words places, GError **error)
 
 bool guest_require_runtime(Plan *plan, Guest *guest, Json *overlays, GError **error)
 {
-    const char *set = json_get_text(guest->trial->backend->config, "runtime"), *source = NULL;
+    const char *set = json_get_text(guest->experiment->backend->config, "runtime"), *source = NULL;
     g_autoptr(List) places = list_of(WORDS(set));
     Json *destination = NULL;
     json_object_foreach (set ? NULL : overlays, source, destination)
@@ -60,7 +60,7 @@ bool guest_require_runtime(Plan *plan, Guest *guest, Json *overlays, GError **er
     fail(&cause, ENOENT,
          "%s. Merlin's firesim profile builds for bare metal, so either run one of its ELFs, or "
          "name a Linux build with `merlinfs backend config %s runtime=PATH`",
-         plain->message, guest->trial->backend->name);
+         plain->message, guest->experiment->backend->name);
     return plan_tolerate(plan, &cause, error);
 }
 
@@ -126,7 +126,7 @@ static List *module_command(Step *step, Guest *guest, const Run *run, const char
 bool guest_add(Step *step, Guest *guest, const Run *run, const char *path, const char *variant,
                GError **error)
 {
-    if (!trial_check_isa(guest->trial, run->path, isa_of_file(path), error))
+    if (!experiment_check_isa(guest->experiment, run->path, isa_of_file(path), error))
         return false;
     const char *name =
         plan_string(step->plan, "%u-%s", guest->programs + 1, strrchr(path, '/') + 1);
@@ -153,7 +153,8 @@ bool guest_finish(Step *step, Guest *guest, const char *command, GError **error)
 {
     const char *script = plan_string(step->plan, "%s/run.sh", guest->home);
     if (guest->programs && guest->runtime &&
-        (!trial_check_isa(guest->trial, guest->runtime, isa_of_file(guest->runtime), error) ||
+        (!experiment_check_isa(guest->experiment, guest->runtime, isa_of_file(guest->runtime),
+                               error) ||
          !bring(guest, guest->runtime, IREE_BENCHMARK, error)))
         return false;
     return (!guest->programs || file_replace(script, guest->script->str, 0755, error)) &&
@@ -164,7 +165,7 @@ bool guest_finish(Step *step, Guest *guest, const char *command, GError **error)
 static bool take_run(Step *step, GError **error)
 {
     Guest *guest = step->data;
-    const Run *run = guest->trial->runs->pdata[guest->programs];
+    const Run *run = guest->experiment->runs->pdata[guest->programs];
     g_autofree char *artifact = artifact_path(step->plan->job, run->artifact);
     g_autofree char *variant = compilation_variant(run->args, run->hw);
     Hash hash;
@@ -175,9 +176,10 @@ static bool take_run(Step *step, GError **error)
     Json *extra = json_pack("{ss}", "artifact_sha256", hash.hex);
     const Json *inputs = json_object_get(step->plan->job->record, "inputs");
     if (run->compilation)
-        json_object_set(extra, "model_sha256", json_object_get(inputs, run->compilation->model.source));
-    json_array_append_new(guest->trial->extras, extra);
-    return guest->trial->runs->len == 1 ||
+        json_object_set(extra, "model_sha256",
+                        json_object_get(inputs, run->compilation->model.source));
+    json_array_append_new(guest->experiment->extras, extra);
+    return guest->experiment->runs->len == 1 ||
            artifact_add_object(step,
                                plan_string(step->plan, "%u/%s", guest->programs, run->artifact),
                                &hash, error);
@@ -205,7 +207,7 @@ bool guest_plan_run(Plan *plan, Guest *guest, const Run *run, GError **error)
 static bool stage_bare(Step *step, GError **error)
 {
     const Guest *guest = step->data;
-    const Run *run = guest->trial->runs->pdata[0];
+    const Run *run = guest->experiment->runs->pdata[0];
     g_autofree char *artifact = artifact_path(step->plan->job, run->artifact);
     return workload_remove(guest->design->cy, guest->workload, error) &&
            workload_make_bare(guest->design->cy, guest->workload, artifact, error);
@@ -230,7 +232,7 @@ bool guest_plan_staging(Plan *plan, Guest *guest, bool is_bare, GError **error)
         step->cleanup = remove_workload;
         return true;
     }
-    guest->trial->boots_linux = true;
+    guest->experiment->boots_linux = true;
     workload_print_marshal(plan, cy, guest->workload);
     chipyard_hold(plan, cy, LOCK_ELABORATION);
     plan_call(plan, "marshal", stage_linux, guest);

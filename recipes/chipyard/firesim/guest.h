@@ -3,14 +3,14 @@
 #pragma once
 
 #include "recipes/chipyard/firesim/design.h"
-#include "recipes/chipyard/run/trial.h"
+#include "recipes/chipyard/run/experiment.h"
 
 #define GUEST_HOME "/opt/merlin"
 #define GUEST_SCRIPT GUEST_HOME "/run.sh"
 
 /* It belongs to the plan. */
 typedef struct {
-    Trial *trial;
+    Experiment *experiment;
     const Design *design;
     const char *workload;
     const char *home;    /* GUEST_HOME in the overlay */
@@ -19,7 +19,7 @@ typedef struct {
     guint programs; /* in it */
 } Guest;
 
-Guest *guest_new(Plan *plan, Trial *trial, const char *workload);
+Guest *guest_new(Plan *plan, Experiment *experiment, const char *workload);
 
 /* An iree-benchmark-module for RISC-V Linux, at one of these or in its bin/. Fails with ENOENT. */
 char *guest_find_runtime(Words places, GError **error);

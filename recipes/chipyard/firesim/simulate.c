@@ -22,7 +22,7 @@
 #define STARTED "Script started on "
 
 struct Simulation {
-    Trial *trial;
+    Experiment *experiment;
     const Design *design;
     const char *workload, *entry, *tag;
     Json *files[CONFIG_KINDS];
@@ -77,7 +77,7 @@ static bool read_on(Step *step, Simulation *simulation, int chunks, GError **err
 {
     static char chunk[CHUNK];
     for (ssize_t count; chunks-- && (count = read(simulation->fd, chunk, sizeof chunk)) > 0;) {
-        uartlog_feed(simulation->trial->log, chunk, (size_t)count);
+        uartlog_feed(simulation->experiment->log, chunk, (size_t)count);
         size_t kept = 0;
         for (ssize_t i = 0; i < count; i++)
             if (chunk[i] && chunk[i] != '\r')
@@ -166,7 +166,7 @@ static bool conclude(Step *step, GError **error)
     if (!log_has_ended(simulation) && !kill_simulation(step, error))
         return false;
     simulation->may_be_running = false;
-    return trial_conclude(step, simulation->trial, NULL, error);
+    return experiment_conclude(step, simulation->experiment, NULL, error);
 }
 
 static bool stop(Step *step, GError **error)
@@ -179,7 +179,7 @@ static bool stop(Step *step, GError **error)
     read_on(step, simulation, G_MAXINT, NULL);
     bool killed = kill_simulation(step, error);
     if (simulation->fd >= 0 && keep_log(step, simulation, NULL))
-        trial_abandon(step, simulation->trial, simulation->timed_out);
+        experiment_abandon(step, simulation->experiment, simulation->timed_out);
     return killed;
 }
 
@@ -195,7 +195,7 @@ static bool describe_hardware(const Simulation *simulation, GError **error)
     if (record && !streq(json_get_text(record, "sha256"), hash.hex))
         record = NULL;
     json_object_update_new(
-        simulation->trial->hardware,
+        simulation->experiment->hardware,
         json_pack(
             "{ss ss ss sO? ss? sO? ss sO? sO?}", "name", simulation->entry, "simulator", "firesim",
             "hwdb_entry", simulation->entry, "bitstream", json_object_get(entry, "bitstream_tar"),
@@ -213,7 +213,7 @@ static bool flash(Step *step, GError **error)
     Chipyard *cy = simulation->design->cy;
     if (!pins_enter(step, cy, LOCK_ELABORATION, error) || !describe_hardware(simulation, error))
         return false;
-    const char *change = sources_difference(cy, simulation->trial->hardware, false);
+    const char *change = sources_difference(cy, simulation->experiment->hardware, false);
     if (change)
         step_fact(step, "warning",
                   chipyard_text(cy, "since the bitstream was built, %s; its driver may not match",
@@ -238,11 +238,11 @@ static void make_private(const Simulation *simulation, Json *runtime)
     Json *target = json_object_get(runtime, "target_config");
     const char *plusargs = json_get_text(target, "plusarg_passthrough");
     json_set_text(target, "default_hw_config", simulation->entry);
-    if (simulation->trial->max_cycles)
+    if (simulation->experiment->max_cycles)
         json_set_text(target, "plusarg_passthrough",
                       chipyard_text(cy, "%s%s+max-cycles=%" G_GINT64_FORMAT,
                                     plusargs ? plusargs : "", plusargs && *plusargs ? " " : "",
-                                    simulation->trial->max_cycles));
+                                    simulation->experiment->max_cycles));
     json_object_set_new(json_object_get(runtime, "metasimulation"), "metasimulation_enabled",
                         json_false());
     json_object_update_new(json_object_get(runtime, "workload"),
@@ -265,22 +265,23 @@ static bool choose_entry(Plan *plan, Simulation *simulation, GError **error)
         chipyard_own_json(design->cy, json_pack("{sO?}", simulation->entry, entry));
     const char *place = json_get_text(entry, "bitstream_tar");
     const char *built_as = place ? strstr(place, "/cl_") : NULL;
-    trial_learn_vectors(
-        simulation->trial,
+    experiment_learn_vectors(
+        simulation->experiment,
         WORDS(built_as ? built_as : "", simulation->entry,
               streq(simulation->entry, design->hw_config) ? design->quintuplet : ""));
     return true;
 }
 
-Simulation *simulation_prepare(Plan *plan, Trial *trial, const char *workload, GError **error)
+Simulation *simulation_prepare(Plan *plan, Experiment *experiment, const char *workload,
+                               GError **error)
 {
-    Chipyard *cy = trial->cy;
+    Chipyard *cy = experiment->cy;
     Simulation *simulation = plan_own(plan, g_new(Simulation, 1), simulation_free);
-    *simulation =
-        (Simulation){trial,    design_read(cy, error),       workload, .tag = trial_name(plan),
-                     .fd = -1, .manager = g_string_new(NULL)};
+    *simulation = (Simulation){experiment, design_read(cy, error),
+                               workload,   .tag = experiment_name(plan),
+                               .fd = -1,   .manager = g_string_new(NULL)};
     const Design *design = simulation->design;
-    if (design && trial->max_cycles > G_MAXINT32) {
+    if (design && experiment->max_cycles > G_MAXINT32) {
         fail(error, ERANGE, "FireSim takes at most %d for --max-cycles; use --timeout", G_MAXINT32);
         return NULL;
     }

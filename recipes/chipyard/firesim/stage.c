@@ -92,7 +92,7 @@ static bool add_module(Step *step, Guest *guest, const char *path, const char *v
     Plan *plan = step->plan;
     g_autoptr(Args) args =
         parse_command(plan->ws, plan->ws->root, WORDS("run", guest->design->cy->name, path), error);
-    Run run = {guest->trial->backend, .args = args, .source = path, .path = path,
+    Run run = {guest->experiment->backend, .args = args, .source = path, .path = path,
                .model = model_name(plan, path, false).stem};
     g_autoptr(GError) cause = NULL;
     if (!args || guest_add(step, guest, &run, path, variant ? variant : "default", &cause))
@@ -226,7 +226,7 @@ static bool stage(Step *step, GError **error)
         json_pack("{ss? so}", "overlay", staging->argument, "settings", staging_settings(design));
     if (!file_remove_tree(workload_file(cy, guest->workload), error) ||
         !file_remove_tree(workload_directory(cy, guest->workload), error) ||
-        !(program ? trial_check_isa(guest->trial, program, isa_of_file(program), error) &&
+        !(program ? experiment_check_isa(guest->experiment, program, isa_of_file(program), error) &&
                         workload_make_bare(cy, guest->workload, program, error)
                   : stage_for_linux(step, staging, files, record, error)))
         return false;
@@ -247,7 +247,7 @@ static bool check_sources(Plan *plan, const Staging *staging, GError **error)
                         "%s overlaps %s, which staging replaces; stage another directory", source,
                         own);
         if (!staging->argument && !file_exists(source) &&
-            json_get_text(guest->trial->backend->config, "runtime") &&
+            json_get_text(guest->experiment->backend->config, "runtime") &&
             json_object_size(staging->overlays) == 1)
             return json_object_clear(staging->overlays) == 0;
         if (!plan_require_file(plan, source,
@@ -264,14 +264,14 @@ static bool check_sources(Plan *plan, const Staging *staging, GError **error)
 bool plan_stage(Plan *plan, const Args *args, GError **error)
 {
     const Design *design = design_for_plan(plan, error);
-    Trial *trial = design ? trial_new(plan, design->cy, error) : NULL;
-    if (!trial)
+    Experiment *experiment = design ? experiment_new(plan, design->cy, error) : NULL;
+    if (!experiment)
         return false;
-    trial_learn_vectors(trial, WORDS(design->quintuplet, design->hw_config));
+    experiment_learn_vectors(experiment, WORDS(design->quintuplet, design->hw_config));
     const char *argument = arg_text(args, "overlay");
     Staging *staging = plan_new0(plan, Staging);
     *staging = (Staging){
-        guest_new(plan, trial, design->own_workload), argument,
+        guest_new(plan, experiment, design->own_workload), argument,
         argument ? chipyard_own_json(design->cy, json_pack("{ss}", argument, GUEST_HOME "/"))
                  : guest_overlays(design, error)};
     if (!staging->overlays || !check_sources(plan, staging, error))
@@ -343,8 +343,8 @@ Finding stage_inspect(const Design *design)
 bool plan_run_workload(Plan *plan, const Args *args, GError **error)
 {
     const Design *design = design_for_plan(plan, error);
-    Trial *trial = design ? trial_new(plan, design->cy, error) : NULL;
-    if (!trial)
+    Experiment *experiment = design ? experiment_new(plan, design->cy, error) : NULL;
+    if (!experiment)
         return false;
     const char *workload = staged_workload(design);
     const char *missing = workload ? missing_part(design->cy, workload) : "nothing is staged";
@@ -354,10 +354,11 @@ bool plan_run_workload(Plan *plan, const Args *args, GError **error)
               design->cy->name) &&
         !plan_tolerate(plan, &cause, error))
         return false;
-    trial->boots_linux = workload == design->own_workload &&
-                         json_object_get(read_json(design->cy, record_path(design)), "boots_linux");
+    experiment->boots_linux =
+        workload == design->own_workload &&
+        json_object_get(read_json(design->cy, record_path(design)), "boots_linux");
     Simulation *simulation =
-        simulation_prepare(plan, trial, workload ? workload : design->own_workload, error);
+        simulation_prepare(plan, experiment, workload ? workload : design->own_workload, error);
     if (simulation)
         simulation_plan(plan, simulation);
     return simulation != NULL;

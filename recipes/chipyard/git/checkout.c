@@ -154,23 +154,9 @@ static bool follow_gitlinks(Step *step, const char *parent, GError **error)
     return true;
 }
 
-static void list_work_trees(const char *directory, List *trees)
-{
-    g_autoptr(Json) links = repo_gitlinks(directory, NULL);
-    const char *path = NULL;
-    Json *commit = NULL;
-    if (repo_is_work_tree(directory))
-        list_add(trees, directory);
-    json_object_foreach (links, path, commit) {
-        g_autofree char *below = path_join(directory, path);
-        list_work_trees(below, trees);
-    }
-}
-
 static bool refuse_changes(const Chipyard *cy, GError **error)
 {
-    g_autoptr(List) trees = list_new();
-    list_work_trees(cy->root, trees);
+    g_autoptr(List) trees = repo_work_trees(cy->root);
     g_autoptr(Json) changes = repo_changes(cy->ws, list_words(trees), false, error);
     const char *directory = NULL;
     Json *paths = NULL;

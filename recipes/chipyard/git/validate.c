@@ -6,7 +6,7 @@
 #define SYSROOT ".conda-env/riscv-tools/riscv64-unknown-elf"
 #define MOST_SHOWN 20
 
-static void check_pin(Step *step, const Pin *pin, List *trees, List *problems)
+static void check_pin(Step *step, const Pin *pin, List *pinned, List *problems)
 {
     Chipyard *cy = step->data;
     const char *directory = pin_directory(cy, pin);
@@ -16,20 +16,37 @@ static void check_pin(Step *step, const Pin *pin, List *trees, List *problems)
         step_log(step, "ok %s %s", chipyard_short(cy, directory), head.commit);
     else
         list_addf(problems, "mismatch %s", cause->message);
-    if (*head.commit)
-        list_add(trees, directory);
+    list_add(pinned, directory);
+}
+
+/* The submodules without a pin should be where Chipyard records them. */
+static void show_moves(Step *step, const List *pinned)
+{
+    Chipyard *cy = step->data;
+    g_autoptr(Json) links = repo_gitlinks(cy->root, NULL);
+    const char *name = NULL;
+    Json *recorded = NULL;
+    json_object_foreach (links, name, recorded) {
+        const char *directory = chipyard_path(cy, "%s", name);
+        RepoHead head;
+        if (!list_has(pinned, directory) && repo_head(directory, &head, NULL) &&
+            !streq(head.commit, json_string_value(recorded)))
+            step_log(step, "moved %s: at %.10s, but Chipyard records %.10s", name, head.commit,
+                     json_string_value(recorded));
+    }
 }
 
 /* People add their own configurations, so an edit is no failure. */
-static bool show_changes(Step *step, const List *trees, GError **error)
+static bool show_changes(Step *step, const Chipyard *cy, GError **error)
 {
+    g_autoptr(List) trees = repo_work_trees(cy->root);
     g_autoptr(Json) changes = repo_changes(step->plan->ws, list_words(trees), false, error);
     const char *directory = NULL;
     Json *paths = NULL;
     json_object_foreach (changes, directory, paths) {
         size_t count = json_array_size(paths);
         for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++)
-            step_log(step, "modified %s: %s", chipyard_short(step->data, directory),
+            step_log(step, "modified %s: %s", chipyard_short(cy, directory),
                      json_string_value(json_array_get(paths, i)));
         if (count > MOST_SHOWN)
             step_log(step, "modified %zu more there", count - MOST_SHOWN);
@@ -41,18 +58,19 @@ static bool show_changes(Step *step, const List *trees, GError **error)
 static bool validate(Step *step, GError **error)
 {
     Chipyard *cy = step->data;
-    g_autoptr(List) trees = list_new();
+    g_autoptr(List) pinned = list_new();
     g_autoptr(List) problems = list_new();
     const GPtrArray *pins = pins_read(cy, NULL);
     FOR_EACH (const Pin, pin, pins)
-        check_pin(step, pin, trees, problems);
+        check_pin(step, pin, pinned, problems);
+    show_moves(step, pinned);
     if (problems->len)
         list_addf(problems, "run `merlinfs chipyard checkout %s`", cy->name);
     if (file_exists(chipyard_path(cy, SYSROOT)))
         step_log(step, "ok sysroot " SYSROOT);
     else
         list_add(problems, "missing sysroot " SYSROOT "; run Chipyard's ./build-setup.sh");
-    if (!show_changes(step, trees, error))
+    if (!show_changes(step, cy, error))
         return false;
     g_autofree char *all = list_join(problems, "\n");
     return !problems->len ||

@@ -1,7 +1,7 @@
 #include "recipes/chipyard/run/benchmarks.h"
 
 #include "core/op/parse.h"
-#include "recipes/chipyard/run/trial.h"
+#include "recipes/chipyard/run/experiment.h"
 
 #include <fnmatch.h>
 

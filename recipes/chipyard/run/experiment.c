@@ -1,4 +1,4 @@
-#include "recipes/chipyard/run/trial.h"
+#include "recipes/chipyard/run/experiment.h"
 
 #include "core/base/yaml_edit.h"
 #include "core/store/hash.h"
@@ -22,7 +22,7 @@ ProgramKind program_kind(const char *path)
     return header.e_entry >= MEMORY_BASE ? PROGRAM_BARE_METAL : PROGRAM_LINUX;
 }
 
-Trial *trial_new(Plan *plan, Chipyard *cy, GError **error)
+Experiment *experiment_new(Plan *plan, Chipyard *cy, GError **error)
 {
     const char *limit = arg_text(plan->args, "max-cycles");
     guint64 cycles = 0;
@@ -30,8 +30,8 @@ Trial *trial_new(Plan *plan, Chipyard *cy, GError **error)
         fail_syntax(error, "--max-cycles takes a whole number, not '%s'", limit);
         return NULL;
     }
-    Trial *trial = plan_new0(plan, Trial);
-    *trial = (Trial){
+    Experiment *experiment = plan_new0(plan, Experiment);
+    *experiment = (Experiment){
         cy,
         plan_own(plan, backend_open(plan->ws, cy->name, error), (GDestroyNotify)backend_free),
         plan_own(plan, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
@@ -39,57 +39,58 @@ Trial *trial_new(Plan *plan, Chipyard *cy, GError **error)
         .max_cycles = (int64_t)cycles,
         .hardware = chipyard_own_json(cy, json_object()),
         .log = plan_own(plan, uartlog_new(), (GDestroyNotify)uartlog_free)};
-    return trial->backend ? trial : NULL;
+    return experiment->backend ? experiment : NULL;
 }
 
-const char *trial_name(Plan *plan)
+const char *experiment_name(Plan *plan)
 {
     return plan->job ? plan_string(plan, "merlinfs-%.6s-" JOB_ID, hash_text(plan->ws->state).hex,
                                    plan->job->id)
                      : "merlinfs-JOB";
 }
 
-void trial_learn_vectors(Trial *trial, Words names)
+void experiment_learn_vectors(Experiment *experiment, Words names)
 {
-    const char *set = json_get_text(trial->backend->config, "vlen");
+    const char *set = json_get_text(experiment->backend->config, "vlen");
     if (!set)
-        set = yaml_text(trial->cy->recipe, "vlen");
-    trial->vector_bits = set ? (int)g_ascii_strtoll(set, NULL, 10) : -1;
+        set = yaml_text(experiment->cy->recipe, "vlen");
+    experiment->vector_bits = set ? (int)g_ascii_strtoll(set, NULL, 10) : -1;
     g_autoptr(GRegex) saturn = g_regex_new("v(64|128|256|512|1024|2048|4096)[-_]?d\\d",
                                            G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     FOR_EACH_WORD (name, names) {
         g_autoptr(GMatchInfo) match = NULL;
         int start = 0;
-        if (trial->vector_bits < 0 && g_regex_match(saturn, name, 0, &match) &&
+        if (experiment->vector_bits < 0 && g_regex_match(saturn, name, 0, &match) &&
             g_match_info_fetch_pos(match, 1, &start, NULL))
-            trial->vector_bits = (int)g_ascii_strtoll(name + start, NULL, 10);
+            experiment->vector_bits = (int)g_ascii_strtoll(name + start, NULL, 10);
     }
 }
 
-static char *variants_that_fit(const Trial *trial)
+static char *variants_that_fit(const Experiment *experiment)
 {
-    const char *name = backend_target(trial->backend);
-    g_autoptr(Target) target = name ? target_load(trial->cy->ws, name, NULL) : NULL;
+    const char *name = backend_target(experiment->backend);
+    g_autoptr(Target) target = name ? target_load(experiment->cy->ws, name, NULL) : NULL;
     g_autoptr(List) variants = target ? target_list_hw(target) : NULL;
     g_autoptr(List) fitting = list_new();
     FOR_EACH (const char, hw, variants) {
         g_autoptr(Json) own = yaml_to_json(yaml_get(yaml_get(target->root, "targets"), hw));
         g_autoptr(List) flags = json_to_list(own);
-        if (isa_of_flags(list_words(flags)).vector_bits <= trial->vector_bits)
+        if (isa_of_flags(list_words(flags)).vector_bits <= experiment->vector_bits)
             list_add(fitting, hw);
     }
     return list_join(fitting, ", ");
 }
 
-bool trial_check_isa(const Trial *trial, const char *what, Isa needs, GError **error)
+bool experiment_check_isa(const Experiment *experiment, const char *what, Isa needs, GError **error)
 {
-    Isa has = {"riscv64", trial->vector_bits < 0 ? needs.vector_bits : trial->vector_bits};
+    Isa has = {"riscv64",
+               experiment->vector_bits < 0 ? needs.vector_bits : experiment->vector_bits};
     g_autoptr(GError) cause = NULL;
-    if (isa_check(what, needs, trial->cy->name, has, &cause))
+    if (isa_check(what, needs, experiment->cy->name, has, &cause))
         return true;
     if (!has.vector_bits || needs.vector_bits <= has.vector_bits)
         return fail_with(error, &cause);
-    g_autofree char *fitting = variants_that_fit(trial);
+    g_autofree char *fitting = variants_that_fit(experiment);
     return fail(error, cause->code,
                 "%s. The flags are +zvl%db in --iree-llvmcpu-target-cpu-features, and "
                 "--iree-llvmcpu-target-vector-width-in-bytes=%d%s%s",
@@ -97,24 +98,26 @@ bool trial_check_isa(const Trial *trial, const char *what, Isa needs, GError **e
                 *fitting ? "; they are in --hw " : "", fitting);
 }
 
-static bool publish(Step *step, const Trial *trial, size_t index, Json *found, GError **error)
+static bool publish(Step *step, const Experiment *experiment, size_t index, Json *found,
+                    GError **error)
 {
-    const Run *run = array_item(trial->runs, (guint)index);
+    const Run *run = array_item(experiment->runs, (guint)index);
     g_autoptr(Json) result = json_copy(found);
     json_object_del(result, "time");
-    json_object_set(result, "hardware", trial->hardware);
+    json_object_set(result, "hardware", experiment->hardware);
     if (run) {
         json_object_set(result, "reported_model", json_object_get(result, "model"));
         json_object_set(result, "reported_variant", json_object_get(result, "variant"));
         json_object_del(result, "model");
         json_object_del(result, "variant");
-        json_object_update(result, json_array_get(trial->extras, index));
+        json_object_update(result, json_array_get(experiment->extras, index));
         return run_publish(step, run, result, error);
     }
-    g_autoptr(Json) whole = json_pack("{ss so sn so ss ss sn}", "backend", trial->backend->name,
-                                      "target", json_text(backend_target(trial->backend)), "hw",
-                                      "label", json_text(job_text(step->plan->job, "label")),
-                                      "model", "workload", "variant", "default", "artifact_sha256");
+    g_autoptr(Json) whole =
+        json_pack("{ss so sn so ss ss sn}", "backend", experiment->backend->name, "target",
+                  json_text(backend_target(experiment->backend)), "hw", "label",
+                  json_text(job_text(step->plan->job, "label")), "model", "workload", "variant",
+                  "default", "artifact_sha256");
     json_object_update(whole, result);
     return result_publish(step, whole, error);
 }
@@ -135,13 +138,14 @@ static const char *last_dispatch(Plan *plan, const Json *result)
     return name ? plan_string(plan, "; the last dispatch entered was %s", name) : "";
 }
 
-static bool judge(Step *step, const Trial *trial, Json *result, const Run *run, GError **error)
+static bool judge(Step *step, const Experiment *experiment, Json *result, const Run *run,
+                  GError **error)
 {
     const char *verdict = json_get_text(result, "verdict");
     const char *words = verdict_in_words(step->plan, result);
     bool measured = json_array_size(json_object_get(result, "measurements"));
-    if (measured &&
-        result_exit_is_accepted(result, json_get_text(trial->backend->config, "accept_exit"))) {
+    if (measured && result_exit_is_accepted(
+                        result, json_get_text(experiment->backend->config, "accept_exit"))) {
         json_object_set_new(result, "accepted", json_true());
         return true;
     }
@@ -154,7 +158,7 @@ static bool judge(Step *step, const Trial *trial, Json *result, const Run *run, 
             ? plan_string(step->plan,
                           "; its timings are in the result, and `merlinfs backend config %s "
                           "accept_exit=%d` makes such a job done",
-                          trial->backend->name, code)
+                          experiment->backend->name, code)
         : streq(verdict, "unknown") ? "; the log ends before the program reported its status"
                                     : "";
     return fail_status(error, streq(verdict, "timeout") ? EXIT_TIMED_OUT : 1,
@@ -163,13 +167,13 @@ static bool judge(Step *step, const Trial *trial, Json *result, const Run *run, 
 }
 
 /* Gives the results, of which there is then at least one. */
-static Json *settle(Trial *trial, const char *ending)
+static Json *settle(Experiment *experiment, const char *ending)
 {
-    Json *results = uartlog_results(trial->log);
+    Json *results = uartlog_results(experiment->log);
     if (!json_array_size(results))
         json_array_append_new(results, json_pack("{ss s[]}", "verdict", "unknown", "measurements"));
     Json *last = json_array_get(results, json_array_size(results) - 1);
-    if (trial->boots_linux && !json_object_get(last, "guest_reported") &&
+    if (experiment->boots_linux && !json_object_get(last, "guest_reported") &&
         streq(json_get_text(last, "verdict"), "passed")) /* which only says that it powered off */
         json_set_text(last, "verdict", "unknown");
     if (ending && g_strv_contains(WORDS("unknown", "killed"), json_get_text(last, "verdict")))
@@ -177,28 +181,29 @@ static Json *settle(Trial *trial, const char *ending)
     return results;
 }
 
-bool trial_conclude(Step *step, Trial *trial, const char *ending, GError **error)
+bool experiment_conclude(Step *step, Experiment *experiment, const char *ending, GError **error)
 {
-    Json *results = settle(trial, ending);
+    Json *results = settle(experiment, ending);
     g_autoptr(GError) first = NULL;
     for (size_t i = 0; i < json_array_size(results); i++) {
         Json *result = json_array_get(results, i);
         if (!first)
             step_fact(step, "verdict", verdict_in_words(step->plan, result));
-        judge(step, trial, result, array_item(trial->runs, (guint)i), first ? NULL : &first);
-        if (!publish(step, trial, i, result, error))
+        judge(step, experiment, result, array_item(experiment->runs, (guint)i),
+              first ? NULL : &first);
+        if (!publish(step, experiment, i, result, error))
             return false;
     }
-    const Run *missed = array_item(trial->runs, (guint)json_array_size(results));
+    const Run *missed = array_item(experiment->runs, (guint)json_array_size(results));
     if (!first && missed)
         return fail(error, EIO, "the simulation ended before it came to %s", missed->model);
     return !first || fail_with(error, &first);
 }
 
-void trial_abandon(Step *step, Trial *trial, bool timed_out)
+void experiment_abandon(Step *step, Experiment *experiment, bool timed_out)
 {
-    trial_conclude(step, trial, timed_out ? "timeout" : "killed", NULL);
-    const Json *results = uartlog_results(trial->log);
+    experiment_conclude(step, experiment, timed_out ? "timeout" : "killed", NULL);
+    const Json *results = uartlog_results(experiment->log);
     const Json *last = json_array_get(results, json_array_size(results) - 1);
     if (json_get_text(last, "last_dispatch"))
         step_fact(step, "last_dispatch", json_get_text(last, "last_dispatch"));

@@ -17,27 +17,28 @@ typedef struct {
     int64_t max_cycles;
     Json *hardware;
     Uartlog *log;
-} Trial;
+} Experiment;
 
 typedef enum { PROGRAM_FOREIGN, PROGRAM_BARE_METAL, PROGRAM_LINUX } ProgramKind;
 
 /* Foreign is all but a 64-bit RISC-V executable. Reads only the header. */
 ProgramKind program_kind(const char *path);
 
-Trial *trial_new(Plan *plan, Chipyard *cy, GError **error);
+Experiment *experiment_new(Plan *plan, Chipyard *cy, GError **error);
 
 /* A name that no other job has, in any workspace. */
-const char *trial_name(Plan *plan);
+const char *experiment_name(Plan *plan);
 
 /* From the backend's `vlen`, the recipe's, or the first of `names` that reads like V128D64. */
-void trial_learn_vectors(Trial *trial, Words names);
+void experiment_learn_vectors(Experiment *experiment, Words names);
 
 /* Refuses code that needs longer vectors than the hardware has, and says what to use instead. */
-bool trial_check_isa(const Trial *trial, const char *what, Isa needs, GError **error);
+bool experiment_check_isa(const Experiment *experiment, const char *what, Isa needs,
+                          GError **error);
 
 /* Publishes a result for each program in the log, and fails unless all passed or are accepted.
  * `ending` is the verdict if the log has none of its own. */
-bool trial_conclude(Step *step, Trial *trial, const char *ending, GError **error);
+bool experiment_conclude(Step *step, Experiment *experiment, const char *ending, GError **error);
 
 /* In a clean-up: publishes what there is, and has a timeout's message name the last dispatch. */
-void trial_abandon(Step *step, Trial *trial, bool timed_out);
+void experiment_abandon(Step *step, Experiment *experiment, bool timed_out);

@@ -1,1 +1,1 @@
-sources += files('benchmarks.c', 'import.c', 'route.c', 'rtl.c', 'trial.c', 'uartlog.c')
+sources += files('benchmarks.c', 'experiment.c', 'import.c', 'route.c', 'rtl.c', 'uartlog.c')

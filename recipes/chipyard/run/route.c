@@ -60,38 +60,38 @@ static const char *choose_simulator(Chipyard *cy, const Args *args, bool is_bare
 
 static bool check_file(Step *step, GError **error)
 {
-    const Trial *trial = step->data;
-    const Run *run = trial->runs->pdata[0];
+    const Experiment *experiment = step->data;
+    const Run *run = experiment->runs->pdata[0];
     g_autofree char *artifact = artifact_path(step->plan->job, run->artifact);
-    return trial_check_isa(trial, run->path, isa_of_file(artifact), error);
+    return experiment_check_isa(experiment, run->path, isa_of_file(artifact), error);
 }
 
-static const Run *add_run(Plan *plan, Trial *trial, const Args *args, GError **error)
+static const Run *add_run(Plan *plan, Experiment *experiment, const Args *args, GError **error)
 {
-    Run *run = run_prepare(plan, trial->backend, args, error);
+    Run *run = run_prepare(plan, experiment->backend, args, error);
     if (!run || !run_refuse(run, WORDS("file", "env", "cpus", "wrapper", "check", "dispatches"),
                             "does not work in a simulation", error))
         return NULL;
     if (run->compilation &&
-        !trial_check_isa(trial, run->path, isa_of_flags(list_words(run->compilation->flags)),
-                         error))
+        !experiment_check_isa(experiment, run->path,
+                              isa_of_flags(list_words(run->compilation->flags)), error))
         return NULL;
-    g_ptr_array_add(trial->runs, run);
+    g_ptr_array_add(experiment->runs, run);
     return run;
 }
 
-static bool add_bare_run(Plan *plan, Trial *trial, GError **error)
+static bool add_bare_run(Plan *plan, Experiment *experiment, GError **error)
 {
-    const Run *run = add_run(plan, trial, plan->args, error);
+    const Run *run = add_run(plan, experiment, plan->args, error);
     if (!run || !run_refuse(run, WORDS("arg", "function", "input", "repetitions"),
                             "cannot reach a bare-metal program", error))
         return false;
-    plan_call(plan, "check", check_file, trial)->flags = STEP_PREPARES;
+    plan_call(plan, "check", check_file, experiment)->flags = STEP_PREPARES;
     return true;
 }
 
 /* The children of a sweep become runs of this job, so that they share its boot. */
-static bool add_linux_runs(Plan *plan, Trial *trial, Guest *guest, GError **error)
+static bool add_linux_runs(Plan *plan, Experiment *experiment, Guest *guest, GError **error)
 {
     g_autoptr(GPtrArray) requests = g_ptr_array_new();
     FOR_EACH (const Child, child, plan->children)
@@ -101,19 +101,20 @@ static bool add_linux_runs(Plan *plan, Trial *trial, Guest *guest, GError **erro
     if (!requests->len)
         g_ptr_array_add(requests, (void *)plan->args);
     FOR_EACH (const Args, args, requests) {
-        const Run *run = add_run(plan, trial, args, error);
+        const Run *run = add_run(plan, experiment, args, error);
         if (!run || !guest_plan_run(plan, guest, run, error))
             return false;
     }
     return true;
 }
 
-static bool plan_on_firesim(Plan *plan, Trial *trial, bool is_bare, GError **error)
+static bool plan_on_firesim(Plan *plan, Experiment *experiment, bool is_bare, GError **error)
 {
-    Simulation *simulation = simulation_prepare(plan, trial, trial_name(plan), error);
-    Guest *guest = simulation ? guest_new(plan, trial, trial_name(plan)) : NULL;
+    Simulation *simulation = simulation_prepare(plan, experiment, experiment_name(plan), error);
+    Guest *guest = simulation ? guest_new(plan, experiment, experiment_name(plan)) : NULL;
     if (!guest ||
-        !(is_bare ? add_bare_run(plan, trial, error) : add_linux_runs(plan, trial, guest, error)) ||
+        !(is_bare ? add_bare_run(plan, experiment, error)
+                  : add_linux_runs(plan, experiment, guest, error)) ||
         !guest_plan_staging(plan, guest, is_bare, error))
         return false;
     simulation_plan(plan, simulation);
@@ -121,40 +122,43 @@ static bool plan_on_firesim(Plan *plan, Trial *trial, bool is_bare, GError **err
     return true;
 }
 
-static bool plan_on_rtl(Plan *plan, Trial *trial, const char *simulator, GError **error)
+static bool plan_on_rtl(Plan *plan, Experiment *experiment, const char *simulator, GError **error)
 {
-    trial_learn_vectors(trial, WORDS(rtl_config(trial->cy)));
-    return rtl_require(plan, trial->cy, simulator, error) && add_bare_run(plan, trial, error) &&
-           rtl_plan_run(plan, trial, simulator, error);
+    experiment_learn_vectors(experiment, WORDS(rtl_config(experiment->cy)));
+    return rtl_require(plan, experiment->cy, simulator, error) &&
+           add_bare_run(plan, experiment, error) &&
+           rtl_plan_run(plan, experiment, simulator, error);
 }
 
-static bool check_simulator(Plan *plan, Trial *trial, const char *simulator, GError **error)
+static bool check_simulator(Plan *plan, Experiment *experiment, const char *simulator,
+                            GError **error)
 {
-    return streq(simulator, "firesim") ? simulation_prepare(plan, trial, "check", error) != NULL
-                                       : rtl_require(plan, trial->cy, simulator, error);
+    return streq(simulator, "firesim")
+               ? simulation_prepare(plan, experiment, "check", error) != NULL
+               : rtl_require(plan, experiment->cy, simulator, error);
 }
 
-static bool plan_inputs(Plan *plan, Trial *trial, GError **error)
+static bool plan_inputs(Plan *plan, Experiment *experiment, GError **error)
 {
     const Args *args = plan->args;
     const char *target =
-        arg_given(args, "target") ? arg_text(args, "target") : backend_target(trial->backend);
+        arg_given(args, "target") ? arg_text(args, "target") : backend_target(experiment->backend);
     bool is_bare = false;
     FOR_EACH_WORD (path, arg_words(args, "model")) {
         if (!file_exists(path))
             return fail(error, ENOENT, "%s does not exist; name an ELF, a model or a .vmfb", path);
         if (is_elf(path) && program_kind(path) == PROGRAM_FOREIGN)
             return fail(error, ENOEXEC, "%s is not a 64-bit RISC-V program; build it for %s", path,
-                        trial->cy->name);
+                        experiment->cy->name);
         is_bare |= program_kind(path) == PROGRAM_BARE_METAL;
     }
-    const char *simulator = choose_simulator(trial->cy, args, is_bare, error);
+    const char *simulator = choose_simulator(experiment->cy, args, is_bare, error);
     if (!simulator || !sweep_plan(plan, args, target ? target : "host", error))
         return false;
     if (is_bare && plan->children->len)
         return true;
-    return streq(simulator, "firesim") ? plan_on_firesim(plan, trial, is_bare, error)
-                                       : plan_on_rtl(plan, trial, simulator, error);
+    return streq(simulator, "firesim") ? plan_on_firesim(plan, experiment, is_bare, error)
+                                       : plan_on_rtl(plan, experiment, simulator, error);
 }
 
 bool plan_chipyard_run(Plan *plan, const Args *args, GError **error)
@@ -162,26 +166,26 @@ bool plan_chipyard_run(Plan *plan, const Args *args, GError **error)
     Chipyard *cy = chipyard_for_plan(plan, error);
     if (cy && !cy->root)
         return fail(error, EINVAL, "%s is a board; use `merlinfs run %s`", cy->name, cy->name);
-    Trial *trial = cy ? trial_new(plan, cy, error) : NULL;
-    if (!trial)
+    Experiment *experiment = cy ? experiment_new(plan, cy, error) : NULL;
+    if (!experiment)
         return false;
     if (arg_given(args, "cmake-target")) {
         const char *simulator = choose_simulator(cy, args, true, error);
-        return simulator && check_simulator(plan, trial, simulator, error) &&
+        return simulator && check_simulator(plan, experiment, simulator, error) &&
                plan_benchmarks(plan, args, error);
     }
     if (!arg_given(args, "model") || arg_given(args, "only") || arg_given(args, "no-build"))
         return fail_syntax(error, "run needs either files to run or --cmake-target, which --only "
                                   "and --no-build go with");
-    return plan_inputs(plan, trial, error);
+    return plan_inputs(plan, experiment, error);
 }
 
 static bool plan_backend_check(Plan *plan, const Backend *backend, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
-    Trial *trial = cy ? trial_new(plan, cy, error) : NULL;
-    const char *simulator = trial ? rtl_choose_simulator(cy, NULL) : NULL;
-    if (!trial || !check_simulator(plan, trial, simulator, error))
+    Experiment *experiment = cy ? experiment_new(plan, cy, error) : NULL;
+    const char *simulator = experiment ? rtl_choose_simulator(cy, NULL) : NULL;
+    if (!experiment || !check_simulator(plan, experiment, simulator, error))
         return false;
     plan_note(plan, "%s is at the recipe's commits; programs run on %s", cy->root, simulator);
     plan_command(plan, "check",

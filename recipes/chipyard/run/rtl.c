@@ -9,7 +9,7 @@
 typedef struct {
     Chipyard *cy;
     const char *simulator;
-    Trial *trial; /* NULL if it is only built */
+    Experiment *experiment; /* NULL if it is only built */
     const char *program;
     bool timed_out, unfinished;
 } Rtl;
@@ -103,7 +103,7 @@ static bool build(Step *step, GError **error)
 {
     const Rtl *rtl = step->data;
     Chipyard *cy = rtl->cy;
-    if (rtl->trial)
+    if (rtl->experiment)
         step_set_timeout(0);
     Json *record = pins_enter(step, cy, LOCK_ELABORATION, error) ? sources_scan(cy, error) : NULL;
     if (!record)
@@ -147,7 +147,7 @@ static bool describe_hardware(const Rtl *rtl, GError **error)
     if (!hash_file(binary_of(cy, rtl->simulator), &hash, error))
         return false;
     json_object_update_new(
-        rtl->trial->hardware,
+        rtl->experiment->hardware,
         json_pack("{ss ss ss ss sO? sO?}", "name",
                   chipyard_text(cy, "%s %s", rtl->simulator, rtl_config(cy)), "simulator",
                   rtl->simulator, "config", rtl_config(cy), "simulator_sha256", hash.hex, "commits",
@@ -158,8 +158,8 @@ static bool describe_hardware(const Rtl *rtl, GError **error)
 static void read_line(Step *step, const char *line)
 {
     const Rtl *rtl = step->data;
-    uartlog_feed(rtl->trial->log, line, strlen(line));
-    uartlog_feed(rtl->trial->log, "\n", 1);
+    uartlog_feed(rtl->experiment->log, line, strlen(line));
+    uartlog_feed(rtl->experiment->log, "\n", 1);
 }
 
 /* With a trace, the verdict is at the end of that. */
@@ -167,8 +167,8 @@ static void read_trace(Step *step, const Rtl *rtl)
 {
     const char *trace =
         chipyard_path(rtl->cy, "sims/%s/output/chipyard.harness.TestHarness.%s/%s.out",
-                      rtl->simulator, rtl_config(rtl->cy), trial_name(step->plan));
-    uartlog_feed_tail(rtl->trial->log, trace, TRACE_TAIL);
+                      rtl->simulator, rtl_config(rtl->cy), experiment_name(step->plan));
+    uartlog_feed_tail(rtl->experiment->log, trace, TRACE_TAIL);
     if (file_exists(trace))
         step_fact(step, "trace", trace);
 }
@@ -177,7 +177,7 @@ static void read_trace(Step *step, const Rtl *rtl)
 static bool simulate(Step *step, GError **error)
 {
     Rtl *rtl = step->data;
-    const Run *run = rtl->trial->runs->pdata[0];
+    const Run *run = rtl->experiment->runs->pdata[0];
     g_autofree char *artifact = artifact_path(step->plan->job, run->artifact);
     unlink(rtl->program);
     if (!pins_enter(step, rtl->cy, LOCK_SHARED, error) || !describe_hardware(rtl, error) ||
@@ -190,9 +190,9 @@ static bool simulate(Step *step, GError **error)
     unlink(rtl->program);
     read_trace(step, rtl);
     return !rtl->unfinished &&
-           trial_conclude(step, rtl->trial, status ? "failed" : "passed", error) &&
+           experiment_conclude(step, rtl->experiment, status ? "failed" : "passed", error) &&
            (!status ||
-            json_object_get(json_array_get(uartlog_results(rtl->trial->log), 0), "accepted") ||
+            json_object_get(json_array_get(uartlog_results(rtl->experiment->log), 0), "accepted") ||
             fail(error, EIO, "the program passed, but make exited with status %d", status));
 }
 
@@ -200,21 +200,22 @@ static bool abandon(Step *step, GError **error)
 {
     const Rtl *rtl = step->data;
     if (rtl->unfinished)
-        trial_abandon(step, rtl->trial, rtl->timed_out);
+        experiment_abandon(step, rtl->experiment, rtl->timed_out);
     return true;
 }
 
-bool rtl_plan_run(Plan *plan, Trial *trial, const char *simulator, GError **error)
+bool rtl_plan_run(Plan *plan, Experiment *experiment, const char *simulator, GError **error)
 {
-    Chipyard *cy = trial->cy;
+    Chipyard *cy = experiment->cy;
     Rtl *rtl = plan_make_simulator(plan, cy, simulator);
-    rtl->trial = trial;
-    rtl->program = chipyard_path(cy, "sims/%s/output/merlinfs/%s.elf", simulator, trial_name(plan));
+    rtl->experiment = experiment;
+    rtl->program =
+        chipyard_path(cy, "sims/%s/output/merlinfs/%s.elf", simulator, experiment_name(plan));
     chipyard_hold(plan, cy, LOCK_SHARED);
     Step *step = plan_call(plan, "simulate", simulate, rtl);
     step->argv = list_of(make_command(
         rtl, WORDS(plan_string(plan, "BINARY=%s", rtl->program), "LOADMEM=1", "BREAK_SIM_PREREQ=1",
-                   plan_string(plan, "TIMEOUT_CYCLES=%" G_GINT64_FORMAT, trial->max_cycles),
+                   plan_string(plan, "TIMEOUT_CYCLES=%" G_GINT64_FORMAT, experiment->max_cycles),
                    arg_flag(plan->args, "trace") ? "run-binary" : "run-binary-fast")));
     step->cwd = chipyard_path(cy, "sims/%s", simulator);
     step->on_line = read_line;

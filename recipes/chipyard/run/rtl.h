@@ -1,7 +1,7 @@
 /* Chipyard's own simulators, VCS and Verilator: `build-sim`, and running a program in one. */
 #pragma once
 
-#include "recipes/chipyard/run/trial.h"
+#include "recipes/chipyard/run/experiment.h"
 
 /* The recipe's configuration class for them; NULL if it has none. */
 const char *rtl_config(const Chipyard *cy);
@@ -18,5 +18,5 @@ Finding rtl_inspect(Chipyard *cy, bool scan);
 /* Whether the recipe and the checkout allow that simulator. */
 bool rtl_require(Plan *plan, Chipyard *cy, const char *simulator, GError **error);
 
-/* Adds the steps for the trial's one bare-metal program. */
-bool rtl_plan_run(Plan *plan, Trial *trial, const char *simulator, GError **error);
+/* Adds the steps for the experiment's one bare-metal program. */
+bool rtl_plan_run(Plan *plan, Experiment *experiment, const char *simulator, GError **error);

@@ -219,7 +219,8 @@ static Json *add_cycles(Uartlog *log, const char *array, const char *name, Json 
         return NULL;
     Json *row = json_object();
     set_name(row, "name", name);
-    json_object_update_new(row, json_pack("{ss sO s[O]}", "unit", "cycles", "mean", mean, "samples", mean));
+    json_object_update_new(
+        row, json_pack("{ss sO s[O]}", "unit", "cycles", "mean", mean, "samples", mean));
     json_object_update_missing_new(part(log), json_pack("{s[]}", array));
     json_array_append_new(json_object_get(part(log), array), row);
     return row;

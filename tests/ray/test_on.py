@@ -1,0 +1,214 @@
+"""--on ray, on a real cluster whose nodes cannot see the workspace."""
+
+import hashlib
+import json
+import random
+
+import pytest
+from harness import DATA, SHARED, eventually, needs_shared
+from ray.rig import TOKEN, fetched, outside
+
+ON = ["--target", "npu_ucb", "--build-dir", "host-vanilla-release", "--on", "ray"]
+
+
+@pytest.fixture
+def lab(space, cluster):
+    space.use_standin()
+    return cluster
+
+
+def output(space, job):
+    return space.root / space.status(job)["output"]
+
+
+def children(space, job="last"):
+    return [space.job(child) for child in space.job(job)["children"]]
+
+
+def all_calls(cluster):
+    return [call for calls in cluster.calls().values() for call in calls]
+
+
+def test_a_compile_is_a_job_like_any_other_and_fills_the_cache(space, lab):
+    model = lab.gated(space, then="echo warning: in $input")
+    space.mount()
+    job = space.write("compile/npu_ucb/in", f"{model} {' '.join(ON[2:])} --dump-artifacts")
+    eventually(lambda: "at the gate" in space.read(f"jobs/{job}/log"), 120)
+    assert space.read(f"jobs/{job}/state") == "running\n"
+    space.unmount()
+    lab.open_gate()
+    assert space.mount().wait(job) == "done"
+    assert f"warning: in {space.root}/build/compiled_models/m/" in space.read(f"jobs/{job}/log")
+    remote = space.job(job)
+    assert remote["cache"] == "miss" and not space.calls() and len(all_calls(lab)) == 1
+    for name, digest in remote["outputs"].items():
+        assert hashlib.sha256((space.mnt / f"jobs/{job}/artifacts" / name).read_bytes()).hexdigest() == digest
+        assert hashlib.sha256((output(space, job).parent / name).read_bytes()).hexdigest() == digest
+    assert "benchmarks/d0_benchmark.mlir" in remote["outputs"]
+
+    for where in ON, ON[:-2]:
+        said = space.run("compile", model, *where, "--dump-artifacts", env={"RAY_ADDRESS": "http://127.0.0.1:1"})
+        assert space.job()["cache"] == "hit" and space.job()["outputs"] == remote["outputs"] and "warning: in" in said.stdout
+    assert space.execute(["grep", "-r", TOKEN, f"{space.mnt}/", space.root], status=1)
+
+
+def test_a_sweep_goes_in_batches_and_only_its_misses(space, lab):
+    model = space.model(script='case "$*" in *n=7*) echo "error: not seven"; exit 1;; esac')
+    space.put(model, "\ufeff" + (space.root / model).read_text())
+    space.run("compile", model, *ON[:-2], "--sweep", "n=1,2")
+    said = space.run("compile", model, *ON, "--sweep", "n=" + ",".join(map(str, range(1, 21))), status=1)
+    assert "error: not seven" in said.stdout
+    assert [(child["state"], child["cache"]) for child in children(space)] == (
+        [("done", "hit")] * 2 + [("done", "miss")] * 4 + [("failed", None)] + [("done", "miss")] * 13
+    )
+    assert len(lab.jobs()) == 2 and len(all_calls(lab)) == 18 and len(space.calls()) == 2
+    for number, child in enumerate(children(space), 1):
+        assert number == 7 or output(space, child["id"]).read_text().endswith(f"--n={number}\n")
+    space.finish(space.run("jobs", "retry", "last").stdout.strip())
+    assert len(all_calls(lab)) == 19
+
+
+def test_what_flags_and_targets_name_is_sent_but_no_state_or_variable(space, lab):
+    spec = space.put(space.base / "else where/spec.mlir", "outside\n")
+    space.put("objects/a.o", "inside\n")
+    space.put(".merlinfs/env", "SECRET=1\n")
+    space.put("models/mine.yaml", f"generic:\n  - --iree-codegen-tuning-spec-path={spec}\n")
+    model = space.model(script='cat "${1#*=}" objects/a.o; echo "[$SECRET$RAY_AUTH_TOKEN$COLOUR]"; find "$PWD" -type f | xargs -d "\\n" grep -l "SECRE[T]=1" || true')
+    said = space.run("compile", model, "--target", "mine", *ON[2:], "--iree-compile-arg=--iree-hal-executable-object-search-path=objects",
+                     env={"COLOUR": "red", "MERLINFS_RAY_ENV": "COLOUR"})
+    assert "outside\ninside\n[red]\n#" in said.stdout
+    [job] = lab.jobs()
+    assert job["runtime_env"]["env_vars"] == {"COLOUR": "red"} and TOKEN not in json.dumps(job)
+
+
+def test_a_model_past_the_upload_limit_goes_once_and_its_output_comes_back(space, lab):
+    model = space.model(script='cp "$input" "$output"; echo "$*" >>"$output"; exit')
+    with open(space.root / model, "ab") as file:
+        file.write(random.Random(1).randbytes(1 << 20).hex().encode() * 55)
+    space.run("compile", model, *ON)
+    assert output(space, "last").read_bytes().startswith((space.root / model).read_bytes())
+    with lab.proxy(space) as proxy:
+        space.run("compile", model, *ON, "--compile-to", "flow")
+    assert [method for method, _ in proxy.requests].count("PUT") == 1  # the orders
+
+
+def test_cancel_ends_the_remote_compile(space, lab):
+    job = space.detach("compile", lab.gated(space), *ON)
+    lab.started()
+    space.run("jobs", "cancel", job)
+    assert space.finish(job) == "cancelled"
+    eventually(lambda: [job["status"] for job in lab.jobs()] == ["STOPPED"] and not lab.compilers(), 60)
+
+
+def test_cancelling_one_child_spares_the_rest_of_its_batch(space, lab):
+    models = [lab.gated(space), *(space.model(f"other{n}") for n in range(5))]
+    parent = space.detach("compile", *models, *ON)
+    lab.started()
+    eventually(lambda: space.status(parent + 1)["state"] == "running", 60)
+    space.run("jobs", "cancel", parent + 1)
+    assert space.finish(parent) == "failed"
+    assert [child["state"] for child in children(space)] == ["cancelled"] + ["done"] * 5
+    assert len(all_calls(lab)) == 6 and not lab.compilers()
+
+
+def test_cancelling_a_sweep_stops_its_batches(space, lab):
+    parent = space.detach("compile", lab.gated(space), *ON, "--sweep", "n=1,2,3,4,5,6")
+    eventually(lambda: len(all_calls(lab)) == 2, 120)
+    space.run("jobs", "cancel", parent)
+    assert space.finish(parent) == "cancelled" and {child["state"] for child in children(space)} == {"cancelled"}
+    eventually(lambda: {job["status"] for job in lab.jobs()} == {"STOPPED"} and not lab.compilers(), 60)
+
+
+def test_timeouts_are_retried(space, lab):
+    said = space.run("compile", lab.gated(space), *ON, "--timeout", "0.5s", "--retries", "1", status=124)
+    assert "timed out after 0.5s" in said.stderr and "trying again" in said.stdout and len(lab.jobs()) == 2
+
+
+def test_another_compiler_is_refused(space, lab):
+    with open(space.root / "build/host-vanilla-release/tools/iree-compile", "a") as compiler:
+        compiler.write("# a newer build\n")
+    said = space.run("compile", space.model(), *ON, status=1)
+    assert "differs in the compiler's iree-compile" in said.stderr and not all_calls(lab)
+
+
+def test_host_code_is_for_this_cpu_whichever_node_compiles_it(space, cluster):
+    command = ["compile", "models/example/layer.mlir", "--target", "host", "--sweep", "iree-opt-level=O1,O2", "--no-cache"]
+    space.use_iree().run(*command)
+    local = [child["outputs"]["layer.vmfb"] for child in children(space)]
+    with cluster.occupied("merlin"):  # which leaves the node with the other CPU
+        space.run(*command, "--on", "ray")
+    assert [child["outputs"]["layer.vmfb"] for child in children(space)] == local
+    assert all(child["commands"][0][-1].startswith("--iree-llvmcpu-target-cpu-features=") for child in children(space))
+
+
+def test_host_code_is_refused_where_the_cpu_cannot_be_named(space, lab):
+    with lab.occupied("merlin"):
+        said = space.run("compile", space.model(), "--target", "host", "--on", "ray", status=1)
+    assert "this node has another CPU" in said.stderr and not all_calls(lab)
+
+
+@needs_shared
+def test_an_onnx_model_and_its_dispatches(space, cluster):
+    model = space.use_iree().root / "models/mlp/mlp.onnx"
+    space.put(model, min(SHARED.glob("data/merlin/models/**/*.onnx"), key=lambda path: path.stat().st_size).read_bytes())
+    command = ["compile", model, "--target", "spacemit_x60", "--hw", "scalar,RVV", "--build-benchmarks", "--on", "ray"]
+    space.run(*command)
+    assert all(any(name.endswith("_benchmarks.zip") for name in child["outputs"]) for child in children(space))
+    space.run(*command)
+    assert [child["cache"] for child in children(space)] == ["hit", "hit"] and len(cluster.jobs()) == 2
+
+
+def test_a_run_gives_its_result_and_its_compile(space, cluster):
+    space.use_iree()
+    with cluster.occupied("chipyard"):  # which leaves the node with this CPU
+        space.run("run", "host", "models/example/layer.mlir", "--on", "ray", "--label", "far", "--repetitions", "2", "--min-time", "0.01")
+    job = space.job()
+    result = json.loads((space.state / f"results/{job['id']}.json").read_text())
+    assert (result["job"], result["verdict"], result["variant"]) == (job["id"], "passed", "far")
+    assert result["artifact_sha256"] == job["outputs"]["layer.vmfb"] and len(result["measurements"][0]["samples"]) == 2
+    space.run("compile", "models/example/layer.mlir", "--target", "host")
+    assert space.job()["cache"] == "hit"
+    with cluster.occupied("merlin"):
+        space.run("run", "host", "models/example/layer.mlir", "--on", "ray", "--repetitions", "1", "--iree-compile-arg=--iree-opt-level=O2")
+    space.run("compile", "models/example/layer.mlir", "--target", "host", "--iree-compile-arg=--iree-opt-level=O2")
+    assert space.job()["cache"] == "miss"  # that code was for the other CPU
+
+
+def test_a_program_runs_with_its_files(space, cluster):
+    program = space.put(space.base / "show.sh", '#!/bin/sh\necho "on $NODE: $(cat data/x) $1"\n', 0o755)
+    space.put("data/x", "here")
+    assert ": here a b\n" in space.run("run", "host", program, "--file", "data", "--on", "ray", "--", "a b").stdout
+
+
+def test_a_boards_run_goes_to_the_node_that_has_it(space, lab):
+    said = space.run("run", "spacemit_x60", space.model(), "--build-dir", "host-vanilla-release", "--on", "ray", status=1)
+    [job] = lab.jobs()
+    assert lab.node_of(job) == "b" and job["entrypoint_resources"] == {"spacemit_x60": 1}
+    assert "backends/spacemit_x60/config" in said.stderr or "backend config" in said.stderr  # which is that node's, and empty
+
+
+def test_a_build_runs_in_the_checkout_of_a_node(space, cluster):
+    node = cluster.node("a") / "ws"
+    cmake = space.put(cluster.node("a") / "home/.local/bin/cmake", '#!/bin/sh\necho "cmake in $PWD on $NODE"\n', 0o755)
+    space.put(node / ".merlinfs/env", f"PATH={cmake.parent}:/usr/bin:/bin\n")
+    space.put(node / "third_party/iree_bar/CMakeLists.txt", "")
+    assert f"cmake in {node} on a" in space.run("build", "--profile", "vanilla", "--on", "ray").stdout
+    assert not (space.root / "build").exists()
+
+
+def test_a_suite_shares_batches_and_keeps_the_rest_here(space, lab):
+    lines = [f"compile {space.model(name)} {' '.join(ON[:-2])}" for name in "wxyz"]
+    space.run("suite", space.put("suite.txt", "\n".join([*lines, "cache status"])), "--on", "ray")
+    assert len(lab.jobs()) == 2 and len(all_calls(lab)) == 4
+
+
+@pytest.mark.slow
+def test_a_bare_node_sets_itself_up(space, cluster):
+    pip = DATA / "merlinfs/iree-3.10.0/bin/pip"
+    with outside():
+        wheels = fetched("iree-wheels", [pip, "download", "-q", "-d", "{}", "iree-base-compiler[onnx]==3.10.0", "iree-base-runtime==3.10.0"])
+    home = cluster.node("a") / "home/.local"
+    space.put(cluster.node("a") / "ws/.merlinfs/env", f"XDG_DATA_HOME={home}\nPIP_NO_INDEX=1\nPIP_FIND_LINKS={wheels}\n")
+    with cluster.occupied("chipyard"):
+        said = space.use_iree().run("compile", "models/example/layer.mlir", "--target", "host", "--on", "ray")
+    assert f"iree-3.10.0 is installed in {home}" in said.stdout and output(space, "last").stat().st_size

@@ -177,8 +177,8 @@ Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
     Child *child = g_new(Child, 1);
     *child = (Child){.args = args, .title = g_strdup(title)};
     g_ptr_array_add(plan->children, child);
-    FOR_EACH_WORD (name,
-                   WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache", "on"))
+    FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache",
+                               plan_can_move(args->op) ? "on" : NULL))
         if (!arg_given(args, name))
             arg_set(args, name, arg_text(plan->args, name));
     arg_set(args, "detach", NULL);

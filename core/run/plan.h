@@ -78,7 +78,8 @@ Plan *plan_make(const Args *args, Job *job, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
-/* Plans a command that has --on, in place of its own function. The program defines this. */
+/* Whether a command can take --on, and its plan if it has that. The program defines these. */
+bool plan_can_move(const Operation *op);
 bool plan_elsewhere(Plan *plan, const Args *args, GError **error);
 
 /* Makes the plan and drops it. */

@@ -296,8 +296,9 @@ static bool bear_silence(Batch *batch, const GError *cause)
     return false;
 }
 
-/* Ray can only stop all of a batch, so that is how one task is cancelled. */
-static void withdraw_if_cancelled(Batch *batch)
+/* Ray can only stop all of a batch, so that is how one task is cancelled. Gives whether there is
+ * still something to wait for. */
+static bool withdraw_if_cancelled(Batch *batch)
 {
     bool wanted = false, in_the_way = false, was_running = false;
     FOR_EACH (const Task, task, batch->tasks) {
@@ -307,6 +308,7 @@ static void withdraw_if_cancelled(Batch *batch)
     }
     if (!batch->withdrawn && (in_the_way || !wanted))
         batch->withdrawn = ray_job_stop(batch->courier->ray, batch->id, &was_running, NULL);
+    return wanted || !batch->withdrawn;
 }
 
 bool batch_follow(Batch *batch)
@@ -320,9 +322,7 @@ bool batch_follow(Batch *batch)
     batch->silent_since = 0;
     if (over)
         settle(batch);
-    else
-        withdraw_if_cancelled(batch);
-    return !over;
+    return !over && withdraw_if_cancelled(batch);
 }
 
 static void wait_until_stopped(const Batch *batch, int64_t deadline)

@@ -75,6 +75,11 @@ static const struct Route *route_of(const Operation *op)
     return NULL;
 }
 
+bool plan_can_move(const Operation *op)
+{
+    return route_of(op) != NULL;
+}
+
 static void release(Workspace *ws, JobId id)
 {
     g_autoptr(Job) child = job_load(ws, id, NULL);
@@ -129,13 +134,10 @@ static bool escort(Step *step, GError **error)
     return !tasks->len || dispatch_tasks(step, tasks, post, error);
 }
 
-/* A suite's lines that cannot go to Ray stay here. */
 static void hold_children(Plan *plan)
 {
     plan->escort = escort;
     FOR_EACH (Child, child, plan->children) {
-        if (!route_of(child->args->op))
-            arg_set(child->args, "on", NULL);
         child->held = arg_given(child->args, "on") && !child->after_previous &&
                       !arg_given(child->args, "after") && !arg_flag(child->args, "dry-run");
     }

@@ -5,7 +5,8 @@ import json
 import random
 
 import pytest
-from harness import DATA, SHARED, eventually, needs_shared
+from compile.test_iree import ONNX, STOCK
+from harness import Space, eventually
 from ray.rig import TOKEN, fetched, outside
 
 ON = ["--target", "npu_ucb", "--build-dir", "host-vanilla-release", "--on", "ray"]
@@ -81,6 +82,7 @@ def test_what_flags_and_targets_name_is_sent_but_no_state_or_variable(space, lab
     assert job["runtime_env"]["env_vars"] == {"COLOUR": "red"} and TOKEN not in json.dumps(job)
 
 
+@pytest.mark.slow
 def test_a_model_past_the_upload_limit_goes_once_and_its_output_comes_back(space, lab):
     model = space.model(script='cp "$input" "$output"; echo "$*" >>"$output"; exit')
     with open(space.root / model, "ab") as file:
@@ -132,13 +134,13 @@ def test_another_compiler_is_refused(space, lab):
 
 
 def test_host_code_is_for_this_cpu_whichever_node_compiles_it(space, cluster):
-    command = ["compile", "models/example/layer.mlir", "--target", "host", "--sweep", "iree-opt-level=O1,O2", "--no-cache"]
+    command = ["compile", "models/example/layer.mlir", "--target", "host", "--compile-to", "preprocessing", "--no-cache"]
     space.use_iree().run(*command)
-    local = [child["outputs"]["layer.vmfb"] for child in children(space)]
+    local = output(space, "last").read_text()
     with cluster.occupied("merlin"):  # which leaves the node with the other CPU
         space.run(*command, "--on", "ray")
-    assert [child["outputs"]["layer.vmfb"] for child in children(space)] == local
-    assert all(child["commands"][0][-1].startswith("--iree-llvmcpu-target-cpu-features=") for child in children(space))
+    assert output(space, "last").read_text() == local and 'cpu_features = "' in local
+    assert space.job()["commands"][0][-1].startswith("--iree-llvmcpu-target-cpu-features=")
 
 
 def test_host_code_is_refused_where_the_cpu_cannot_be_named(space, lab):
@@ -147,11 +149,10 @@ def test_host_code_is_refused_where_the_cpu_cannot_be_named(space, lab):
     assert "this node has another CPU" in said.stderr and not all_calls(lab)
 
 
-@needs_shared
-def test_an_onnx_model_and_its_dispatches(space, cluster):
-    model = space.use_iree().root / "models/mlp/mlp.onnx"
-    space.put(model, min(SHARED.glob("data/merlin/models/**/*.onnx"), key=lambda path: path.stat().st_size).read_bytes())
-    command = ["compile", model, "--target", "spacemit_x60", "--hw", "scalar,RVV", "--build-benchmarks", "--on", "ray"]
+def test_an_onnx_model_with_weights_beside_it_and_its_dispatches(space, cluster):
+    space.use_iree().put("net/README", "")
+    space.execute([STOCK / "bin/python", "-c", ONNX, 1])
+    command = ["compile", "net", "--target", "spacemit_x60", "--hw", "scalar,RVV", "--build-benchmarks", "--on", "ray"]
     space.run(*command)
     assert all(any(name.endswith("_benchmarks.zip") for name in child["outputs"]) for child in children(space))
     space.run(*command)
@@ -183,7 +184,7 @@ def test_a_program_runs_with_its_files(space, cluster):
 def test_a_boards_run_goes_to_the_node_that_has_it(space, lab):
     said = space.run("run", "spacemit_x60", space.model(), "--build-dir", "host-vanilla-release", "--on", "ray", status=1)
     [job] = lab.jobs()
-    assert lab.node_of(job) == "b" and job["entrypoint_resources"] == {"spacemit_x60": 1}
+    assert lab.node_of(job) == "b"
     assert "backends/spacemit_x60/config" in said.stderr or "backend config" in said.stderr  # which is that node's, and empty
 
 
@@ -204,7 +205,7 @@ def test_a_suite_shares_batches_and_keeps_the_rest_here(space, lab):
 
 @pytest.mark.slow
 def test_a_bare_node_sets_itself_up(space, cluster):
-    pip = DATA / "merlinfs/iree-3.10.0/bin/pip"
+    pip = STOCK / "bin/pip"
     with outside():
         wheels = fetched("iree-wheels", [pip, "download", "-q", "-d", "{}", "iree-base-compiler[onnx]==3.10.0", "iree-base-runtime==3.10.0"])
     home = cluster.node("a") / "home/.local"

@@ -81,6 +81,16 @@ GString *file_read_start(const char *path, size_t size, GError **error)
     return NULL;
 }
 
+GString *file_read_end(const char *path, size_t size)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    off_t length = lseek(fd, 0, SEEK_END), start = MAX(0, length - (off_t)size);
+    GString *end = g_string_set_size(g_string_new(NULL), size);
+    ssize_t count = pread(fd, end->str, size, start);
+    g_string_truncate(end, (size_t)MAX(0, count));
+    return g_string_erase(end, 0, start ? (gssize)strcspn(end->str, "\n") : 0);
+}
+
 /* Reports errno and leaves no partial file. */
 static bool fail_to_write(const char *path, GError **error)
 {

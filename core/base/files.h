@@ -23,6 +23,9 @@ char *file_read_value(const char *path);
 /* Up to `size` bytes from the start of a regular file. */
 GString *file_read_start(const char *path, size_t size, GError **error);
 
+/* The whole lines in its last `size` bytes; empty if it cannot be read. */
+GString *file_read_end(const char *path, size_t size);
+
 /* Makes a file that must not exist yet. */
 bool file_create(const char *path, const void *data, size_t size, mode_t mode, GError **error);
 

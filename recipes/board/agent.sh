@@ -7,6 +7,8 @@ nl='
 case $dir in /*) ;; *) dir=$HOME/$dir ;; esac
 store=$dir/merlinfs-store
 run=$dir/merlinfs-run-$mark
+used=
+watcher=
 export MERLINFS_RUN="$mark"
 
 # On both streams, so that each is known to be complete.
@@ -39,19 +41,26 @@ finish() {
     trap '' EXIT HUP TERM PIPE
     exec 2>/dev/null
     unset MERLINFS_RUN
-    signal_all TERM && for try in 1 2 3 4 5 6 7 8 9 10; do
-        signal_all CONT || break
+    signal_all TERM && for signal in CONT 0 0 0 0 0 0 0 0 KILL KILL; do
+        signal_all $signal || break
         sleep 0.2
     done
-    signal_all KILL
+    # shellcheck disable=SC2086 # hashes
+    [ "$used" ] && cd "$store" && touch -c $used
     rm -rf "$run"
+    kill "$watcher"
 }
 
 # A frozen link gives no end of input, and would keep the board locked.
 watch() {
     exec >/dev/null 2>&1
     trap 'heard=yes' USR1
-    while heard= && sleep "$patience"; do
+    trap 'kill $!; exit' TERM
+    unset MERLINFS_RUN
+    while :; do
+        heard=
+        sleep "$patience" 9<&- &
+        until wait $! || ! kill -0 $!; do :; done
         size=$(ls -ln "$run/part")
         [ "$heard" ] || [ "$size" != "$before" ] || { finish; kill -KILL $$; exit; }
         before=$size
@@ -59,8 +68,9 @@ watch() {
 }
 
 survey() {
-    must mkdir -p "$dir"
-    rm -rf "$dir"/merlinfs-run-*
+    for old in "$dir"/merlinfs-run-*; do
+        [ ! -e "$old" ] || rm -rf "$old"
+    done
     must mkdir -p -m 700 "$store" "$run" "$run/work"
     # shellcheck disable=SC3067
     [ -O "$store" ] || die "$store belongs to another user"
@@ -94,7 +104,7 @@ receive() {
 
 place() {
     case $3 in ./*/*) must mkdir -p "${3%/*}" ;; esac
-    touch -c "$store/$2" &
+    used="$used $2"
     if [ "$1" = link ]; then
         must ln -sf "$store/$2" "$3"
     else
@@ -108,12 +118,16 @@ forget() {
 }
 
 now() {
+    now=0
+    [ "$timed" = timed ] || return
     now=$(date +%s.%N)
     case ${now#*.} in ????????[0-9]) ;; *) read -r now rest </proc/uptime ;; esac
 }
 
-# KEY=VALUE... -- COMMAND...
+# timed|untimed KEY=VALUE... -- COMMAND...
 call() {
+    timed=$1
+    shift
     merlinfs_setsid=$(command -v setsid)
     now
     began=$now

@@ -110,7 +110,7 @@ static bool judge(const Site *site, const Call *call, int status, const Output *
 
 static bool call(Site *site, Step *step, Call *call, GError **error)
 {
-    g_autoptr(List) request = list_of(WORDS("call"));
+    g_autoptr(List) request = list_of(WORDS("call", call->is_timed ? "timed" : "untimed"));
     g_autofree char *command = text_join_words(call->spawn.argv);
     list_add_all(request, call->spawn.env);
     list_add(request, "--");

@@ -51,7 +51,7 @@ static bool repeat(Step *step, Trial *trial, Words argv, Json *elapsed, GError *
     const Run *run = trial->run;
     step->on_line = take_line;
     for (int i = 0; i < run_repetitions(run); i++) {
-        Call call = {{argv}, run->artifact, run->printed};
+        Call call = {{argv}, run->artifact, run->printed, .is_timed = true};
         trial->printed->complete = false;
         if (!trial_call_traced(step, trial, &call, error))
             return false;

@@ -9,10 +9,11 @@
 typedef struct Site Site;
 
 typedef struct {
-    Spawn spawn;       /* of which `argv`, `env`, `out`, `silent` and `tick` apply */
-    const char *name;  /* for messages */
-    GString *copy;     /* see Run.printed */
-    double elapsed_ns; /* set by the call, by the site's own clock */
+    Spawn spawn;      /* of which `argv`, `env`, `out`, `silent` and `tick` apply */
+    const char *name; /* for messages */
+    GString *copy;    /* see Run.printed */
+    bool is_timed;
+    double elapsed_ns; /* then set by the call, by the site's own clock */
 } Call;
 
 /* Strings that these give belong to the plan. */

@@ -58,12 +58,15 @@ def compare(board: Board, port: int, work: str, module: Path, call: list[str], f
     board.configure(port=port)
     ours()
     [with_scp] = measure.medians(3 if first else 1, scp, prepare=prepare)
+    [opening] = measure.medians(1, steps(["ssh", *options, host, "true"]))
     rsync()
     with_ours, with_rsync, measuring = measure.medians(7, ours, rsync, alone, prepare=prepare)
     master.terminate()
     master.wait()
     measure.faster(work, with_ours - measuring, "ssh, scp, ssh", with_scp - measuring, goal)
     measure.faster(work, with_ours - measuring, "rsync and ssh, through an open ControlMaster", with_rsync - measuring, 1)
+    if first:
+        measure.faster(work, with_ours - measuring, "the same, and opening that master", opening + with_rsync - measuring, 1)
 
 
 def run() -> None:

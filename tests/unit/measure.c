@@ -1,0 +1,120 @@
+#include "recipes/measure/isa.h"
+#include "recipes/measure/outputs.h"
+#include "recipes/measure/printed.h"
+
+#include <elf.h>
+
+static int below(size_t count)
+{
+    return g_test_rand_int_range(0, (int)count);
+}
+
+static GString *shuffle_of(Words pieces)
+{
+    GString *text = g_string_new(NULL);
+    for (int count = below(12); count--;)
+        g_string_append(text, pieces[below(g_strv_length((char **)pieces))]);
+    return text;
+}
+
+static void names_of_vectors(void)
+{
+    g_assert_cmpint(isa_vector_bits("rv64imafdc_zicsr_svinval_sv39"), ==, 0);
+    g_assert_cmpint(isa_vector_bits("rv64imafdcv_zicsr"), ==, 128);
+    g_assert_cmpint(isa_vector_bits("rv64i2p1_v1p0_zvl128b1p0_zvl256b1p0_zvl32b1p0"), ==, 256);
+    g_assert_cmpint(isa_vector_bits("+m,+zve32x,-v"), ==, 32);
+    Isa isa = isa_of_flags(WORDS("--iree-llvmcpu-target-triple=riscv64-unknown-elf",
+                                 "--iree-llvmcpu-target-cpu-features=+v,+zvl512b",
+                                 "-iree-llvmcpu-target-cpu-features=+v"));
+    g_assert_cmpstr(isa.arch, ==, "riscv64");
+    g_assert_cmpint(isa.vector_bits, ==, 128);
+}
+
+static void damaged_executables_are_read_safely(void)
+{
+    struct Image {
+        Elf64_Ehdr header;
+        Elf64_Shdr section;
+        char text[24];
+    } whole = {
+        {ELFMAG "\2\1\1", .e_machine = EM_RISCV, .e_shoff = sizeof whole.header, .e_shnum = 1},
+        {.sh_type = SHT_RISCV_ATTRIBUTES, .sh_offset = offsetof(struct Image, text), 24},
+        "riscv rv64i_zvl512b"};
+    g_assert_cmpint(isa_of_bytes((char *)&whole, sizeof whole).vector_bits, ==, 512);
+    for (int round = 0; round < 20000; round++) {
+        size_t size = 1 + (size_t)below(sizeof whole);
+        g_autofree char *bytes = g_memdup2(&whole, size);
+        for (int count = below(4); count--;)
+            bytes[below(size)] = (char)below(256);
+        g_assert_cmpint(isa_of_bytes(bytes, size).vector_bits, <=, 65536);
+    }
+}
+
+static char *print_outputs(const char *type, const int *values, int count)
+{
+    GString *text = g_string_new("EXEC @f\nresult[0]: i32=7\nresult[1]: hal.buffer_view\n");
+    g_string_append_printf(text, "1x%dx%s=[", count, type);
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%d", i ? " " : "", values[i]);
+    return g_string_free(g_string_append(text, "]\n"), FALSE);
+}
+
+static void each_changed_value_is_found(void)
+{
+    for (int round = 0; round < 2000; round++) {
+        int want[20], got[20], count = 1 + below(20), changed = 0;
+        for (int i = 0; i < count; i++) {
+            want[i] = 1000 + below(1000);
+            got[i] = want[i] + !below(5);
+            changed += got[i] != want[i];
+        }
+        bool of_floats = below(2);
+        g_autofree char *expected = print_outputs(of_floats ? "f32" : "i32", want, count);
+        g_autofree char *actual = print_outputs(of_floats ? "f32" : "i32", got, count);
+        g_assert_cmpint(outputs_compare(expected, actual, 1e-4).wrong, ==, changed);
+        g_assert_cmpint(outputs_compare(expected, actual, 1e-4).values, ==, count + 1);
+        g_assert_cmpint(outputs_compare(expected, actual, 1e-2).wrong, ==, of_floats ? 0 : changed);
+        actual[below(strlen(actual) - 6)] = '\0';
+        g_assert_cmpint(outputs_compare(expected, actual, 1e-2).wrong, >, 0);
+    }
+}
+
+static void odd_outputs(void)
+{
+    const char *special = "result[0]: 3xf32=NAN INF 1";
+    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf32=-NAN INF 1", 0).wrong, ==, 0);
+    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf32=1 -INF NAN", 9).wrong, ==, 3);
+    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf16=NAN INF 1", 9).wrong, ==, 1);
+    g_assert_cmpint(outputs_compare("EXEC @f\n", "EXEC @f\n", 9).wrong, ==, 1);
+    g_assert_cmpint(
+        outputs_compare("result[0]: i64=9007199254740993", "result[0]: i64=9007199254740992", 9)
+            .wrong,
+        ==, 1);
+}
+
+static void any_lines_give_valid_json(void)
+{
+    g_autoptr(Printed) printed = printed_new();
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GString) line = shuffle_of(WORDS(
+            "[stats]", "Run complete:", "CSV_HEADER,", "CSV_ROW,", ",", " ", "=", "a", "_ms",
+            ": count=", " avg=", " target=", " run_avg=", "1.5", "-1", "1.e999", "nan", "\xff"));
+        printed_take_line(printed, line->str);
+    }
+    g_autoptr(Json) all = json_pack("[OOOOO]", printed->stats, printed->totals, printed->reported,
+                                    printed->samples, printed->dispatches);
+    g_autofree char *text = json_dumps(all, 0);
+    g_assert_nonnull(text);
+    g_assert_cmpuint(json_object_size(printed->totals), >, 0);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/isa/names", names_of_vectors);
+    g_test_add_func("/isa/damaged", damaged_executables_are_read_safely);
+    g_test_add_func("/outputs/changed", each_changed_value_is_found);
+    g_test_add_func("/outputs/odd", odd_outputs);
+    g_test_add_func("/printed/any", any_lines_give_valid_json);
+    return g_test_run();
+}

@@ -21,7 +21,7 @@ def test_a_real_run_records_what_produced_it(iree):
     assert result["command"].startswith(f"run host {model}") and result["hardware"]["name"]
 
     iree.sh("cp $M/jobs/1/artifacts/layer.* .")
-    iree.run("run", "host", "layer.vmfb", "--repetitions", "2", "--min-time", "0.01")
+    iree.run("run", "host", "layer.vmfb", "--check", "--repetitions", "2", "--min-time", "0.01")
     again = json.loads(iree.read("results/2.json"))
     assert again["compiled_by"] == 1
     assert all(again[key] == result[key] for key in ("model_sha256", "compiler", "flags", "artifact_sha256"))

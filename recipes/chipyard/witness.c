@@ -11,7 +11,7 @@ typedef struct {
 
 struct Witnesses {
     GHashTable *stamps; /* by path */
-    bool too_young;
+    bool doubted;
 };
 
 static Stamp read_stamp(const char *path)
@@ -39,8 +39,13 @@ void witnesses_add(Witnesses *witnesses, const char *path)
     Stamp stamp = read_stamp(path);
     int64_t age =
         g_get_real_time() - stamp.changed.tv_sec * G_USEC_PER_SEC - stamp.changed.tv_nsec / 1000;
-    witnesses->too_young |= age < (stamp.changed.tv_nsec ? FINE_TICK_US : COARSE_TICK_US);
+    witnesses->doubted |= age < (stamp.changed.tv_nsec ? FINE_TICK_US : COARSE_TICK_US);
     g_hash_table_insert(witnesses->stamps, g_strdup(path), g_memdup2(&stamp, sizeof stamp));
+}
+
+void witnesses_doubt(Witnesses *witnesses)
+{
+    witnesses->doubted = true;
 }
 
 static gboolean has_changed(void *path, void *stamp, void *unused)
@@ -51,5 +56,5 @@ static gboolean has_changed(void *path, void *stamp, void *unused)
 
 bool witnesses_agree(const Witnesses *witnesses)
 {
-    return !witnesses->too_young && !g_hash_table_find(witnesses->stamps, has_changed, NULL);
+    return !witnesses->doubted && !g_hash_table_find(witnesses->stamps, has_changed, NULL);
 }

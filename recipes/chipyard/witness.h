@@ -11,4 +11,7 @@ void witnesses_free(Witnesses *witnesses);
 /* Before the file or directory is read. It need not exist. */
 void witnesses_add(Witnesses *witnesses, const char *path);
 
+/* The answer depends on more than files. */
+void witnesses_doubt(Witnesses *witnesses);
+
 bool witnesses_agree(const Witnesses *witnesses);

@@ -29,7 +29,7 @@ GOOD_ROWS = "Model: mlp, Variant: OPU\nCSV, mlp, OPU, 100, 300, 0, 0, 0, 200\nCY
 HANG = "[dn] o=0 sym=first wg_count=1,1,1\n[dc] o=0 wg=0,0,0 cyc=9 ret=0\n[dn] o=1 sym=stuck_matmul wg_count=1,1,1\n"
 
 FIRESIM_FILES = {
-    ".gitignore": "/env.sh\n/deploy/config_*.yaml\n/deploy/results-*\n/deploy/built-hwdb-entries\n",
+    ".gitignore": "/env.sh\n/deploy/config_*.yaml\n/deploy/logs\n/deploy/results-*\n/deploy/built-hwdb-entries\n",
     "sourceme-manager.sh": '[ "$*" = --skip-ssh-setup ] || exit 2\nshift\nsource ./env.sh\nexport FIRESIM_SOURCED=1 PATH=$PATH:$PWD/deploy\n',
     "sim/Configs.scala": "class BaseU250Config extends Config\n",
     "deploy/bit-builder-recipes/xilinx_alveo_u250.yaml": "bit_builder_type: XilinxAlveoU250BitBuilder\nargs: null\n",
@@ -168,9 +168,13 @@ class Lab:
     def standing(self, recipe="opu"):
         return {step: text.split(":")[0] for step, text in self.status(recipe).items()}
 
-    def by_hand(self, *tasks):
+    def begin_by_hand(self, *tasks):
         commands = " && ".join(f"firesim {task}" for task in tasks)
-        return self.space.sh(f"export USER=me; source ./sourceme-manager.sh --skip-ssh-setup; cd deploy; {commands}", cwd=self.deploy.parent)
+        script = f"export USER=me; source ./sourceme-manager.sh --skip-ssh-setup; {commands}"
+        return self.space.spawn(["bash", "-c", script], cwd=self.deploy.parent, stdout=subprocess.DEVNULL, stderr=None)
+
+    def by_hand(self, *tasks):
+        assert self.begin_by_hand(*tasks).wait() == 0, max(self.deploy.glob("logs/*")).read_text()
 
     def with_bitstream(self, recipe="opu"):
         self.do("build-bitstream", recipe)

@@ -175,6 +175,13 @@ def test_rtl_verdicts(lab):
     assert not lab.space.processes("qemu-system-ris")
 
 
+@pytest.mark.parametrize("merlin", [None, {"target": "missing"}])
+def test_programs_need_no_target(lab, merlin):
+    lab.recipe("gem", mode="bare-metal", firesim=None, bare_metal={"config": "GemminiConfig"}, merlin=merlin)
+    lab.do("run", "gem", lab.program("a"), lab.program("b"))
+    assert [lab.results(child)[0]["model"] for child in lab.space.job()["children"]] == ["a", "b"]
+
+
 def test_a_recipe_with_both_takes_vcs_unless_told(fpga):
     fpga.recipe("opu", bare_metal={"config": "GemminiConfig"})
     simulators = []

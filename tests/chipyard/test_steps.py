@@ -120,6 +120,23 @@ def test_work_by_hand_counts(lab):
     assert lab.standing("gem")["build-sim"] == "done"
 
 
+def test_work_under_way_by_hand_is_shown_and_left_alone(lab):
+    lab.space.mount()
+    lab.do("configure-firesim", "opu")
+    lab.habits("wait-place_design")
+    manager = lab.begin_by_hand("buildbitstream")
+    eventually(lambda: lab.status()["build-bitstream"].startswith("running: place_design"))
+    assert "is being built" in lab.fails("all", "opu")
+    lab.habits()
+    assert manager.wait() == 0 and lab.standing()["build-bitstream"] == "done"
+    lab.do("register-hwdb", "opu")
+    lab.do("stage-workload", "opu", lab.program("hang", "", -1))
+    lab.begin_by_hand("infrasetup", "runworkload")
+    eventually((lab.space.home / "driver.pid").exists)
+    assert lab.standing()["run-workload"] == "running"
+    assert "started by hand" in lab.fails("run", "opu", lab.program()) and lab.simulating()
+
+
 @pytest.mark.parametrize(
     ("damage", "why"),
     [

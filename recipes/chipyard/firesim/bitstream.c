@@ -1,9 +1,12 @@
 #include "recipes/chipyard/firesim/bitstream.h"
 
+#include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/hwdb.h"
+#include "recipes/chipyard/firesim/stages.h"
 #include "recipes/chipyard/git/sources.h"
 
 #define WATCHED_BUILDS 8
+#define LOG_READ (128 << 10) /* bytes, at each end */
 
 static int newest_first(const void *one, const void *other)
 {
@@ -87,9 +90,27 @@ bool bitstream_has_other_settings(const Design *design, const Json *record)
     return record && !json_equal(settings, json_object_get(record, "settings"));
 }
 
+Finding bitstream_under_way(const Design *design)
+{
+    Chipyard *cy = design->cy;
+    const char *log = by_hand_log(cy, "buildbitstream");
+    g_autoptr(GString) start = log ? file_read_start(log, LOG_READ, NULL) : NULL;
+    if (!start || !strstr(start->str, chipyard_text(cy, STAGE_VERILOG "%s\n", design->quintuplet)))
+        return (Finding){STEP_TO_DO};
+    g_autoptr(GString) end = file_read_end(log, LOG_READ);
+    g_auto(GStrv) lines = g_strsplit(end->str, "\n", -1);
+    Stages stages = {0};
+    FOR_EACH_WORD (line, lines)
+        stages_read_line(&stages, line);
+    return by_hand_finding(cy, log, stages.name);
+}
+
 Finding bitstream_inspect(const Design *design, bool scan)
 {
     Chipyard *cy = design->cy;
+    Finding under_way = bitstream_under_way(design);
+    if (under_way.standing == STEP_RUNNING)
+        return under_way;
     const char *tarball = bitstream_find(design);
     const char *prebuilt = tarball ? NULL : hwdb_prebuilt(design);
     if (prebuilt)

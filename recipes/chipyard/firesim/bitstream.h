@@ -22,4 +22,7 @@ const Json *bitstream_record(Chipyard *cy, const char *tarball);
 Json *bitstream_settings(const Design *design);
 bool bitstream_has_other_settings(const Design *design, const Json *record);
 
+/* Running if someone is building it by hand. */
+Finding bitstream_under_way(const Design *design);
+
 Finding bitstream_inspect(const Design *design, bool scan);

@@ -5,75 +5,32 @@
 #include "core/store/objects.h"
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/preflight.h"
+#include "recipes/chipyard/firesim/stages.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
 
 #include <stdio.h>
 
 #define ALL_LOCKS (LOCK_VIVADO | LOCK_ELABORATION)
-#define RELAYED "] out: "
 
 typedef struct {
     const Design *design;
     Json *files[CONFIG_KINDS];
     Farm farm;
     const char *time;
-    size_t stages_passed;
-    const char *outcome; /* of Vivado, if it failed */
+    Stages stages;
 } Build;
 
-/* In order. Some repeat, and those that are up to date are left out. */
-static const struct {
-    const char *sign, *name;
-    bool anywhere; /* in its line */
-} stages[] = {
-    {"Building Verilog for ", "verilog"},
-    {"chipyard.Generator", "chisel", true},
-    {"midas.stage.GoldenGateMain", "golden-gate", true},
-    {"Building FPGA driver for ", "driver"},
-    {"Running with Vivado", "vivado"},
-    {"Command: synth_design", "synth_design"},
-    {"Command: opt_design", "opt_design"},
-    {"Command: place_design", "place_design"},
-    {"Command: phys_opt_design", "phys_opt_design"},
-    {"Command: route_design", "route_design"},
-    {"Command: write_bitstream", "write_bitstream"},
-    {"FireSim FPGA Build Completed", "packing"},
-};
-enum { FIRST_VIVADO_STAGE = 4 };
-
-/* At the start of a line only: Vivado also echoes the script that would print them. */
-static const struct {
-    const char *sign, *outcome;
-} failures[] = {
-    {"ERROR: did not meet timing", "missed timing"},
-    {"ERROR: synthesis failed", "synthesis failed"},
-    {"ERROR: first normal implementation failed", "implementation failed"},
-    {"ERROR: bitstream generation failed", "bitstream generation failed"},
-};
-
-static void enter_stage(Step *step, size_t stage)
-{
-    Build *build = step->data;
-    /* Vivado works on a copy, for hours, so others may elaborate and run meanwhile. */
-    if (stage >= FIRST_VIVADO_STAGE && build->stages_passed <= FIRST_VIVADO_STAGE)
-        chipyard_lock(step, build->design->cy, LOCK_VIVADO, NULL);
-    build->stages_passed = stage + 1;
-    step_set_stage(step, stages[stage].name);
-}
-
+/* Vivado takes hours, during which others may elaborate and run. */
 static void read_line(Step *step, const char *line)
 {
     Build *build = step->data;
-    if (*line == '[' && strstr(line, RELAYED))
-        line = strstr(line, RELAYED) + strlen(RELAYED);
-    for (size_t i = 0; !build->outcome && i < G_N_ELEMENTS(failures); i++)
-        if (g_str_has_prefix(line, failures[i].sign))
-            build->outcome = failures[i].outcome;
-    for (size_t i = build->stages_passed; !build->outcome && i < G_N_ELEMENTS(stages); i++)
-        if (stages[i].anywhere ? strstr(line, stages[i].sign) != NULL
-                               : g_str_has_prefix(line, stages[i].sign))
-            enter_stage(step, i);
+    Stages before = build->stages;
+    stages_read_line(&build->stages, line);
+    if (build->stages.is_in_vivado && !before.is_in_vivado)
+        chipyard_lock(step, build->design->cy, LOCK_VIVADO, NULL);
+    if (build->stages.name != before.name)
+        step_set_stage(step, build->stages.name);
 }
 
 /* Now, or the next second that no build has. */
@@ -98,8 +55,9 @@ static Words build_command(Plan *plan, Build *build)
 static bool explain(Step *step, const Build *build, const GError *cause, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(bitstream_path(build->design, build->time));
-    step_fact(step, "outcome", build->outcome ? build->outcome : "failed");
-    if (build->outcome == failures[0].outcome)
+    const char *outcome = build->stages.outcome;
+    step_fact(step, "outcome", outcome ? outcome : "failed");
+    if (streq(outcome, MISSED_TIMING))
         return fail(
             error, EIO,
             "missed timing at %g MHz; lower fpga_frequency or change build_strategy in the "
@@ -107,8 +65,8 @@ static bool explain(Step *step, const Build *build, const GError *cause, GError 
             json_number_value(json_object_get(
                 json_object_get(build->design->build, "platform_config_args"), "fpga_frequency")),
             directory);
-    if (build->outcome)
-        return fail(error, EIO, "%s; see %s/vivado.log", build->outcome, directory);
+    if (outcome)
+        return fail(error, EIO, "%s; see %s/vivado.log", outcome, directory);
     return fail(error, EIO, "firesim buildbitstream failed in the stage %s: %s",
                 job_text(step->plan->job, "stage"),
                 cause ? cause->message : "it left no bitstream");
@@ -136,11 +94,21 @@ static bool keep_record(Step *step, const Build *build, Json *record, GError **e
 static bool was_built_meanwhile(Step *step, const Design *design)
 {
     int64_t submitted = text_parse_time(job_text(step->plan->job, "submitted"));
-    if (bitstream_inspect(design, false).time <= submitted ||
+    int64_t built = bitstream_inspect(design, false).time;
+    if (built <= submitted || built > g_get_real_time() ||
         bitstream_inspect(design, true).standing != STEP_DONE)
         return false;
     step_log(step, "# %s was built while this job waited", bitstream_find(design));
     return true;
+}
+
+/* Each would delete the other's directory. */
+static bool refuse_twin(const Design *design, GError **error)
+{
+    Finding finding = bitstream_under_way(design);
+    return finding.standing != STEP_RUNNING ||
+           fail(error, EBUSY, "this bitstream is being built: %s; wait for that, or end it",
+                finding.detail);
 }
 
 static bool build_bitstream(Step *step, GError **error)
@@ -148,6 +116,8 @@ static bool build_bitstream(Step *step, GError **error)
     Build *build = step->data;
     const Design *design = build->design;
     if (!pins_enter(step, design->cy, ALL_LOCKS, error))
+        return false;
+    if (!refuse_twin(design, error))
         return false;
     if (was_built_meanwhile(step, design))
         return true;
@@ -180,7 +150,7 @@ static bool require_files(Plan *plan, const Design *design, GError **error)
 {
     const char *makefrag = json_get_text(design->build, "TARGET_PROJECT_MAKEFRAG");
     const char *builder = json_get_text(design->build, "bit_builder_recipe");
-    return design_require_manager(plan, design, error) &&
+    return design_require_manager(plan, design, error) && refuse_twin(design, error) &&
            (!makefrag ||
             plan_require_file(plan, makefrag, "correct the recipe's TARGET_PROJECT_MAKEFRAG",
                               error)) &&

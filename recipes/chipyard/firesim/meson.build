@@ -1,6 +1,7 @@
 sources += files(
   'bitstream.c',
   'build.c',
+  'by_hand.c',
   'config.c',
   'configure.c',
   'design.c',
@@ -9,5 +10,6 @@ sources += files(
   'preflight.c',
   'simulate.c',
   'stage.c',
+  'stages.c',
   'workload.c',
 )

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "recipes/chipyard/firesim/bitstream.h"
+#include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/config.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/firesim/workload.h"
@@ -213,6 +214,13 @@ static bool flash(Step *step, GError **error)
     Chipyard *cy = simulation->design->cy;
     if (!pins_enter(step, cy, LOCK_ELABORATION, error) || !describe_hardware(simulation, error))
         return false;
+    g_autofree char *slot = g_path_get_dirname(simulation->live);
+    pid_t other = by_hand_process(slot, "+prog0=");
+    if (other)
+        return fail(error, EBUSY,
+                    "a simulation that was started by hand is on the FPGA, as process %d; wait "
+                    "for it, or run `firesim kill`",
+                    other);
     const char *change = sources_difference(cy, simulation->experiment->hardware, false);
     if (change)
         step_fact(step, "warning",

@@ -2,6 +2,7 @@
 
 #include "core/base/yaml_edit.h"
 #include "core/op/parse.h"
+#include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/guest.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/firesim/simulate.h"
@@ -380,6 +381,10 @@ Finding run_workload_inspect(const Design *design)
 {
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
+    const char *manager = workload ? by_hand_log(cy, "runworkload") : NULL;
+    const Json *shared = manager ? read_json(cy, workload_file(cy, design->shared_workload)) : NULL;
+    if (manager && streq(json_get_text(shared, "benchmark_name"), workload))
+        return by_hand_finding(cy, manager, NULL);
     const char *path = workload ? workload_newest_log(cy, workload, NULL) : NULL;
     if (!path)
         return (Finding){STEP_TO_DO};

@@ -82,7 +82,10 @@ static const Run *add_run(Plan *plan, Experiment *experiment, const Args *args, 
 
 static bool add_bare_run(Plan *plan, Experiment *experiment, GError **error)
 {
-    const Run *run = add_run(plan, experiment, plan->args, error);
+    Args *args = plan_own(plan, args_copy(plan->args), (GDestroyNotify)args_free);
+    if (!arg_given(args, "target") && !backend_target(experiment->backend))
+        arg_set(args, "target", "none"); /* nothing is compiled */
+    const Run *run = add_run(plan, experiment, args, error);
     if (!run || !run_refuse(run, WORDS("arg", "function", "input", "repetitions"),
                             "cannot reach a bare-metal program", error))
         return false;
@@ -153,7 +156,7 @@ static bool plan_inputs(Plan *plan, Experiment *experiment, GError **error)
         is_bare |= program_kind(path) == PROGRAM_BARE_METAL;
     }
     const char *simulator = choose_simulator(experiment->cy, args, is_bare, error);
-    if (!simulator || !sweep_plan(plan, args, target ? target : "host", error))
+    if (!simulator || !sweep_plan(plan, args, target && !is_bare ? target : "host", error))
         return false;
     if (is_bare && plan->children->len)
         return true;

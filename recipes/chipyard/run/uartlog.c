@@ -388,15 +388,10 @@ void uartlog_feed(Uartlog *log, const char *bytes, size_t size)
     }
 }
 
-void uartlog_feed_tail(Uartlog *log, const char *path, off_t size)
+void uartlog_feed_tail(Uartlog *log, const char *path, size_t size)
 {
-    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    off_t start = MAX(0, lseek(fd, 0, SEEK_END) - size);
-    g_autofree char *tail = g_malloc((size_t)size);
-    ssize_t count = pread(fd, tail, (size_t)size, start);
-    const char *whole = start && count > 0 ? memchr(tail, '\n', (size_t)count) : tail;
-    if (count > 0 && whole)
-        uartlog_feed(log, whole, (size_t)(tail + count - whole));
+    g_autoptr(GString) end = file_read_end(path, size);
+    uartlog_feed(log, end->str, end->len);
 }
 
 Json *uartlog_results(Uartlog *log)

@@ -18,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uartlog, uartlog_free)
 void uartlog_feed(Uartlog *log, const char *bytes, size_t size);
 
 /* Feeds it the last `size` bytes of a file, from the first whole line. */
-void uartlog_feed_tail(Uartlog *log, const char *path, off_t size);
+void uartlog_feed_tail(Uartlog *log, const char *path, size_t size);
 
 /* Ends the reading, and gives an array that the log owns. Each result has `verdict` and
  * `measurements`, and where the log shows them `model`, `variant`, `time`, `raw_verdict`,

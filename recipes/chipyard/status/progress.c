@@ -122,7 +122,10 @@ GPtrArray *progress_read(Chipyard *cy, bool scan)
     if (streq(cy->mode, "firesim"))
         add_fpga_steps(&progress, scan);
     history_each(cy->ws, take_job, &progress);
-    FOR_EACH (Milestone, step, progress.steps)
+    FOR_EACH (Milestone, step, progress.steps) {
+        if (step->output.standing == STEP_RUNNING) /* by hand */
+            step->job = 0;
         step->shown = with_job(cy, step);
+    }
     return progress.steps;
 }

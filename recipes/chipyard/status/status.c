@@ -94,7 +94,8 @@ static char *next_command(const Report *report)
         return g_strdup("chipyard set-path /path/to/chipyard");
     FOR_EACH (const Milestone, step, report->steps)
         if (step->shown.standing == STEP_RUNNING)
-            return g_strdup_printf("jobs wait " JOB_ID, step->job);
+            return step->job ? g_strdup_printf("jobs wait " JOB_ID, step->job)
+                             : g_strconcat("chipyard status ", report->cy->name, NULL);
     FOR_EACH (const Milestone, step, report->steps) {
         g_autoptr(List) words =
             step->output.standing != STEP_DONE ? step_words(report->cy, step) : NULL;

@@ -1,0 +1,15 @@
+/* Work that someone has started outside merlinfs. FireSim takes no locks, so only processes show
+ * it.
+ */
+#pragma once
+
+#include "recipes/chipyard/chipyard.h"
+
+/* A process in that directory with `word` in its command line that no job started; or 0. */
+pid_t by_hand_process(const char *directory, const char *word);
+
+/* The log of a manager that is doing that task in this checkout; or NULL. */
+const char *by_hand_log(Chipyard *cy, const char *task);
+
+/* `doing` may be NULL. */
+Finding by_hand_finding(Chipyard *cy, const char *log, const char *doing);

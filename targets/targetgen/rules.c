@@ -115,16 +115,17 @@ static Json *expand(const Yaml *rule, const Json *scope)
 {
     if (!rule)
         return NULL;
+    if (!rule->items || !rule->items->len)
+        return expand_scalar(rule, scope);
     if (!rule->keys)
-        return rule->items ? expand_list(rule, scope) : expand_scalar(rule, scope);
-    const Yaml *first = array_item(rule->keys, 0), *value = array_item(rule->items, 0);
-    if (first && streq(first->text, "if"))
+        return expand_list(rule, scope);
+    const Yaml *first = rule->keys->pdata[0], *value = rule->items->pdata[0];
+    if (streq(first->text, "if"))
         return holds(value->text, scope) ? expand_map(rule, 1, scope)
                                          : expand(otherwise(rule), scope);
-    if (first && streq(first->text, "for"))
+    if (streq(first->text, "for"))
         return expand_loop(rule, value->text, scope);
-    return first && streq(first->text, "template") ? expand_file(value, scope)
-                                                   : expand_map(rule, 0, scope);
+    return streq(first->text, "template") ? expand_file(value, scope) : expand_map(rule, 0, scope);
 }
 
 static YamlDoc *load(const char *file)

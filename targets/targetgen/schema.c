@@ -34,7 +34,7 @@ static bool is_path(const Yaml *node)
 
 static bool is_filled(const Yaml *node)
 {
-    return node->items ? node->items->len > 0 : node->text[0] != '\0';
+    return node->items ? node->items->len > 0 : !streq(node->text, "");
 }
 
 static bool is_tile(const Yaml *node)
@@ -223,7 +223,7 @@ static Json *read_field(Reader *reader, const Field *field, const Yaml *node, co
                  check(reader, node, place, type, type->items ? NULL : field->choices);
     if (type->kind == YAML_MAP)
         return read_map(reader, field->path, node, place);
-    if (!valid)
+    if (!valid || !node)
         return type->kind == YAML_LIST ? json_array() : json_null();
     return type->items ? read_items(reader, field, node) : yaml_to_json(node);
 }

@@ -3,7 +3,7 @@
 import shutil
 from typing import Any
 
-import yaml  # type: ignore[import]
+import yaml
 from harness import MERLINFS, SOURCE
 from measure import medians, process, under, within, workspace
 

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 
+import manual
 import pytest
 from harness import MERLINFS, eventually, pairs
 from ray.rig import shared_cluster
@@ -193,6 +194,10 @@ def test_runs_at_once_take_turns(target):
     for process in [target.space.spawn([MERLINFS, "targetgen", *words]) for words in commands]:
         assert not process.communicate()[1]
     assert target.go_on()["current_stage"] == "device"
+
+
+def test_the_manual(target):
+    assert manual.follow(target.space.mount(), "docs/targetgen.md").endswith("outcome completed\n")
 
 
 def test_in_the_tree(target):

@@ -30,6 +30,7 @@ static struct {
     Fd poller;
     Client listener;
     Client children;
+    GHashTable *clients; /* owns them; some are still connected when we leave */
     GPtrArray *watchers;
     struct rlimit descriptors; /* as inherited */
     int64_t sync_due;          /* 0 while all is on the disk */
@@ -95,9 +96,12 @@ static void accept_client(void)
 {
     g_auto(Fd) fd = accept4(runner.listener.fd, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
-    if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.uid == geteuid())
-        listen_to(g_memdup2(&(Client){.fd = g_steal_fd(&fd)}, sizeof(Client)));
+    if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
+        peer.uid != geteuid())
+        return;
+    Client *client = g_memdup2(&(Client){.fd = g_steal_fd(&fd)}, sizeof(Client));
+    g_hash_table_add(runner.clients, client);
+    listen_to(client);
 }
 
 static void drop_client(Client *client)
@@ -106,7 +110,7 @@ static void drop_client(Client *client)
     g_ptr_array_remove_fast(runner.watchers, client);
     epoll_ctl(runner.poller, EPOLL_CTL_DEL, client->fd, NULL);
     close(client->fd);
-    g_free(client);
+    g_hash_table_remove(runner.clients, client);
 }
 
 static void watch(Client *client, JobId id)
@@ -189,6 +193,7 @@ static bool settle_in(GError **error)
         return fail_errno(error, "cannot start the runner");
     listen_to(&runner.children);
     listen_to(&runner.listener);
+    runner.clients = g_hash_table_new_full(NULL, NULL, g_free, NULL);
     runner.watchers = g_ptr_array_new();
     return true;
 }

@@ -1,4 +1,5 @@
-/* The files that an answer was read from, to tell with one stat() each whether it still holds. */
+/* The files that an answer was read from, to tell quickly whether it still holds: by one
+ * stat() each, or by the silence of inotify. For one thread. */
 #pragma once
 
 #include "core/base/files.h"
@@ -14,4 +15,4 @@ void witnesses_add(Witnesses *witnesses, const char *path);
 /* The answer depends on more than files. */
 void witnesses_doubt(Witnesses *witnesses);
 
-bool witnesses_agree(const Witnesses *witnesses);
+bool witnesses_agree(Witnesses *witnesses);

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 
 import pytest
 import yaml
@@ -91,13 +92,18 @@ def test_status_follows_every_change_at_once(lab):
     good = hwdb.read_text()
 
     def becomes(step, standing, change):
-        eventually(lambda: len({json.dumps(lab.status()) for _ in range(50)}) == 1)
+        time.sleep(0.05)  # an answer is remembered only once its files are no longer young
+        for _ in range(5):
+            lab.status()
         change()
         assert lab.standing()[step] == standing, lab.status()
 
     becomes("register-hwdb", "failed", lambda: hwdb.write_text("a: [b"))
     becomes("register-hwdb", "stale", lambda: hwdb.write_text(good.replace("firesim.tar", "gone.tar")))
     becomes("register-hwdb", "done", lambda: hwdb.write_text(good))
+    becomes("build-firemarshal", "to do", lambda: write(lab.root, {"software/firemarshal/images/firechip/br-base/br-base.img": ""}))
+    becomes("build-firemarshal", "done", lambda: write(lab.root, {"software/firemarshal/images/firechip/br-base/br-base-bin": ""}))
+    becomes("build-firemarshal", "to do", lambda: (lab.root / "software/firemarshal/images").rename(lab.root / "software/firemarshal/old"))
     becomes("build-bitstream", "stale", lambda: lab.upstream.commit(lab.root / "sims/firesim", {"x": "y"}))
     becomes("build-bitstream", "done", lambda: lab.git(lab.root / "sims/firesim", "checkout", "-q", "HEAD^"))
     becomes("checkout", "done", lambda: lab.git(lab.root / "generators/saturn", "checkout", "-q", "main"))

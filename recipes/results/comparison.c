@@ -154,7 +154,7 @@ static const Row *choose_baseline(const Table *table, Words asked)
     return NULL;
 }
 
-static void note_failures(Row *row)
+static void note_doubts(Row *row)
 {
     const Variant *variant = row->variant;
     if (variant->newest != row->newest->result && result_has_failed(variant->newest))
@@ -166,6 +166,8 @@ static void note_failures(Row *row)
         list_addf(row->notes, "%s, but accepted", row->newest->result->cell[R_VERDICT]);
     if (streq(row->newest->result->cell[R_TRACED], "true"))
         list_add(row->notes, "traced");
+    if (streq(row->newest->result->cell[R_BUSY], "true") && !measure_is_empty(row->newest))
+        list_add(row->notes, "busy machine");
 }
 
 static void compare_with(Row *row, const Row *baseline)
@@ -216,7 +218,7 @@ static void judge(Table *table, Words baselines)
             list_add(row->notes, "baseline");
         if (table->baseline && row->is_comparable)
             compare_with(row, table->baseline);
-        note_failures(row);
+        note_doubts(row);
     }
     g_ptr_array_sort_with_data(table->rows, compare_rows, (void *)table->baseline);
 }

@@ -128,6 +128,11 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
     case R_TRACED:
     case R_ACCEPTED:
         return g_strdup(json_is_true(json_object_get(result, plain_keys[cell])) ? "true" : "false");
+    case R_BUSY: {
+        double cores = json_number_value(json_object_get(hardware, "cores")),
+               load = json_number_value(json_object_get(result, "load"));
+        return g_strdup(cores > 0 && load > cores ? "true" : "false");
+    }
     case R_FLAGS: {
         g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
         return text_join_words(list_words(flags));

@@ -6,7 +6,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION "2" /* change it with the cells, and old lines are made again */
+#define DIGEST_VERSION "3" /* change it with the cells, and old lines are made again */
 #define HOTTEST_DISPATCHES 10
 
 typedef enum {
@@ -19,6 +19,7 @@ typedef enum {
     R_VERDICT,
     R_TRACED,   /* "true" or "false" */
     R_ACCEPTED, /* likewise: the user has said that this kind of failure is harmless */
+    R_BUSY,     /* likewise: the load average was above the number of cores */
     R_CPU,
     R_TARGET,
     R_HW,

@@ -129,6 +129,7 @@ static const Column columns[] = {
     {"samples", M_COUNT, NUMBER},
     {"traced", R_TRACED},
     {"accepted", R_ACCEPTED},
+    {"busy", R_BUSY},
     {"cpu", R_CPU},
     {"target", R_TARGET},
     {"hw", R_HW},

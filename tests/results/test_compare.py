@@ -76,7 +76,9 @@ def test_doubtful_comparisons_say_so(space):
     store(space, 2, "edited", around(10), model_sha256="b")
     store(space, 3, "default", around(20), target="tuned")
     store(space, 4, "same", around(30), artifact_sha256="x")
-    assert [row["notes"] for row in compare(space)] == ["baseline", "another model file", "target tuned", "same artifact"]
+    store(space, 5, "rushed", around(40), hardware={"name": "desk", "cores": 2}, load=2.5)
+    store(space, 6, "calm", around(50), hardware={"name": "desk", "cores": 2}, load=1.5)
+    assert [row["notes"] for row in compare(space)] == ["baseline", "another model file", "target tuned", "same artifact", "busy machine", "-"]
 
 
 def test_failures_are_shown_and_win_nothing(space):

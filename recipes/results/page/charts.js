@@ -87,8 +87,8 @@ function drawSeries({ points, colour }) {
 }
 
 // `series` is [{name, colour, points: [{job, time, mean, verdict, failed}]}]; logOf(job) is a URL or null.
-function historyChart(series, unit, logOf) {
-  const [width, height, left, top, bottom] = [400, 170, 62, 8, 22];
+function historyChart(series, unit, height, logOf) {
+  const [width, left, top, bottom] = [400, 62, 8, 22];
   const points = series.flatMap(({ name, points }) => points.map(point => Object.assign(point, { name })));
   const means = points.map(point => point.mean), times = points.map(point => point.time);
   const [low, high, first, last] = [least(means), most(means), least(times), most(times)];

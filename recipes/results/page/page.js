@@ -95,7 +95,8 @@ function historyOf(table) {
     colour: row.colour,
     points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict, failed]) => ({ job, time: Date.parse(time), mean, verdict, failed })),
   }));
-  return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, logOf);
+  const height = table.rows.length > 4 || table.rows.some(row => row.dispatches) ? 200 : 120;
+  return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, height, logOf);
 }
 
 function dispatchList({ dispatches: { unit, count, total, hottest }, colour, dispatches_job }) {

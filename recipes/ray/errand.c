@@ -229,16 +229,12 @@ static bool take_results(Step *step, GError **error)
     const Json *results = json_object_get(errand->outcome, "results");
     for (size_t i = 0; i < json_array_size(results); i++) {
         Json *result = json_array_get(results, i);
-        g_autofree char *variant =
-            errand->work->backend
-                ? compilation_variant(step->plan->args, json_get_text(result, "hw"))
-                : NULL;
-        FOR_EACH_WORD (key, WORDS("job", "time"))
+        if (!json_is_object(result))
+            return fail(error, EPROTO, "the node sent a result that is none");
+        FOR_EACH_WORD (key, WORDS("job", "time", "command", "inputs", "compiled_by",
+                                  errand->work->checkout ? NULL : "workspace_commit"))
             json_object_del(result, key);
-        if (variant)
-            json_set_text(result, "variant", variant);
         json_set_text(result, "node", errand->node);
-        json_object_set(result, "inputs", json_object_get(step->plan->job->record, "inputs"));
         if (!result_publish(step, result, error))
             return false;
     }

@@ -1,7 +1,7 @@
 /* --on ray: which commands can go, how each is planned, and how a parent sends its children in
  * batches. Such children are held back from the queue until there is news for them, so a large
  * sweep has few processes here. */
-#include "core/base/text.h"
+#include "core/base/elf.h"
 #include "core/job/submit.h"
 #include "core/ray/cluster.h"
 #include "core/run/link.h"
@@ -22,14 +22,39 @@ static bool plan_compile(Plan *plan, Work *work, GError **error)
            (work->compilation = compilation_plan(plan, plan->args, work->target, error));
 }
 
+static bool open_backend(Plan *plan, Work *work, const char *option, GError **error)
+{
+    work->backend = plan_own(plan, backend_open(plan->ws, arg_text(plan->args, option), error),
+                             (GDestroyNotify)backend_free);
+    return work->backend != NULL;
+}
+
+static bool plan_in_checkout(Plan *plan, Work *work, GError **error)
+{
+    errand_add_step(plan, work);
+    return !g_str_has_prefix(plan->args->op->name, "chipyard run") ||
+           open_backend(plan, work, "recipe", error);
+}
+
+static bool names_programs(const Args *args)
+{
+    g_autoptr(ElfFile) first =
+        arg_given(args, "model") ? elf_read(arg_words(args, "model")[0]) : NULL;
+    return first || !arg_given(args, "model");
+}
+
 /* The backend's config is the node's, so nothing of that is checked here. */
 static bool plan_run(Plan *plan, Work *work, GError **error)
 {
     const Args *args = plan->args;
-    work->backend = plan_own(plan, backend_open(plan->ws, arg_text(args, "backend"), error),
-                             (GDestroyNotify)backend_free);
-    if (!work->backend)
+    if (!open_backend(plan, work, "backend", error))
         return false;
+    if (work->backend->kind->plan_request && names_programs(args)) {
+        work->checkout = "chipyard";
+        return plan_in_checkout(plan, work, error);
+    }
+    if (!arg_given(args, "model"))
+        return fail_syntax(error, "run needs MODEL: %s", input_options->help);
     work->target =
         arg_given(args, "target") ? arg_text(args, "target") : backend_target(work->backend);
     if (work->target && !sweep_plan(plan, args, work->target, error))
@@ -40,12 +65,6 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     const Run *run = run_prepare(plan, work->backend, args, error);
     work->compilation = run ? run->compilation : NULL;
     return run != NULL;
-}
-
-static bool plan_in_checkout(Plan *plan, Work *work, GError **error)
-{
-    errand_add_step(plan, work);
-    return true;
 }
 
 static bool plan_as_usual(Plan *plan, Work *work, GError **error)
@@ -170,8 +189,8 @@ bool plan_elsewhere(Plan *plan, const Args *args, GError **error)
     work->checkout = route->checkout;
     if (!route->plan(plan, work, error) || !check_cluster(plan, error))
         return false;
-    if (plan->dry && route->checkout)
-        plan_note(plan, "in the workspace of a node that has the resource %s", route->checkout);
+    if (plan->dry && work->checkout)
+        plan_note(plan, "in the workspace of a node that has the resource %s", work->checkout);
     if (plan->children->len)
         hold_children(plan);
     return true;

@@ -6,14 +6,17 @@
 #include "core/ray/state.h"
 #include "core/run/device.h"
 #include "recipes/backend.h"
+#include "recipes/chipyard/firesim/simulate.h"
 
 #define LEASES "resources/leases"
 #define FIELDS WORDS("Lease ID", "lease_id", "Resource", "resource_type", "Status", "status")
 
-/* That of the backend of this name; else the name is the device's own. */
+/* That of the backend of this name. Merlin's users call the FPGA firesim_u250 and the like. */
 static char *device_of(const Workspace *ws, const char *resource)
 {
     g_autoptr(Backend) backend = resource ? backend_open(ws, resource, NULL) : NULL;
+    if (resource && !backend && g_str_has_prefix(resource, "firesim"))
+        return g_strdup(FPGA_DEVICE);
     char *device = backend ? backend->kind->device(backend) : NULL;
     return device ? device : g_strdup(resource ? resource : "");
 }
@@ -129,7 +132,7 @@ static bool list(const Args *args, GString *out, GError **error)
 
 static const Option reserve_options[] = {
     {"resource_type", OPTION_TEXT, POSITIONAL | REQUIRED, "RESOURCE",
-     "a backend, which holds its device, or any other name"},
+     "a backend, firesim_u250 for the FPGA, or any other name"},
     {"owner", OPTION_TEXT, REQUIRED, "NAME", "the name that others see"},
     {"metadata", OPTION_TEXT, REPEATED, "KEY=VALUE", "for the record"},
     {0},

@@ -176,14 +176,16 @@ static bool add_arguments(Draft *draft, GError **error)
     return true;
 }
 
+/* A checkout is named as it is on the node. */
 static bool add_named_inputs(Draft *draft, GError **error)
 {
     g_autoptr(GPtrArray) options = operation_options(draft->args->op);
-    FOR_EACH (const Option, option, options)
-        FOR_EACH_WORD (path,
-                       option->type == OPTION_INPUT ? arg_words(draft->args, option->name) : NULL)
+    FOR_EACH (const Option, option, options) {
+        bool is_sent = option->type == OPTION_INPUT && !streq(option->name, "chipyard-root");
+        FOR_EACH_WORD (path, is_sent ? arg_words(draft->args, option->name) : NULL)
             if (path[0] == '/' && !add_path(draft, path, error))
                 return false;
+    }
     return true;
 }
 
@@ -191,7 +193,7 @@ static bool add_inputs(Draft *draft, Step *step, const Work *work, GError **erro
 {
     json_set_text(draft->places, draft->ws->root, work->checkout ? "." : SCRATCH_MARK);
     if (work->checkout)
-        return add_named_inputs(draft, error);
+        return add_named_inputs(draft, error) && add_arguments(draft, error);
     if (!work->compilation)
         json_object_set_new(draft->order, "tools", tools_describe_runtime(draft->args));
     else if (!add_compilation(draft, step, work->compilation, !work->backend, error))
@@ -208,10 +210,11 @@ static void place(Task *task, const Work *work)
 {
     const Backend *backend = work->backend;
     g_autofree char *device = backend ? backend->kind->device(backend) : NULL;
-    task->resources = list_of(WORDS(work->checkout));
+    task->resources = list_new();
     task->share = work->checkout ? CHECKOUT_SHARE : 1;
     if (backend && backend->recipe)
         list_add_all(task->resources, WORDS(backend->name, device));
+    list_add_all(task->resources, WORDS(work->checkout));
     task->whole_node = backend && streq(backend->name, "host");
 }
 

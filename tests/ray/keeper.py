@@ -60,4 +60,5 @@ with open(f"{directory}/lock") as held:
     gone = f"{os.path.basename(directory)}.gone"
     subprocess.run(["umount", "-l", directory])
     os.rename(os.path.basename(directory), gone, src_dir_fd=parent, dst_dir_fd=parent)
-    shutil.rmtree(gone, ignore_errors=True, dir_fd=parent)
+    for _ in range(20):  # Ray is still writing
+        shutil.rmtree(gone, ignore_errors=True, dir_fd=parent)

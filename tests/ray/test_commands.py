@@ -158,6 +158,11 @@ def test_a_reservation_is_the_backends_lease(space):
     assert "by hand" in space.run("backend", "lease", "host").stdout
 
 
+def test_merlins_name_for_the_fpga_holds_it_for_every_recipe(space):
+    space.run("ray", "resources", "reserve", "firesim_u250", "--owner", "ann")
+    assert all("owner ann" in space.run("backend", "lease", recipe).stdout for recipe in ("gemmini_u250", "saturn_opu_u250"))
+
+
 def test_one_of_many_gets_a_reservation(space):
     rivals = [space.spawn([MERLINFS, "ray", "resources", "reserve", "fpga", "--owner", n]) for n in range(10)]
     assert sorted(rival.wait() for rival in rivals) == [0] + [1] * 9

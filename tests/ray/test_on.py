@@ -5,9 +5,11 @@ import json
 import random
 
 import pytest
+from board.rig import LAYER, QUICK, Board, results
 from compile.test_iree import ONNX, STOCK
 from harness import Space, eventually
-from ray.rig import TOKEN, fetched, outside
+from manual import follow
+from ray.rig import ADDRESS, TOKEN, fetched, outside
 
 ON = ["--target", "npu_ucb", "--build-dir", "host-vanilla-release", "--on", "ray"]
 
@@ -181,11 +183,28 @@ def test_a_program_runs_with_its_files(space, cluster):
     assert ": here a b\n" in space.run("run", "host", program, "--file", "data", "--on", "ray", "--", "a b").stdout
 
 
-def test_a_boards_run_goes_to_the_node_that_has_it(space, lab):
-    said = space.run("run", "spacemit_x60", space.model(), "--build-dir", "host-vanilla-release", "--on", "ray", status=1)
-    [job] = lab.jobs()
-    assert lab.node_of(job) == "b"
-    assert "backends/spacemit_x60/config" in said.stderr or "backend config" in said.stderr  # which is that node's, and empty
+def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):
+    node = Space(cluster.node("b"))
+    board = Board(node, name=f"board-{space.base.name}")
+    try:
+        board.configure()
+        space.use_iree().run("run", "spacemit_x60", LAYER, "--target", "host", "--sweep", "iree-opt-level=O1,O2", *QUICK, "--on", "ray")
+    finally:
+        board.server.terminate()
+        board.server.wait()
+    assert [(result["backend"], result["variant"]) for result in results(space)] == [("spacemit_x60", f"iree-opt-level=O{n}") for n in (1, 2)]
+    assert [cluster.node_of(job) for job in cluster.jobs()] == ["b"]
+
+
+def test_chipyard_goes_to_the_node_that_has_one(space, cluster):
+    said = space.run("chipyard", "build-bitstream", "saturn_opu_u250", "--on", "ray", status=1)
+    assert "chipyard set-path" in said.stderr and [cluster.node_of(job) for job in cluster.jobs()] == ["b"]
+
+
+def test_the_manual(space, cluster):
+    del space.env["RAY_ADDRESS"]
+    said = follow(space.use_iree().mount(), "docs/ray.md", {"http://head:8265": ADDRESS})
+    assert "done\n" in said and "\nnode " in said and len(results(space)) == 1
 
 
 def test_a_build_runs_in_the_checkout_of_a_node(space, cluster):

@@ -1,0 +1,100 @@
+"""--on ray and the ray commands, with replies that only a stand-in gives on demand."""
+
+import base64
+import hashlib
+import json
+import random
+
+import pytest
+from ray.standin import Dashboard, labels
+
+COMPILE = ["compile", "m.mlir", "--target", "spacemit_x60", "--no-cache", "--on", "ray"]
+SOURCE = "// m\n"
+
+
+def file(content):
+    return {"hash": hashlib.sha256(content.encode()).hexdigest(), "data": base64.b64encode(content.encode()).decode()}
+
+
+class Pretender(Dashboard):
+    """Has a node, which gives these events for any batch, after which the job ends as `endings` say."""
+
+    def __init__(self):
+        super().__init__()
+        self.files = {"m.mlir": file(SOURCE), "m.vmfb": file("code")}
+        result = {"verdict": "passed", "measurements": [{"name": "f", "unit": "ns", "mean": 1, "samples": [1]}]}
+        end = {"exit": 0, "files": self.files, "commands": [["x"]], "tools": {"x": {}}, "results": [result], "cpu": "c"}
+        self.events = [{"task": 0, "begin": "n"}, {"task": 0, "activity": "a"}, {"task": 0, "log": "l\n"}, {"task": 0, "end": end}, {"last": True}]
+        self.endings = []
+        self.damage = lambda value: value
+
+    def answer(self, method, path, headers, body):
+        status, value = self.truth(method, path, headers, body)
+        return status, value if isinstance(value, bytes) else self.damage(json.loads(json.dumps(value)))
+
+    def truth(self, method, path, headers, body):
+        if path.startswith("/api/v0/nodes"):
+            return 200, {"data": {"result": {"result": [{"state": "ALIVE", "node_id": "n", "node_ip": "n", "resources_total": {"CPU": 1}}]}}}
+        if path.startswith("/api/v0/logs?"):
+            return 200, {"data": {"result": {"internal": [f"{name}.0.0" for name in self.jobs]}}}
+        if path.startswith("/api/v0/logs/file") and ".0.0" in path:
+            return 200, self.events
+        if method == "GET" and path.removeprefix("/api/jobs/") in self.jobs:
+            return 200, self.endings.pop(0) if self.endings else {"status": "SUCCEEDED", "driver_node_id": "n"}
+        return super().answer(method, path, headers, body)
+
+
+@pytest.fixture
+def pretender(space):
+    space.use_standin().put("m.mlir", SOURCE)
+    with Pretender() as server:
+        space.env.update(RAY_ADDRESS=server.address, MERLINFS_RAY_PATIENCE="0.01s")
+        yield server
+
+
+def test_a_job_that_waited_too_long_for_a_node_is_sent_again(space, pretender):
+    pretender.endings = [{"status": "FAILED", "error_type": "JOB_SUPERVISOR_ACTOR_START_TIMEOUT"}]
+    space.run(*COMPILE)
+    assert len(pretender.jobs) == 2
+
+
+def test_a_node_without_merlinfs_is_named(space, pretender):
+    pretender.endings = [{"status": "FAILED", "driver_exit_code": 127}]
+    assert "cannot run merlinfs" in space.run(*COMPILE, status=1).stderr
+
+
+def test_success_without_outputs_is_not_done(space, pretender):
+    del pretender.files["m.vmfb"]["data"]
+    assert "m.vmfb did not come back" in space.run(*COMPILE, status=1).stderr
+    del pretender.files["m.vmfb"]
+    assert "sent no m.vmfb" in space.run(*COMPILE, status=1).stderr
+    pretender.events = []
+    assert "no longer on its node" in space.run(*COMPILE, status=125).stderr
+
+
+def test_a_name_cannot_lead_out_of_the_artifacts(space, pretender):
+    pretender.files["../../../../escaped"] = file("x")
+    assert "bad name" in space.run("run", "host", *COMPILE[1:], status=1).stderr
+    assert not list(space.base.rglob("escaped"))
+
+
+def test_damaged_replies_never_crash_or_give_wrong_code(space, pretender):
+    chance = random.Random(7)
+
+    def damage(value):
+        if chance.random() < 0.04:
+            return chance.choice([None, -1, 1 << 40, 0.5, "", "../x", [], [None], {}, {"": 1}, True])
+        if isinstance(value, dict):
+            return {key: damage(item) for key, item in value.items() if chance.random() > 0.02}
+        return [damage(item) for item in value] if isinstance(value, list) else value
+
+    run = labels(space.run("ray", "jobs", "submit", "--target=t", "--workflow=w", "--target-dir=.", "--command=true").stdout)["Run ID"]
+    pretender.damage = damage
+    for number in range(40):
+        space.run(*(COMPILE if number % 2 else ["run", "host", *COMPILE[1:]]), status=None)
+        status = space.status()
+        assert "supervisor died" not in status.get("error", "")
+        if status["state"] == "done" and number % 2:
+            assert (space.root / status["output"]).read_text() == "code"
+        for words in ["cluster", "status"], ["jobs", "logs", run]:
+            assert space.run("ray", *words, status=None).returncode in (0, 1)

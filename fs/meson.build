@@ -7,6 +7,7 @@ sources += files(
   'fuse/mount.c',
   'fuse/node.c',
   'fuse/render.c',
+  'fuse/rescue.c',
   'fuse/session.c',
   'fuse/waits.c',
   'subjects.c',

@@ -48,10 +48,8 @@ void config_show(const Json *config, const ConfigKey *own, GString *out)
 static bool take_line(const Args *args, const GPtrArray *keys, const char *line, Json *config,
                       GError **error)
 {
-    g_autofree char *name = g_ascii_strdown(line, (gssize)strcspn(line, " \t=:"));
-    const char *rest = line + strlen(name) + strspn(line + strlen(name), " \t");
-    rest += *rest == '=' || (*rest == ':' && rest[1] != ':');
-    rest += strspn(rest, " \t");
+    const char *rest = NULL;
+    g_autofree char *name = text_split_setting(line, &rest);
     g_autofree char *unquoted = *rest == '"' || *rest == '\'' ? g_shell_unquote(rest, NULL) : NULL;
     const char *value = unquoted ? unquoted : rest;
     g_autoptr(List) names = list_new();

@@ -40,7 +40,15 @@ static bool check_section(const char *key, const Yaml *value, GError **error)
                     value->line);
     bool is_list = g_strv_contains(WORDS("generic", "plugin_flags", "quantized"), key) ||
                    g_str_has_prefix(key, "quantized_");
-    return !is_list || check_flags(value, key, error);
+    if (is_list)
+        return check_flags(value, key, error);
+    /* Merlin ignores other keys, but one that is nearly ours would silently lose its flags. */
+    const char *meant =
+        value->items && value->items->len
+            ? text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"))
+            : NULL;
+    return !meant || fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
+                          value->line, key, meant);
 }
 
 Target *target_load(const Workspace *ws, const char *name, GError **error)

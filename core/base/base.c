@@ -11,11 +11,13 @@ void error_set_errno(GError **error, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    bool full = code == ENOSPC || code == EDQUOT;
-    g_set_error(
-        error, FAILURE, code, "%s: %s%s", what, g_strerror(code),
-        full ? "; free some space, for example with `merlinfs jobs prune` or `merlinfs cache clear`"
-             : "");
+    const char *advice = "";
+    if (code == ENOSPC || code == EDQUOT)
+        advice =
+            "; free some space, for example with `merlinfs jobs prune` or `merlinfs cache clear`";
+    else if (code == EDEADLK)
+        advice = "; it is a link into the mount, so link to the real file instead";
+    g_set_error(error, FAILURE, code, "%s: %s%s", what, g_strerror(code), advice);
 }
 
 int error_to_errno(const GError *error)

@@ -27,6 +27,15 @@ List *text_split_words(const char *line, GError **error)
     return list_of((Words)words);
 }
 
+char *text_split_setting(const char *line, const char **value)
+{
+    size_t length = strcspn(line, " \t=:");
+    const char *rest = line + length + strspn(line + length, " \t");
+    rest += *rest == '=' || (*rest == ':' && rest[1] != ':');
+    *value = rest + strspn(rest, " \t");
+    return g_ascii_strdown(line, (gssize)length);
+}
+
 char *text_quote(const char *word)
 {
     if (*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/:=+")])

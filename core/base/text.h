@@ -12,6 +12,9 @@ char *text_clean_line(const char *line);
 /* Splits as a shell would, expanding nothing. A blank line or a comment gives no words. */
 List *text_split_words(const char *line, GError **error);
 
+/* Splits `key value`, `key=value` or `key: value`. Gives the key in lower case. */
+char *text_split_setting(const char *line, const char **value);
+
 /* Words on one line that a shell reads back, quoted as Merlin echoes them. */
 char *text_quote(const char *word);
 char *text_join_words(Words words);

@@ -60,6 +60,13 @@ bool job_cancel(Job *job, GError **error)
     return true;
 }
 
+static JobId latest_try(const Workspace *ws, JobId id)
+{
+    g_autofree char *name = g_strdup_printf(JOB_ID, id);
+    JobId again = store_follow(ws, "retries", name);
+    return again > id ? latest_try(ws, again) : id;
+}
+
 JobId job_retry(const Job *job, GError **error)
 {
     if (!job_has_ended(job))
@@ -68,15 +75,17 @@ JobId job_retry(const Job *job, GError **error)
     g_autoptr(Args) args = job_args(job, error);
     if (!args)
         return 0;
-    /* A dependency that was itself retried is replaced by that try. One that failed is dropped. */
+    /* A dependency that was itself retried is replaced by that try. */
     g_autoptr(List) after = arg_split(args, "after");
     arg_set(args, "after", NULL);
     FOR_EACH (const char, name, after) {
-        JobId again = store_follow(job->ws, "retries", name);
-        g_autoptr(Job) dependency = job_load(job->ws, again ? again : job_id_parse(name), NULL);
-        g_autofree char *id = dependency && dependency->state <= JOB_DONE
-                                  ? g_strdup_printf(JOB_ID, dependency->id)
-                                  : NULL;
+        g_autoptr(Job) dependency =
+            job_load(job->ws, latest_try(job->ws, job_id_parse(name)), NULL);
+        if (dependency && dependency->state > JOB_DONE)
+            return fail(error, EINVAL,
+                        "job " JOB_ID " comes after job " JOB_ID ", which is %s; retry that first",
+                        job->id, dependency->id, job_state_names[dependency->state]);
+        g_autofree char *id = dependency ? g_strdup_printf(JOB_ID, dependency->id) : NULL;
         if (id)
             arg_add(args, "after", id);
     }
@@ -123,15 +132,20 @@ static void remove_shared_names(const Job *job, bool with_results)
     }
 }
 
-/* Those that it took over from an earlier try belong to that one. */
+/* Those that it took over belong to an earlier try, and a later try has taken those that are done.
+ */
 static bool remove_children(const Job *parent, GHashTable *in_use, bool with_results,
                             GError **error)
 {
     const Json *children = json_object_get(parent->record, "children");
+    bool retried = latest_try(parent->ws, parent->id) != parent->id && parent->state != JOB_DONE;
     for (size_t i = 0; i < json_array_size(children); i++) {
         g_autoptr(Job) child =
             job_load(parent->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child && json_get_int(child->record, "parent") == parent->id &&
+        if (!child || json_get_int(child->record, "parent") != parent->id ||
+            (retried && child->state == JOB_DONE))
+            continue;
+        if (!remove_children(child, in_use, with_results, error) ||
             !job_remove_unless(child, in_use, with_results, error))
             return false;
     }
@@ -151,8 +165,6 @@ bool job_remove_unless(Job *job, GHashTable *in_use, bool with_results, GError *
         return fail(error, EBUSY, "job " JOB_ID " is still being cleaned up; try again", job->id);
     g_autofree char *directory = job_path(job, NULL);
     g_autofree char *trash = g_strdup_printf("%s/trash/" JOB_ID, job->ws->state, job->id);
-    if (!remove_children(job, in_use, with_results, error))
-        return false;
     /* On a full disk there is no room to set it aside, and removing is the way out. */
     bool aside = directory_make_parent(trash, NULL) && rename(directory, trash) == 0;
     if (!file_remove_tree(aside ? trash : directory, error))
@@ -164,5 +176,8 @@ bool job_remove_unless(Job *job, GHashTable *in_use, bool with_results, GError *
 bool job_remove(Job *job, bool with_results, GError **error)
 {
     g_autoptr(GHashTable) in_use = jobs_in_use(job->ws);
-    return job_remove_unless(job, in_use, with_results, error);
+    bool removable =
+        job_has_ended(job) && !g_hash_table_contains(in_use, GSIZE_TO_POINTER(job->id));
+    return (!removable || remove_children(job, in_use, with_results, error)) &&
+           job_remove_unless(job, in_use, with_results, error);
 }

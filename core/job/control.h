@@ -15,5 +15,5 @@ bool job_remove(Job *job, bool with_results, GError **error);
 /* The ids of the jobs that unfinished jobs will still look at, as a set. */
 GHashTable *jobs_in_use(Workspace *ws);
 
-/* job_remove() for many jobs: `in_use` is from jobs_in_use(). */
+/* Removes that one job, unless it is among `in_use`, from jobs_in_use(). */
 bool job_remove_unless(Job *job, GHashTable *in_use, bool with_results, GError **error);

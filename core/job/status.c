@@ -166,7 +166,7 @@ void job_show_json(const Job *job, GString *out)
     g_autoptr(Json) shown = json_pack("{sI sn sn s[] s{} s{} s{}}", "id", (json_int_t)job->id,
                                       "state", "exit", "commands", "tools", "inputs", "outputs");
     json_object_update(shown, job->record);
-    FOR_EACH_WORD (key, WORDS("needs", "umask", "cancel"))
+    FOR_EACH_WORD (key, WORDS("needs", "replacing", "umask", "cancel"))
         json_object_del(shown, key);
     json_set_text(shown, "state", job_state_names[job->state]);
     json_set_text(shown, "cache", cache_outcome(job));

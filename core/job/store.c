@@ -37,8 +37,7 @@ static bool check_is_local(const Workspace *ws, GError **error)
             return fail(error, ENOTSUP,
                         "%s is on a network filesystem, where jobs cannot be tracked safely; the "
                         "workspace can stay there, "
-                        "but set MERLINFS_STATE to a directory on a local disk, such as "
-                        "/var/tmp/merlinfs-$USER",
+                        "but set MERLINFS_STATE to a directory of its own on a local disk",
                         ws->state);
     return true;
 }
@@ -72,6 +71,26 @@ static bool make_parts(const Workspace *ws, GError **error)
     return fd >= 0 || fail_errno(error, "cannot create %s", journal);
 }
 
+/* Jobs run in the root of whoever starts the runner, so two workspaces must not share a store. */
+static bool check_root(const Workspace *ws, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "root");
+    g_autofree char *named = file_read_value(path);
+    g_autofree char *owner = named ? g_steal_pointer(&named) : g_path_get_dirname(ws->state);
+    return streq(owner, ws->root) ||
+           fail(error, EEXIST,
+                "%s holds the jobs of %s; give %s a MERLINFS_STATE of its own, or if it is that "
+                "workspace moved, write its path into %s",
+                ws->state, owner, ws->root, path);
+}
+
+static bool write_root(const Workspace *ws, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, "root");
+    g_autofree char *parent = g_path_get_dirname(ws->state);
+    return streq(parent, ws->root) || file_replace(path, ws->root, 0666, error);
+}
+
 /* The format file comes last, so a store that has one is whole. */
 static bool create_store(const Workspace *ws, GError **error)
 {
@@ -83,7 +102,7 @@ static bool create_store(const Workspace *ws, GError **error)
     g_auto(Fd) lock = store_lock(ws, error);
     if (lock < 0 || file_exists(format))
         return lock >= 0;
-    return make_parts(ws, error) &&
+    return make_parts(ws, error) && write_root(ws, error) &&
            (file_exists(ignore) || file_create(ignore, "*\n", 2, 0666, error)) &&
            write_checkpoint(ws, 1, 0, error) &&
            file_replace(format, G_STRINGIFY(STORE_FORMAT) "\n", 0666, error);
@@ -139,8 +158,8 @@ bool store_open(Workspace *ws, bool create, GError **error)
                     ws->state);
     if (foreign || (!format && !create))
         return true;
-    return check_is_local(ws, error) &&
-           (format ? recover_if_needed(ws, error) : create_store(ws, error));
+    return check_is_local(ws, error) && (format || create_store(ws, error)) &&
+           check_root(ws, error) && (!format || recover_if_needed(ws, error));
 }
 
 int store_lock(const Workspace *ws, GError **error)

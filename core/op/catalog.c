@@ -74,6 +74,10 @@ YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *n
     g_autofree char *shown = path ? g_strdup(workspace_short_path(ws, path))
                                   : g_strdup_printf("built-in %s %s", catalog->kind, name);
     g_autoptr(YamlDoc) doc = text ? yaml_parse_once(shown, text, error) : NULL;
+    if (doc && doc->root->kind == YAML_NULL) {
+        fail(error, EINVAL, "%s is empty; define the %s in it, or remove it", shown, catalog->kind);
+        return NULL;
+    }
     return doc && yaml_expect(doc->root, YAML_MAP, "the file", error) ? g_steal_pointer(&doc)
                                                                       : NULL;
 }

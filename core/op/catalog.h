@@ -21,6 +21,6 @@ int64_t catalog_time(const Catalog *catalog, const Workspace *ws, const char *na
 GString *catalog_read(const Catalog *catalog, const Workspace *ws, const char *name,
                       GError **error);
 
-/* A mapping, or an empty file. */
+/* Its root is a mapping. */
 YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name,
                       GError **error);

@@ -90,19 +90,39 @@ void workspace_free(Workspace *ws)
     g_free(ws);
 }
 
-/* `KEY=value`, as typed or as copied from a shell script. Nothing is expanded. */
-static bool add_variable(GStrv *env, char *line)
+/* Cuts off a comment, as a shell would. False if a shell would expand a variable in the rest. */
+static bool trim_value(char *value)
+{
+    char quote = 0;
+    for (char *at = value; *at; at++) {
+        if (*at == '$' && quote != '\'' && (g_ascii_isalpha(at[1]) || at[1] == '{' || at[1] == '('))
+            return false;
+        if (*at == '#' && !quote && at > value && g_ascii_isspace(at[-1]))
+            at[1] = *at = '\0';
+        else if (*at == '\\' && quote == '"' && at[1])
+            at++;
+        else if (quote ? *at == quote : at == value && strchr("\"'", *at))
+            quote = (char)(quote ? 0 : *at);
+    }
+    g_strchomp(value);
+    return true;
+}
+
+/* `KEY=value`, as typed or as copied from a shell script. Gives what is wrong with it, or NULL. */
+static const char *add_variable(GStrv *env, char *line)
 {
     char *value = g_str_has_prefix(line, "export ") ? line + strlen("export ") : line;
     char *key = g_strstrip(strsep(&value, "="));
     if (!value || !*key || key[strspn(key, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")])
-        return false;
-    g_strstrip(value);
+        return "expected KEY=value";
+    if (!trim_value(g_strchug(value)))
+        return "variables are not expanded here; write the value in full, or in 'single quotes' if "
+               "the $ is meant";
     g_autofree char *unquoted =
         *value == '"' || *value == '\'' ? g_shell_unquote(value, NULL) : g_strdup(value);
     if (unquoted)
         *env = g_environ_setenv(*env, key, unquoted, TRUE);
-    return unquoted != NULL;
+    return unquoted ? NULL : "a quote is not closed";
 }
 
 bool workspace_read_env(Workspace *ws, GError **error)
@@ -118,14 +138,9 @@ bool workspace_read_env(Workspace *ws, GError **error)
             return false;
         /* The line may hold a secret, so messages give only its number. */
         FOR_EACH (char, line, lines) {
-            if (strstr(line, "$PATH") || strstr(line, "${") || strstr(line, "$HOME") ||
-                strstr(line, "$LD_"))
-                return fail(error, EINVAL,
-                            "%s:%u: variables are not expanded here; write the value in full", path,
-                            line_index + 1);
-            if (*line && !add_variable(&env, line))
-                return fail(error, EINVAL, "%s:%u: expected KEY=value, with any quotes closed",
-                            path, line_index + 1);
+            const char *problem = *line ? add_variable(&env, line) : NULL;
+            if (problem)
+                return fail(error, EINVAL, "%s:%u: %s", path, line_index + 1, problem);
         }
     }
     workspace_set_environ(ws, g_steal_pointer(&env));

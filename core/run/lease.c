@@ -62,8 +62,8 @@ static bool parse_expiry(const char *text, Json *lease, GError **error)
 /* A line that begins with no key is the note, so `echo demo at noon > lease` does what it says. */
 static bool parse_line(const char *line, Json *lease, GError **error)
 {
-    g_autofree char *key = g_ascii_strdown(line, (gssize)strcspn(line, " \t"));
-    const char *value = line + strlen(key) + strspn(line + strlen(key), " \t");
+    const char *value = NULL;
+    g_autofree char *key = text_split_setting(line, &value);
     if (streq(key, "expires") || (streq(key, "for") && g_ascii_isdigit(*value)))
         return parse_expiry(value, lease, error);
     bool keyed = streq(key, "owner") || streq(key, "note");
@@ -75,15 +75,20 @@ static bool parse_line(const char *line, Json *lease, GError **error)
 static bool parse_lease(const char *text, Json *lease, GError **error)
 {
     g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
+    bool says_something = false;
     FOR_EACH_WORD (raw, lines) {
         g_autofree char *line = text_clean_line(raw);
+        says_something |= *line != '\0';
         g_autofree char *lower = g_ascii_strdown(line, -1);
         if (g_strv_contains(WORDS("none", "release", "free"), lower))
             json_object_clear(lease);
         else if (*line && !parse_line(line, lease, error))
             return false;
     }
-    return true;
+    return says_something || !strchr(text, '#') ||
+           fail(error, EINVAL,
+                "a line that begins with # is a comment; write `note #...`, or `none` to end the "
+                "lease");
 }
 
 static bool store(const Workspace *ws, const char *name, const char *text, bool replaces,

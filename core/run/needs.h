@@ -10,9 +10,10 @@
 enum { NEED_SHARED = 1, NEED_ALL = -1 };
 
 #define NEED_CPU "a CPU slot"
-#define NEED_MEMORY "memory"       /* in MiB */
-#define NEED_MACHINE "the machine" /* shared by short CPU work; all of it for a measurement */
-#define NEED_DEVICE "the device "  /* followed by its name */
+#define NEED_MEMORY "memory"            /* in MiB */
+#define NEED_MACHINE "the machine"      /* shared by short CPU work; all of it for a measurement */
+#define NEED_DIRECTORY "the directory " /* followed by its path */
+#define NEED_DEVICE "the device "       /* followed by its name */
 
 int need_compare(const char *a, const char *b);
 

@@ -150,7 +150,7 @@ void plan_hold(Plan *plan, int amount, const char *name_format, ...)
 
 void plan_hold_directory(Plan *plan, int amount, const char *path)
 {
-    plan_hold(plan, amount, "the directory %s", workspace_short_path(plan->ws, path));
+    plan_hold(plan, amount, NEED_DIRECTORY "%s", workspace_short_path(plan->ws, path));
 }
 
 void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data)

@@ -6,6 +6,10 @@
 /* A supervisor costs a process, so only a few jobs of each place wait with one. Counting by place
  * keeps a long line for one board from holding up the others. */
 #define MOST_WAITING_PER_PLACE 16
+#define MOST_STUCK_PER_PLACE                                            \
+    256 /* but later jobs may pass those that wait long for a directory \
+         */
+#define STUCK_AFTER_US 1000000
 #define HEAD_START_US                                                                             \
     1000000                   /* how long later jobs defer to one that has not said what it wants \
                                */
@@ -306,6 +310,24 @@ static void schedule(const Queue *queue)
     scheduler_run(claims, &queue->capacity, grant);
 }
 
+static bool lacks_a_directory(const Claim *claim)
+{
+    return claim->lacks && g_str_has_prefix(claim->lacks, NEED_DIRECTORY);
+}
+
+static bool has_room(const Queue *queue, const Entry *first, int64_t now)
+{
+    guint waiting = 0, stuck = 0;
+    FOR_EACH (const Entry, other, queue->admitted) {
+        const Claim *claim = &other->claim;
+        if (other->place == first->place && claim->wants &&
+            claim->priority >= first->claim.priority)
+            *(lacks_a_directory(claim) && now >= claim->since + STUCK_AFTER_US ? &stuck
+                                                                               : &waiting) += 1;
+    }
+    return waiting < MOST_WAITING_PER_PLACE && stuck < MOST_STUCK_PER_PLACE;
+}
+
 static Entry *next_in_line(const Queue *queue)
 {
     Entry *best = NULL;
@@ -315,11 +337,7 @@ static Entry *next_in_line(const Queue *queue)
         Entry *first = g_sequence_is_empty(place->ready)
                            ? NULL
                            : g_sequence_get(g_sequence_get_begin_iter(place->ready));
-        guint ahead = 0;
-        FOR_EACH (const Entry, other, first ? queue->admitted : NULL)
-            ahead += other->place == place && other->claim.wants &&
-                     other->claim.priority >= first->claim.priority;
-        if (first && ahead < MOST_WAITING_PER_PLACE &&
+        if (first && has_room(queue, first, g_get_monotonic_time()) &&
             (!best || compare_entries(first, best, NULL) < 0))
             best = first;
     }
@@ -390,9 +408,13 @@ int queue_advance(Queue *queue)
     admit_more(queue);
     int64_t reasons = tell_reasons(queue, now);
     next = MIN(next, reasons);
-    FOR_EACH (const Entry, entry, queue->admitted)
-        if (entry->claim.expects && !entry->claim.wants)
-            next = MIN(next, MAX(entry->claim.since + HEAD_START_US, now));
+    FOR_EACH (const Entry, entry, queue->admitted) {
+        const Claim *claim = &entry->claim;
+        if (claim->expects && !claim->wants)
+            next = MIN(next, MAX(claim->since + HEAD_START_US, now));
+        if (lacks_a_directory(claim) && claim->since + STUCK_AFTER_US > now)
+            next = MIN(next, claim->since + STUCK_AFTER_US);
+    }
     return next == G_MAXINT64 ? -1 : (int)((next - now) / 1000 + 1);
 }
 

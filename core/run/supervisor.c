@@ -5,6 +5,7 @@
 #include "core/run/device.h"
 #include "core/run/execute.h"
 #include "core/run/link.h"
+#include "core/store/outdir.h"
 
 #include <sys/prctl.h>
 
@@ -142,6 +143,7 @@ static void bury(Job *job)
 {
     g_autofree char *tag = job_tag(job);
     self_end_processes();
+    outdir_settle(job, false, NULL);
     if (job_text(job, "device"))
         device_forget(job_text(job, "device"), tag);
     end(job, JOB_LOST, EXIT_LOST, NULL);

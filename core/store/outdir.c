@@ -80,3 +80,16 @@ bool outdir_is_open(const char *directory)
     g_autofree char *previous = path_join(directory, PREVIOUS);
     return file_exists(previous);
 }
+
+bool outdir_take(Job *job, const char *directory, GError **error)
+{
+    return outdir_begin(directory, error) &&
+           job_note(job, json_pack("{so}", "replacing", json_text(directory)), error);
+}
+
+bool outdir_settle(Job *job, bool commit, GError **error)
+{
+    const char *directory = job_text(job, "replacing");
+    return !directory || ((commit ? outdir_commit : outdir_roll_back)(directory, error) &&
+                          job_note(job, json_pack("{sn}", "replacing"), error));
+}

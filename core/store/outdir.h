@@ -2,6 +2,7 @@
  * is first moved into a hidden directory there. The job must hold the directory. */
 #pragma once
 
+#include "core/job/job.h"
 #include "core/store/hash.h"
 
 /* Creates it, and undoes what a job that died there had begun. */
@@ -23,3 +24,9 @@ bool outdir_roll_back(const char *directory, GError **error);
 
 /* Whether something is set aside there: a job is at work, or died at it. */
 bool outdir_is_open(const char *directory);
+
+/* outdir_begin(), noted in the job so that its burial puts the directory back if it dies. */
+bool outdir_take(Job *job, const char *directory, GError **error);
+
+/* Commits or rolls back the directory that the job took, unless that has been done. */
+bool outdir_settle(Job *job, bool commit, GError **error);

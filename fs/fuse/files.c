@@ -51,8 +51,9 @@ static void close_handle(Handle *handle)
 {
     g_autoptr(GError) error = NULL;
     bool stores = handle->draft && handle->draft->unstored;
-    if (!lines_finish(&handle->lines, &error) ||
-        (handle->draft && !draft_finish(handle->draft, &error)) || stores)
+    if (!lines_finish(&handle->lines, &error))
+        place_hide_last(handle->spot);
+    if (error || (handle->draft && !draft_finish(handle->draft, &error)) || stores)
         report(handle, error);
     if (handle->content)
         g_string_free(handle->content, TRUE);
@@ -70,7 +71,7 @@ static void reply_open(fuse_req_t request, struct fuse_file_info *file, Handle *
     if (fuse_reply_open(request, file) == 0 || !handle)
         return;
     if (handle->draft)
-        handle->draft->refused = true; /* an open that was interrupted truncates nothing */
+        handle->draft->unstored = false; /* an open that was interrupted truncates nothing */
     close_handle(handle);
 }
 

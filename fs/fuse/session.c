@@ -1,6 +1,7 @@
 #include "fs/fuse/session.h"
 
 #include "fs/fuse/requests.h"
+#include "fs/fuse/rescue.h"
 #include "fs/fuse/waits.h"
 #include "fs/watch/news.h"
 
@@ -109,6 +110,7 @@ bool session_serve(Workspace *ws, bool foreground, GError **error)
         g_unix_set_fd_nonblocking(fuse_session_fd(session.fuse), TRUE, NULL);
         g_unix_fd_add(fuse_session_fd(session.fuse), G_IO_IN | G_IO_ERR | G_IO_HUP, on_request,
                       NULL);
+        rescue_start(session.fuse);
         session.loop = g_main_loop_new(NULL, FALSE);
         g_main_loop_run(session.loop);
     }

@@ -84,10 +84,20 @@ static JobId last_job(const Args *args)
     return store_follow(args->ws, "last", arg_text(args, SPOT_DIRECTORY));
 }
 
+static GData *hidden_jobs; /* by directory */
+
+void place_hide_last(const Spot *trigger)
+{
+    if (trigger->directory->is_place)
+        g_datalist_set_data(&hidden_jobs, arg_text(trigger->args, SPOT_DIRECTORY),
+                            GSIZE_TO_POINTER(last_job(trigger->args)));
+}
+
 static char *last_link(const Args *args)
 {
     JobId id = last_job(args);
-    if (!id)
+    if (!id ||
+        GSIZE_TO_POINTER(id) == g_datalist_get_data(&hidden_jobs, arg_text(args, SPOT_DIRECTORY)))
         return NULL;
     GString *target = g_string_new(NULL);
     g_auto(GStrv) names = g_strsplit(arg_text(args, SPOT_DIRECTORY), "/", -1);

@@ -14,43 +14,49 @@ void draft_truncate(Draft *draft, size_t size)
     g_string_truncate(draft->text, size);
 }
 
-static bool refuse(Draft *draft)
+static void store(Draft *draft)
 {
+    if (!g_utf8_validate_len(draft->text->str, draft->text->len, NULL))
+        fail(&draft->refusal, EINVAL, "that is binary or not UTF-8; save it as UTF-8 text");
+    else
+        draft->stored |=
+            draft->spot->shape->view.store(draft->spot->args, draft->text->str, &draft->refusal);
+    draft->unstored = false;
+}
+
+static bool conclude(Draft *draft, GError **error)
+{
+    if (!draft->refusal)
+        return true;
     if (draft->stored)
         draft->spot->shape->view.store(draft->spot->args, draft->original, NULL);
     draft->stored = draft->unstored = false;
-    draft->refused = true;
+    g_propagate_error(error, g_error_copy(draft->refusal));
     return false;
-}
-
-static bool store(Draft *draft, GError **error)
-{
-    if (!g_utf8_validate_len(draft->text->str, draft->text->len, NULL))
-        fail(error, EINVAL, "that is binary or not UTF-8; save it as UTF-8 text");
-    else if (draft->spot->shape->view.store(draft->spot->args, draft->text->str, error)) {
-        draft->stored = true;
-        draft->unstored = false;
-        return true;
-    }
-    return refuse(draft);
 }
 
 bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GError **error)
 {
     offset = MIN(offset, draft->text->len);
-    if (offset + size > SETTING_LIMIT) {
-        fail(error, EFBIG, "a setting may have %d bytes at most", SETTING_LIMIT);
-        return refuse(draft);
-    }
+    if (!draft->refusal && offset + size > SETTING_LIMIT)
+        fail(&draft->refusal, EFBIG, "a setting may have %d bytes at most", SETTING_LIMIT);
+    if (draft->refusal)
+        return conclude(draft, error);
     g_string_overwrite_len(draft->text, offset, bytes, (gssize)size);
     draft->unstored = true;
     bool cut_mid_line = size % STDIO_BLOCK == 0 && !g_str_has_suffix(draft->text->str, "\n");
-    return cut_mid_line || store(draft, error);
+    if (!cut_mid_line)
+        store(draft);
+    return conclude(draft, error);
 }
 
 bool draft_finish(Draft *draft, GError **error)
 {
-    bool ok = !draft->unstored || draft->refused || store(draft, error);
+    bool stores = draft->unstored && !draft->refusal;
+    if (stores)
+        store(draft);
+    bool ok = !stores || conclude(draft, error);
+    g_clear_error(&draft->refusal);
     g_string_free(draft->text, TRUE);
     g_free(draft->original);
     g_free(draft);

@@ -10,9 +10,9 @@ typedef struct {
     const Spot *spot;
     GString *text;
     char *original;
-    bool stored;   /* something of ours is in effect */
-    bool unstored; /* `text` is ahead of that */
-    bool refused;
+    bool stored;     /* something of ours is in effect */
+    bool unstored;   /* `text` is ahead of that */
+    GError *refusal; /* after which nothing more is stored: bash goes on writing lines */
 } Draft;
 
 Draft *draft_new(const Spot *spot, const GString *current);

@@ -101,6 +101,19 @@ static void choose_names(Plan *plan, Compilation *compilation, const Args *args)
                               : plan_string(plan, "%s.vmfb", model->stem);
 }
 
+/* A job must not depend on the mount, and which part of a flag is a path cannot be known. */
+static bool check_extra_flags(const Args *args, GError **error)
+{
+    g_autofree char *inside =
+        args->ws->mount_point ? g_strconcat(args->ws->mount_point, "/", NULL) : NULL;
+    FOR_EACH_WORD (flag, inside ? arg_words(args, "iree-compile-arg") : NULL)
+        if (strstr(flag, inside))
+            return fail(error, EINVAL,
+                        "%s names a path in the mount; give the real one, which `realpath` prints",
+                        flag);
+    return true;
+}
+
 /* Few build trees have the importer, so --build-dir is only where the search for it begins. */
 static bool choose_tools(Plan *plan, const Args *args, Compilation *compilation, bool with_plugins,
                          bool imports, GError **error)
@@ -124,6 +137,8 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
         fail(error, EINVAL, "--build-benchmarks needs a whole compile; leave out --compile-to");
         return NULL;
     }
+    if (!check_extra_flags(args, error))
+        return NULL;
     Compilation *compilation = plan_new0(plan, Compilation);
     const Target *target =
         plan_own(plan, target_load(plan->ws, target_name, error), (GDestroyNotify)yaml_doc_unref);
@@ -136,6 +151,7 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
     choose_flags(plan, compilation, args, target);
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
     bool reuses = arg_flag(args, "reuse-imported-mlir") && file_exists(staged);
+    compilation->stages_nothing = reuses || streq(compilation->model.source, staged);
     bool only_staged_is_left = reuses && g_file_test(arg_text(args, "model"), G_FILE_TEST_IS_DIR);
     if ((!only_staged_is_left &&
          !model_check(&compilation->model, arg_text(args, "model"), error)) ||
@@ -147,7 +163,7 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
              compilation->directory);
         return NULL;
     }
-    steps_add(plan, compilation, reuses);
+    steps_add(plan, compilation);
     return compilation;
 }
 

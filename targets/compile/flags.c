@@ -4,6 +4,7 @@
 #include "targets/compile/flags.h"
 
 #include "core/base/text.h"
+#include "targets/compile/model.h"
 
 #define FLAG_FILE_LIMIT (1 << 20)
 #define DEEPEST_FLAG_FILE 8
@@ -79,6 +80,8 @@ static bool add_named_files(Reading *reading, const char *value)
                 : NULL;
         if (name)
             inputs_add_path(reading->inputs, name, piece);
+        if (name && g_str_has_suffix(piece, ".mlir"))
+            model_describe_side_files(reading->inputs, reading->ws, piece, false);
         found |= name != NULL;
     }
     return found;

@@ -10,18 +10,8 @@ static void add_source(Inputs *inputs, const Workspace *ws, const char *path, bo
                        bool may_name_files)
 {
     inputs_add_path(inputs, "the model", path);
-    if (!may_name_files)
-        return;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(List) names = model_side_files(ws, path, is_onnx, &error);
-    g_autofree char *directory = is_onnx ? g_path_get_dirname(path) : g_strdup(ws->root);
-    if (!names)
-        inputs_doubt(inputs, "%s", error->message);
-    FOR_EACH (const char, name, names) {
-        g_autofree char *side = g_canonicalize_filename(name, directory);
-        g_autofree char *part = g_strconcat("the model's ", name, NULL);
-        inputs_add_path(inputs, part, side);
-    }
+    if (may_name_files)
+        model_describe_side_files(inputs, ws, path, is_onnx);
 }
 
 void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation *compilation)

@@ -3,6 +3,7 @@
 #include "core/store/cache.h"
 
 #define QUICK_SCAN_BYTES (256 << 10)
+#define UNKNOWN_FILE "?"
 
 static bool has_extension(const char *path, const char *extension)
 {
@@ -68,7 +69,7 @@ static bool fail_missing(const Model *model, const char *path, GError **error)
 
 bool model_check(const Model *model, const char *path, GError **error)
 {
-    if (access(model->source, F_OK) != 0 && errno != EACCES)
+    if (access(model->source, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return fail_missing(model, path, error);
     if (!model->is_onnx && !has_extension(model->source, ".mlir"))
         return fail(error, EINVAL,
@@ -112,9 +113,13 @@ static void scan_mlir(const char *at, const char *end, List *names)
     while ((at = memmem(at, (size_t)(end - at), key, strlen(key)))) {
         at += strlen(key);
         g_autofree char *near = g_strndup(at, MIN((size_t)(end - at), PATH_MAX));
-        g_auto(GStrv) pieces = g_strsplit(near, "\"", 3);
-        if (g_strv_length(pieces) == 3 && strstr(pieces[0], "path"))
-            list_add(names, pieces[1]);
+        const char *path = strstr(near, "path"), *end_of_object = strchr(near, '>');
+        if (!path || (end_of_object && end_of_object < path))
+            continue;
+        path += strlen("path") + strspn(path + strlen("path"), " \t\r\n=");
+        size_t length = *path == '"' ? strcspn(path + 1, "\"\\") : 0;
+        g_ptr_array_add(names, length && path[length + 1] == '"' ? g_strndup(path + 1, length)
+                                                                 : g_strdup(UNKNOWN_FILE));
     }
 }
 
@@ -143,4 +148,18 @@ List *model_side_files(const Workspace *ws, const char *path, bool is_onnx, GErr
     if (large && hash_file(path, &after, NULL) && streq(after.hex, hash.hex))
         cache_keep_note(ws, &key, joined);
     return names;
+}
+
+void model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(List) names = model_side_files(ws, path, is_onnx, &error);
+    g_autofree char *directory = is_onnx ? g_path_get_dirname(path) : g_strdup(ws->root);
+    if (!names || list_has(names, UNKNOWN_FILE))
+        inputs_doubt(inputs, "the files that %s names cannot be told", path);
+    FOR_EACH (const char, name, names) {
+        g_autofree char *side = g_canonicalize_filename(name, directory);
+        g_autofree char *part = g_strconcat("the model's ", name, NULL);
+        inputs_add_path(inputs, part, side);
+    }
 }

@@ -1,7 +1,7 @@
 /* A model as the user named it: a .mlir or .onnx file, or a directory that has one. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/store/product.h"
 
 typedef struct {
     const char *source;
@@ -17,5 +17,6 @@ Model model_name(Plan *plan, const char *path, bool quantized);
 /* Whether the source is there and could be a model. */
 bool model_check(const Model *model, const char *path, GError **error);
 
-/* The other files that a source names, as it spells them: ONNX weights, or MLIR's objects. */
+/* The other files that a source names, as it spells them: ONNX's weights, or MLIR's objects. */
 List *model_side_files(const Workspace *ws, const char *path, bool is_onnx, GError **error);
+void model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx);

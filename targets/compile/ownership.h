@@ -1,13 +1,11 @@
 /* In a directory that the user chose, we replace only what we put there. */
 #pragma once
 
-#include "core/store/hash.h"
 #include "targets/compile/compile.h"
 
-/* Fails if `name` there is a file with someone else's content, or a directory that they filled. */
+/* Fails if `name` there, or a file below it, has content that is not ours. */
 bool ownership_check(const Plan *plan, const Compilation *compilation, const char *name,
                      GError **error);
 
-/* `hash` is that of a file, or NULL for a directory. */
-bool ownership_claim(const Plan *plan, const Compilation *compilation, const char *name,
-                     const Hash *hash, GError **error);
+/* Remembers that the job's outputs so far are ours. */
+bool ownership_claim(const Plan *plan, const Compilation *compilation, GError **error);

@@ -26,7 +26,8 @@ static const char *in_directory(Plan *plan, const Compilation *compilation, cons
 
 static bool roll_back(Step *step, GError **error)
 {
-    return outdir_roll_back(((const Compilation *)step->data)->directory, error);
+    ownership_claim(step->plan, step->data, NULL);
+    return outdir_settle(step->plan->job, false, error);
 }
 
 static void record_source(const Step *step, const char *path, const Hash *hash)
@@ -70,12 +71,12 @@ static bool stage_copy(Step *step, GError **error)
     const char *out = compilation->directory, *name = compilation->staged;
     g_autofree char *kept = artifact_path(step->plan->job, name);
     Hash hash;
-    if (!outdir_begin(out, error) || !keep_source(step, compilation, &hash, error))
+    if (!outdir_take(step->plan->job, out, error) || !keep_source(step, compilation, &hash, error))
         return false;
     return outdir_has(out, name, &hash) ||
            (ownership_check(step->plan, compilation, name, error) &&
-            ownership_claim(step->plan, compilation, name, &hash, error) &&
-            outdir_set_aside(out, name, error) && outdir_put(out, name, kept, &hash, error));
+            ownership_claim(step->plan, compilation, error) && outdir_set_aside(out, name, error) &&
+            outdir_put(out, name, kept, &hash, error));
 }
 
 static bool stage_in_place(Step *step, GError **error)
@@ -83,7 +84,7 @@ static bool stage_in_place(Step *step, GError **error)
     const Compilation *compilation = step->data;
     const char *staged = in_directory(step->plan, compilation, compilation->staged);
     Hash hash;
-    if (!outdir_begin(compilation->directory, error) ||
+    if (!outdir_take(step->plan->job, compilation->directory, error) ||
         !artifact_add_file(step, compilation->staged, staged, false, &hash, error))
         return false;
     record_source(step, staged, &hash);
@@ -116,13 +117,12 @@ static bool stage_import(Step *step, GError **error)
         memory_mib(source, 200, 8), describe_import, run_importer};
     Hash hash;
     step_record(step, "tools", IREE_IMPORT_ONNX, identity_summary(step, compilation->importer));
-    if (!outdir_begin(compilation->directory, error) ||
+    if (!outdir_take(step->plan->job, compilation->directory, error) ||
         !ownership_check(step->plan, compilation, name, error) ||
         !product_obtain(step, &product, error) || !hash_file(source, &hash, error))
         return false;
     record_source(step, source, &hash);
-    return hash_file(in_directory(step->plan, compilation, name), &hash, error) &&
-           ownership_claim(step->plan, compilation, name, &hash, error);
+    return ownership_claim(step->plan, compilation, error);
 }
 
 static void describe_compile(Step *step, Inputs *inputs)
@@ -178,8 +178,7 @@ static bool zip_dispatches(Step *step, GError **error)
     const ArchiveModule *archive = module_load("archive", error);
     return archive && outdir_set_aside(compilation->directory, name, error) &&
            archive->write_flat_zip(path, list_words(files), error) &&
-           artifact_add_file(step, name, path, true, NULL, error) &&
-           outdir_commit(compilation->directory, error);
+           artifact_add_file(step, name, path, true, NULL, error);
 }
 
 static void add_dispatch_steps(Plan *plan, const Compilation *compilation)
@@ -217,11 +216,13 @@ static bool run_main_compiler(Step *step, GString *transcript, GError **error)
     return ok;
 }
 
-static bool claim_dumps(const Plan *plan, const Compilation *compilation, GError **error)
+/* A .vmfb, a graph or a zip of our name is taken to be an earlier output. */
+static bool check_outputs(const Plan *plan, const Compilation *compilation, const List *outputs,
+                          GError **error)
 {
-    FOR_EACH (const char, dump, compilation->dumps)
-        if (!strchr(dump, '.') && !(ownership_check(plan, compilation, dump, error) &&
-                                    ownership_claim(plan, compilation, dump, NULL, error)))
+    FOR_EACH (const char, name, outputs)
+        if ((!strchr(name, '.') || g_str_has_suffix(name, ".mlir")) &&
+            !ownership_check(plan, compilation, name, error))
             return false;
     return true;
 }
@@ -247,21 +248,43 @@ static bool compile_model(Step *step, GError **error)
     if (!tool_check_whole(compilation->compiler, error))
         return false;
     step_record(step, "tools", IREE_COMPILE, identity_summary(step, compilation->compiler));
-    if (!claim_dumps(plan, compilation, error) || !product_obtain(step, &product, error) ||
-        !outdir_commit(compilation->directory, error))
+    if (!check_outputs(plan, compilation, outputs, error) || !product_obtain(step, &product, error))
         return false;
-    step_fact(step, "output", step->argv->pdata[3]);
-    step_log(step, "# compiled with %s: %s", compilation->compiler->origin,
-             workspace_short_path(plan->ws, step->argv->pdata[3]));
     if (compilation->with_benchmarks)
         add_dispatch_steps(plan, compilation);
+    return true;
+}
+
+/* The output directory's name, and whatever else tells two such links apart. */
+static char *variant_name(const Args *args, const Compilation *compilation)
+{
+    const Model *model = &compilation->model;
+    g_autofree char *directory =
+        compilation_name(args, compilation->target, compilation->hw, model);
+    GString *name = g_string_new(directory);
+    if (arg_given(args, "compile-to"))
+        g_string_append_printf(name, "_%s", arg_text(args, "compile-to"));
+    if (!g_str_has_prefix(model->stem, model->family) && !streq(model->family, "/"))
+        g_string_append_printf(name, "@%s", model->family);
+    return g_string_free(name, FALSE);
+}
+
+static bool publish(Step *step, GError **error)
+{
+    Plan *plan = step->plan;
+    const Compilation *compilation = step->data;
+    const char *output = in_directory(plan, compilation, compilation->result);
+    if (!ownership_claim(plan, compilation, error) || !outdir_settle(plan->job, true, error))
+        return false;
+    step_fact(step, "output", output);
+    step_log(step, "# compiled with %s: %s", compilation->compiler->origin,
+             workspace_short_path(plan->ws, output));
     g_autofree char *group = steps_pointer_group(compilation->target);
-    g_autofree char *variant =
-        compilation_name(plan->args, compilation->target, compilation->hw, &compilation->model);
+    g_autofree char *variant = variant_name(plan->args, compilation);
     return store_point(plan->ws, group, variant, plan->job->id, error);
 }
 
-void steps_add(Plan *plan, const Compilation *compilation, bool reuses_staged)
+void steps_add(Plan *plan, const Compilation *compilation)
 {
     const char *source = compilation->model.source,
                *staged = in_directory(plan, compilation, compilation->staged);
@@ -273,15 +296,16 @@ void steps_add(Plan *plan, const Compilation *compilation, bool reuses_staged)
                                      WORDS(compilation->importer->path, source, "--opset-version",
                                            ONNX_OPSET, "-o", staged))
                       : plan_call(plan, "compile", NULL, NULL);
-    stage->run = compilation->importer                    ? stage_import
-                 : reuses_staged || streq(source, staged) ? stage_in_place
-                                                          : stage_copy;
+    stage->run = compilation->importer         ? stage_import
+                 : compilation->stages_nothing ? stage_in_place
+                                               : stage_copy;
     stage->data = (void *)compilation;
     stage->flags = STEP_PREPARES;
     stage->cleanup = roll_back;
     add_compile_step(plan, compilation, "compile", WORDS(compilation->staged, compilation->result),
                      compilation->flags)
         ->run = compile_model;
+    plan_call(plan, "compile", publish, (void *)compilation);
     if (plan->dry && compilation->with_benchmarks)
         plan_note(plan,
                   "each file that this leaves in %s/" BENCHMARKS

@@ -5,7 +5,7 @@
 
 #define BENCHMARKS "benchmarks"
 
-void steps_add(Plan *plan, const Compilation *compilation, bool reuses_staged);
+void steps_add(Plan *plan, const Compilation *compilation);
 
 /* The store's group of pointers from a target's variants to their latest good jobs. */
 char *steps_pointer_group(const char *target);

@@ -15,7 +15,7 @@ typedef struct {
     List *seen; /* real paths */
 } Search;
 
-static void add_program(Search *search, const char *path);
+static void add_program(Search *search, const char *path, bool is_script);
 
 static char *find_library(const char *name, const char *origin, Words searches)
 {
@@ -46,34 +46,63 @@ static void add_libraries(Search *search, const ElfFile *elf, const char *direct
             !(path = find_library(name, directory, WORDS("/usr/local/lib:/usr/lib:/usr/lib64"))))
             inputs_doubt(search->inputs, "the compiler's %s was not found", name);
         if (path)
-            add_program(search, path);
+            add_program(search, path, false);
     }
 }
 
-/* A wrapper is followed to the programs that it names in full. */
+/* By its hash, since it may be a secret. */
+static void add_variable(Search *search, const char *name)
+{
+    g_autofree char *value = workspace_getenv(search->ws, name);
+    g_autofree char *part = g_strconcat("$", name, NULL);
+    Hash hash = hash_text(value ? value : "");
+    if (value)
+        inputs_add_text(search->inputs, part, hash.hex);
+}
+
+static void add_mentioned_variables(Search *search, const char *line)
+{
+    g_autofree char *spaced =
+        g_strcanon(g_strdup(line), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", ' ');
+    g_auto(GStrv) words = g_strsplit(spaced, " ", -1);
+    FOR_EACH_WORD (word, words)
+        if (*word && !g_strv_contains(WORDS("_", "PWD"), word))
+            add_variable(search, word);
+}
+
+/* Gives false if the word runs or reads something that cannot be found. */
+static bool add_script_word(Search *search, const char *previous, const char *word)
+{
+    bool is_tool = g_str_has_suffix(word, IREE_COMPILE) || g_str_has_suffix(word, IREE_IMPORT_ONNX);
+    bool is_sourced = streq(previous, ".") || streq(previous, "source");
+    bool is_read = is_sourced || streq(previous, "cat") || word[0] == '@';
+    word += word[0] == '@';
+    g_autofree char *path = word[0] == '/' ? g_strdup(word)
+                            : is_tool && !strchr(word, '/')
+                                ? workspace_find_program(search->ws, word)
+                                : NULL;
+    if (!path || !(is_read ? g_file_test(path, G_FILE_TEST_IS_REGULAR) : file_is_program(path)))
+        return !(strchr(word, '/') && (is_tool || is_sourced)) &&
+               !(strchr(word, '$') && (is_sourced || streq(previous, "exec")));
+    add_program(search, path, is_sourced);
+    return true;
+}
+
+/* A wrapper is followed to the files that it names in full, and the variables that it mentions. */
 static void add_script(Search *search, const char *path)
 {
     g_autoptr(List) lines = file_read_lines(path, SCRIPT_LIMIT, NULL);
-    bool unclear = !lines;
+    bool clear = lines != NULL;
     FOR_EACH (const char, line, lines) {
         g_auto(GStrv) words = g_strsplit_set(line, " \t\"'=;,()[]|&<>", -1);
         const char *previous = "";
+        add_mentioned_variables(search, line);
         FOR_EACH_WORD (word, words) {
-            bool is_tool =
-                g_str_has_suffix(word, IREE_COMPILE) || g_str_has_suffix(word, IREE_IMPORT_ONNX);
-            g_autofree char *program = word[0] == '/' ? g_strdup(word)
-                                       : is_tool && !strchr(word, '/')
-                                           ? workspace_find_program(search->ws, word)
-                                           : NULL;
-            if (program && file_is_program(program))
-                add_program(search, program);
-            else
-                unclear |= (is_tool && strchr(word, '/')) ||
-                           (streq(previous, "exec") && strchr(word, '$'));
+            clear &= !*word || add_script_word(search, previous, word);
             previous = *word ? word : previous;
         }
     }
-    if (unclear)
+    if (!clear)
         inputs_doubt(search->inputs, "%s is a script, and what it runs cannot be told", path);
 }
 
@@ -82,7 +111,7 @@ static void add_beside(Search *search, const char *directory, Words names)
     FOR_EACH_WORD (name, names) {
         g_autofree char *path = path_join(directory, name);
         if (file_exists(path))
-            add_program(search, path);
+            add_program(search, path, false);
     }
 }
 
@@ -96,7 +125,7 @@ static void add_file(Search *search, const char *path)
     inputs_add_path(search->inputs, name->str, path);
 }
 
-static void add_program(Search *search, const char *path)
+static void add_program(Search *search, const char *path, bool is_script)
 {
     g_autofree char *real = realpath(path, NULL);
     if (real && list_has(search->seen, real))
@@ -112,7 +141,7 @@ static void add_program(Search *search, const char *path)
     g_autoptr(GString) start = elf ? NULL : file_read_start(real, 2, NULL);
     if (elf)
         add_libraries(search, elf, directory);
-    else if (start && streq(start->str, "#!"))
+    else if (is_script || (start && streq(start->str, "#!")))
         add_script(search, real);
     /* Where IREE looks for its linker, and where a wrapper's compiler would be. */
     if (search->seen->len == 1 || g_str_has_suffix(real, "/" IREE_COMPILE) ||
@@ -127,7 +156,7 @@ static void add_on_path(Search *search, Words names)
     FOR_EACH_WORD (name, names) {
         g_autofree char *path = workspace_find_program(search->ws, name);
         if (path)
-            add_program(search, path);
+            add_program(search, path, false);
     }
 }
 
@@ -146,16 +175,16 @@ static void add_environment(Search *search)
     g_auto(GStrv) env = workspace_environ(search->ws);
     FOR_EACH_WORD (variable, env) {
         bool loads = g_str_has_prefix(variable, "LD_PRELOAD=");
-        if (!loads && !g_str_has_prefix(variable, "IREE_") && !g_str_has_prefix(variable, "MLIR_"))
+        if (!strchr(variable, '=') || (!loads && !g_str_has_prefix(variable, "IREE_") &&
+                                       !g_str_has_prefix(variable, "MLIR_")))
             continue;
-        g_autofree char *name = g_strdup_printf("$%.*s", (int)strcspn(variable, "="), variable);
-        const char *value = variable + strlen(name);
-        Hash hash = hash_text(value);
-        inputs_add_text(search->inputs, name, hash.hex);
+        g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
+        const char *value = variable + strlen(name) + 1;
+        add_variable(search, name);
         g_auto(GStrv) pieces = g_strsplit_set(value, loads ? ": " : ":;", -1);
         FOR_EACH_WORD (piece, pieces) {
             if (g_file_test(piece, G_FILE_TEST_IS_REGULAR))
-                add_program(search, piece);
+                add_program(search, piece, false);
             else if (*piece && strstr(name, "LINKER"))
                 add_on_path(search, WORDS(piece));
         }
@@ -167,7 +196,7 @@ void identity_add_compiler(Inputs *inputs, const Workspace *ws, const Tool *comp
 {
     g_autoptr(List) seen = list_new();
     Search search = {inputs, ws, "compiler", seen};
-    add_program(&search, compiler->path);
+    add_program(&search, compiler->path, false);
     add_environment(&search);
     if (links_with_system || !has_linker(&search))
         add_on_path(&search, WORDS("iree-lld", "lld", "ld.lld", links_with_system ? "ld" : NULL));
@@ -195,7 +224,7 @@ void identity_add_importer(Inputs *inputs, const Workspace *ws, const Tool *impo
 {
     g_autoptr(List) seen = list_new();
     Search search = {inputs, ws, "importer", seen};
-    add_program(&search, importer->path);
+    add_program(&search, importer->path, false);
     g_autofree char *variable = workspace_getenv(ws, "PYTHONPATH");
     g_auto(GStrv) directories = g_strsplit(variable ? variable : "", ":", -1);
     bool found = importer->packages && add_python_packages(&search, importer->packages);

@@ -229,3 +229,22 @@ def test_recompiling_a_large_model_costs_no_disk(space):
     before = disk_use(space.root, space.home)
     assert {space.wait(space.write("compile/host/in", "big")) for _ in range(100)} == {"done"}
     assert disk_use(space.root, space.home) - before < 10_000_000 and len(space.calls()) == 1
+
+
+def test_an_object_that_a_flags_file_names(ws):
+    ws.put("spec.mlir", '#hal.executable.object<{path = "kernel.o"}>')
+    spec = flag("--iree-preprocessing-transform-spec-filename=spec.mlir")
+    for content in "12":
+        ws.put("kernel.o", content)
+        assert build(ws, spec) != "hit" == build(ws, spec)
+    ws.put("spec.mlir", "#hal.executable.object<{path = #alias}>")
+    assert "cannot be told" in build(ws, spec)
+
+
+def test_what_a_wrapper_reads(ws):
+    options = ws.put("options.sh", "LEVEL=--O1\n")
+    ws.put(f"{TOOLS}/iree-compile", f'#!/bin/sh\n. {options}\nexec {BUILD}/tests/instant "$@" $LEVEL $EXTRA\n')
+    assert build(ws) != "hit" == build(ws)
+    assert build(ws, env={"EXTRA": "--x"}) == "compile: $EXTRA is new"
+    options.write_text("LEVEL=--O3\n")
+    assert "options.sh changed" in build(ws)

@@ -53,7 +53,7 @@ def test_measures_and_never_caches_the_measurement(iree):
     assert {key: first[key] for key in ("backend", "target", "hw", "label", "model", "variant")} == {"backend": "host", "target": "host", "hw": None, "label": None, "model": "layer", "variant": "default"}
     assert first["artifact_sha256"] == second["artifact_sha256"] and first["measurements"] != second["measurements"]
     assert len(first["measurements"][0]["samples"]) == 2 and iree.job()["cache"] == "hit"
-    measured(iree, iree.write("backends/host/run", f"{iree.mnt}/compile/host/out/host_layer/layer.vmfb"))
+    measured(iree, iree.write("backends/host/run", f"{iree.mnt}/compile/host/out/host_layer@example/layer.vmfb"))
     iree.run("jobs", "remove", "1")
     iree.run("jobs", "prune", "--older-than", "0s", "--results")
     assert os.listdir(iree.mnt / "results") == ["1.json"]

@@ -48,3 +48,29 @@ def test_without_a_compiler_the_error_names_the_command(space):
     assert "merlinfs setup iree" in space.run("compile", space.model(), *HOST, status=1).stderr
     assert "--iree-version 3.11.0" in space.run("compile", "models/m", *HOST, "--build-dir", "iree-3.11.0", status=1).stderr
     assert "compiler none" in space.run("targets", "status", "host").stdout
+
+
+@pytest.mark.parametrize("path, option", [("benchmarks/timings.csv", "--build-benchmarks"), ("m_flow.mlir", "--compile-to=flow")])
+def test_a_file_added_to_our_outputs_is_not_lost(space, path, option):
+    words = ["compile", space.use_standin().model(), *HOST, "--output-dir", "out", option]
+    space.run(*words)
+    space.run(*words, "--no-cache")
+    own = space.put(f"out/{path}", "precious")
+    assert path in space.run(*words, status=1).stderr and own.read_text() == "precious"
+
+
+def test_a_lost_job_puts_the_previous_output_back(space):
+    space.use_standin().run("compile", space.model(), *HOST)
+    before = contents(space.root / "build/compiled_models")
+    space.detach("compile", space.gated(), *HOST)
+    space.started()
+    space.kill("merlinfs-job")
+    assert space.finish() == "lost" and contents(space.root / "build/compiled_models") == before
+
+
+def test_links_tell_models_of_one_name_apart(tree):
+    tree.put("a/model.mlir", "// a\n")
+    tree.put("b/model.mlir", "// b\n")
+    tree.wait(tree.write("compile/host/in", "a/model.mlir b/model.mlir"))
+    tree.wait(tree.write("compile/host/in", "a/model.mlir --compile-to flow"))
+    assert sorted(os.listdir(tree.mnt / "compile/host/out")) == ["host_model@a", "host_model@b", "host_model_flow@a"]

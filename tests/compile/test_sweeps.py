@@ -79,3 +79,13 @@ def test_a_suite(space):
     assert [row[1] for row in table(space)] == ["done"] * 3 and len(outputs(space)) == 4
     space.put("suite.txt", "compile models/a --target host\ncompile models/a --target hots\n")
     assert "suite.txt:2: unknown target 'hots'; did you mean 'host'" in space.run("suite", "suite.txt", status=1).stderr
+
+
+@pytest.mark.parametrize("removal", ["prune --state failed", "remove 1"])
+def test_removing_a_failed_sweep_keeps_what_its_retry_took_over(space, removal):
+    space.use_standin().run("compile", space.model("a"), space.model("bad", "[ -e fixed ] || exit 1"), *BOARD, status=1)
+    space.put("fixed", "")
+    again = space.run("jobs", "retry", "1").stdout.strip()
+    space.finish(again)
+    space.run("jobs", *removal.split())
+    assert [row[1] for row in table(space, again)] == ["done", "done"] and not (space.state / "jobs/3").exists()

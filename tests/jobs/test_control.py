@@ -198,3 +198,31 @@ def test_every_command_has_help(space):
     for name in names:
         assert space.run(*name.split(), "--help").stdout.startswith("usage: merlinfs "), name
     assert not space.state.exists()
+
+
+def test_retry_does_not_skip_a_failed_dependency(tree):
+    first = tree.write(IN, tree.model("a", "[ -e fixed ] || exit 1"))
+    second = tree.write(IN, f"{tree.model('b')} --after {first}")
+    assert tree.wait(second) == "failed" and "retry that first" in tree.refused(f"jobs/{second}/ctl", "retry")
+    tree.put("fixed", "")
+    tree.write(f"jobs/{first}/ctl", "retry")
+    assert tree.wait(tree.write(f"jobs/{second}/ctl", "retry")) == "done"
+
+
+def test_a_line_for_one_directory_holds_up_nobody_else(tree):
+    tree.run("jobs", "slots", "2")
+    for _ in range(25):
+        tree.write(IN, tree.gated())
+    assert tree.wait(tree.write(IN, tree.model("other"))) == "done"
+
+
+def test_two_workspaces_cannot_share_a_state_directory(space):
+    env = {"MERLINFS_STATE": str(space.home / "state")}
+    space.run("cache", "clear", env=env)
+    assert f"holds the jobs of {space.root}" in space.neighbour().run("cache", "clear", env=env, status=1).stderr
+
+
+@pytest.mark.parametrize("line, value", [("A=1 # checked", "1"), ("A='x ${y} # z' # note", "x ${y} # z"), ("A = a#b c", "a#b c"), ('A="\\$5"', "$5")])
+def test_env_values_read_as_in_a_shell(space, line, value):
+    space.put(".merlinfs/env", line)
+    assert f"[{value}]" in space.use_standin().run("compile", space.model(script='echo "[$A]"'), "--target", "host").stdout

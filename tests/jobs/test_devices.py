@@ -10,7 +10,7 @@ from harness import MERLINFS, NOBODY, eventually, is_alive, needs_root, pairs
 @pytest.fixture
 def holder(space):
     """A program that has the device until the gate `run` opens."""
-    source = space.put("hold.c", '#include <stdlib.h>\nint main(void) { return !!system("echo $PPID >run.started; until [ -e run.go ]; do sleep 0.02; done"); }')
+    source = space.put("hold.c", '#include <stdlib.h>\nint main(void) { return !!system("cd $MERLIN_ROOT; echo $PPID >run.started; until [ -e run.go ]; do sleep 0.02; done"); }')
     space.execute(["cc", source, "-o", space.base / "hold"])
     return ["run", "host", space.base / "hold", "--repetitions", "1"]
 
@@ -66,9 +66,10 @@ def test_a_crashed_job_frees_its_device(space, holder):
 
 
 def test_a_lease_is_a_setting(tree, holder):
-    tree.sh("printf 'owner Ada\\nfor 2h\\ndemo at noon\\n' >$M/backends/host/lease")
+    tree.sh("printf 'Owner: Ada\\nfor 2h\\ndemo at noon\\n' >$M/backends/host/lease")
     lease = pairs(tree.read("backends/host/lease"))
     assert (lease["owner"], lease["note"]) == ("Ada", "demo at noon") and device(tree) == "leased"
+    assert "expires" in lease and "is a comment" in tree.refused("backends/host/lease", "#42 debugging")
     tree.open_gate("run")
     tree.run(*holder)
     tree.sh("cat $M/backends/host/lease >saved; echo none >$M/backends/host/lease")

@@ -180,3 +180,26 @@ def test_a_config_as_people_write_it(tree, text):
     assert pairs(tree.read("backends/host/status"))["target"] == "saturn_opu"
     tree.run("backend", "config", "host", "target=")
     assert pairs(tree.read("backends/host/status"))["target"] == "host"
+
+
+def test_good_lines_after_a_refused_one_store_nothing(tree):
+    tree.sh("echo target saturn_opu >$M/backends/host/config; printf 'colour blue\\ntarget host\\n' >$M/backends/host/config", status=1)
+    assert "target saturn_opu\n" in tree.read("backends/host/config") and "colour" in tree.read("error")
+
+
+def test_a_line_refused_at_the_close_does_not_pass_for_the_job_before(tree):
+    tree.wait(tree.write(IN, tree.model()))
+    (tree.mnt / IN).write_text("typo.mlir")
+    eventually(lambda: "typo.mlir" in tree.read("error"))
+    tree.sh("cat $M/compile/host/last/wait", status=1)
+    tree.sh(f"echo models/m >$M/{IN}; cat $M/compile/host/last/wait")
+
+
+def test_a_link_into_the_mount_cannot_hang_it(tree):
+    tree.wait(tree.write(IN, tree.model()))
+    (tree.root / "d").mkdir()
+    (tree.root / "d/d.mlir").symlink_to(tree.mnt / "jobs/1/artifacts/m.mlir")
+    bystander = tree.spawn(["sh", "-c", f"for i in $(seq 100); do cat {tree.mnt}/jobs/1/state; done"])
+    assert "link into the mount" in tree.refused(IN, "d")
+    assert bystander.communicate()[0] == "done\n" * 100
+    assert "realpath" in tree.refused(IN, f"models/m --iree-compile-arg=--x={tree.mnt}/jobs/1/log")

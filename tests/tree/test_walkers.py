@@ -87,10 +87,12 @@ def test_workspace_files_count_as_soon_as_they_are_saved(tree):
         ("generic: --a\n", "broken.yaml:1: generic must be a list"),
         ("generic:\n  - --a: b\n", "broken.yaml:2: a flag must be"),
         ("- a\n", "must be a mapping"),
+        ("# nothing\n", "is empty"),
+        ("quantised: [--a]\n", "did you mean 'quantized'"),
         ("a: " + "[" * 100 + "]" * 100, "64"),
         ("# " + "x" * (1 << 20), "limit"),
     ],
-    ids=["syntax", "type", "flag", "list", "depth", "size"],
+    ids=["syntax", "type", "flag", "list", "empty", "misspelt", "depth", "size"],
 )
 def test_a_broken_target_harms_only_itself(tree, text, reason):
     tree.put("models/broken.yaml", text)

@@ -1,3 +1,6 @@
 modules += {
-  'ssh': [files('endpoint.c', 'hostkey.c', 'login.c', 'session.c', 'wire.c'), dependency('libssh2')],
+  'ssh': [
+    files('endpoint.c', 'hostkey.c', 'keeper.c', 'login.c', 'session.c', 'ssh.c', 'wire.c'),
+    dependency('libssh2'),
+  ],
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/ssh/ssh.h"
+#include "core/store/hash.h"
 
 #include <libssh2.h>
 
@@ -31,6 +32,7 @@ typedef struct {
     int64_t heard;  /* when the other side last gave a sign of life */
     int64_t polled; /* when we last listened for one */
     bool blocks;    /* whether reading waits */
+    bool is_kept;   /* by a keeper, which has no job to stop it */
     GError *broken; /* why it can be used no more */
 } Wire;
 
@@ -50,6 +52,46 @@ char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *en
 
 bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
                   const char *passphrase, GError **error);
+
+typedef struct {
+    Ssh public;
+    Wire wire;
+    LIBSSH2_SESSION *session; /* NULL if a keeper has it */
+    LIBSSH2_CHANNEL *command;
+    bool has_sent_end;
+    Fd listener, client; /* of the forwarded `port` */
+    int port;
+    LIBSSH2_CHANNEL *tunnel;
+    Fd keeper;
+    Hash identity; /* of all that made the connection what it is */
+    double keep_s;
+} Connection;
+
+/* These do the work of SshModule's functions. Receiving also returns when `wake` is readable. */
+Connection *session_new(const Endpoint *endpoint, double patience_s);
+bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GError **error);
+bool session_execute(Connection *to, const char *command, GError **error);
+bool session_send(Connection *to, const char *bytes, size_t size, GError **error);
+bool session_send_end(Connection *to, GError **error);
+bool session_receive(Connection *to, int wake, int timeout_ms, GError **error);
+void session_free(Connection *to);
+
+/* A keeper and its client exchange packets whose first byte is one of these. */
+enum {
+    SAY_OUT = SSH_OUT,
+    SAY_ERR = SSH_ERR,
+    SAY_COMMAND,
+    SAY_READY,
+    SAY_INPUT,
+    SAY_END,
+    SAY_FAILURE
+};
+#define PACKET_LIMIT 65536
+
+/* Hands the connection to a new keeper, which first ends its command. */
+void keeper_start(Connection *to);
+int keeper_dial(const Connection *to); /* -1 if there is none */
+ssize_t keeper_say(int fd, char kind, const char *bytes, size_t size, int flags);
 
 /* Before 1.11 libssh2 signs with RSA only through SHA-1, which OpenSSH has refused since 8.8. */
 static inline bool lacks_rsa_sha2(void)

@@ -9,72 +9,60 @@
 #define KEEPALIVE_S 2 /* the least that libssh2 takes */
 #define BUFFER_LIMIT (4 << 20)
 
-typedef struct {
-    Ssh public;
-    Wire wire;
-    LIBSSH2_SESSION *session;
-    LIBSSH2_CHANNEL *command;
-    Fd listener, client;
-    int port;
-    LIBSSH2_CHANNEL *tunnel;
-} Connection;
-
 static char chunk[65536];
 
-static void close_connection(Ssh *ssh)
+Connection *session_new(const Endpoint *endpoint, double patience_s)
 {
-    Connection *to = (Connection *)ssh;
-    if (ssh->fingerprint)
+    char *name = g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port);
+    Connection *to = g_new(Connection, 1);
+    *to = (Connection){{{g_string_new(NULL), g_string_new(NULL)}, .name = name},
+                       {name, -1, -1, patience_s, .blocks = true},
+                       .listener = -1,
+                       .client = -1,
+                       .keeper = -1};
+    return to;
+}
+
+void session_free(Connection *to)
+{
+    if (to->session && to->public.fingerprint)
         libssh2_session_disconnect(to->session, "done");
     /* With a broken wire, libssh2 frees its channels without waiting for the other side. */
     if (!to->wire.broken)
         fail(&to->wire.broken, ENOTCONN, "closed");
-    libssh2_session_free(to->session);
+    g_clear_pointer(&to->session, libssh2_session_free);
     wire_close(&to->wire);
     fd_close(&to->listener);
     fd_close(&to->client);
+    fd_close(&to->keeper);
     for (int i = 0; i < SSH_STREAMS; i++)
-        g_string_free(ssh->received[i], TRUE);
-    g_free(ssh->name);
-    g_free(ssh->fingerprint);
+        g_string_free(to->public.received[i], TRUE);
+    g_free(to->public.name);
+    g_free(to->public.fingerprint);
     g_free(to);
 }
 
-static bool start(Connection *to, Step *step, const Endpoint *endpoint, const char *command,
-                  GError **error)
+bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GError **error)
 {
     g_autofree char *passphrase = workspace_getenv(step->plan->ws, SSH_PASSPHRASE_VARIABLE);
+    to->session = wire_new_session(&to->wire);
     libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
     libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
-    if (!wire_open(&to->wire, step, endpoint, error) ||
-        !(to->public.fingerprint = hostkey_handshake(&to->wire, to->session, endpoint, error)) ||
-        !login_by_key(&to->wire, to->session, endpoint, passphrase, error))
-        return false;
+    libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
+    return wire_open(&to->wire, step, endpoint, error) &&
+           (to->public.fingerprint = hostkey_handshake(&to->wire, to->session, endpoint, error)) &&
+           login_by_key(&to->wire, to->session, endpoint, passphrase, error);
+}
+
+bool session_execute(Connection *to, const char *command, GError **error)
+{
+    to->wire.blocks = true;
+    to->public.ended = to->has_sent_end = false;
     if (!(to->command = libssh2_channel_open_session(to->session)) ||
         libssh2_channel_exec(to->command, command) != 0)
         return wire_fail(&to->wire, to->session, "starting a shell", error);
-    libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
     to->wire.blocks = false;
     return true;
-}
-
-static Ssh *open_connection(Step *step, const SshAddress *address, const char *command,
-                            GError **error)
-{
-    g_autoptr(Endpoint) endpoint = endpoint_resolve(step, address, error);
-    if (!endpoint)
-        return NULL;
-    char *name = g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port);
-    Connection *to = g_new(Connection, 1);
-    *to = (Connection){{{g_string_new(NULL), g_string_new(NULL)}, .name = name},
-                       {name, -1, -1, address->patience_s, .blocks = true},
-                       .listener = -1,
-                       .client = -1};
-    to->session = wire_new_session(&to->wire);
-    if (start(to, step, endpoint, command, error))
-        return &to->public;
-    close_connection(&to->public);
-    return NULL;
 }
 
 /* Gives the number of bytes, or -1. */
@@ -104,10 +92,12 @@ static bool has_unread(const Connection *to)
     return of_command || of_tunnel;
 }
 
-static bool wait_for_news(Connection *to, int timeout_ms, GError **error)
+static bool wait_for_news(Connection *to, int wake, int timeout_ms, GError **error)
 {
-    struct pollfd fds[] = {
-        {to->wire.socket, POLLIN}, {to->listener, POLLIN}, {to->tunnel ? to->client : -1, POLLIN}};
+    struct pollfd fds[] = {{to->wire.socket, POLLIN},
+                           {wake, POLLIN},
+                           {to->listener, POLLIN},
+                           {to->tunnel ? to->client : -1, POLLIN}};
     libssh2_keepalive_send(to->session, NULL);
     return has_unread(to) ||
            wire_poll(&to->wire, fds, G_N_ELEMENTS(fds), MIN(timeout_ms, TICK_MS), error);
@@ -125,30 +115,24 @@ static bool write_all(Connection *to, LIBSSH2_CHANNEL *channel, const char *byte
             return true;
         } else if (count && count != LIBSSH2_ERROR_EAGAIN) {
             return wire_fail(&to->wire, to->session, "sending", error);
-        } else if (read_streams(to, error) < 0 ||
-                   (!libssh2_channel_window_write(channel) && !wait_for_news(to, TICK_MS, error))) {
+        } else if (read_streams(to, error) < 0 || (!libssh2_channel_window_write(channel) &&
+                                                   !wait_for_news(to, -1, TICK_MS, error))) {
             return false;
         }
     }
     return step_check_stop(error);
 }
 
-static bool send_bytes(Ssh *ssh, const char *bytes, size_t size, GError **error)
+bool session_send(Connection *to, const char *bytes, size_t size, GError **error)
 {
-    return write_all((Connection *)ssh, ((Connection *)ssh)->command, bytes, size, error);
+    return write_all(to, to->command, bytes, size, error);
 }
 
-static bool send_end(Ssh *ssh, GError **error)
+bool session_send_end(Connection *to, GError **error)
 {
-    Connection *to = (Connection *)ssh;
+    to->has_sent_end = true;
     return libssh2_channel_send_eof(to->command) == 0 ||
            wire_fail(&to->wire, to->session, "sending", error);
-}
-
-static void forward(Ssh *ssh, int listener, int port)
-{
-    ((Connection *)ssh)->listener = listener;
-    ((Connection *)ssh)->port = port;
 }
 
 /* A refusal means that nothing listens yet; any other is the server's policy. */
@@ -186,19 +170,15 @@ static bool relay(Connection *to, GError **error)
     return true;
 }
 
-static bool receive(Ssh *ssh, int timeout_ms, GError **error)
+bool session_receive(Connection *to, int wake, int timeout_ms, GError **error)
 {
-    Connection *to = (Connection *)ssh;
     int64_t deadline = g_get_monotonic_time() + (int64_t)timeout_ms * 1000;
     for (;;) {
         ssize_t count = step_check_stop(error) && relay(to, error) ? read_streams(to, error) : -1;
         int left_ms = (int)((deadline - g_get_monotonic_time()) / 1000);
-        if (count || ssh->ended || left_ms <= 0)
+        if (count || to->public.ended || left_ms <= 0 || poll(&(struct pollfd){wake, POLLIN}, 1, 0))
             return count >= 0;
-        if (!wait_for_news(to, left_ms, error))
+        if (!wait_for_news(to, wake, left_ms, error))
             return false;
     }
 }
-
-const SshModule ssh_module = {open_connection, send_bytes, send_end,
-                              receive,         forward,    close_connection};

@@ -15,6 +15,7 @@ typedef struct {
     const char *known_hosts;
     Words options; /* as the ssh program takes them */
     double patience_s;
+    double keep_s; /* how long the connection stays open for the next job; 0 for forward() */
 } SshAddress;
 
 enum { SSH_OUT, SSH_ERR, SSH_STREAMS };

@@ -15,7 +15,10 @@ bool wire_poll(Wire *wire, struct pollfd *fds, int count, int timeout_ms, GError
         return fail(error, ETIMEDOUT,
                     "%s has not answered for %g s; it is off or frozen, or the link is down",
                     wire->name, wire->patience_s);
-    bool ok = step_poll(fds, count, timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms), error);
+    timeout_ms = timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms);
+    if (wire->is_kept)
+        poll(fds, (nfds_t)count, timeout_ms);
+    bool ok = wire->is_kept || step_poll(fds, count, timeout_ms, error);
     wire->polled = g_get_monotonic_time();
     return ok;
 }
@@ -135,8 +138,9 @@ LIBSSH2_SESSION *wire_new_session(Wire *wire)
     LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
     if (!session)
         g_error("libssh2 cannot start");
-    G_GNUC_BEGIN_IGNORE_DEPRECATIONS /* its successor is not in 1.10 */
-        libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_all);
+    /* Deprecated in 1.11, but its successor is not in 1.10. */
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_all);
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive_some);
     G_GNUC_END_IGNORE_DEPRECATIONS
     libssh2_session_set_blocking(session, 0);

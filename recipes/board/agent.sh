@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2317
+# shellcheck shell=sh disable=SC2013,SC2154,SC2034,SC2317
 # Our end on the board, for any POSIX shell with busybox or coreutils. agent.c sets dir, mark and
 # patience before it. Each line of input is a command; long ones come with `&`, so that the end of
 # the input, or silence, is always noticed and ends all that we started.

@@ -7,6 +7,7 @@
 
 #define DEFAULT_STORE "2G"
 #define DEFAULT_TIMEOUT "30s"
+#define DEFAULT_KEEP "60s"
 #define SHORTEST_TIMEOUT_S 3
 #define LONGEST_TIMEOUT_S 86400
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-@"
@@ -71,6 +72,16 @@ static char *check_timeout(const Args *args, const char *value, GError **error)
                : NULL;
 }
 
+static bool parse_keep(const char *value, double *seconds, GError **error)
+{
+    return streq(value, "no") || text_parse_duration(value, seconds, error);
+}
+
+static char *check_keep(const Args *args, const char *value, GError **error)
+{
+    return parse_keep(value, &(double){0}, error) ? g_strdup(value) : NULL;
+}
+
 static char *check_words(const Args *args, const char *value, GError **error)
 {
     g_autoptr(List) words = text_split_words(value, error);
@@ -88,6 +99,8 @@ static const ConfigKey keys[] = {
      runtime_check_setting},
     {"store", "how much to keep there for later runs; else " DEFAULT_STORE, check_store},
     {"timeout", "how long the link may be silent; else " DEFAULT_TIMEOUT, check_timeout},
+    {"keep", "how long the connection stays open for the next job, or `no`; else " DEFAULT_KEEP,
+     check_keep},
     {"wrapper", "words to put before every program there, such as `chrt -f 50`", check_words},
     {0},
 };
@@ -126,6 +139,8 @@ static Remote *plan_remote(Plan *plan, const Backend *backend, GError **error)
     runtime_choose(plan, &remote->site, setting(backend, "runtime", NULL),
                    yaml_text(backend->recipe->root, "merlin.profile"));
     return wrapper &&
+                   parse_keep(setting(backend, "keep", DEFAULT_KEEP), &remote->address.keep_s,
+                              error) &&
                    text_parse_size(setting(backend, "store", DEFAULT_STORE), &remote->store.limit,
                                    error) &&
                    text_parse_duration(setting(backend, "timeout", DEFAULT_TIMEOUT),
@@ -141,6 +156,8 @@ Step *board_plan_run(Plan *plan, const Run *run, Words ssh_options, GError **err
         return NULL;
     g_autofree char *name = device(run->backend);
     remote->address.options = ssh_options;
+    if (arg_flag(run->args, "tracy"))
+        remote->address.keep_s = 0;
     if (plan->dry)
         plan_note(plan, "the last command would run on %s, after sending what is not there yet",
                   remote->address.host);

@@ -18,4 +18,4 @@ Printed *printed_new(void);
 void printed_free(Printed *printed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Printed, printed_free)
 
-void printed_take_line(Printed *printed, const char *line);
+void printed_take_line(Printed *printed, const char *raw);

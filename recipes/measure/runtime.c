@@ -64,7 +64,7 @@ static const Tool *find_with_compiler(Plan *plan, const Run *run, const char *na
 const Tool *runtime_find(Plan *plan, const Site *site, const Run *run, const char *name,
                          GError **error)
 {
-    if (site->runtime_origin == RUNTIME_OF_COMPILER)
+    if (run && site->runtime_origin == RUNTIME_OF_COMPILER)
         return find_with_compiler(plan, run, name, error);
     if (site->runtime_origin == RUNTIME_ON_PATH)
         return own(plan, g_memdup2(&(Tool){g_strdup(name), g_strdup(ON_PATH)}, sizeof(Tool)));

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from board.rig import Board, Link
+from board.rig import Board, Link, script
 
 
 @pytest.fixture
@@ -14,10 +16,14 @@ def any_board(space, request):
     return Board(space.use_iree(), request.param).configure()
 
 
-@pytest.fixture
-def link(any_board):
+@pytest.fixture(params=["new", "kept"])
+def link(any_board, request):
+    """The test's first job logs in, or finds the connection of an earlier one."""
     made = Link(any_board)
-    any_board.configure(port=made.port, timeout="5s")
+    any_board.configure(port=made.port, timeout="4s")
+    if request.param == "kept":
+        any_board.run(script(any_board.space, "true"))
+        shutil.rmtree(any_board.space.state / "results")
     yield made
     made.close()
 

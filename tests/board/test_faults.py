@@ -43,12 +43,41 @@ def test_a_dropped_link(link):
 
 
 def test_a_frozen_link_fails_the_job_and_frees_the_board(link):
-    board = link.board.configure(port=link.port, timeout="3s")
+    board = link.board
     job, pid = board.start_sleeper()
     link.freeze()
     assert board.space.finish(job) == "failed"
-    assert "has not answered for 3 s" in log_of(board.space, job)
-    board.configure(timeout="").run(script(board.space, f"! grep -qs '^State:.[RS]' /proc/{pid}/status"))
+    assert "has not answered for 4 s" in log_of(board.space, job)
+    board.configure(port=link.port, timeout="").run(script(board.space, f"! grep -qs '^State:.[RS]' /proc/{pid}/status"))
+
+
+def test_a_connection_serves_the_next_jobs_until_its_grounds_change(board):
+    space, words = board.space, (script(board.space, "cp a b"), "--file", put_noise(board.space, "a", 9_000_000))
+    for _ in range(3):
+        board.run(*words)
+        assert (artifacts(space) / "b").read_bytes() == (space.root / "a").read_bytes()
+    job, pid = board.start_sleeper()
+    space.run("jobs", "cancel", job)
+    assert space.finish(job) == "cancelled" and not is_alive(pid)
+    board.run(*words)
+    assert (board.top / "log").read_text().count("Accepted") == 1
+    with open(board.known_hosts, "a") as hosts:
+        hosts.write(f"@revoked * {board.host_key}\n")
+    assert "is revoked" in board.refuses()
+
+
+def test_a_kept_connection_ends_by_itself_and_a_dead_one_is_replaced(link):
+    board, program = link.board, script(link.board.space, "true")
+    for fault in link.freeze, link.cut:
+        board.run(program)
+        eventually(board.is_tidy)
+        fault()
+        board.run(program)
+    link.cut()
+    board.configure(port=link.port, keep="1s").run(program)
+    eventually(lambda: not board.space.processes("merlinfs-ssh"))
+    board.configure(keep="no").run(program)
+    assert not board.space.processes("merlinfs-ssh")
 
 
 def test_a_silent_program_is_no_frozen_link(board):

@@ -6,10 +6,11 @@ import shutil
 import socket
 import subprocess
 
+import manual
 import pytest
 from harness import DATA, eventually, pairs
 
-from board.rig import USER, Board, artifacts, free_port, make_key, public, results, script
+from board.rig import LAYER, RUNTIME, USER, Board, artifacts, free_port, make_key, public, results, script
 
 SECRET = "correct-horse-battery"
 library = ctypes.CDLL("libssh2.so.1")
@@ -75,6 +76,15 @@ def test_a_recipe_adds_a_board_and_an_alias_is_enough(space):
     ssh_config(space, f'Host k1\n HostName 127.0.0.1\n Port {board.port}\n User {USER}\n IdentityFile "~/{key.parent.name}/%r"\n')
     space.mount().sh("echo 'host k1' > $M/backends/lab/config")
     assert space.wait(space.write("backends/lab/run", "/bin/true")) == "done"
+
+
+def test_the_manual(space):
+    board = Board(space.use_iree())
+    ssh_config(space, f"Host k1\n HostName 127.0.0.1\n Port {board.port}\n User {USER}\n")
+    (board.bin / "iree-benchmark-module").symlink_to(next(RUNTIME.glob("lib/*/site-packages/iree/_runtime_libs/iree-benchmark-module")))
+    models = {"models/mlp/mlp.q.int8.mlir": LAYER, "models/dronet/dronet.q.int8.mlir --hw RVV,scalar": f"{LAYER} --target host"}
+    shown = manual.follow(space.mount(), "docs/boards.md", models)
+    assert "reachable yes" in shown and results(space)[1]["hardware"]["name"] in shown.rpartition("done\n")[2]
 
 
 def test_jump_hosts_and_proxy_commands(board):

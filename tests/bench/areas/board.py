@@ -55,7 +55,10 @@ def compare(board: Board, port: int, work: str, module: Path, call: list[str], f
     alone = steps(["sh", "-c", f"exec {tool} --module={module} {shlex.join(flags)} 2>&1"])
     master = space.spawn(["ssh", *shared, "-MN", host], stdout=subprocess.DEVNULL)
     eventually((space.base / "master").exists)
-    board.configure(port=port)
+    board.configure(port=port, keep="no")
+    ours()
+    [logging_in] = measure.medians(5, ours, prepare=prepare)
+    board.configure(port=port, keep="")
     ours()
     [with_scp] = measure.medians(3 if first else 1, scp, prepare=prepare)
     [opening] = measure.medians(1, steps(["ssh", *options, host, "true"]))
@@ -63,10 +66,11 @@ def compare(board: Board, port: int, work: str, module: Path, call: list[str], f
     with_ours, with_rsync, measuring = measure.medians(7, ours, rsync, alone, prepare=prepare)
     master.terminate()
     master.wait()
-    measure.faster(work, with_ours - measuring, "ssh, scp, ssh", with_scp - measuring, goal)
-    measure.faster(work, with_ours - measuring, "rsync and ssh, through an open ControlMaster", with_rsync - measuring, 1)
-    if first:
-        measure.faster(work, with_ours - measuring, "the same, and opening that master", opening + with_rsync - measuring, 1)
+    cold, warm = f"{work}, logging in", f"{work}, connection open"
+    measure.faster(cold, logging_in - measuring, "ssh, scp, ssh", with_scp - measuring, goal)
+    measure.faster(warm, with_ours - measuring, "ssh, scp, ssh", with_scp - measuring, goal)
+    measure.faster(cold, logging_in - measuring, "opening a ControlMaster, rsync, ssh", opening + with_rsync - measuring, 1)
+    measure.faster(warm, with_ours - measuring, "rsync, ssh, through an open ControlMaster", with_rsync - measuring, 1)
 
 
 def run() -> None:

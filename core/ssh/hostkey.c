@@ -99,7 +99,7 @@ static void prefer_known_types(LIBSSH2_SESSION *session, const GPtrArray *entrie
                 list_add(methods, streq(method, "ssh-rsa") ? RSA_METHODS : method);
     list_add(methods, ALL_METHODS);
     g_autofree char *joined = list_join(methods, ",");
-    libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, joined);
+    wire_prefer(session, LIBSSH2_METHOD_HOSTKEY, joined);
 }
 
 static bool explain_handshake(Wire *wire, LIBSSH2_SESSION *session, GError **error)

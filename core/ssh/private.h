@@ -38,6 +38,8 @@ typedef struct {
 
 bool wire_open(Wire *wire, Step *step, const Endpoint *endpoint, GError **error);
 LIBSSH2_SESSION *wire_new_session(Wire *wire);
+/* Offers those of these comma-separated algorithms that libssh2 has, in this order. */
+void wire_prefer(LIBSSH2_SESSION *session, int method, const char *names);
 void wire_close(Wire *wire);
 
 /* step_poll(), which also fails when the wire's patience has run out. */

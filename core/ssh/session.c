@@ -46,8 +46,8 @@ bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GErro
 {
     g_autofree char *passphrase = workspace_getenv(step->plan->ws, SSH_PASSPHRASE_VARIABLE);
     to->session = wire_new_session(&to->wire);
-    libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
-    libssh2_session_method_pref(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
+    wire_prefer(to->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
+    wire_prefer(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
     libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
     return wire_open(&to->wire, step, endpoint, error) &&
            (to->public.fingerprint = hostkey_handshake(&to->wire, to->session, endpoint, error)) &&

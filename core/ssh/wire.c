@@ -147,6 +147,22 @@ LIBSSH2_SESSION *wire_new_session(Wire *wire)
     return session;
 }
 
+/* 1.10 drops the names that it lacks with an overlapping memcpy(), so it is given none. */
+void wire_prefer(LIBSSH2_SESSION *session, int method, const char *names)
+{
+    const char **supported = NULL;
+    int count = libssh2_session_supported_algs(session, method, &supported);
+    g_auto(GStrv) wanted = g_strsplit(names, ",", -1);
+    g_autoptr(List) offered = list_new();
+    FOR_EACH_WORD (name, wanted)
+        for (int i = 0; i < count; i++)
+            if (streq(supported[i], name) && !list_has(offered, name))
+                list_add(offered, name);
+    g_autofree char *joined = list_join(offered, ",");
+    libssh2_session_method_pref(session, method, joined);
+    libssh2_free(session, (void *)supported);
+}
+
 bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError **error)
 {
     char *cause = NULL, said[1024] = {0};

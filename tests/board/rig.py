@@ -16,6 +16,8 @@ from harness import DATA, eventually
 USER = "tester"
 RUNTIME = DATA / "merlinfs/iree-3.10.0"
 LAYER = "models/example/layer.mlir"
+# sshd overwrites its environment, by which a test's processes are found. It dies with this shell.
+TETHER = ("sh", "-c", 'setpriv --pdeathsig KILL "$@"; exit', "sh")
 QUICK = ("--repetitions", "2", "--min-time", "0.01")
 
 
@@ -55,7 +57,7 @@ def said(process):
 class Board:
     """The server's one account is the user who runs the tests, with a home of its own. Neither server has SFTP."""
 
-    def __init__(self, space, server="sshd", name="board", host_keys=("ed25519", "ecdsa"), settings="", within=()):
+    def __init__(self, space, server="sshd", name="board", host_keys=("ed25519", "ecdsa"), settings=""):
         self.space = space
         self.top = space.base / name
         self.home = self.top / "home"
@@ -72,7 +74,7 @@ class Board:
         argv = self.openssh(host_keys, settings) if server == "sshd" else self.dropbear()
         accounts = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_PASSWD": self.top / "passwd", "NSS_WRAPPER_GROUP": self.top / "group"}
         with open(self.top / "log", "w") as log:
-            self.server = space.spawn([*within, "env", *(f"{key}={value}" for key, value in accounts.items()), *argv], stdout=log, stderr=log, start_new_session=True)
+            self.server = space.spawn([*TETHER, "env", *(f"{key}={value}" for key, value in accounts.items()), *argv], stdout=log, stderr=log, start_new_session=True)
         eventually(self.listens)
         self.key = space.home / ".ssh/id_ed25519"
         self.authorize(self.key if self.key.exists() else make_key(self.key))

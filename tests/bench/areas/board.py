@@ -1,7 +1,7 @@
 """The time around a measurement on a board, beside scp with ssh, and rsync with a ControlMaster.
 
 The board is an OpenSSH server on loopback. Every side gets the same compiled module and IREE's
-benchmark tool there, and runs the same command, whose own time is subtracted."""
+benchmark tool there, and runs the same command, whose shortest time alone is subtracted."""
 
 import random
 import shlex
@@ -63,7 +63,8 @@ def compare(board: Board, port: int, work: str, module: Path, call: list[str], f
     [with_scp] = measure.medians(3 if first else 1, scp, prepare=prepare)
     [opening] = measure.medians(1, steps(["ssh", *options, host, "true"]))
     rsync()
-    with_ours, with_rsync, measuring = measure.medians(7, ours, rsync, alone, prepare=prepare)
+    with_ours, with_rsync = measure.medians(7, ours, rsync, prepare=prepare)
+    measuring = min(measure.seconds(alone) for _ in range(7))
     master.terminate()
     master.wait()
     cold, warm = f"{work}, logging in", f"{work}, connection open"

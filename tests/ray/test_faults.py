@@ -9,10 +9,6 @@ from harness import SOURCE, eventually
 from ray.test_on import ON, all_calls, children, lab  # noqa: F401
 
 
-def kill_supervisors(space):
-    space.kill("merlinfs-job")
-
-
 @pytest.mark.parametrize("words, status, cause", [
     (["compile", "m.mlir", *ON], 1, "there is no Ray cluster"),
     (["compile", "m.mlir", *ON[:-1], "mars"], 2, "ray"),
@@ -60,7 +56,7 @@ def test_damaged_artifacts_are_not_taken(space, lab):
 def test_a_retry_picks_up_the_job_of_a_dead_supervisor(space, lab):
     job = space.detach("compile", lab.gated(space), *ON)
     eventually(lambda: space.status(job)["state"] == "running", 120)
-    kill_supervisors(space)
+    space.kill("merlinfs-job")
     assert space.finish(job) == "lost"
     lab.open_gate()
     again = int(space.run("jobs", "retry", job).stdout)

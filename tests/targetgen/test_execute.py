@@ -262,6 +262,7 @@ def test_what_is_sent_to_ray(target):
 def test_on_real_ray(target):
     with shared_cluster() as cluster:
         target.space.env.update(cluster.client_env)
+        (cluster.node("head") / "ws").mkdir(exist_ok=True)  # which its MERLIN_ROOT names
         target.run("execute", SPEC, "--engine", "ray", "--out-dir", cluster.directory / "targetgen")
         eventually(lambda: cluster.jobs()[0]["status"] not in ("PENDING", "RUNNING"), 120)
         [job] = cluster.jobs()

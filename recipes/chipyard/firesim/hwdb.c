@@ -86,7 +86,7 @@ static const char *edit_for(const Design *design, GError **error)
         json_object_set_new(hwdb, design->name,
                             json_pack("{sn sn}", TARBALL, "deploy_quintuplet_override"));
     Json *entry = json_object_get(hwdb, design->name);
-    if (json_get_text(entry, "agfi")) {
+    if (json_object_get(entry, "agfi")) {
         fail(error, EEXIST, "the hwdb entry %s has an agfi; rename it, or the recipe's recipe_name",
              design->name);
         return NULL;

@@ -215,7 +215,7 @@ static Json *real_number(const char *text)
 static Json *add_cycles(Uartlog *log, const char *array, const char *name, Json *mean)
 {
     g_autoptr(Json) owned = mean;
-    if (!mean || !has_room(log))
+    if (!owned || !has_room(log))
         return NULL;
     Json *row = json_object();
     set_name(row, "name", name);
@@ -299,14 +299,15 @@ static void take_cyc(Uartlog *log, char *rest)
 static void take_iree_row(Uartlog *log, char *rest)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
+    static const double scales[] = {1, 1e3, 1e6, 1e9};
     char name[NAME_KEPT], time[32], unit[4];
     if (sscanf(rest, "%255s %31s %3s", name, time, unit) != 3 ||
         !g_str_has_suffix(name, "/real_time") || !g_utf8_validate(name, -1, NULL))
         return;
     *strchr(name, '/') = '\0';
     g_autoptr(Json) number = real_number(time);
-    double nanoseconds = json_real_value(number);
-    for (size_t i = 0; number && i < G_N_ELEMENTS(units); i++, nanoseconds *= 1000) {
+    for (size_t i = 0; number && i < G_N_ELEMENTS(units); i++) {
+        double nanoseconds = json_real_value(number) * scales[i];
         if (!streq(unit, units[i]) || !isfinite(nanoseconds) || !has_room(log))
             continue;
         part(log);

@@ -14,7 +14,7 @@ FILES = 200000
 OLD_BUILDS = 500
 MERLIN_STATUS_S = 0.197
 LOG_BYTES = 1 << 30
-BUILD = {"PLATFORM": "u250", "TARGET_CONFIG": "A", "PLATFORM_CONFIG": "B", "platform_config_args": {"fpga_frequency": 60, "build_strategy": "TIMING"}}
+BUILD: dict[str, object] = {"PLATFORM": "u250", "TARGET_CONFIG": "A", "PLATFORM_CONFIG": "B", "platform_config_args": {"fpga_frequency": 60, "build_strategy": "TIMING"}}
 
 
 def git(space: Space, directory: Path, *words: str) -> str:
@@ -30,7 +30,7 @@ def commit_all(space: Space, directory: Path) -> str:
 
 def make_chipyard(space: Space) -> Path:
     """As in Chipyard, two thirds of the submodules are hardware."""
-    root = space.base / "chipyard"
+    root = Path(space.base, "chipyard")
     paths = ["sims/firesim"] + [f"{'generators' if number % 3 else 'software'}/s{number}" for number in range(1, SUBMODULES)]
     commits = {}
     for path in paths:
@@ -48,7 +48,7 @@ def make_chipyard(space: Space) -> Path:
     recipe = {"mode": "firesim", "chipyard": {"sha": top}, "submodules": pins, "firesim": {"build_recipe": BUILD}}
     space.put("build_tools/hardware/big.yaml", json.dumps(recipe))
     space.run("chipyard", "set-path", root)
-    settings = {**BUILD, "TARGET_PROJECT": "firesim", "DESIGN": "FireSim", "bit_builder_recipe": "bit-builder-recipes/u250.yaml"}
+    settings: dict[str, object] = {**BUILD, "TARGET_PROJECT": "firesim", "DESIGN": "FireSim", "bit_builder_recipe": "bit-builder-recipes/u250.yaml"}
     settings["TARGET_PROJECT_MAKEFRAG"] = "generators/firechip/chip/src/main/makefrag/firesim"
     record = {"settings": settings, "commits": {"chipyard": top, **{path: sha for path, sha in commits.items() if "software" not in path}}}
     for number in range(OLD_BUILDS):

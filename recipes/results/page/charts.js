@@ -67,11 +67,12 @@ function logAxis(low, high) {
   };
 }
 
-function timeLabels(first, last, x, y) {
-  const hours = (last - first) / 36e5;
+function timeLabels(points, y) {
+  const hours = (points.at(-1).time - points[0].time) / 36e5;
   const options = hours > 48 ? DAY : hours > 0.1 ? { day: "numeric", month: "short", ...MINUTE } : { ...MINUTE, second: "2-digit" };
-  return [[first, "start"], [(first + last) / 2, "middle"], [last, "end"]].map(([time, anchor]) =>
-    svg("text", { x: x(time), y, "text-anchor": anchor }, dateText(time, options)));
+  const labelled = { start: points[0], middle: points.length > 6 && points[points.length >> 1], end: points.at(-1) };
+  return Object.entries(labelled).map(([anchor, point]) =>
+    point && svg("text", { x: point.x, y, "text-anchor": anchor }, dateText(point.time, options)));
 }
 
 // A path for each series, not an element for each run, so that thousands stay quick.
@@ -90,12 +91,13 @@ function drawSeries({ points, colour }) {
 function historyChart(series, unit, height, logOf) {
   const [width, left, top, bottom] = [400, 62, 8, 22];
   const points = series.flatMap(({ name, points }) => points.map(point => Object.assign(point, { name })));
-  const means = points.map(point => point.mean), times = points.map(point => point.time);
-  const [low, high, first, last] = [least(means), most(means), least(times), most(times)];
+  const means = points.map(point => point.mean), low = least(means), high = most(means);
   const axis = high / low > 20 ? logAxis(low, high) : linearAxis(high);
-  const x = time => left + (width - left - 4) * (last > first ? (time - first) / (last - first) : 0.5);
+  // Runs come in bursts, so they are spaced evenly in their order, and not by the clock.
+  points.sort((a, b) => a.time - b.time);
+  const x = rank => left + (width - left - 4) * rank / (points.length - 1);
   const y = mean => top + (height - top - bottom) * (1 - axis.place(mean));
-  for (const point of points) Object.assign(point, { x: x(point.time), y: y(point.mean) });
+  points.forEach((point, rank) => Object.assign(point, { x: x(rank), y: y(point.mean) }));
 
   const cursor = svg("circle.cursor", { r: 0 }), caption = html("p"), link = html("a");
   const point = event => {
@@ -116,7 +118,7 @@ function historyChart(series, unit, height, logOf) {
       svg("path.grid", { d: `M${left} ${y(tick)}H${width}` }),
       svg("text", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, tick ? formatter(axis.isLog ? tick : high, unit)(tick, true) : "0"),
     ]),
-    timeLabels(first, last, x, height - 3), series.map(drawSeries), cursor);
+    timeLabels(points, height - 3), series.map(drawSeries), cursor);
   link.append(chart);
   return html("div.history", html("h3", `History of ${plural(points.length, "run")}${axis.isLog ? ", log scale" : ""}`), link, caption);
 }

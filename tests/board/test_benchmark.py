@@ -27,7 +27,7 @@ def test_both_actions_through_the_tree(board):
     space = board.space.mount()
     space.put("models/dronet/dronet.mlir", MODEL.replace("OP", "mulf"))
     space.put("models/mlp/mlp.mlir", "\ufeff" + MODEL.replace("OP", "addf").replace("\n", "\r\n"))
-    assert space.wait(space.write("benchmark/compile-dual-vmfb", "spacemitx60 --target host --out-dir out")) == "done"
+    assert space.wait(space.write("benchmark/compile-dual-vmfb", f"spacemitx60 --target host --out-dir {space.root}/out")) == "done"
     both = f"{RUNTIME}/bin/iree-run-module --module=$1 --module=$2 --function=$6 --input=2xf32=3"
     script(space, f'echo "$@"; {both} | tail -1; echo noise=1 >&2; echo "[stats] {STATS}"; printf "Run complete:\\n  total_wall_ms = 1.5\\n  driver=$7\\n"')
     job = space.write("benchmark/run-dual-remote", " ".join([REMOTE[1], *REMOTE[3:], "--mlp-hz 7 --mlp-fn main_graph --profile-cmd 'nice -n 1'"]))

@@ -129,7 +129,10 @@ class Proxy(Server):
 
 
 class Cluster(Sandbox):
-    client_env = {"RAY_ADDRESS": ADDRESS, "RAY_AUTH_TOKEN": TOKEN}
+    @property
+    def client_env(self):
+        """The stand-in compiler reads CALLS, so that must be the same everywhere; each node mounts its own there."""
+        return {"RAY_ADDRESS": ADDRESS, "RAY_AUTH_TOKEN": TOKEN, "CALLS": str(self.directory / "calls")}
 
     def node(self, name):
         """Its directory, with `home`, `ws` (its own workspace), `tmp` and the stand-in compiler's `calls`."""
@@ -144,7 +147,7 @@ class Cluster(Sandbox):
             "XDG_DATA_HOME": str(DATA),
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": TOKEN,
-            "CALLS": str(node / "calls"),
+            "CALLS": self.client_env["CALLS"],
             "NODE": name,
             "ASAN_OPTIONS": f"log_path={self.directory}/report:verify_asan_link_order=0",
             "UBSAN_OPTIONS": f"log_path={self.directory}/report:halt_on_error=1",
@@ -159,7 +162,7 @@ class Cluster(Sandbox):
         ray = ["ray", "start", *NODES[name], "--node-ip-address", f"127.0.0.{2 + number}", "--temp-dir", str(node / "tmp"),
                "--dashboard-agent-listen-port", str(52365 + number), "--min-worker-port", str(20000 + 1000 * number),
                "--max-worker-port", str(20999 + 1000 * number), "--object-store-memory", "80000000", "--disable-usage-stats"]
-        script = f"cd {node}; mount --bind cpuinfo /proc/cpuinfo && {shlex.join(ray)} && : >up && cat plug; : >down"
+        script = f"cd {node}; touch calls; mount --bind calls ../calls && mount --bind cpuinfo /proc/cpuinfo && {shlex.join(ray)} && : >up && cat plug; : >down"
         with open(node / "log", "w") as log:
             argv = self.inside("setsid", "-f", "unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
             subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=True)
@@ -190,6 +193,7 @@ class Cluster(Sandbox):
             (node / "calls").write_text("")
         shutil.rmtree(self.directory / "gates", ignore_errors=True)
         (self.directory / "gates").mkdir()
+        (self.directory / "calls").write_text("")
         self.bring_up("head")
         self.bring_up("a", "b")
         self.earlier = set()

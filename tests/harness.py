@@ -236,11 +236,12 @@ class Space:
         for space in self, *self.others:
             for at in list(space.daemons):
                 space.unmount(at)
+        # First, since a process that is killed during its leak check says so.
+        logs = [self.base / "mount.log", *(self.base / "reports").iterdir(), *(space.state / "runner.log" for space in (self, *self.others))]
+        said = "".join(log.read_text(errors="replace") for log in logs if log.exists())
         eventually(lambda: self.kill() or not self.processes())
         for line in Path("/proc/self/mounts").read_text().splitlines():
             point = line.split()[1].replace("\\040", " ")
             if point.startswith(f"{self.base}/"):
                 subprocess.run(["fusermount3", "-uz", point] if "fuse" in line else ["umount", "-l", point], check=True)
-        logs = [self.base / "mount.log", *(self.base / "reports").iterdir(), *(space.state / "runner.log" for space in (self, *self.others))]
-        said = "".join(log.read_text(errors="replace") for log in logs if log.exists())
         assert not said, said

@@ -7,6 +7,7 @@ sources += files(
   'list.c',
   'machine.c',
   'module.c',
+  'pool.c',
   'processes.c',
   'text.c',
   'yaml.c',

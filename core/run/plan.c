@@ -1,20 +1,8 @@
 #include "core/run/plan.h"
 
+#include "core/base/pool.h"
 #include "core/base/text.h"
 #include "core/run/step.h"
-
-typedef struct {
-    void *data;
-    void (*destroy)(void *);
-} Owned;
-
-static void owned_free(void *data)
-{
-    Owned *owned = data;
-    if (owned->data)
-        owned->destroy(owned->data);
-    g_free(owned);
-}
 
 static void step_free(void *data)
 {
@@ -51,7 +39,7 @@ Plan *plan_make(const Args *args, Job *job, GError **error)
                    .children = g_ptr_array_new_with_free_func(child_free),
                    .notes = list_new(),
                    .held = json_object(),
-                   .owned = g_ptr_array_new_with_free_func(owned_free)};
+                   .owned = pool_new()};
     plan->job = plan->dry ? NULL : job;
     PlanFunc planner = arg_given(args, "on") ? plan_elsewhere : args->op->plan;
     if (!planner)
@@ -198,8 +186,7 @@ void plan_note(Plan *plan, const char *format, ...)
 
 void *plan_own(Plan *plan, void *data, void (*destroy)(void *))
 {
-    g_ptr_array_add(plan->owned, g_memdup2(&(Owned){data, destroy}, sizeof(Owned)));
-    return data;
+    return pool_add(plan->owned, data, destroy);
 }
 
 char *plan_string(Plan *plan, const char *format, ...)

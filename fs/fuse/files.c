@@ -19,9 +19,10 @@ typedef struct {
     Lines lines;
     Draft *draft;
     bool has_failed;
+    GList link; /* in `handles` */
 } Handle;
 
-static GList *followed; /* the handles that have a follower */
+static GQueue handles;
 
 static Handle *handle_of(const struct fuse_file_info *file)
 {
@@ -57,7 +58,7 @@ static void close_handle(Handle *handle)
         report(handle, error);
     if (handle->content)
         g_string_free(handle->content, TRUE);
-    followed = g_list_remove(followed, handle);
+    g_queue_unlink(&handles, &handle->link);
     fd_close(&handle->real);
     g_free(handle->real_path);
     spot_free(handle->spot);
@@ -77,7 +78,10 @@ static void reply_open(fuse_req_t request, struct fuse_file_info *file, Handle *
 
 static Handle *handle_new(Spot *spot, GString *content)
 {
-    return g_memdup2(&(Handle){spot, content, .real = -1}, sizeof(Handle));
+    Handle *handle = g_new(Handle, 1);
+    *handle = (Handle){spot, content, .real = -1, .link.data = handle};
+    g_queue_push_tail_link(&handles, &handle->link);
+    return handle;
 }
 
 static void open_rendered(Rendering *rendering)
@@ -134,10 +138,7 @@ static void read_real(fuse_req_t request, Handle *handle, size_t size, off_t off
     }
     g_autofree char *bytes = g_malloc(size);
     ssize_t count = handle->real < 0 ? 0 : pread(handle->real, bytes, size, offset);
-    followed = g_list_remove(followed, handle);
-    handle->follower = fuse_req_ctx(request)->pid;
-    if (offset || count > 0)
-        followed = g_list_prepend(followed, handle);
+    handle->follower = offset || count > 0 ? fuse_req_ctx(request)->pid : 0;
     if (count < 0)
         fuse_reply_err(request, errno);
     else
@@ -146,11 +147,11 @@ static void read_real(fuse_req_t request, Handle *handle, size_t size, off_t off
 
 bool file_was_replaced_for(pid_t reader, const Spot *spot, const char *real_path)
 {
-    for (const GList *item = followed; item; item = item->next) {
-        const Handle *handle = item->data;
+    for (const GList *item = handles.head; reader && item; item = item->next) {
+        Handle *handle = item->data;
         if (handle->follower == reader && streq(handle->spot->path, spot->path) &&
             !streq(handle->real_path, real_path)) {
-            followed = g_list_remove(followed, handle);
+            handle->follower = 0;
             return true;
         }
     }

@@ -6,7 +6,8 @@
 #define NAME_LIFETIME_S 86400.0
 
 static Node root = {.path = (char *)""};
-static GTree *nodes; /* by path */
+static GTree *nodes;    /* by path */
+static GSList *retired; /* until the kernel forgets them */
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -49,6 +50,8 @@ static void drop_lookups(Node *node, uint64_t lookups)
     if (g_tree_lookup(nodes, node->path) == node) {
         g_tree_remove(nodes, node->path);
         news_forget(node->path);
+    } else {
+        retired = g_slist_remove(retired, node);
     }
     drop_lookups(node->parent, 1);
     g_free(node->path);
@@ -88,16 +91,21 @@ void node_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
     fuse_reply_none(request);
 }
 
+static void retire(Node *node)
+{
+    news_forget(node->path);
+    g_tree_remove(nodes, node->path);
+    retired = g_slist_prepend(retired, node);
+}
+
 void node_retire(const char *path)
 {
     g_autofree char *below = g_strconcat(path, "/", NULL);
     for (GTreeNode *next; (next = g_tree_lower_bound(nodes, below)) &&
-                          g_str_has_prefix(g_tree_node_key(next), below);) {
-        news_forget(g_tree_node_key(next));
-        g_tree_remove(nodes, g_tree_node_key(next));
-    }
-    news_forget(path);
-    g_tree_remove(nodes, path);
+                          g_str_has_prefix(g_tree_node_key(next), below);)
+        retire(g_tree_node_value(next));
+    if (g_tree_lookup(nodes, path))
+        retire(g_tree_lookup(nodes, path));
 }
 
 void node_note_content(Node *node, size_t size, guint hash)

@@ -8,6 +8,8 @@
 #include <glib-unix.h>
 #include <sys/statvfs.h>
 
+#define MOST_DRAINED 1000
+
 static struct {
     struct fuse_session *fuse;
     struct fuse_buf buffer;
@@ -94,6 +96,14 @@ static gboolean on_request(int fd, GIOCondition condition, void *unused)
     return G_SOURCE_CONTINUE;
 }
 
+/* A close that is still on its way may carry a last line. */
+static void drain(void)
+{
+    for (int left = MOST_DRAINED;
+         left-- && fuse_session_receive_buf(session.fuse, &session.buffer) > 0;)
+        fuse_session_process_buf(session.fuse, &session.buffer);
+}
+
 bool session_serve(Workspace *ws, bool foreground, GError **error)
 {
     /* Requests queue up from the mount on, so the parent may return at once. */
@@ -113,6 +123,7 @@ bool session_serve(Workspace *ws, bool foreground, GError **error)
         rescue_start(session.fuse);
         session.loop = g_main_loop_new(NULL, FALSE);
         g_main_loop_run(session.loop);
+        drain();
     }
     fuse_session_unmount(session.fuse);
     return ok;

@@ -294,7 +294,8 @@ static void refresh_general(void *path, void *data, void *unused)
         refresh(watched, sweeping);
 }
 
-/* Waiters go last, so that a script which unmounts next finds the poker gone. */
+/* Waiters go last, so that a script which unmounts next finds the poker gone. Root's poker is never
+ * in the way. */
 static void tell_ends(void)
 {
     for (guint i = 0; i < news.ends->len; i++)
@@ -345,7 +346,7 @@ static void request_pass(void)
 {
     int64_t rest_us = news.rested - g_get_monotonic_time() - (int64_t)BURST_US * SHARE;
     news.due = true;
-    if (rest_us > 0)
+    if (rest_us > 0 || geteuid() == 0)
         tell_ends();
     if (!news.busy)
         g_timeout_add((guint)MAX(0, rest_us / 1000), pass, NULL);

@@ -6,7 +6,7 @@
 
 #include "core/job/store.h"
 
-/* `ended` is told of each job that has ended, after its events; 0 means that any may have. */
+/* `ended` is told of each job that has ended; 0 means that any may have. */
 bool news_start(Workspace *ws, void (*ended)(Workspace *, JobId), GError **error);
 
 void news_watch(const char *directory);

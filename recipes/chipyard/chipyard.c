@@ -1,25 +1,14 @@
 #include "recipes/chipyard/chipyard.h"
 
+#include "core/base/pool.h"
 #include "core/base/text.h"
 #include "targets/toolchain/chipyard_root.h"
 
 #define UNQUOTED G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@"
 
-typedef struct {
-    void *data;
-    void (*destroy)(void *);
-} Owned;
-
-static void owned_free(void *data)
-{
-    Owned *owned = data;
-    owned->destroy(owned->data);
-    g_free(owned);
-}
-
 Chipyard *chipyard_new(Workspace *ws)
 {
-    Chipyard made = {ws, .lock = -1, .owned = g_ptr_array_new_with_free_func(owned_free)};
+    Chipyard made = {ws, .lock = -1, .owned = pool_new()};
     return g_memdup2(&made, sizeof made);
 }
 
@@ -33,9 +22,7 @@ void chipyard_free(Chipyard *cy)
 
 void *chipyard_own(Chipyard *cy, void *data, void (*destroy)(void *))
 {
-    if (data)
-        g_ptr_array_add(cy->owned, g_memdup2(&(Owned){data, destroy}, sizeof(Owned)));
-    return data;
+    return pool_add(cy->owned, data, destroy);
 }
 
 static void drop_json(void *json)

@@ -61,8 +61,12 @@ static bool take_assignment(const char *line, Json *variables)
         g_autoptr(GString) text = g_string_new(value);
         FOR_EACH_WORD (home, WORDS("$HOME/", "${HOME}/"))
             g_string_replace(text, home, "~/", 0);
+        if (strchr(text->str, '$') && g_regex_match_simple("^(REMOTE|SSH|LOCAL)_", key, 0, 0))
+            return false;
         if (text->len)
             json_set_text(variables, key, text->str);
+        else if (value)
+            json_object_del(variables, key);
     }
     return words != NULL;
 }

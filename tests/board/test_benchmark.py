@@ -48,7 +48,8 @@ def test_merlins_env_file_names_the_board_and_the_status_is_the_programs(space):
     board.key.rename(space.home / "key")
     board.known_hosts.rename(space.home / "hosts")
     lines = ["\ufeff# a board", "export REMOTE_HOST=127.0.0.1", f"REMOTE_USER='{USER}'", f"REMOTE_PORT={board.port} # odd", 'SSH_KEY="$HOME/key"',
-             f'SSH_EXTRA_OPTS="-o UserKnownHostsFile={space.home}/hosts"', f"REMOTE_DIR={board.top}/there", "LOCAL_RESULTS_DIR="]
+             f'SSH_EXTRA_OPTS="-o UserKnownHostsFile={space.home}/hosts"', f"REMOTE_DIR={board.top}/there", "PATH=$PATH:/opt",
+             "LOCAL_RESULTS_DIR=elsewhere", "LOCAL_RESULTS_DIR="]
     space.put("benchmarks/SpacemiTX60/spacemitx60.env", "\r\n".join(lines))
     space.put("out/dronet.vmfb", "d")
     space.put("out/mlp.vmfb", "m")
@@ -56,8 +57,9 @@ def test_merlins_env_file_names_the_board_and_the_status_is_the_programs(space):
     space.run(*REMOTE, status=7)
     assert sorted(path.name for path in run_directory(space).iterdir()) == ["run_meta.txt", "runtime.log"]
     assert (run_directory(space) / "runtime.log").read_text() == "dm" and (board.top / "there").is_dir()
-    space.put("bad.env", "REMOTE_HOST=$(hostname)\n")
-    assert "bad.env:1" in said(space.run(*REMOTE, "--env-file", "bad.env", status=1))
+    for line in "REMOTE_HOST=$(hostname)", 'REMOTE_DIR="/home/${REMOTE_USER}/runs"', "LOCAL_RESULTS_DIR=$PWD/results":
+        space.put("bad.env", f"{line}\n")
+        assert "bad.env:1" in said(space.run(*REMOTE, "--env-file", "bad.env", status=1))
 
 
 def test_a_workspaces_own_scripts(space):

@@ -27,26 +27,30 @@ static Json *flags_behind(const Job *job, const char *hash)
     return NULL;
 }
 
-/* Finds the job behind `compile/TARGET/out/VARIANT` whose output was run, wherever that was copied
- * to, and gives the result its id and flags. */
-static Job *adopt_compile(Workspace *ws, Json *result)
+Job *provenance_find_compile(Workspace *ws, const char *target, const char *hash)
 {
-    const char *target = json_get_text(result, "target"),
-               *hash = json_get_text(result, "artifact_sha256");
     if (!target || !hash)
         return NULL;
     g_autofree char *group = steps_pointer_group(target);
     g_autoptr(List) variants = store_list_pointers(ws, group);
     FOR_EACH (const char, variant, variants) {
         g_autoptr(Job) job = job_load(ws, store_follow(ws, group, variant), NULL);
-        Json *flags = job ? flags_behind(job, hash) : NULL;
-        if (!flags)
-            continue;
-        json_object_update_new(
-            result, json_pack("{sI so}", "compiled_by", (json_int_t)job->id, "flags", flags));
-        return g_steal_pointer(&job);
+        g_autoptr(Json) flags = job ? flags_behind(job, hash) : NULL;
+        if (flags)
+            return g_steal_pointer(&job);
     }
     return NULL;
+}
+
+/* Gives the result the id and the flags of the job whose output was run. */
+static Job *adopt_compile(Workspace *ws, Json *result)
+{
+    const char *hash = json_get_text(result, "artifact_sha256");
+    Job *job = provenance_find_compile(ws, json_get_text(result, "target"), hash);
+    if (job)
+        json_object_update_new(result, json_pack("{sI so}", "compiled_by", (json_int_t)job->id,
+                                                 "flags", flags_behind(job, hash)));
+    return job;
 }
 
 /* The model is the first thing that a job reads. */

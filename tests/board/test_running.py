@@ -87,6 +87,26 @@ def test_pinning(space, backend):
     assert "has no CPU 1000" in said(space.run("run", backend, "program", "--cpus", "0,1000", status=1))
 
 
+def test_builds_of_one_name_are_compared_and_not_replaced(space):
+    space.use_iree()
+    for level in "O0", "O3":
+        space.run("compile", LAYER, "--target", "host", f"--iree-compile-arg=--iree-opt-level={level}")
+        space.put(f"{level}/layer.vmfb", (artifacts(space) / "layer.vmfb").read_bytes())
+        space.put(f"{level}/layer.mlir", (space.root / LAYER).read_text())
+    for level in "O0", "O3":
+        space.run("run", "host", f"{level}/layer.vmfb", *QUICK)
+        space.run("run", "host", script(space, "true"), "--file", f"{level}/layer.vmfb")
+    space.run("run", "host", "O0/layer.vmfb", "--label", "old", *QUICK)
+    rows = [line.split()[1] for line in space.run("results", "compare").stdout.splitlines()[1:] if line]
+    assert sorted(rows) == ["file=O0/layer.vmfb", "file=O3/layer.vmfb", "from=O0", "iree-opt-level=O3", "old"]
+
+
+def test_two_networks_called_model_are_not_compared(space):
+    for name, text in ("square", SQUARE), ("double", SQUARE.replace("mulf", "addf")):
+        space.use_iree().run("run", "host", space.put(f"{name}/model.mlir", text), *QUICK)
+    assert [result["model"] for result in results(space)] == ["model@square", "model@double"]
+
+
 def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
     space.put("square.mlir", SQUARE)
     space.put("double.mlir", SQUARE.replace("mulf", "addf"))

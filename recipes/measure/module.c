@@ -13,6 +13,8 @@ bool module_plan(Plan *plan, Trial *trial, GError **error)
     const Site *site = trial->site;
     bool checks = arg_given(run->args, "check") ? arg_flag(run->args, "check") : site->is_emulated;
     if (!run_refuse(run, WORDS("arg", "file"), "is for programs; a model takes --input", error) ||
+        (!checks &&
+         !run_refuse(run, WORDS("tolerance"), "compares nothing by itself; add --check", error)) ||
         (!run->compilation &&
          !run_refuse(run, WORDS("dispatches"), "needs the model's source, not a .vmfb", error)) ||
         !benchmark_add_inputs(run->args, plan_list(plan), error))

@@ -18,7 +18,8 @@ bool program_plan(Plan *plan, Trial *trial, GError **error)
         list_add(names, name);
     }
     trial->printed = plan_own(plan, printed_new(), (GDestroyNotify)printed_free);
-    return run_refuse(run, WORDS("function", "input", "check", "reference", "dispatches"),
+    return run_refuse(run,
+                      WORDS("function", "input", "check", "tolerance", "reference", "dispatches"),
                       "is for models; a program takes --file, and its arguments after --", error);
 }
 

@@ -163,6 +163,7 @@ def test_what_merlins_samples_print_becomes_the_result(space):
     (f"{LAYER} --cpus 3-1", "ranges such as"),
     (f"{LAYER} --input gone.npy", "does not exist"),
     (f"{LAYER} --check --tolerance nan", "takes a number"),
+    (f"{LAYER} --tolerance 0.1", "add --check"),
     (f"{LAYER} -- word", "is for programs"),
     (f"{LAYER} --target spacemit_x60", "built for riscv64"),
     ("/bin/true --check", "is for models"),

@@ -53,8 +53,12 @@ static char *check_identity(const Args *args, const char *value, GError **error)
 /* The board's home is not known here, and a relative path starts there. */
 static char *check_dir(const Args *args, const char *value, GError **error)
 {
-    const char *below = path_below(value, "~");
-    return g_strdup(!below ? value : *below ? below : ".");
+    FOR_EACH_WORD (home, WORDS("~", "$HOME", "${HOME}")) {
+        const char *below = path_below(value, home);
+        if (below)
+            return g_strdup(*below ? below : ".");
+    }
+    return g_strdup(value);
 }
 
 static char *check_store(const Args *args, const char *value, GError **error)

@@ -177,6 +177,12 @@ def test_mistakes_fail_the_write(iree, line, reason):
     assert reason in iree.refused("backends/host/run", line)
 
 
+@pytest.mark.parametrize("home", ["~", "$HOME", "${HOME}"])
+def test_dir_may_start_at_the_boards_home(board, home):
+    board.configure(dir=f"{home}/runs").run(script(board.space, "true"))
+    assert (board.home / "runs/merlinfs-store").is_dir()
+
+
 def test_check_describes_the_board(any_board):
     space = any_board.space.mount()
     space.sh("touch $M/backends/spacemit_x60/check && cat $M/backends/spacemit_x60/last/wait")

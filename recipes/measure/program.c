@@ -23,12 +23,38 @@ bool program_plan(Plan *plan, Trial *trial, GError **error)
                       "is for models; a program takes --file, and its arguments after --", error);
 }
 
+/* Follows links. A loop of them ends at a name that cannot be read, which counts as a file. */
+static void gather(const char *base, const char *name, List *files, List *empty)
+{
+    g_autofree char *path = path_join(base, name);
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    const char *entry = listing ? g_dir_read_name(listing) : NULL;
+    if (!entry)
+        list_add(listing ? empty : files, name);
+    for (; entry && files->len + empty->len <= MOST_INPUT_FILES; entry = g_dir_read_name(listing)) {
+        g_autofree char *below = path_join(name, entry);
+        gather(base, below, files, empty);
+    }
+}
+
+static bool make_directories(Step *step, Site *site, const List *names, GError **error)
+{
+    g_autoptr(List) argv = list_of(WORDS("mkdir", "-p", "--"));
+    list_add_all(argv, list_words(names));
+    return !names->len ||
+           site->kind->call(site, step, &(Call){{list_words(argv), .silent = true}, "mkdir"},
+                            error);
+}
+
 static bool place_files(Step *step, Site *site, const char *top, GError **error)
 {
     g_autofree char *base = g_path_get_dirname(top);
     g_autofree char *top_name = g_path_get_basename(top);
-    g_autoptr(List) names = directory_walk(base, top_name);
-    if (names->len > MOST_INPUT_FILES)
+    g_autoptr(List) names = list_new();
+    g_autoptr(List) empty = list_new();
+    gather(base, top_name, names, empty);
+    list_sort(names);
+    if (names->len + empty->len > MOST_INPUT_FILES)
         return fail(error, E2BIG, "%s has more than %d files; name those that the program needs",
                     top, MOST_INPUT_FILES);
     FOR_EACH (const char, name, names) {
@@ -39,7 +65,7 @@ static bool place_files(Step *step, Site *site, const char *top, GError **error)
             return false;
         step_record(step, "inputs", path, json_text(hash.hex));
     }
-    return true;
+    return make_directories(step, site, empty, error);
 }
 
 static void take_line(Step *step, const char *line)

@@ -57,6 +57,16 @@ def test_a_program_gets_words_and_files_and_gives_files_back(space, backend):
     assert (space.root / "data/in put.txt").read_text() == "one\n"
 
 
+def test_a_directory_arrives_with_its_links_and_empty_directories(space, backend):
+    space.put("built/m.vmfb", "module")
+    (space.root / "set/-out").mkdir(parents=True)
+    (space.root / "set/vmfbs").symlink_to("../built")
+    space.run("run", backend, script(space, "cp set/vmfbs/m.vmfb set/-out/"), "--file", "set")
+    assert (artifacts(space) / "set/-out/m.vmfb").read_text() == "module"
+    (space.root / "set/loop").symlink_to(".")
+    assert "symbolic links" in said(space.run("run", backend, "program", "--file", "set", status=1))
+
+
 def test_a_program_is_timed_as_often_as_asked(space, backend):
     space.run("run", backend, script(space, "sleep 0.1; echo x >>count"), "--repetitions", "3")
     [elapsed] = results(space)[0]["measurements"]

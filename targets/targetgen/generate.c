@@ -79,5 +79,7 @@ bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error)
                     "mutation/proposed_tree");
         add_rules("mutation", spec, outputs);
     }
+    if (depth >= DEPTH_SCAFFOLDS)
+        outputs_spare_edits(outputs, WORDS("generated/tree", "mutation/proposed_tree"));
     return true;
 }

@@ -1,6 +1,7 @@
 #include "targets/targetgen/outputs.h"
 
 #include "core/base/text.h"
+#include "core/store/hash.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -8,10 +9,13 @@
 /* One name serves, under the lock, so that the next command reuses what a killed one left. */
 #define PARTIAL ".targetgen-partial"
 
+#define WRITTEN ".targetgen-written.json" /* {name: SHA-256} of the files that people fill in */
+
 typedef struct {
     char *path;
     GString *text; /* NULL removes */
     int flags;
+    bool is_spared;
 } Change;
 
 static void change_free(void *data)
@@ -97,6 +101,33 @@ static bool is_made(const Change *change)
     return present && g_string_equal(present, change->text);
 }
 
+static bool is_edited(const Change *change, const char *written)
+{
+    Hash hash;
+    return file_exists(change->path) && !is_made(change) &&
+           !(hash_file(change->path, &hash, NULL) && streq(hash.hex, written));
+}
+
+void outputs_spare_edits(Outputs *outputs, Words trees)
+{
+    g_autoptr(Json) written = NULL;
+    if (!outputs_read(outputs, WRITTEN, &written, NULL))
+        g_clear_pointer(&written, json_decref);
+    written = written ? written : json_object();
+    FOR_EACH (Change, change, outputs->changes)
+        FOR_EACH_WORD (tree, trees) {
+            const char *name = path_below(change->path, outputs->directory);
+            if (!name || !path_below(name, tree))
+                continue;
+            change->is_spared = is_edited(change, json_get_text(written, name));
+            if (!change->is_spared && change->text)
+                json_set_text(written, name, hash_bytes(change->text->str, change->text->len).hex);
+            else if (!change->is_spared)
+                json_object_del(written, name);
+        }
+    outputs_add(outputs, written, 0, WRITTEN);
+}
+
 static bool replace(const Change *change, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(change->path);
@@ -130,7 +161,9 @@ bool outputs_commit(Outputs *outputs, GString *out, GError **error)
         if (is_made(change))
             continue;
         const char *name = path_below(change->path, outputs->directory);
-        if (outputs->dry)
+        if (change->is_spared)
+            text_pairf(out, "kept", "%s, which was edited; remove it to start afresh", name);
+        else if (outputs->dry)
             text_pair(out, change->text ? "would_write" : "would_remove",
                       name ? name : change->path);
         else if (!(change->text ? replace(change, error) : discard(outputs, change, error)))

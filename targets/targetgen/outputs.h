@@ -32,5 +32,8 @@ void outputs_add(Outputs *outputs, const Json *content, int flags, const char *n
 /* Takes a list of {name: content}. */
 void outputs_add_all(Outputs *outputs, const Json *list);
 
+/* Of the changes so far, cancels those to files below `trees` that are not as they were written. */
+void outputs_spare_edits(Outputs *outputs, Words trees);
+
 /* Makes the changes in order, leaving alone what is right already. A dry run lists them instead. */
 bool outputs_commit(Outputs *outputs, GString *out, GError **error);

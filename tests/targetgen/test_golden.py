@@ -95,7 +95,7 @@ def test_decisions(merlin, path):
     for command, check in checks.items():
         said = pairs(merlin.run("targetgen", command, *inputs, "--out-dir", command).stdout)
         directory = merlin.root / command / case["support_plan"]["target"]
-        assert files(directory) == sorted(case["files"][command])
+        assert [name for name in files(directory) if name != ".targetgen-written.json"] == sorted(case["files"][command])
         check(directory, case)
     assert said["outcome"] == case["first_execute"]["outcome"]
 

@@ -172,3 +172,18 @@ def test_the_work_tree_plan_works(target):
 def test_out_dir_starts_at_the_root_and_specs_at_the_directory(target):
     target.run("plan", "capability.yaml", "--out-dir", "out", cwd=target.space.root / "spec")
     assert load(target.space.root / "out/tiny_mac/task_graph.json")[0]["artifacts_in"] == [SPEC]
+
+
+@pytest.mark.parametrize("tree", ["generated/tree", "mutation/proposed_tree"])
+def test_an_edited_scaffold_is_kept(target, tree):
+    target.edit(EVERY_STYLE)
+    assert "kept" not in target.run("stage-mutation", SPEC)
+    mine = next((target.dir / tree).rglob("*.c"))
+    fresh = mine.read_text()
+    mine.write_text("a week of work")
+    assert mine.name in target.run("stage-mutation", SPEC)["kept"] and mine.read_text() == "a week of work"
+    mine.unlink()
+    assert "kept" not in target.run("stage-mutation", SPEC) and mine.read_text() == fresh
+    mine.write_text("another week")
+    target.edit({"runtime.required": False, "target.display_name": "Renamed"})
+    assert len(target.run("stage-mutation", SPEC)["kept"].splitlines()) == 1 and mine.read_text() == "another week"

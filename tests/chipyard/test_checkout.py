@@ -89,6 +89,15 @@ def test_checkout_there_and_back_keeps_results_and_commits(lab):
     assert (lab.root / "notes.txt").read_text() == "mine" and not lab.git(lab.root, "stash", "list")
 
 
+def test_a_stash_does_not_count_as_keeping_a_commit(lab):
+    mine = lab.upstream.commit(lab.root, {"Mine.scala": "on no branch"})
+    write(lab.root, {"README": "edited"})
+    lab.git(lab.root, "stash")
+    lab.do("checkout", "opu")
+    lab.git(lab.root, "stash", "pop")
+    assert lab.git(lab.root, "branch", "--contains", mine).startswith("merlinfs/kept-")
+
+
 @pytest.mark.parametrize("path", ["README", "generators/saturn/Saturn.scala", "software/firemarshal/linux/leaf.txt"])
 def test_checkout_refuses_changes(lab, path):
     write(lab.root, {path: "edited"})

@@ -69,11 +69,13 @@ static bool fetch(Step *step, const char *directory, const Pin *pin, GError **er
                 cause ? cause->message : "");
 }
 
-/* Commits on a detached HEAD would be left to git's garbage collector. */
+/* Commits on a detached HEAD would be left to git's garbage collector. A stash has them too, but
+ * only until it is popped. */
 static bool keep_commits(Step *step, const char *directory, const RepoHead *head, GError **error)
 {
-    if (*head->branch ||
-        ask(step, directory, WORDS("for-each-ref", "--count=1", "--contains", "HEAD")))
+    if (*head->branch || ask(step, directory,
+                             WORDS("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads",
+                                   "refs/tags", "refs/remotes", "refs/merlinfs")))
         return true;
     const char *branch = plan_string(step->plan, "merlinfs/kept-%.10s", head->commit);
     step_log(step, "# no branch has the commit that %s leaves; keeping it as %s", directory,

@@ -104,6 +104,11 @@ def test_max_cycles_and_another_entry(fpga):
     assert "did you mean 'other'" in fpga.fails("run", "opu", "hang", "--hw-config", "othr")
 
 
+def test_a_recipe_s_vector_length_is_not_another_entry_s(fpga):
+    fpga.recipe("other", build=OTHER, vlen=256)
+    assert "+zvl128b" in fpga.fails("run", "other", fpga.program(march="rv64gcv_zvl256b"), "--hw-config", NAME)
+
+
 def test_mistakes_are_refused_before_the_fpga_is_flashed(fpga):
     module = fpga.space.put("m.vmfb", "module")
     assert "no Linux run-time" in fpga.fails("run", "opu", module)
@@ -112,6 +117,7 @@ def test_mistakes_are_refused_before_the_fpga_is_flashed(fpga):
     assert "not a 64-bit RISC-V program" in fpga.fails("run", "opu", "/bin/true")
     assert "does not exist" in fpga.fails("run", "opu", "nothing")
     assert "no bare_metal.config" in fpga.fails("run", "opu", "bench", "--sim", "vcs")
+    assert "--trace needs VCS" in fpga.fails("run", "opu", "bench", "--trace", status=2)
     assert "needs FireSim" in fpga.fails("run", "gem", module)
     assert "is for Chipyard recipes" in fpga.space.run("run", "host", "bench", "--sim", "vcs", status=2).stderr
     said = fpga.fails("run", "opu", fpga.program(march="rv64gcv_zvl256b"))

@@ -273,10 +273,10 @@ static bool choose_entry(Plan *plan, Simulation *simulation, GError **error)
         chipyard_own_json(design->cy, json_pack("{sO?}", simulation->entry, entry));
     const char *place = json_get_text(entry, "bitstream_tar");
     const char *built_as = place ? strstr(place, "/cl_") : NULL;
-    experiment_learn_vectors(
-        simulation->experiment,
-        WORDS(built_as ? built_as : "", simulation->entry,
-              streq(simulation->entry, design->hw_config) ? design->quintuplet : ""));
+    simulation->experiment->is_borrowed = !streq(simulation->entry, design->hw_config);
+    experiment_learn_vectors(simulation->experiment,
+                             WORDS(built_as ? built_as : "", simulation->entry,
+                                   simulation->experiment->is_borrowed ? "" : design->quintuplet));
     return true;
 }
 

@@ -49,21 +49,28 @@ const char *experiment_name(Plan *plan)
                      : "merlinfs-JOB";
 }
 
-void experiment_learn_vectors(Experiment *experiment, Words names)
+static int vector_bits_in(Words names)
 {
-    const char *set = json_get_text(experiment->backend->config, "vlen");
-    if (!set)
-        set = yaml_text(experiment->cy->recipe, "vlen");
-    experiment->vector_bits = set ? (int)g_ascii_strtoll(set, NULL, 10) : -1;
     g_autoptr(GRegex) saturn = g_regex_new("v(64|128|256|512|1024|2048|4096)[-_]?d\\d",
                                            G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     FOR_EACH_WORD (name, names) {
         g_autoptr(GMatchInfo) match = NULL;
         int start = 0;
-        if (experiment->vector_bits < 0 && g_regex_match(saturn, name, 0, &match) &&
+        if (g_regex_match(saturn, name, 0, &match) &&
             g_match_info_fetch_pos(match, 1, &start, NULL))
-            experiment->vector_bits = (int)g_ascii_strtoll(name + start, NULL, 10);
+            return (int)g_ascii_strtoll(name + start, NULL, 10);
     }
+    return -1;
+}
+
+void experiment_learn_vectors(Experiment *experiment, Words names)
+{
+    const char *set = json_get_text(experiment->backend->config, "vlen");
+    if (!set)
+        set = yaml_text(experiment->cy->recipe, "vlen");
+    int named = vector_bits_in(names);
+    bool name_wins = !set || (experiment->is_borrowed && named >= 0);
+    experiment->vector_bits = name_wins ? named : (int)g_ascii_strtoll(set, NULL, 10);
 }
 
 static char *variants_that_fit(const Experiment *experiment)

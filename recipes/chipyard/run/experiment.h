@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *runs;  /* of Run; none for a workload that was staged before */
     Json *extras;     /* for each run, what its result gets besides the log's findings */
     bool boots_linux; /* with a command that reports its status */
+    bool is_borrowed; /* the hardware is another than the recipe's */
     int vector_bits;  /* of the hardware; negative if they are not known */
     int64_t max_cycles;
     Json *hardware;
@@ -29,7 +30,8 @@ Experiment *experiment_new(Plan *plan, Chipyard *cy, GError **error);
 /* A name that no other job has, in any workspace. */
 const char *experiment_name(Plan *plan);
 
-/* From the backend's `vlen`, the recipe's, or the first of `names` that reads like V128D64. */
+/* From the backend's `vlen`, the recipe's, or the first of `names` that reads like V128D64.
+ * Those settings describe the recipe's own hardware, so for any other the name comes first. */
 void experiment_learn_vectors(Experiment *experiment, Words names);
 
 /* Refuses code that needs longer vectors than the hardware has, and says what to use instead. */

@@ -113,6 +113,8 @@ static bool add_linux_runs(Plan *plan, Experiment *experiment, Guest *guest, GEr
 
 static bool plan_on_firesim(Plan *plan, Experiment *experiment, bool is_bare, GError **error)
 {
+    if (arg_flag(plan->args, "trace"))
+        return fail_syntax(error, "--trace needs VCS or Verilator, and this run is on FireSim");
     Simulation *simulation = simulation_prepare(plan, experiment, experiment_name(plan), error);
     Guest *guest = simulation ? guest_new(plan, experiment, experiment_name(plan)) : NULL;
     if (!guest ||

@@ -40,14 +40,26 @@ static void add_entry(fuse_req_t request, GString *listing, const char *name, co
                       &info, (off_t)(start + size));
 }
 
+/* Owns them, since the kernel does not release those that are open when the mount ends. */
+static GHashTable *open_listings;
+
+static void listing_free(void *listing)
+{
+    g_string_free(listing, TRUE);
+}
+
 void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     g_autoptr(Spot) spot = node_spot(request, id);
     if (!spot)
         return;
-    file->fh = GPOINTER_TO_SIZE(g_string_new(NULL));
+    if (!open_listings)
+        open_listings = g_hash_table_new_full(NULL, NULL, listing_free, NULL);
+    GString *listing = g_string_new(NULL);
+    g_hash_table_add(open_listings, listing);
+    file->fh = GPOINTER_TO_SIZE(listing);
     if (fuse_reply_open(request, file) != 0)
-        g_string_free(GSIZE_TO_POINTER(file->fh), TRUE);
+        g_hash_table_remove(open_listings, listing);
 }
 
 static void list_directory(fuse_req_t request, const Spot *spot, GString *listing)
@@ -78,7 +90,7 @@ void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
 
 void on_releasedir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
-    g_string_free(GSIZE_TO_POINTER(file->fh), TRUE);
+    g_hash_table_remove(open_listings, GSIZE_TO_POINTER(file->fh));
     fuse_reply_err(request, 0);
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tarfile
 import time
 
 import pytest
@@ -60,6 +61,12 @@ def test_all_does_only_what_is_missing_or_stale(lab):
     assert lab.status()["build-bitstream"] == "stale: generators/saturn/New.scala has been edited"
     assert lab.calls().count("buildbitstream") == 2
     space.sh("grep -r . $M/chipyard $M/hwdb >/dev/null")
+
+
+def test_a_directory_that_is_open_when_the_mount_ends_is_no_leak(space):
+    with os.scandir(space.mount().mnt / "hwdb"):
+        space.unmount()
+    assert not list((space.base / "reports").iterdir())  # the sanitizer's
 
 
 def test_a_step_under_way_is_shown_and_not_started_again(lab):
@@ -267,6 +274,41 @@ def test_two_recipes_do_not_share_a_workload(fpga):
     assert "got it's" in said and "exited with status 7" in said and fpga.standing("twin")["run-workload"] == "failed"
     assert list(fpga.deploy.glob("workloads/merlin-iree/overlay.before*/precious"))
     assert "overlaps" in fpga.fails("stage-workload", "twin", fpga.deploy / "workloads/merlin-iree/overlay")
+
+
+def test_staging_again_keeps_what_was_added_by_hand(lab):
+    lab.space.put("one/run.sh", "#!/bin/sh\n")
+    for _ in range(2):
+        lab.do("stage-workload", "opu", "one")
+    assert not list(lab.deploy.glob("workloads/*before*"))
+    write(lab.deploy, {"workloads/merlin-iree/overlay/opt/merlin/mine": "precious"})
+    assert "edited by hand" in lab.do("stage-workload", "opu", "one").stdout
+    assert [path.read_text() for path in lab.deploy.glob("workloads/*before*/opt/merlin/mine")] == ["precious"]
+
+
+def test_all_stages_a_large_overlay_afresh_after_any_change(fpga):
+    write(fpga.space.root / "one", {"run.sh": "#!/bin/sh\n", **{f"data/{number:03}": "" for number in range(100)}})
+    fpga.do("stage-workload", "opu", "one")
+    fpga.do("all", "opu")
+    assert "stage-workload" not in children(fpga)
+    (fpga.space.root / "one/data/099").rename(fpga.space.root / "one/data/new")
+    fpga.do("all", "opu")
+    with tarfile.open(next(fpga.root.rglob("merlin-iree-opu.img"))) as image:
+        assert {"new", "099"} & {os.path.basename(name) for name in image.getnames()} == {"new"}
+
+
+def test_a_wrong_overlay_leaves_the_staged_workload(fpga):
+    fpga.do("stage-workload", "opu", fpga.program())
+    assert "has nothing to run" in fpga.fails("stage-workload", "opu", fpga.space.put("notes.txt", ""))
+    assert "no Linux run-time" in fpga.fails("stage-workload", "opu", fpga.space.put("m.vmfb", ""))
+    assert "+zvl128b" in fpga.fails("stage-workload", "opu", fpga.program("wide", march="rv64gcv_zvl256b"))
+    fpga.do("run-workload", "opu")
+    assert fpga.results()[0]["measurements"][0]["mean"] == 200
+
+
+def test_all_refuses_a_simulator_that_the_recipe_lacks(lab):
+    assert "no steps for firesim" in lab.fails("all", "gem", "--sim", "firesim")
+    assert "no steps for vcs" in lab.fails("all", "opu", "--sim", "vcs")
 
 
 def test_staging_says_what_is_missing(lab):

@@ -136,14 +136,40 @@ static const char *only_bare_program(const List *files)
     return found && !g_str_has_prefix(strrchr(found, '/'), "/iree-") ? found : NULL;
 }
 
+static const char *guest_command(const Design *design)
+{
+    const char *command = yaml_text(design->workload, "command");
+    return command ? command : GUEST_SCRIPT;
+}
+
+/* What can be known while the last workload is still in place. */
+static bool check_for_linux(Step *step, const Staging *staging, const List *files, GError **error)
+{
+    Guest *guest = staging->guest;
+    if (!workload_require_marshal(step->plan, guest->design->cy, error))
+        return false;
+    if (!staging->argument || !strstr(guest_command(guest->design), GUEST_SCRIPT))
+        return true;
+    bool has_module = false;
+    FOR_EACH (const char, file, files) {
+        if (g_str_has_suffix(file, "/run.sh"))
+            return true;
+        has_module |= g_str_has_suffix(file, ".vmfb");
+    }
+    return has_module ? guest_require_runtime(step->plan, guest, staging->overlays, error)
+                      : fail(error, ENOENT,
+                             "%s has nothing to run; name a directory with a run.sh or a .vmfb, "
+                             "or a bare-metal ELF",
+                             staging->argument);
+}
+
 static bool stage_for_linux(Step *step, const Staging *staging, const List *files, Json *record,
                             GError **error)
 {
     Guest *guest = staging->guest;
     Chipyard *cy = guest->design->cy;
-    const char *command = yaml_text(guest->design->workload, "command");
-    command = command ? command : GUEST_SCRIPT;
-    if (!workload_require_marshal(step->plan, cy, error) || !copy_overlays(step, staging, error))
+    const char *command = guest_command(guest->design);
+    if (!copy_overlays(step, staging, error))
         return false;
     const char *script = chipyard_text(cy, "%s/run.sh", guest->home);
     if (chmod(script, 0755) != 0 && strstr(command, GUEST_SCRIPT)) {
@@ -213,6 +239,36 @@ static Json *staging_settings(const Design *design)
                      json_object_get(settings, "runtime"));
 }
 
+/* By ctime, since `mv` and `cp -p` keep a file's other times. */
+static bool has_newer_file(const char *directory, int64_t time)
+{
+    g_autoptr(List) files = directory_walk("/", directory);
+    FOR_EACH (const char, file, files) {
+        struct stat info;
+        if (lstat(file, &info) == 0 &&
+            info.st_ctim.tv_sec * G_USEC_PER_SEC + info.st_ctim.tv_nsec / 1000 > time)
+            return true;
+    }
+    return false;
+}
+
+/* People add to the staged overlay by hand. The image goes too, since FireMarshal may only add to
+ * one that exists. */
+static bool clear_workload(Step *step, const Design *design, GError **error)
+{
+    const char *directory = workload_directory(design->cy, design->own_workload);
+    const char *overlay = plan_string(step->plan, "%s/overlay", directory);
+    const char *aside =
+        plan_string(step->plan, "%s.overlay.before-job-" JOB_ID, directory, step->plan->job->id);
+    int64_t staged = file_time(record_path(design));
+    if (staged && has_newer_file(overlay, staged)) {
+        if (rename(overlay, aside) != 0)
+            return fail_errno(error, "cannot move the edited %s aside", overlay);
+        step_log(step, "# warning: the staged overlay was edited by hand; kept it as %s", aside);
+    }
+    return workload_remove(design->cy, design->own_workload, error);
+}
+
 static bool stage(Step *step, GError **error)
 {
     const Staging *staging = step->data;
@@ -225,10 +281,10 @@ static bool stage(Step *step, GError **error)
     const char *program = only_bare_program(files);
     g_autoptr(Json) record =
         json_pack("{ss? so}", "overlay", staging->argument, "settings", staging_settings(design));
-    if (!file_remove_tree(workload_file(cy, guest->workload), error) ||
-        !file_remove_tree(workload_directory(cy, guest->workload), error) ||
-        !(program ? experiment_check_isa(guest->experiment, program, isa_of_file(program), error) &&
-                        workload_make_bare(cy, guest->workload, program, error)
+    if (!(program ? experiment_check_isa(guest->experiment, program, isa_of_file(program), error)
+                  : check_for_linux(step, staging, files, error)) ||
+        !clear_workload(step, design, error) ||
+        !(program ? workload_make_bare(cy, guest->workload, program, error)
                   : stage_for_linux(step, staging, files, record, error)))
         return false;
     json_object_set_new(record, "times", file_times(staging, files, record));
@@ -262,6 +318,12 @@ static bool check_sources(Plan *plan, const Staging *staging, GError **error)
     return true;
 }
 
+static Json *overlays_for(const Design *design, const char *argument, GError **error)
+{
+    return argument ? chipyard_own_json(design->cy, json_pack("{ss}", argument, GUEST_HOME "/"))
+                    : guest_overlays(design, error);
+}
+
 bool plan_stage(Plan *plan, const Args *args, GError **error)
 {
     const Design *design = design_for_plan(plan, error);
@@ -271,10 +333,8 @@ bool plan_stage(Plan *plan, const Args *args, GError **error)
     experiment_learn_vectors(experiment, WORDS(design->quintuplet, design->hw_config));
     const char *argument = arg_text(args, "overlay");
     Staging *staging = plan_new0(plan, Staging);
-    *staging = (Staging){
-        guest_new(plan, experiment, design->own_workload), argument,
-        argument ? chipyard_own_json(design->cy, json_pack("{ss}", argument, GUEST_HOME "/"))
-                 : guest_overlays(design, error)};
+    *staging = (Staging){guest_new(plan, experiment, design->own_workload), argument,
+                         overlays_for(design, argument, error)};
     if (!staging->overlays || !check_sources(plan, staging, error))
         return false;
     workload_print_marshal(plan, design->cy, design->own_workload);
@@ -326,7 +386,18 @@ static const char *change_since(const Design *design, const Json *record)
                                                               : NULL;
 }
 
-Finding stage_inspect(const Design *design)
+static const char *unwatched_change(const Design *design, const char *argument)
+{
+    Chipyard *cy = design->cy;
+    Json *destination = NULL, *overlays = overlays_for(design, argument, NULL);
+    const char *source = NULL;
+    json_object_foreach (overlays, source, destination)
+        if (has_newer_file(source, file_time(record_path(design))))
+            return chipyard_text(cy, "%s has changed", workspace_short_path(cy->ws, source));
+    return NULL;
+}
+
+Finding stage_inspect(const Design *design, bool scan)
 {
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
@@ -337,6 +408,8 @@ Finding stage_inspect(const Design *design)
     const char *change = missing_part(cy, workload), *file = workload_file(cy, workload);
     if (!change && record)
         change = change_since(design, record);
+    if (!change && record && scan)
+        change = unwatched_change(design, json_get_text(record, "overlay"));
     return (Finding){change ? STEP_STALE : STEP_DONE, change ? change : chipyard_short(cy, file),
                      file_time(file), json_get_text(record, "overlay")};
 }

@@ -6,5 +6,5 @@
 bool plan_stage(Plan *plan, const Args *args, GError **error);
 bool plan_run_workload(Plan *plan, const Args *args, GError **error);
 
-Finding stage_inspect(const Design *design);
+Finding stage_inspect(const Design *design, bool scan);
 Finding run_workload_inspect(const Design *design);

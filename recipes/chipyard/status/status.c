@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/op/parse.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/chipyard/run/rtl.h"
 #include "recipes/chipyard/status/progress.h"
 #include "targets/toolchain/chipyard_root.h"
 
@@ -141,12 +142,21 @@ static bool is_wanted(const Args *args, const Milestone *step, const List *chose
            (simulator && !step->is_for_fpga && !strstr(step->output.detail, simulator));
 }
 
+static bool check_simulator(const Chipyard *cy, const char *simulator, GError **error)
+{
+    bool is_fpga = streq(simulator, "firesim");
+    return !simulator || (is_fpga ? streq(cy->mode, "firesim") : rtl_config(cy) != NULL) ||
+           fail(error, EINVAL, "%s has no steps for %s: its recipe lacks %s", cy->name, simulator,
+                is_fpga ? "`mode: firesim`" : "bare_metal.config");
+}
+
 /* The simulator and the FPGA have a chain each. A step that is under way is shared, not repeated.
  */
 bool plan_all(Plan *plan, const Args *args, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
-    if (!cy || (cy->root && !pins_require(plan, cy, error)))
+    if (!cy || !check_simulator(cy, arg_text(args, "sim"), error) ||
+        (cy->root && !pins_require(plan, cy, error)))
         return false;
     g_autoptr(List) chosen = list_new();
     const Milestone *previous = NULL;

@@ -89,7 +89,7 @@ static bool probe(const Workspace *ws, const char *address, GString *out, GError
     g_autoptr(Json) nodes = version && out ? ray_nodes(ray, NULL) : NULL;
     if (version && out)
         g_string_append_printf(out, "Ray: %s\n", version);
-    for (size_t i = 0; i < json_array_size(nodes); i++)
+    for (size_t i = 0; out && i < json_array_size(nodes); i++)
         show_node(json_array_get(nodes, i), out);
     return version != NULL;
 }

@@ -11,11 +11,11 @@
 typedef struct {
     JobId job;
     int priority;
-    Json *holds;
-    Json *wants; /* NULL unless it waits; includes what it holds and keeps */
     /* A job that has just started will soon want something. Until it has said what, later claims
      * leave everything (while it plans) or the CPU (while it prepares) to it. */
     enum { EXPECTS_NOTHING, EXPECTS_CPU, EXPECTS_ANYTHING } expects;
+    Json *holds;
+    Json *wants;       /* NULL unless it waits; includes what it holds and keeps */
     const char *lacks; /* a name in `wants`, after scheduler_run() */
     JobId blocker;
     void *owner;   /* the caller's */

@@ -22,7 +22,7 @@ def test_recompile_on_save(tree):
     eventually(lambda: "no such op" in printed())
     model.write_text("// three\n")
     eventually(lambda: printed().endswith("\ndone\n"))
-    assert tree.read("compile/spacemit_x60/out/spacemit_x60_scalar_m/m.vmfb").startswith("// three")
+    assert next(tree.mnt.glob("compile/spacemit_x60/out/spacemit_x60_scalar_m*")).joinpath("m.vmfb").read_text().startswith("// three")
     assert len(tree.calls()) == 3
 
 

@@ -140,7 +140,8 @@ def test_a_fault_at_every_change_to_the_disk(space, how, start):
             if state == "failed":
                 assert "No space left" in space.status(job)["error"], nth
         if earlier and found.get(2) == "failed":
-            assert out.exists(), nth
+            # With no room even to move it back, the earlier output waits beside its place.
+            assert out.exists() or (how == "full" and (out.parent / ".merlinfs-previous/m.vmfb").exists()), nth
         space.run("compile", model, "--target", "host")
         assert ": new" in out.read_text() and sorted(os.listdir(out.parent)) == ["m.mlir", "m.vmfb"], nth
         if changes < nth:

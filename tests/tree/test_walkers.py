@@ -35,6 +35,8 @@ WALKERS = {
 def test_walks_without_an_error_or_a_job(busy, walker):
     busy.write("compile/host/in", f"{busy.model('next')} --after {busy.write('compile/host/in', busy.gated('held'))}")
     busy.started("held")
+    if walker == "tar":  # it minds a directory's time, which moves when the mount hears of the above
+        eventually(lambda: all("status: " in line for line in busy.sh(WALKERS[walker], status=None).stderr.splitlines()))
     walked = busy.sh(WALKERS[walker], status=None)
     complaints = [line for line in walked.stderr.splitlines() if "status: " not in line]  # a running job's clock
     assert not complaints and (walked.returncode == 0 or walked.stderr)

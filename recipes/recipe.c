@@ -40,11 +40,7 @@ static Recipe *the_recipe(const Args *args, GError **error)
 
 static bool show_file(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(GString) text =
-        catalog_read(&recipe_catalog, args->ws, arg_text(args, "recipe"), error);
-    if (text)
-        g_string_append_len(out, text->str, (gssize)text->len);
-    return text != NULL;
+    return catalog_show(&recipe_catalog, args->ws, arg_text(args, "recipe"), out, error);
 }
 
 static bool show_mode(const Args *args, GString *out, GError **error)

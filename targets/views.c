@@ -10,11 +10,7 @@ static Target *the_target(const Args *args, GError **error)
 
 static bool show_file(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(GString) text =
-        catalog_read(&target_catalog, args->ws, arg_text(args, "target"), error);
-    if (text)
-        g_string_append_len(out, text->str, (gssize)text->len);
-    return text != NULL;
+    return catalog_show(&target_catalog, args->ws, arg_text(args, "target"), out, error);
 }
 
 static bool show_status(const Args *args, GString *out, GError **error)

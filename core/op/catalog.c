@@ -67,6 +67,15 @@ GString *catalog_read(const Catalog *catalog, const Workspace *ws, const char *n
     return read_named(catalog, ws, name, path, error);
 }
 
+bool catalog_show(const Catalog *catalog, const Workspace *ws, const char *name, GString *out,
+                  GError **error)
+{
+    g_autoptr(GString) text = catalog_read(catalog, ws, name, error);
+    if (text)
+        g_string_append_len(out, text->str, (gssize)text->len);
+    return text != NULL;
+}
+
 YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name, GError **error)
 {
     g_autofree char *path = catalog_path(catalog, ws, name);

@@ -1,7 +1,6 @@
 #include "core/store/product.h"
 
 #include "core/base/text.h"
-#include "core/run/self.h"
 #include "core/store/cache.h"
 #include "core/store/objects.h"
 #include "core/store/outdir.h"
@@ -291,12 +290,8 @@ static bool make_anywhere(Step *step, const Product *product, const Inputs *inpu
 /* Of several jobs that need the same product, one makes it and the others then find it. */
 static bool wait_for_twin(int flights, off_t offset, GError **error)
 {
-    if (fd_lock(flights, F_WRLCK, offset, 1, false) || errno != EAGAIN)
-        return true;
-    self_wait_begins("for another job that is making the same files");
-    while (!self_stop_reason() && !fd_lock(flights, F_WRLCK, offset, 1, true) && errno == EINTR)
-        ;
-    self_wait_ends();
+    if (flights >= 0) /* without the lock, the work is only done twice */
+        step_lock(flights, F_WRLCK, offset, "for another job that is making the same files", NULL);
     return step_check_stop(error);
 }
 

@@ -1,7 +1,7 @@
 #include "core/git/changes.h"
 
 #include "core/base/machine.h"
-#include "core/git/history/query.h"
+#include "core/git/query.h"
 
 #define STATUS_COLUMNS 3 /* before the path, in git's porcelain format */
 

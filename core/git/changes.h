@@ -8,6 +8,3 @@
 /* {directory: [path]} for those of `directories` that differ from their HEAD. What is in their
  * submodules, and where those stand, is left out. */
 Json *repo_changes(const Workspace *ws, Words directories, bool with_untracked, GError **error);
-
-/* The variables that would point git at another repository, as a Spawn's `env` unsets them. */
-#define GIT_REDIRECTIONS "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"

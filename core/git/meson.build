@@ -1,3 +1,3 @@
-sources += files('changes.c', 'repo.c')
+sources += files('changes.c', 'query.c', 'repo.c')
 modules += {'git': [files('git.c'), dependency('libgit2')]}
 subdir('history')

@@ -19,6 +19,14 @@ char *repo_git_directory(const char *directory)
     return file_exists(head) ? g_steal_pointer(&found) : NULL;
 }
 
+char *repo_common_directory(const char *directory)
+{
+    g_autofree char *own = repo_git_directory(directory);
+    g_autofree char *pointer = own ? path_join(own, "commondir") : NULL;
+    g_autofree char *common = pointer ? file_read_value(pointer) : NULL;
+    return common ? g_canonicalize_filename(common, own) : g_steal_pointer(&own);
+}
+
 bool repo_is_work_tree(const char *directory)
 {
     g_autofree char *found = repo_git_directory(directory);

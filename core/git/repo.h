@@ -25,5 +25,8 @@ List *repo_work_trees(const char *directory);
 /* The real directory behind its `.git`, or NULL. */
 char *repo_git_directory(const char *directory);
 
+/* Where its refs are: another directory for a linked work tree. NULL likewise. */
+char *repo_common_directory(const char *directory);
+
 /* Whether `pin` is that commit, or at least its first seven digits. */
 bool repo_commit_matches(const char *commit, const char *pin);

@@ -5,14 +5,14 @@
 #include "core/run/step.h"
 
 #define TITLE_LENGTH 52 /* in the name of a patch, as git cuts it */
+#define FIRST_DEEPENING 64
+#define DEEPENING_FACTOR 8
+#define LAST_DEEPENING 4096
 
 /* The commits whose parents a shallow clone lacks, a line each; NULL if it is not one. */
 static GString *cut_commits(const char *directory)
 {
-    g_autofree char *own = repo_git_directory(directory);
-    g_autofree char *pointer = own ? path_join(own, "commondir") : NULL;
-    g_autofree char *common = pointer ? file_read_value(pointer) : NULL;
-    g_autofree char *shared = own ? g_canonicalize_filename(common ? common : ".", own) : NULL;
+    g_autofree char *shared = repo_common_directory(directory);
     g_autofree char *path = shared ? path_join(shared, "shallow") : NULL;
     return path ? file_read(path, G_MAXINT, NULL) : NULL;
 }
@@ -23,16 +23,11 @@ bool history_is_shallow(const char *directory)
     return cuts && cuts->len;
 }
 
-/* Whether git can read the tip, but finds no base. */
-static bool lacks_base(const Workspace *ws, const char *directory, const char *base,
-                       const char *tip)
+bool history_has(const Workspace *ws, const char *directory, const char *commit)
 {
-    g_autofree char *base_commit = g_strconcat(base, "^{commit}", NULL);
-    g_autofree char *tip_commit = g_strconcat(tip, "^{commit}", NULL);
-    g_autofree char *has_base =
-        query_run(ws, directory, WORDS("cat-file", "-e", base_commit), NULL);
-    g_autofree char *has_tip = query_run(ws, directory, WORDS("cat-file", "-e", tip_commit), NULL);
-    return has_tip && !has_base;
+    g_autofree char *peeled = g_strconcat(commit, "^{commit}", NULL);
+    g_autofree char *found = query_run(ws, directory, WORDS("cat-file", "-e", peeled), NULL);
+    return found != NULL;
 }
 
 /* git takes a commit whose parents are cut off for a root, and so miscounts any range with one. */
@@ -49,7 +44,8 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
         query_run(ws, directory, WORDS("rev-list", "--left-right", "--count", range, "--"), &cause);
     if (!counts) {
         *divergence = (Divergence){shallow ? HISTORY_TOO_SHALLOW : HISTORY_LACKS_BASE};
-        return lacks_base(ws, directory, base, tip) || fail_with(error, &cause);
+        return (history_has(ws, directory, tip) && !history_has(ws, directory, base)) ||
+               fail_with(error, &cause);
     }
     g_autofree char *roots = shallow ? query_finish(find_roots, 0, error) : g_strdup("");
     char *second = NULL;
@@ -57,6 +53,58 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
     divergence->only_in_base = g_ascii_strtoll(counts, &second, 10);
     divergence->only_in_tip = g_ascii_strtoll(second, NULL, 10);
     return roots != NULL;
+}
+
+static bool fetch_history(Step *step, const char *directory, const char *depth, const char *commit,
+                          GError **error)
+{
+    return query_change(
+        step, directory,
+        WORDS("fetch", "--no-tags", "--no-recurse-submodules", depth, "origin", commit), error);
+}
+
+/* git can fetch back to a ref, but not to a commit. HEAD is named, since it may be on no branch;
+ * a server that lacks it gives its branches instead. */
+bool history_deepen(Step *step, const char *directory, const char *base, GError **error)
+{
+    RepoHead head;
+    if (!repo_head(directory, &head, error))
+        return false;
+    for (int more = FIRST_DEEPENING; history_is_shallow(directory); more *= DEEPENING_FACTOR) {
+        Divergence divergence;
+        if (!history_compare(step->plan->ws, directory, base, "HEAD", &divergence, error))
+            return false;
+        if (divergence.state != HISTORY_TOO_SHALLOW)
+            break;
+        const char *depth =
+            more > LAST_DEEPENING ? "--unshallow" : plan_string(step->plan, "--deepen=%d", more);
+        if (!fetch_history(step, directory, depth, head.commit, NULL) &&
+            !(step_check_stop(error) && fetch_history(step, directory, depth, NULL, error)))
+            return false;
+        if (more > LAST_DEEPENING)
+            break;
+    }
+    return true;
+}
+
+/* A stash has them too, but only until it is popped. */
+bool history_keep_head(Step *step, const char *directory, GError **error)
+{
+    RepoHead head;
+    if (!repo_head(directory, &head, error))
+        return false;
+    g_autofree char *holder =
+        *head.branch ? g_strdup(head.branch)
+                     : query_run(step->plan->ws, directory,
+                                 WORDS("for-each-ref", "--count=1", "--contains", "HEAD",
+                                       "refs/heads", "refs/tags", "refs/remotes", "refs/merlinfs"),
+                                 error);
+    if (!holder || *holder)
+        return holder != NULL;
+    const char *branch = plan_string(step->plan, "merlinfs/kept-%.10s", head.commit);
+    step_log(step, "# no branch has the commit that %s leaves; keeping it as %s", directory,
+             branch);
+    return query_change(step, directory, WORDS("branch", branch), error);
 }
 
 /* format-patch would take another commit for a merge, and all the files for one at a cut. */

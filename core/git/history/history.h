@@ -2,7 +2,7 @@
  * clone, and takes longer to load than git takes to answer. */
 #pragma once
 
-#include "core/git/history/query.h"
+#include "core/git/query.h"
 #include "core/run/plan.h"
 
 typedef struct {
@@ -16,6 +16,13 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
                      Divergence *divergence, GError **error);
 
 bool history_is_shallow(const char *directory);
+bool history_has(const Workspace *ws, const char *directory, const char *commit);
+
+/* In a shallow clone, fetches from its origin until HEAD can be compared with `base`. */
+bool history_deepen(Step *step, const char *directory, const char *base, GError **error);
+
+/* Before HEAD moves: gives a branch to commits that git would otherwise collect as garbage. */
+bool history_keep_head(Step *step, const char *directory, GError **error);
 
 /* Writes the commit into `to` as `git format-patch -1` would, and gives that file's path. */
 char *history_export(Step *step, const char *directory, const char *revision, const char *to,

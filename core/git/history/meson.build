@@ -1,2 +1,2 @@
-sources += files('history.c', 'query.c')
+sources += files('history.c')
 modules += {'patch': [files('patch.c'), dependency('libgit2')]}

@@ -4,7 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/git/changes.h"
-#include "core/git/history/query.h"
+#include "core/git/history/history.h"
 #include "recipes/chipyard/git/pins.h"
 
 #define FULL_SHA 40
@@ -13,53 +13,23 @@
 static const char *const nested[] = {"generators/saturn", "generators/radiance",
                                      "generators/gemmini/software/gemmini-rocc-tests", NULL};
 
-static bool run_git(Step *step, const char *directory, Words words, Spawn spawn, GError **error)
-{
-    g_autoptr(List) argv = list_of(WORDS("git", "-C", directory));
-    list_add_all(argv, words);
-    g_autoptr(List) env = query_confinement(directory);
-    spawn.argv = list_words(argv);
-    spawn.env = list_words(env);
-    return step_spawn(step, &spawn, error);
-}
-
-static bool git(Step *step, const char *directory, Words words, GError **error)
-{
-    return run_git(step, directory, words, (Spawn){0}, error);
-}
-
-/* NULL if git fails or says nothing. */
-static const char *ask(Step *step, const char *directory, Words words)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    bool ok = run_git(step, directory, words, (Spawn){.out = out, .silent = true}, NULL);
-    return ok && out->len ? plan_string(step->plan, "%s", g_strstrip(out->str)) : NULL;
-}
-
-static bool has_commit(Step *step, const char *directory, const char *sha)
-{
-    return ask(step, directory,
-               WORDS("rev-parse", "-q", "--verify", plan_string(step->plan, "%s^{commit}", sha)));
-}
-
 /* By the commit itself, which is quick but not every server allows; then by all branches. */
 static bool fetch(Step *step, const char *directory, const Pin *pin, GError **error)
 {
-    if (has_commit(step, directory, pin->sha))
+    if (history_has(step->plan->ws, directory, pin->sha))
         return true;
-    bool shallow =
-        streq(ask(step, directory, WORDS("rev-parse", "--is-shallow-repository")), "true");
+    bool shallow = history_is_shallow(directory);
     g_autoptr(GError) cause = NULL;
     for (int whole = strlen(pin->sha) < FULL_SHA; whole < 2; whole++) {
         FOR_EACH_WORD (remote, WORDS("origin", pin->repo)) {
             const char *depth = !shallow ? "--no-tags" : whole ? "--unshallow" : "--depth=1";
             g_clear_error(&cause);
-            if (git(step, directory,
-                    WORDS("fetch", "--no-recurse-submodules", depth, "--", remote,
-                          whole ? "+refs/heads/*:refs/merlinfs/*" : pin->sha),
-                    &cause))
+            if (query_change(step, directory,
+                             WORDS("fetch", "--no-recurse-submodules", depth, "--", remote,
+                                   whole ? "+refs/heads/*:refs/merlinfs/*" : pin->sha),
+                             &cause))
                 shallow &= !whole;
-            if (has_commit(step, directory, pin->sha))
+            if (history_has(step->plan->ws, directory, pin->sha))
                 return true;
         }
     }
@@ -67,20 +37,6 @@ static bool fetch(Step *step, const char *directory, const Pin *pin, GError **er
            fail(error, EIO, "cannot get the commit %s for %s from %s; check the recipe's pin%s%s",
                 pin->sha, directory, pin->repo ? pin->repo : "its origin", cause ? ": " : "",
                 cause ? cause->message : "");
-}
-
-/* Commits on a detached HEAD would be left to git's garbage collector. A stash has them too, but
- * only until it is popped. */
-static bool keep_commits(Step *step, const char *directory, const RepoHead *head, GError **error)
-{
-    if (*head->branch || ask(step, directory,
-                             WORDS("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads",
-                                   "refs/tags", "refs/remotes", "refs/merlinfs")))
-        return true;
-    const char *branch = plan_string(step->plan, "merlinfs/kept-%.10s", head->commit);
-    step_log(step, "# no branch has the commit that %s leaves; keeping it as %s", directory,
-             branch);
-    return git(step, directory, WORDS("branch", branch), error);
 }
 
 static bool move(Step *step, const char *directory, const Pin *pin, bool is_new, GError **error)
@@ -92,13 +48,14 @@ static bool move(Step *step, const char *directory, const Pin *pin, bool is_new,
                  : !pin->branch || streq(head.branch, pin->branch))
         return true;
     if (!pin->sha)
-        git(step, directory, WORDS("fetch", "--no-recurse-submodules", "origin"), NULL);
+        query_change(step, directory, WORDS("fetch", "--no-recurse-submodules", "origin"), NULL);
     return (!pin->sha || fetch(step, directory, pin, error)) &&
-           (is_new || keep_commits(step, directory, &head, error)) &&
-           git(step, directory,
-               WORDS("checkout", "-q", "--no-overwrite-ignore", "--no-recurse-submodules",
-                     pin->sha ? "--detach" : "--guess", pin->sha ? pin->sha : pin->branch, "--"),
-               error);
+           (is_new || history_keep_head(step, directory, error)) &&
+           query_change(step, directory,
+                        WORDS("checkout", "-q", "--no-overwrite-ignore", "--no-recurse-submodules",
+                              pin->sha ? "--detach" : "--guess", pin->sha ? pin->sha : pin->branch,
+                              "--"),
+                        error);
 }
 
 static const Pin *pin_at(Chipyard *cy, const char *directory)
@@ -134,8 +91,8 @@ static bool update_submodule(Step *step, const char *parent, const char *path, c
      * clone, and not the commit that Chipyard records. */
     g_autoptr(GError) cause = NULL;
     if (is_new &&
-        !git(step, parent, WORDS("submodule", "update", "--init", "--checkout", "--", path),
-             &cause) &&
+        !query_change(step, parent,
+                      WORDS("submodule", "update", "--init", "--checkout", "--", path), &cause) &&
         !(is_pinned && repo_is_work_tree(directory)))
         return fail_with(error, &cause);
     return move(step, directory, is_pinned ? pin : &(Pin){path, gitlink}, cause != NULL, error) &&
@@ -146,7 +103,7 @@ static bool follow_gitlinks(Step *step, const char *parent, GError **error)
 {
     g_autoptr(Json) links = repo_gitlinks(parent, error);
     if (!links || (json_object_size(links) &&
-                   !git(step, parent, WORDS("submodule", "--quiet", "sync"), error)))
+                   !query_change(step, parent, WORDS("submodule", "--quiet", "sync"), error)))
         return false;
     const char *path = NULL;
     Json *commit = NULL;

@@ -44,11 +44,9 @@ const char *pin_directory(Chipyard *cy, const Pin *pin)
     return chipyard_path(cy, "%s%s", strchr(pin->name, '/') ? "" : "generators/", pin->name);
 }
 
-static void watch_ref(Chipyard *cy, const char *git_directory, const char *branch)
+static void watch_ref(Chipyard *cy, const char *directory, const char *branch)
 {
-    g_autofree char *pointer = path_join(git_directory, "commondir");
-    g_autofree char *common = file_read_value(pointer);
-    g_autofree char *shared = g_canonicalize_filename(common ? common : ".", git_directory);
+    g_autofree char *shared = repo_common_directory(directory);
     const char *loose = chipyard_watch(cy, chipyard_text(cy, "%s/refs/heads/%s", shared, branch));
     if (!file_exists(loose))
         chipyard_watch(cy, chipyard_text(cy, "%s/packed-refs", shared));
@@ -64,7 +62,7 @@ bool pins_read_head(Chipyard *cy, const char *directory, RepoHead *head, GError 
         chipyard_watch(cy, chipyard_text(cy, "%s/HEAD", git_directory));
     bool ok = repo_head(directory, head, error);
     if (*head->branch) /* late, but a ref that has moved since is too young to be trusted */
-        watch_ref(cy, git_directory, head->branch);
+        watch_ref(cy, directory, head->branch);
     return ok;
 }
 

@@ -1,6 +1,5 @@
-#include "core/git/history/query.h"
+#include "core/git/query.h"
 
-#include "core/git/changes.h"
 #include "core/run/step.h"
 
 #include <signal.h>
@@ -21,7 +20,8 @@ struct Query {
 List *query_confinement(const char *directory)
 {
     g_autofree char *parent = g_path_get_dirname(directory);
-    List *env = list_of(WORDS(GIT_REDIRECTIONS, "GIT_TERMINAL_PROMPT=0"));
+    List *env =
+        list_of(WORDS("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_TERMINAL_PROMPT=0"));
     list_addf(env, "GIT_CEILING_DIRECTORIES=%s", parent);
     return env;
 }
@@ -104,4 +104,12 @@ char *query_run(const Workspace *ws, const char *directory, Words words, GError 
 {
     g_autoptr(Query) query = query_start(ws, directory, words);
     return query_finish(query, 0, error);
+}
+
+bool query_change(Step *step, const char *directory, Words words, GError **error)
+{
+    g_autoptr(List) argv = list_of(WORDS("git", "-C", directory));
+    list_add_all(argv, words);
+    g_autoptr(List) env = query_confinement(directory);
+    return step_spawn(step, &(Spawn){list_words(argv), .env = list_words(env)}, error);
 }

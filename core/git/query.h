@@ -2,7 +2,7 @@
  * once: start them all, then finish each. */
 #pragma once
 
-#include "core/op/workspace.h"
+#include "core/run/plan.h"
 
 typedef struct Query Query;
 
@@ -18,6 +18,9 @@ void query_free(Query *query); /* ends it, if need be */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 char *query_run(const Workspace *ws, const char *directory, Words words, GError **error);
+
+/* Not a question: a command that may fetch or change the repository, with its output in the log. */
+bool query_change(Step *step, const char *directory, Words words, GError **error);
 
 /* For a Step's `env`: keeps git to the repository at `directory`, and from asking for passwords. */
 List *query_confinement(const char *directory);

@@ -32,17 +32,14 @@ def clone(space, *options):
 def test_verify_and_log(fork, options):
     clone(fork, *options.split()).mount()
     report = fork.run("patches", "verify").stdout
-    assert pairs(report).items() >= {"head": fork.commits[1][:7], "on_base": "yes", "commits": "2", "work_tree": "clean"}.items()
+    assert pairs(report).items() >= {"head": fork.commits[1][:12], "on_base": "yes", "commits": "2", "work_tree": "clean"}.items()
     assert report == fork.read("patches/verify") == fork.run("ci", "patch-gate").stdout
     assert fork.run("patches", "log").stdout == fork.read("patches/log") == git(fork, "log", "--oneline", "--reverse", "HEAD~2..") + "\n"
 
 
-@pytest.mark.parametrize("command", ["verify", "log", "drift"])
+@pytest.mark.parametrize("command", ["verify", "log"])
 def test_a_shallow_clone_cannot_tell(fork, command):
     clone(fork, "--depth=1")
-    if command == "drift":  # which fetches the base, and so can
-        assert "behind 0" in fork.run("patches", command).stdout
-        command = "verify"
     failure = fork.run("patches", command, status=1).stderr
     assert "too shallow" in failure and "rebase" not in failure
     fork.sh(failure.split("`")[1])
@@ -88,10 +85,48 @@ def test_a_broken_manifest_is_named(fork, text):
     assert MANIFEST in fork.run("patches", "verify", status=1).stderr
 
 
-def test_without_a_base_only_verify_works(fork):
+@pytest.mark.parametrize("command", ["patches verify", "patches log", "ci patch-gate"])
+def test_nothing_passes_without_a_base(fork, command):
     (fork.root / MANIFEST).unlink()
-    fork.run("patches", "verify")
-    assert "IREE_UPSTREAM_BASE" in fork.run("patches", "log", status=1).stderr
+    assert "has no IREE_UPSTREAM_BASE" in fork.run(*command.split(), status=1).stderr
+
+
+@pytest.fixture
+def merlin(fork):
+    """A fresh clone, whose IREE is pinned 72 commits above the base, on no branch's tip."""
+    fork.sh("cd ../fork; for n in $(seq 70); do git -c user.name=a -c user.email=a@b commit -qm $n --allow-empty; done")
+    shutil.rmtree(fork.root / IREE)
+    commit(fork, "merlin", at=".")
+    git(fork, "submodule", "add", f"file://{fork.base}/fork", IREE, at=".")
+    commit(fork, "add", at=".")
+    git(fork, "submodule", "deinit", "-f", IREE, at=".")
+    shutil.rmtree(fork.root / ".git/modules")
+    commit(fork, "later", at="../fork")
+    fork.put(fork.home / ".gitconfig", '[protocol "file"]\nallow = always\n')
+    return fork
+
+
+def test_the_default_checkout_reaches_the_base(merlin):
+    merlin.run("setup", "submodules", "--submodule-depth", "1")
+    assert "too shallow" in merlin.run("patches", "verify", status=1).stderr
+    merlin.run("setup", "submodules")
+    assert pairs(merlin.run("patches", "verify").stdout)["commits"] == "72"
+    assert "fetch" not in merlin.run("setup", "submodules").stdout
+
+
+def test_an_update_keeps_commits_that_no_branch_has(merlin):
+    merlin.run("setup", "submodules")
+    mine = commit(merlin, "mine")
+    merlin.run("setup", "submodules")
+    assert git(merlin, "rev-parse", "HEAD") != mine == git(merlin, "rev-parse", f"merlinfs/kept-{mine[:10]}")
+
+
+def test_drift_makes_a_shallow_clone_fit_to_rebase(fork):
+    commit(clone(fork, "--depth=1"), "unpushed")
+    commit(fork, "theirs", at="../upstream")
+    fork.put(fork.home / ".gitconfig", "[user]\nname = a\nemail = a@b\n")
+    fork.sh(fork.run("patches", "drift").stdout.partition("To catch up:\n")[2].splitlines()[0])
+    assert git(fork, "log", "--format=%s", "-4").split() == ["unpushed", "second", "first", "theirs"]
 
 
 def test_drift_counts_past_a_hundred_and_its_steps_catch_up(fork):

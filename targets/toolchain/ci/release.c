@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "core/base/yaml.h"
-#include "core/git/history/query.h"
+#include "core/git/query.h"
 #include "targets/toolchain/ci/ci.h"
 #include "targets/toolchain/supplies.h"
 

@@ -51,7 +51,7 @@ static bool read_manifest(const Workspace *ws, Manifest *manifest, GError **erro
     return lines != NULL;
 }
 
-Manifest *manifest_load(const Workspace *ws, bool needs_base, GError **error)
+Manifest *manifest_load(const Workspace *ws, GError **error)
 {
     g_autoptr(Manifest) manifest = g_new0(Manifest, 1);
     manifest->source = path_join(ws->root, IREE_SOURCE);
@@ -59,7 +59,7 @@ Manifest *manifest_load(const Workspace *ws, bool needs_base, GError **error)
         return NULL;
     if (!repo_is_work_tree(manifest->source))
         fail(error, ENOENT, NO_IREE_SOURCE);
-    else if (needs_base && !manifest->base)
+    else if (!manifest->base)
         fail(error, ENOENT,
              MANIFEST " has no " BASE_KEY "; set it to the upstream commit that IREE is based on");
     else

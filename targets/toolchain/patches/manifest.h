@@ -8,12 +8,12 @@
 
 typedef struct {
     char *source;   /* IREE's work tree */
-    char *base;     /* or NULL */
+    char *base;     /* a commit of upstream */
     char *upstream; /* a URL */
     char *branch;   /* of the fork */
 } Manifest;
 
-/* Fails unless IREE is a work tree of its own, or if `needs_base` and there is none. */
-Manifest *manifest_load(const Workspace *ws, bool needs_base, GError **error);
+/* Fails unless IREE is a work tree of its own, and there is a base. */
+Manifest *manifest_load(const Workspace *ws, GError **error);
 void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)

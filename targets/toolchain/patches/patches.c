@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/git/history/history.h"
+#include "core/git/repo.h"
 #include "core/run/step.h"
 #include "targets/toolchain/patches/manifest.h"
 #include "targets/toolchain/supplies.h"
@@ -64,25 +65,22 @@ static void show_changes(const char *status, GString *out, List *problems)
 bool patches_verify(const Args *args, GString *out, GError **error)
 {
     const Workspace *ws = args->ws;
-    g_autoptr(Manifest) manifest = manifest_load(ws, false, error);
+    g_autoptr(Manifest) manifest = manifest_load(ws, error);
     if (!manifest)
         return false;
     const char *source = manifest->source;
     g_autoptr(Query) scan = query_start(ws, source, WORDS("status", "--porcelain"));
-    g_autoptr(Query) name = query_start(ws, source, WORDS("rev-parse", "--short", "HEAD"));
-    Divergence divergence = {0};
-    if (manifest->base && !history_compare(ws, source, manifest->base, "HEAD", &divergence, error))
+    RepoHead head;
+    Divergence divergence;
+    if (!repo_head(source, &head, error) ||
+        !history_compare(ws, source, manifest->base, head.commit, &divergence, error))
         return false;
-    g_autofree char *head = query_finish(name, 0, error);
-    g_autofree char *status = head ? query_finish(scan, 0, error) : NULL;
+    g_autofree char *status = query_finish(scan, 0, error);
     if (!status)
         return false;
     g_autoptr(List) problems = list_new();
-    text_pair(out, "head", head);
-    if (manifest->base)
-        show_base(manifest, &divergence, out, problems);
-    else
-        text_pair(out, "base", "none: " MANIFEST " has no " BASE_KEY);
+    text_pairf(out, "head", "%.12s", head.commit);
+    show_base(manifest, &divergence, out, problems);
     show_changes(status, out, problems);
     text_pair(out, "verdict", problems->len ? "failed" : "passed");
     g_autofree char *why = list_join(problems, "\n");
@@ -91,7 +89,7 @@ bool patches_verify(const Args *args, GString *out, GError **error)
 
 static bool show_log(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Manifest) manifest = manifest_load(args->ws, true, error);
+    g_autoptr(Manifest) manifest = manifest_load(args->ws, error);
     if (!manifest)
         return false;
     g_autofree char *range = g_strconcat(manifest->base, "..HEAD", NULL);
@@ -144,10 +142,17 @@ static bool report_drift(Step *step, GError **error)
     return true;
 }
 
+/* Rebasing a HEAD whose parents are cut off would squash all of IREE into one commit. */
+static bool reach_base(Step *step, GError **error)
+{
+    const Manifest *manifest = step->data;
+    return history_deepen(step, manifest->source, manifest->base, error);
+}
+
 static Manifest *manifest_for_plan(Plan *plan, GError **error)
 {
     plan_hold_directory(plan, NEED_SHARED, IREE_SOURCE);
-    return plan_own(plan, manifest_load(plan->ws, true, error), (GDestroyNotify)manifest_free);
+    return plan_own(plan, manifest_load(plan->ws, error), (GDestroyNotify)manifest_free);
 }
 
 /* With a depth, the fetch would cut the count short and make a whole clone shallow. */
@@ -157,6 +162,7 @@ static bool plan_drift(Plan *plan, const Args *args, GError **error)
     if (!manifest)
         return false;
     plan_hold(plan, NEED_ALL, "the fetch into " IREE_SOURCE);
+    plan_call(plan, "deepen", reach_base, manifest);
     plan_command(plan, "fetch",
                  WORDS("git", "-C", manifest->source, "fetch", "--no-tags",
                        "--no-recurse-submodules", manifest->upstream, "main"))

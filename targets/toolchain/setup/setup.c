@@ -68,7 +68,9 @@ static const Option options[] = {
      .choices = WORDS("core", "npu", "smolvla", "full"), .fallback = "core"},
     {"submodule-path", OPTION_TEXT, REPEATED, "PATH", "submodules: a further one"},
     {"submodule-paths-recursive", OPTION_SWITCH, .help = "submodules: and those inside it"},
-    {"submodule-depth", OPTION_INT, .value = "N", .help = "submodules: commits to fetch; 0 is all",
+    {"submodule-depth", OPTION_INT, .value = "N",
+     .help = "submodules: commits to fetch; 0 is all. Unless given, IREE's go back to its upstream "
+             "base",
      .fallback = "1"},
     {"submodule-jobs", OPTION_INT, .value = "N", .help = "submodules: fetches at once",
      .fallback = "8"},

@@ -1,5 +1,8 @@
-#include "core/git/history/query.h"
+/* `setup submodules`: Merlin's git commands, and around them what keeps IREE's history usable. */
+#include "core/git/history/history.h"
 #include "core/git/repo.h"
+#include "core/run/step.h"
+#include "targets/toolchain/patches/manifest.h"
 #include "targets/toolchain/setup/setup.h"
 #include "targets/toolchain/supplies.h"
 
@@ -38,6 +41,27 @@ static void add_update(Plan *plan, Words paths, bool recursive)
     list_add_all(argv, paths);
 }
 
+/* People commit in IREE on the detached HEAD that the last update left. */
+static bool keep_commits(Step *step, GError **error)
+{
+    const char *root = step->plan->ws->root;
+    g_autofree char *source = path_join(root, IREE_SOURCE);
+    RepoHead head;
+    g_autoptr(Json) links = repo_head(source, &head, NULL) ? repo_gitlinks(root, NULL) : NULL;
+    return !links || streq(json_get_text(links, IREE_SOURCE), head.commit) ||
+           history_keep_head(step, source, error);
+}
+
+/* One commit is enough to build, so only `patches` minds if this fails, and it says so. */
+static bool reach_base(Step *step, GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_load(step->plan->ws, NULL);
+    g_autoptr(GError) cause = NULL;
+    if (manifest && !history_deepen(step, manifest->source, manifest->base, &cause))
+        step_log(step, "# warning: the history does not reach " BASE_KEY ": %s", cause->message);
+    return step_check_stop(error);
+}
+
 bool plan_submodules(Plan *plan, const Args *args, GError **error)
 {
     const char *profile = arg_text(args, "submodules-profile");
@@ -54,9 +78,12 @@ bool plan_submodules(Plan *plan, const Args *args, GError **error)
     if (arg_flag(args, "offline"))
         plan_note(plan, "offline: git refuses to clone a submodule that is not here yet");
     plan_hold_directory(plan, NEED_ALL, IREE_SOURCE);
+    plan_call(plan, "keep commits", keep_commits, NULL);
     if (arg_flag(args, "submodule-sync"))
         add_git(plan, "sync", WORDS("sync", "--recursive"));
     add_update(plan, WORDS(streq(profile, "full") ? NULL : IREE_SOURCE), true);
+    if (!arg_given(args, "submodule-depth") && !arg_flag(args, "offline"))
+        plan_call(plan, "deepen " IREE_SOURCE, reach_base, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
         if (streq(extras[i].profile, profile))
             add_update(plan, extras[i].paths, false);

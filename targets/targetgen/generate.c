@@ -3,6 +3,14 @@
 #include "targets/targetgen/rules.h"
 #include "targets/targetgen/template.h"
 
+#define GENERATED "generated/tree"
+#define PROPOSED "mutation/proposed_tree"
+
+/* The tasks ask for changes to these. */
+static const char *const plan_files[] = {"support_plan.json",    "verification_manifest.json",
+                                         "task_graph.json",      "compile_view.yaml",
+                                         "deployment_view.yaml", NULL};
+
 static void add_rules(const char *file, Spec *spec, Outputs *outputs)
 {
     rules_apply(file, spec->scope);
@@ -61,6 +69,25 @@ static bool find_scaffolds(Spec *spec, GError **error)
     return true;
 }
 
+/* Whatever someone has written in the generated tree is meant for the branch, even a draft. */
+static bool adopt_edits(Spec *spec, const Outputs *outputs, GError **error)
+{
+    g_autoptr(Json) edits = outputs_read_edits(outputs, GENERATED, error);
+    g_autoptr(List) paths = template_lookup_list(spec->scope, "scaffolds.repo_path");
+    Json *scaffolds = json_object_get(spec->scope, "scaffolds"), *text = NULL;
+    const char *path = NULL;
+    json_object_foreach (edits, path, text) {
+        guint index = (guint)json_array_size(scaffolds);
+        if (!g_ptr_array_find_with_equal_func(paths, path, g_str_equal, &index))
+            json_array_append_new(scaffolds, json_pack("{ss ss s[]}", "repo_path", path,
+                                                       "rationale", "added by hand", "task_ids"));
+        Json *file = json_array_get(scaffolds, index);
+        json_object_set(file, "text", text);
+        json_object_update_missing_new(file, json_pack("{ss}", "policy", "merlin_local_edit"));
+    }
+    return edits != NULL;
+}
+
 bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error)
 {
     json_set_text(spec->scope, "out", outputs->directory);
@@ -69,17 +96,17 @@ bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error)
     if ((depth >= DEPTH_SCAFFOLDS && !find_scaffolds(spec, error)) || !outputs_lock(outputs, error))
         return false;
     if (depth >= DEPTH_SCAFFOLDS) {
-        drop_listed(outputs, "generation_bundle.json", "files.repo_path", "generated/tree");
+        drop_listed(outputs, "generation_bundle.json", "files.repo_path", GENERATED);
         add_copy(outputs, spec->capability, "capability.yaml");
         add_copy(outputs, spec->overlay, "overlay.yaml");
         add_rules("generate", spec, outputs);
     }
     if (depth >= DEPTH_MUTATION) {
-        drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path",
-                    "mutation/proposed_tree");
+        if (!adopt_edits(spec, outputs, error))
+            return false;
+        drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path", PROPOSED);
         add_rules("mutation", spec, outputs);
     }
-    if (depth >= DEPTH_SCAFFOLDS)
-        outputs_spare_edits(outputs, WORDS("generated/tree", "mutation/proposed_tree"));
+    outputs_spare_edits(outputs, plan_files, WORDS(GENERATED, PROPOSED));
     return true;
 }

@@ -10,6 +10,7 @@
 #define PARTIAL ".targetgen-partial"
 
 #define WRITTEN ".targetgen-written.json" /* {name: SHA-256} of the files that people fill in */
+#define EDIT_SIZE_LIMIT (64 << 20)
 
 typedef struct {
     char *path;
@@ -108,24 +109,71 @@ static bool is_edited(const Change *change, const char *written)
            !(hash_file(change->path, &hash, NULL) && streq(hash.hex, written));
 }
 
-void outputs_spare_edits(Outputs *outputs, Words trees)
+static Json *read_written(const Outputs *outputs)
 {
     g_autoptr(Json) written = NULL;
-    if (!outputs_read(outputs, WRITTEN, &written, NULL))
-        g_clear_pointer(&written, json_decref);
-    written = written ? written : json_object();
-    FOR_EACH (Change, change, outputs->changes)
-        FOR_EACH_WORD (tree, trees) {
-            const char *name = path_below(change->path, outputs->directory);
-            if (!name || !path_below(name, tree))
-                continue;
-            change->is_spared = is_edited(change, json_get_text(written, name));
-            if (!change->is_spared && change->text)
-                json_set_text(written, name, hash_bytes(change->text->str, change->text->len).hex);
-            else if (!change->is_spared)
-                json_object_del(written, name);
-        }
+    return outputs_read(outputs, WRITTEN, &written, NULL) && written ? g_steal_pointer(&written)
+                                                                     : json_object();
+}
+
+static bool is_in_any(const char *name, Words trees)
+{
+    FOR_EACH_WORD (tree, trees)
+        if (path_below(name, tree))
+            return true;
+    return false;
+}
+
+void outputs_spare_edits(Outputs *outputs, Words files, Words trees)
+{
+    g_autoptr(Json) written = read_written(outputs);
+    FOR_EACH (Change, change, outputs->changes) {
+        const char *name = path_below(change->path, outputs->directory);
+        bool in_tree = name && is_in_any(name, trees);
+        if (!in_tree && !(name && g_strv_contains(files, name)))
+            continue;
+        const char *hash = json_get_text(written, name);
+        change->is_spared = (hash || in_tree) && is_edited(change, hash);
+        if (!change->is_spared && change->text)
+            json_set_text(written, name, hash_bytes(change->text->str, change->text->len).hex);
+        else if (!change->is_spared)
+            json_object_del(written, name);
+    }
     outputs_add(outputs, written, 0, WRITTEN);
+}
+
+static const Change *find_change(const Outputs *outputs, const char *path)
+{
+    FOR_EACH (const Change, change, outputs->changes)
+        if (streq(change->path, path))
+            return change;
+    return NULL;
+}
+
+static bool is_left_by_editor(const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    return *name == '.' || *name == '#' || g_str_has_suffix(name, "~");
+}
+
+Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **error)
+{
+    g_autoptr(Json) written = read_written(outputs);
+    g_autoptr(Json) edits = json_object();
+    g_autoptr(List) names = directory_walk(outputs->directory, tree);
+    FOR_EACH (const char, name, names) {
+        g_autofree char *path = g_canonicalize_filename(name, outputs->directory);
+        const Change *change = find_change(outputs, path);
+        if (change ? !is_edited(change, json_get_text(written, name))
+                   : is_left_by_editor(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            continue;
+        g_autoptr(GString) text = file_read(path, EDIT_SIZE_LIMIT, error);
+        if (!text)
+            return NULL;
+        json_object_set_new(edits, path_below(name, tree),
+                            json_stringn_nocheck(text->str, text->len));
+    }
+    return g_steal_pointer(&edits);
 }
 
 static bool replace(const Change *change, GError **error)

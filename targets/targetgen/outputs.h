@@ -32,8 +32,12 @@ void outputs_add(Outputs *outputs, const Json *content, int flags, const char *n
 /* Takes a list of {name: content}. */
 void outputs_add_all(Outputs *outputs, const Json *list);
 
-/* Of the changes so far, cancels those to files below `trees` that are not as they were written. */
-void outputs_spare_edits(Outputs *outputs, Words trees);
+/* Of the changes so far, cancels those to files that are not as they were written: `files`, and
+ * all below `trees`. Only in a tree does a file that we have no record of count as edited. */
+void outputs_spare_edits(Outputs *outputs, Words files, Words trees);
+
+/* {path below the tree: content} of the files that someone has edited or added there. */
+Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **error);
 
 /* Makes the changes in order, leaving alone what is right already. A dry run lists them instead. */
 bool outputs_commit(Outputs *outputs, GString *out, GError **error);

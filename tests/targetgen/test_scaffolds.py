@@ -148,7 +148,7 @@ def test_stale_files_go_and_others_stay(target):
     for command in "stage-mutation", "orchestrate":
         target.run(command, SPEC)
         target.run(command, SPEC, "--out-dir", "fresh")
-    assert files(target.dir) == sorted(files(target.space.root / "fresh/tiny_mac") + ["generated/tree/notes.txt"])
+    assert files(target.dir) == sorted(files(target.space.root / "fresh/tiny_mac") + ["generated/tree/notes.txt", "mutation/proposed_tree/notes.txt"])
     assert not (target.dir / "generated/tree/runtime").exists()
 
 
@@ -187,3 +187,31 @@ def test_an_edited_scaffold_is_kept(target, tree):
     mine.write_text("another week")
     target.edit({"runtime.required": False, "target.display_name": "Renamed"})
     assert len(target.run("stage-mutation", SPEC)["kept"].splitlines()) == 1 and mine.read_text() == "another week"
+
+
+def test_staging_takes_the_scaffolds_as_they_were_left(target):
+    target.run("generate", SPEC)
+    generated, proposed = target.dir / "generated/tree", target.dir / "mutation/proposed_tree"
+    driver = "runtime/src/iree/hal/drivers/tiny_mac"
+    mine = {f"{driver}/api.h": b"filled in", f"{driver}/firmware.bin": b"\0\xff", "models/tiny_mac.yaml": b"generic: []\n"}
+    for name, content in {**mine, f"{driver}/api.h~": b"", f"{driver}/.api.h.swp": b""}.items():
+        target.space.put(generated / name, content)
+    candidates = target.run("stage-mutation", SPEC)["candidate"].split()
+    assert sorted(candidates) == files(proposed) and mine.items() <= contents(proposed).items()
+    assert [name for name in candidates if "api.h" in name] == [f"{driver}/api.h"]
+
+    (generated / driver / "api.h").write_text("improved")
+    (generated / driver / "firmware.bin").unlink()
+    target.run("stage-mutation", "--from-dir", target.dir)
+    assert (proposed / driver / "api.h").read_text() == "improved" and not (proposed / driver / "firmware.bin").exists()
+
+
+@pytest.mark.parametrize("name", ["compile_view.yaml", "deployment_view.yaml", "verification_manifest.json"])
+def test_what_a_task_asks_to_edit_is_kept(target, name):
+    target.space.put(target.dir / name, "from Merlin")
+    assert "kept" not in target.run("plan", SPEC, *OVERLAY)
+    (target.dir / name).write_text("mine")
+    target.edit({"isa.features": ["+new"], "runtime.required": False})
+    for command in "plan", "generate":
+        assert target.run(command, SPEC)["kept"].startswith(f"{name},") and (target.dir / name).read_text() == "mine"
+    assert "runtime_hal" not in (target.dir / "task_graph.json").read_text()

@@ -1,4 +1,4 @@
-# What `stage-mutation` adds: the scaffolds of the tasks that change code.
+# What `stage-mutation` adds: the scaffolds of the tasks that change code, and those edited by hand.
 
 proposed: {for: file in scaffolds, then: {if: file.policy, then: "{{ file }}"}}
 

@@ -77,11 +77,12 @@ static bool adopt_edits(Spec *spec, const Outputs *outputs, GError **error)
     Json *scaffolds = json_object_get(spec->scope, "scaffolds"), *text = NULL;
     const char *path = NULL;
     json_object_foreach (edits, path, text) {
-        guint index = (guint)json_array_size(scaffolds);
-        if (!g_ptr_array_find_with_equal_func(paths, path, g_str_equal, &index))
+        guint index = 0;
+        bool is_known = g_ptr_array_find_with_equal_func(paths, path, g_str_equal, &index);
+        if (!is_known)
             json_array_append_new(scaffolds, json_pack("{ss ss s[]}", "repo_path", path,
                                                        "rationale", "added by hand", "task_ids"));
-        Json *file = json_array_get(scaffolds, index);
+        Json *file = json_array_get(scaffolds, is_known ? index : json_array_size(scaffolds) - 1);
         json_object_set(file, "text", text);
         json_object_update_missing_new(file, json_pack("{ss}", "policy", "merlin_local_edit"));
     }

@@ -133,60 +133,82 @@ static bool check(const Reader *reader, const Yaml *node, const Yaml *place, con
     return false;
 }
 
-/* The key of a row that is directly below `path`, else NULL. */
-static const char *key_below(const Field *field, const char *path)
+static const Yaml *find_key(const Yaml *map, const char *name, const Yaml **value)
 {
-    size_t length = strlen(path);
-    if (length && (strncmp(field->path, path, length) != 0 || field->path[length] != '.'))
-        return NULL;
-    const char *key = field->path + length + (length > 0);
-    return strchr(key, '.') ? NULL : key;
+    FOR_EACH (const Yaml, key, map ? map->keys : NULL) {
+        if (!strcmp(key->text, name)) {
+            *value = map->items->pdata[key_index];
+            return key;
+        }
+    }
+    return NULL;
 }
 
-static void check_keys(const Reader *reader, const char *path, const Yaml *map)
+static const char *key_of(const Field *field)
 {
-    g_autoptr(List) known = list_new();
-    g_autoptr(List) absent = list_new();
-    FOR_EACH_ROW (Field, field, reader->fields, path) {
-        const char *key = key_below(field, path);
-        if (key)
-            list_add(yaml_get(map, key) ? known : absent, key);
-    }
-    list_add_all(known, list_words(absent));
-    FOR_EACH (const Yaml, key, map->keys) {
-        if (list_has(known, key->text) || (*path && !text_nearest(key->text, list_words(absent))))
-            continue;
-        g_autoptr(GError) unknown = NULL;
-        error_set_unknown(&unknown, "key", key->text, list_words(*path ? absent : known));
-        g_string_append_printf(begin_line(reader, key, !*path), "%s\n", unknown->message);
-    }
+    const char *dot = strrchr(field->path, '.');
+    return dot ? dot + 1 : field->path;
+}
+
+/* Of Field: the rows directly below `path`. */
+static GPtrArray *fields_below(const Field *fields, const char *path)
+{
+    GPtrArray *below = g_ptr_array_new();
+    size_t length = strlen(path);
+    FOR_EACH_ROW (Field, field, fields, path)
+        if (!strncmp(field->path, path, length) &&
+            key_of(field) == field->path + length + (length > 0))
+            g_ptr_array_add(below, (void *)field);
+    return below;
+}
+
+/* Below the top any key may be added, but one that is nearly an absent one would lose its value.
+ * Only the names of sizes are alike by custom: elen_bits, vlen_bits, dlen_bits. */
+static void check_key(const Reader *reader, const GPtrArray *fields, const Yaml *map,
+                      const Yaml *key, const Yaml *value)
+{
+    bool is_top = !reader->name->len;
+    g_autoptr(List) meant = list_new();
+    FOR_EACH (const Field, field, fields)
+        if (is_top || !find_key(map, key_of(field), &(const Yaml *){NULL}))
+            list_add(meant, key_of(field));
+    if (!is_top && !text_nearest(key->text, list_words(meant)))
+        return;
+    bool is_error = is_top || value->kind != YAML_INT;
+    g_autoptr(GError) unknown = NULL;
+    error_set_unknown(&unknown, "key", key->text, list_words(meant));
+    g_string_append_printf(begin_line(reader, key, is_error), "%s%s\n", unknown->message,
+                           is_top ? "" : ". To keep this key, give that one as well");
+}
+
+static bool is_field(const GPtrArray *fields, const char *key)
+{
+    FOR_EACH (const Field, field, fields)
+        if (!strcmp(key_of(field), key))
+            return true;
+    return false;
 }
 
 static Json *read_field(Reader *reader, const Field *field, const Yaml *node, const Yaml *place);
 
-static Json *read_member(Reader *reader, const Field *field, const Yaml *map, const char *name,
-                         const Yaml *place)
-{
-    FOR_EACH (const Yaml, key, map ? map->keys : NULL)
-        if (streq(key->text, name))
-            return read_field(reader, field, map->items->pdata[key_index], key);
-    return read_field(reader, field, NULL, place);
-}
-
 /* One that is missing or is no mapping reads as empty, so its required fields are reported too. */
 static Json *read_map(Reader *reader, const char *path, const Yaml *node, const Yaml *place)
 {
-    bool is_map = node && node->kind == YAML_MAP;
-    Json *map = is_map ? yaml_to_json(node) : json_object();
+    g_autoptr(GPtrArray) fields = fields_below(reader->fields, path);
+    Json *map = json_object();
     size_t length = reader->name->len;
-    if (is_map)
-        check_keys(reader, path, node);
-    FOR_EACH_ROW (Field, field, reader->fields, path) {
-        const char *key = key_below(field, path);
-        if (!key)
-            continue;
-        g_string_append(g_string_append(reader->name, length ? "." : ""), key);
-        json_object_set_new(map, key, read_member(reader, field, node, key, place));
+    FOR_EACH (const Yaml, key, node ? node->keys : NULL) {
+        const Yaml *value = node->items->pdata[key_index];
+        bool is_known = is_field(fields, key->text);
+        if (!is_known)
+            check_key(reader, fields, node, key, value);
+        json_object_set_new(map, key->text, yaml_to_json(is_known ? NULL : value)); /* in order */
+    }
+    FOR_EACH (const Field, field, fields) {
+        const Yaml *value = NULL, *key = find_key(node, key_of(field), &value);
+        g_string_append(g_string_append(reader->name, length ? "." : ""), key_of(field));
+        json_object_set_new(map, key_of(field),
+                            read_field(reader, field, value, key ? key : place));
         g_string_truncate(reader->name, length);
     }
     return map;

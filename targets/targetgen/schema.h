@@ -36,7 +36,7 @@ typedef struct {
 } Problems;
 
 /* The document, with optional fields that it lacks set to [], {} or null. Unknown keys are errors
- * at the top; below it they are kept, with a warning if they look misspelt. */
+ * at the top; below it they are kept, unless they look misspelt. */
 Json *schema_read(const Field *fields, const Yaml *root, Problems *problems);
 
 /* Adds `*cause` as an error, and clears it. */

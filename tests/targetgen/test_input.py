@@ -25,7 +25,7 @@ def test_every_error_at_once_with_its_line(target):
     said = target.refused("validate", SPEC, *OVERLAY)
     for text, rest in [
         ("numerc", "root: unknown key 'numerc'; did you mean 'numeric'?"),
-        ("vendr", "target: warning: unknown key 'vendr'; did you mean 'vendor'?"),
+        ("vendr", "target: unknown key 'vendr'; did you mean 'vendor'?"),
         ("target:", "target.vendor: expected a non-empty string, but found nothing"),
         ("conv2d", "operations.compute[1].native: expected true or false, not a string ('no'); remove the quotes"),
         ("rocc_acel", "execution_model.kind: expected one of cpu_only, "),
@@ -34,10 +34,12 @@ def test_every_error_at_once_with_its_line(target):
     assert "did you mean 'rocc_accelerator'?" in said and "bench.yaml:4: deployment.mode: " in said
 
 
-def test_a_misspelt_optional_key_is_a_warning(target):
+def test_a_misspelt_optional_key_is_an_error(target):
     rewrite(target, lambda text: text.replace("preferred_tiles", "prefered_tiles"))
     for command in "validate", "plan", "execute":
-        assert "did you mean 'preferred_tiles'?" in target.space.run("targetgen", command, SPEC).stdout
+        assert "did you mean 'preferred_tiles'?" in target.refused(command, SPEC)
+    target.edit({"geometry.preferred_tiles": [], "geometry.vector": {"vlen_bits": 128, "elen_bits": 64}})
+    assert "warning: unknown key 'elen_bits'" in target.space.run("targetgen", "plan", SPEC).stdout
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]\n" for n in range(9))

@@ -7,11 +7,13 @@
 #include <yaml.h>
 
 #define MOST_REMEMBERED 64
+#define USUAL_ITEMS 8
 
 typedef struct {
     Yaml yaml;
     size_t weight; /* nodes at and below this one, aliases expanded */
     int height;
+    char text[];
 } Node;
 
 typedef struct {
@@ -50,16 +52,20 @@ static bool is_true_word(const char *text)
 
 YamlKind yaml_plain_kind(const char *text)
 {
-    if (g_ascii_isalpha(*text) && strnlen(text, sizeof "false") == sizeof "false")
-        return YAML_STRING; /* as most are: too long for any of the words below */
+    if (*text && *text != '0' && !text[strspn(text, G_CSET_DIGITS)])
+        return YAML_INT;
+    char first = text[text[0] == '-' || text[0] == '+'];
+    if (g_ascii_isdigit(first) || first == '.')
+        return numeric_kind(text);
+    if (!strchr("~fFnNoOtTyY", *text) || strnlen(text, sizeof "false") == sizeof "false")
+        return YAML_STRING; /* as most are: it is none of the words below */
     if (g_strv_contains(WORDS("", "~", "null", "Null", "NULL"), text))
         return YAML_NULL;
     if (is_true_word(text) ||
         g_strv_contains(WORDS("no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF"),
                         text))
         return YAML_BOOL;
-    char first = text[text[0] == '-' || text[0] == '+'];
-    return g_ascii_isdigit(first) || first == '.' ? numeric_kind(text) : YAML_STRING;
+    return YAML_STRING;
 }
 
 static void node_free(void *data)
@@ -67,16 +73,16 @@ static void node_free(void *data)
     Yaml *node = data;
     g_clear_pointer(&node->items, g_ptr_array_unref);
     g_clear_pointer(&node->keys, g_ptr_array_unref);
-    g_free(node->text);
     g_free(node);
 }
 
-static Node *node_new(Reader *reader, YamlKind kind)
+static Node *node_new(Reader *reader, YamlKind kind, const char *text)
 {
-    Node *node = g_new0(Node, 1);
-    node->yaml = (Yaml){
-        .kind = kind, .file = reader->doc->file, .line = (int)reader->event.start_mark.line + 1};
-    node->weight = 1;
+    size_t size = text ? strlen(text) + 1 : 0;
+    Node *node = g_malloc(sizeof *node + size);
+    *node = (Node){{kind, reader->doc->file, (int)reader->event.start_mark.line + 1}, .weight = 1};
+    if (text)
+        node->yaml.text = memcpy(node->text, text, size);
     g_ptr_array_add(reader->doc->nodes, node);
     return node;
 }
@@ -117,14 +123,12 @@ static Node *read_scalar(Reader *reader)
     }
     bool typed = tag ? !streq(tag, YAML_STR_TAG)
                      : reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    Node *node = node_new(reader, typed ? yaml_plain_kind(text) : YAML_STRING);
-    node->yaml.text = g_strdup(text);
-    return node;
+    return node_new(reader, typed ? yaml_plain_kind(text) : YAML_STRING, text);
 }
 
 static bool read_items(Reader *reader, Node *node, int depth)
 {
-    node->yaml.items = g_ptr_array_new();
+    node->yaml.items = g_ptr_array_sized_new(USUAL_ITEMS);
     while (advance(reader)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT ||
             reader->event.type == YAML_MAPPING_END_EVENT)
@@ -173,8 +177,8 @@ static bool pair_up(Reader *reader, Yaml *map)
 {
     g_autoptr(GPtrArray) flat = map->items;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    map->items = g_ptr_array_new();
-    map->keys = g_ptr_array_new();
+    map->items = g_ptr_array_sized_new(flat->len / 2);
+    map->keys = g_ptr_array_sized_new(flat->len / 2);
     for (guint i = 0; i < flat->len; i += 2) {
         const Yaml *key = flat->pdata[i];
         if (!key->text)
@@ -191,7 +195,7 @@ static bool pair_up(Reader *reader, Yaml *map)
 
 static Node *read_collection(Reader *reader, YamlKind kind, int depth)
 {
-    Node *node = node_new(reader, kind);
+    Node *node = node_new(reader, kind, NULL);
     return read_items(reader, node, depth) && (kind == YAML_LIST || pair_up(reader, &node->yaml))
                ? node
                : NULL;
@@ -228,7 +232,7 @@ static bool read_stream(Reader *reader)
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT) {
             if (!reader->doc->root)
-                reader->doc->root = &node_new(reader, YAML_NULL)->yaml;
+                reader->doc->root = &node_new(reader, YAML_NULL, NULL)->yaml;
             return true;
         }
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)

@@ -10,6 +10,10 @@
 /* 1_000, 0x1f, 017, 0b11, 1.5e+3, .inf and the sexagesimal 1:30. */
 static Json *number_to_json(const Yaml *node)
 {
+    gint64 decimal = 0;
+    if (*node->text > '0' &&
+        g_ascii_string_to_signed(node->text, 10, 0, G_MAXINT64, &decimal, NULL))
+        return json_integer(decimal); /* as most are */
     g_autoptr(GString) text = g_string_new(node->text + (strchr("+-", node->text[0]) != NULL));
     g_string_replace(text, "_", "", 0);
     int sign = node->text[0] == '-' ? -1 : 1, binary = g_str_has_prefix(text->str, "0b");
@@ -37,12 +41,12 @@ Json *yaml_to_json(const Yaml *node)
     if (node->kind == YAML_INT || node->kind == YAML_FLOAT)
         return number_to_json(node);
     if (node->text)
-        return json_text(node->text);
+        return json_string_nocheck(node->text); /* libyaml gives only valid UTF-8 */
     Json *whole = node->keys ? json_object() : json_array();
     FOR_EACH (const Yaml, item, node->items) {
         const Yaml *key = array_item(node->keys, item_index);
         if (key)
-            json_object_set_new(whole, key->text, yaml_to_json(item));
+            json_object_set_new_nocheck(whole, key->text, yaml_to_json(item));
         else
             json_array_append_new(whole, yaml_to_json(item));
     }

@@ -15,18 +15,17 @@ static bool is_true(const Json *value)
            json_object_size(value);
 }
 
-static bool passes(const char *test, const Json *scope)
+static bool passes(char *test, const Json *scope)
 {
-    g_auto(GStrv) words = g_strsplit(test, " ", -1);
-    g_autoptr(Json) value = template_lookup(scope, words[0]);
-    const char *text = json_string_value(value);
-    if (!words[1])
+    g_autoptr(Json) value = template_lookup(scope, strsep(&test, " "));
+    const char *verb = strsep(&test, " "), *text = json_string_value(value);
+    if (!verb)
         return is_true(value);
-    if (streq(words[1], "begins"))
-        return text && g_str_has_prefix(text, words[2]);
+    if (streq(verb, "begins"))
+        return text && g_str_has_prefix(text, test);
     g_autoptr(List) held = text ? list_of(WORDS(text)) : json_to_list(value);
-    FOR_EACH_WORD (word, words + 2)
-        if (list_has(held, word))
+    while (test)
+        if (list_has(held, strsep(&test, " ")))
             return true;
     return false;
 }
@@ -34,8 +33,8 @@ static bool passes(const char *test, const Json *scope)
 static bool holds(const char *condition, const Json *scope)
 {
     g_auto(GStrv) tests = g_strsplit(condition, " or ", -1);
-    FOR_EACH_WORD (test, tests)
-        if (passes(test, scope))
+    for (char **test = tests; *test; test++)
+        if (passes(*test, scope))
             return true;
     return false;
 }
@@ -50,11 +49,15 @@ static Json *expand_text(const Template *template, const Json *scope)
     return value;
 }
 
+static bool is_template(const Yaml *rule)
+{
+    return rule->kind == YAML_STRING && strstr(rule->text, "{{");
+}
+
 static Json *expand_scalar(const Yaml *rule, const Json *scope)
 {
-    return rule->kind == YAML_STRING && strstr(rule->text, "{{")
-               ? expand_text(&(Template){rule->file, rule->line, rule->text}, scope)
-               : yaml_to_json(rule);
+    return is_template(rule) ? expand_text(&(Template){rule->file, rule->line, rule->text}, scope)
+                             : yaml_to_json(rule);
 }
 
 static Json *expand_file(const Yaml *name, const Json *scope)
@@ -71,8 +74,10 @@ static Json *expand_map(const Yaml *rule, guint skipped, const Json *scope)
         return expand(yaml_get(rule, "then"), scope);
     Json *map = json_object();
     for (guint i = skipped; i < rule->keys->len; i++) {
-        g_autoptr(Json) key = expand_scalar(rule->keys->pdata[i], scope);
-        json_object_set_new(map, json_string_value(key), expand(rule->items->pdata[i], scope));
+        const Yaml *key = rule->keys->pdata[i];
+        g_autoptr(Json) filled = is_template(key) ? expand_scalar(key, scope) : NULL;
+        json_object_set_new_nocheck(map, filled ? json_string_value(filled) : key->text,
+                                    expand(rule->items->pdata[i], scope));
     }
     return map;
 }

@@ -185,8 +185,8 @@ static void explain_missing(const Json *scope, const char *path, GError **error)
 static Json *evaluate(const char *text, size_t length, const Json *scope, GError **error)
 {
     g_autofree char *expression = g_strndup(text, length);
-    g_auto(GStrv) parts = g_strsplit(expression, "|", MOST_FILTERS + 1);
-    const char *path = *parts ? g_strstrip(*parts) : "";
+    char *rest = expression;
+    const char *path = g_strstrip(strsep(&rest, "|"));
     if (!g_ascii_isalpha(*path) || path[strspn(path, PATH_CHARACTERS)] || strlen(path) > NAME_MAX) {
         fail(error, EINVAL, "this expression is not supported; write a.b, or a.b | filter");
         return NULL;
@@ -194,9 +194,13 @@ static Json *evaluate(const char *text, size_t length, const Json *scope, GError
     g_autoptr(Json) value = scope ? template_lookup(scope, path) : json_null();
     if (!value)
         explain_missing(scope, path, error);
-    for (char **name = parts + 1; value && *name; name++) {
-        const Filter *filter = find_filter(g_strstrip(*name), error);
+    for (int count = 1; value && rest; count++) {
         g_autoptr(Json) before = g_steal_pointer(&value);
+        if (count > MOST_FILTERS) {
+            fail(error, EINVAL, "an expression takes at most %d filters", MOST_FILTERS);
+            return NULL;
+        }
+        const Filter *filter = find_filter(g_strstrip(strsep(&rest, "|")), error);
         value = !filter ? NULL : scope ? filter->apply(before, filter) : json_null();
         if (filter && !value)
             fail(error, EINVAL, "%s takes a list", filter->name);

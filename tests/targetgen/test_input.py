@@ -132,6 +132,7 @@ BAD_FRAGMENTS = [
     ("section: goal", "{{ isa['base'] }}", "this expression is not supported"),
     ("section: goal", "{{}}", "this expression is not supported"),
     ("section: goal", "{{ isa.features | join(', ') }}", "unknown filter"),
+    ("section: goal", "{{ target.name" + " | upper" * 5 + " }}", "at most 4 filters"),
     ("section: goal", "{{ target.name", "not closed"),
     ("section: goal", "{# a", "not closed"),
     ("section: gaol", "a", "did you mean 'goal'?"),

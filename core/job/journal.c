@@ -2,8 +2,6 @@
 
 #include "core/base/text.h"
 
-#include <stdio.h>
-
 #define COMMAND_SHOWN 1000
 
 char *journal_path(const Workspace *ws)
@@ -53,30 +51,46 @@ static bool parse_line(char *text, JournalLine *line)
     return line->id && line->command;
 }
 
+void journal_cursor_clear(JournalCursor *cursor)
+{
+    if (cursor->file)
+        (void)fclose(cursor->file);
+    *cursor = (JournalCursor){0};
+}
+
+static void visit_rest(JournalCursor *cursor, void (*visit)(const JournalLine *, void *),
+                       void *data)
+{
+    g_autofree char *text = NULL;
+    size_t room = 0;
+    (void)fflush(cursor->file); /* it may hold part of a line that was taken back */
+    (void)fseeko(cursor->file, cursor->offset, SEEK_SET);
+    for (ssize_t length;
+         (length = getline(&text, &room, cursor->file)) > 0 && text[length - 1] == '\n';) {
+        JournalLine line;
+        cursor->offset += length;
+        text[length - 1] = '\0';
+        if (parse_line(text, &line))
+            visit(&line, data);
+    }
+}
+
 bool journal_read(const Workspace *ws, JournalCursor *cursor,
                   void (*visit)(const JournalLine *, void *), void *data)
 {
     g_autofree char *path = journal_path(ws);
-    FILE *file = fopen(path, "re");
-    struct stat info = {0};
-    if (file)
-        fstat(fileno(file), &info);
-    bool same = !cursor->offset || (cursor->file == info.st_ino && cursor->offset <= info.st_size);
-    *cursor = (JournalCursor){info.st_ino, !same ? 0 : visit ? cursor->offset : info.st_size};
-    if (same && cursor->offset < info.st_size && fseeko(file, cursor->offset, SEEK_SET) == 0) {
-        g_autofree char *text = NULL;
-        size_t room = 0;
-        for (ssize_t length;
-             (length = getline(&text, &room, file)) > 0 && text[length - 1] == '\n';) {
-            JournalLine line;
-            cursor->offset += length;
-            text[length - 1] = '\0';
-            if (parse_line(text, &line))
-                visit(&line, data);
-        }
-    }
-    if (file)
-        (void)fclose(file);
+    struct stat held = {0}, named = {0};
+    if (!cursor->file && !(cursor->file = fopen(path, "re")))
+        return true;
+    stat(path, &named); /* first: once it has been replaced, the old one is complete */
+    fstat(fileno(cursor->file), &held);
+    bool same = named.st_ino == held.st_ino && cursor->offset <= held.st_size;
+    if (!visit)
+        cursor->offset = held.st_size;
+    else if (cursor->offset < held.st_size)
+        visit_rest(cursor, visit, data);
+    if (!same)
+        journal_cursor_clear(cursor);
     return same;
 }
 
@@ -98,7 +112,7 @@ bool journal_compact(const Workspace *ws, GError **error)
     g_autofree char *path = journal_path(ws);
     g_autoptr(GString) kept = g_string_new(NULL);
     Compaction compaction = {ws, kept};
-    JournalCursor cursor = {0};
+    g_auto(JournalCursor) cursor = {0};
     /* Most of the work is done before the lock, which submitters wait for. */
     journal_read(ws, &cursor, keep_if_present, &compaction);
     g_auto(Fd) lock = store_lock(ws, error);

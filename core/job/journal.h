@@ -5,6 +5,8 @@
 
 #include "core/job/job.h"
 
+#include <stdio.h>
+
 #define JOURNAL_REMOVED "removed"
 
 typedef struct {
@@ -16,9 +18,12 @@ typedef struct {
 
 /* Where a reader has got to. Zeroed, it is at the beginning. */
 typedef struct {
-    ino_t file;
+    FILE *file;
     off_t offset;
 } JournalCursor;
+
+void journal_cursor_clear(JournalCursor *cursor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JournalCursor, journal_cursor_clear)
 
 char *journal_path(const Workspace *ws);
 bool journal_add(const Job *job, const char *state, GError **error);
@@ -26,8 +31,8 @@ bool journal_add(const Job *job, const char *state, GError **error);
 /* For a caller that holds the store's lock. */
 bool journal_add_locked(const Workspace *ws, const JournalLine *line, GError **error);
 
-/* Calls `visit` (if any) for each new line. If the journal was rewritten meanwhile, gives false,
- * visits nothing, and moves the cursor to the beginning. */
+/* Calls `visit` (if any) for each new line. If the journal was rewritten meanwhile, visits the rest
+ * of the old one, moves the cursor to the beginning, and gives false. */
 bool journal_read(const Workspace *ws, JournalCursor *cursor,
                   void (*visit)(const JournalLine *, void *), void *data);
 

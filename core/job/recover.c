@@ -67,7 +67,8 @@ bool recover_jobs(Workspace *ws, JobId first, int64_t synced, GError **error)
 {
     g_autoptr(GHashTable) states = g_hash_table_new(NULL, NULL);
     Journalled journalled = {first, 0, states};
-    journal_read(ws, &(JournalCursor){0}, remember, &journalled);
+    g_auto(JournalCursor) cursor = {0};
+    journal_read(ws, &cursor, remember, &journalled);
     g_autofree char *jobs = path_join(ws->state, "jobs");
     g_autoptr(List) names = directory_list(jobs, "");
     g_autoptr(GList) ids = g_hash_table_get_keys(states);

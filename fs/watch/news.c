@@ -1,6 +1,7 @@
 #include "fs/watch/news.h"
 
 #include "core/job/journal.h"
+#include "core/job/submit.h"
 #include "core/run/link.h"
 #include "fs/watch/pokes.h"
 #include "fs/watch/snapshot.h"
@@ -12,10 +13,11 @@
 #define SWEEP_DELAY_MS 20
 #define REVIVE_DELAY_MS 100
 
-/* News goes out at once, until it has taken BURST_US; then it gets one part in SHARE of the time.
- */
+/* News goes out at once, until it has taken BURST_US; then it gets one part in SHARE of the time,
+ * but is never held back for more than LONGEST_REST_US. */
 #define BURST_US 20000
 #define SHARE 10
+#define LONGEST_REST_US 500000
 
 typedef struct {
     Spot *spot;
@@ -32,6 +34,7 @@ static struct {
     Fd lazy;   /* inotify for all else, left unread while a pass is due so that events merge */
     guint lazy_source;
     JournalCursor cursor;
+    JobId newest; /* of those that are no longer news */
     GHashTable *general; /* Watched by path */
     GHashTable *of_jobs; /* likewise, for unfinished jobs */
     GHashTable *job_by_watch;
@@ -158,6 +161,7 @@ static void on_journal_line(const JournalLine *line, void *unused)
 {
     g_autofree char *name = g_strdup_printf(JOB_ID, line->id);
     JobState state = job_state_parse(line->state);
+    news.newest = MAX(news.newest, line->id);
     if (state == JOB_QUEUED || state == JOB_STATES) {
         announce_member(g_hash_table_lookup(news.general, "jobs"), name,
                         state == JOB_QUEUED ? POKE_CREATED : POKE_REMOVED);
@@ -172,12 +176,19 @@ static void on_journal_line(const JournalLine *line, void *unused)
         g_hash_table_add(news.stale_paths, g_strdup(path));
 }
 
+/* Rewriting keeps no removals, so those are new too. */
+static void on_rewritten_line(const JournalLine *line, void *newest)
+{
+    if (line->id > *(const JobId *)newest || streq(line->state, JOURNAL_REMOVED))
+        on_journal_line(line, NULL);
+}
+
 static void read_journal(void)
 {
     if (journal_read(news.ws, &news.cursor, on_journal_line, NULL))
         return;
-    /* It was rewritten, and we may have missed its last lines. */
-    journal_read(news.ws, &news.cursor, NULL, NULL);
+    journal_read(news.ws, &news.cursor, on_rewritten_line, &(JobId){news.newest});
+    /* Which of the older jobs' lines are new cannot be told. */
     g_array_append_val(news.ends, (JobId){0});
     GHashTableIter all;
     g_hash_table_iter_init(&all, news.of_jobs);
@@ -309,7 +320,8 @@ static void on_pass_done(void)
     if (!news.busy)
         return;
     news.busy = false;
-    news.rested = MAX(news.rested, news.began) + (now - news.began) * SHARE;
+    news.rested = MIN(MAX(news.rested, news.began) + (now - news.began) * SHARE,
+                      now + (int64_t)BURST_US * SHARE + LONGEST_REST_US);
     if (!news.due)
         tell_ends();
     if (news.due || pokes_are_queued())
@@ -375,6 +387,7 @@ bool news_start(Workspace *ws, void (*ended)(Workspace *, JobId), GError **error
     news.stale_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     news.ends = g_array_new(FALSE, FALSE, sizeof(JobId));
     journal_read(ws, &news.cursor, NULL, NULL);
+    news.newest = submit_next_id(ws) - 1;
     pokes_start(ws->mount_point, on_pass_done);
     g_unix_fd_add(news.prompt, G_IO_IN, on_prompt, NULL);
     news_watch("");

@@ -13,6 +13,7 @@ static struct {
     char *device;
     void (*done)(void);
     GQueue queue;
+    guint owed;            /* of those, by this round */
     GHashTable *queued;    /* by path */
     GHashTable *in_flight; /* likewise, and owns them */
     pid_t poker;
@@ -51,6 +52,8 @@ bool pokes_are_queued(void)
     return pokes.queue.length > 0;
 }
 
+static bool send_batch(void);
+
 static gboolean on_answer(int fd, GIOCondition condition, void *unused)
 {
     bool alive = read(fd, &(char){0}, 1) == 1;
@@ -60,7 +63,8 @@ static gboolean on_answer(int fd, GIOCondition condition, void *unused)
         pokes.poker = 0;
     }
     g_hash_table_remove_all(pokes.in_flight);
-    pokes.done();
+    if (!send_batch())
+        pokes.done();
     return alive;
 }
 
@@ -96,12 +100,12 @@ static int action_for(const Poke *poke)
     }
 }
 
-bool pokes_send(void)
+static bool send_batch(void)
 {
     g_autoptr(GString) batch = g_string_new(NULL);
     for (int count = 0;
-         count < MOST_IN_BATCH && pokes.queue.length && batch->len + PATH_MAX < POKER_BATCH_BYTES;
-         count++) {
+         count < MOST_IN_BATCH && pokes.owed && batch->len + PATH_MAX < POKER_BATCH_BYTES;
+         count++, pokes.owed--) {
         Poke *poke = g_queue_pop_head(&pokes.queue);
         g_hash_table_remove(pokes.queued, poke->path);
         g_hash_table_replace(pokes.in_flight, poke->path, poke);
@@ -113,6 +117,12 @@ bool pokes_send(void)
         return true;
     g_hash_table_remove_all(pokes.in_flight);
     return false;
+}
+
+bool pokes_send(void)
+{
+    pokes.owed = pokes.queue.length;
+    return send_batch();
 }
 
 bool pokes_are_from(pid_t pid)

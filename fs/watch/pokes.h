@@ -11,13 +11,14 @@ typedef struct {
     const Shape *shape;
 } Poke;
 
-/* `done` is called when a batch has been raised. */
+/* `done` is called when a round is over. */
 void pokes_start(const char *mount_point, void (*done)(void));
 
 void pokes_add(const char *path, const Shape *shape, PokeKind kind);
 bool pokes_are_queued(void);
 
-/* Sends the next batch. False if there is none, and then `done` is not called. */
+/* Starts a round of all that are queued now. False if there are none, and then `done` is not
+ * called. */
 bool pokes_send(void);
 
 bool pokes_are_from(pid_t pid);

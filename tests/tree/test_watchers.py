@@ -1,6 +1,7 @@
 """Real watchers hear what happens, also when the command line causes it."""
 
 import json
+import signal
 import threading
 import time
 
@@ -98,6 +99,20 @@ def test_a_burst_of_jobs_loses_no_event(tree):
     heard = inotifywait(tree, "jobs")
     tree.sh(f"for i in $(seq 200); do echo {tree.model()} >$M/compile/host/in; cat $M/last/state; done")
     eventually(lambda: {f"CREATE,ISDIR jobs/{job}" for job in range(1, 201)} <= set(heard.lines), 120)
+
+
+def test_pruning_loses_no_event(tree):
+    """It rewrites the journal, here before the mount has read its last lines."""
+    tree.run("compile", tree.model(), "--target", "host", "--sweep", "n=1,2,3")
+    heard = inotifywait(tree, "jobs")
+    tree.daemons[tree.mnt].send_signal(signal.SIGSTOP)
+    try:
+        tree.run("jobs", "prune", "--older-than", "0s")
+        tree.run("compile", tree.model(), "--target", "host")
+    finally:
+        tree.daemons[tree.mnt].send_signal(signal.SIGCONT)
+    heard.hears(*(f"DELETE,ISDIR jobs/{job}" for job in range(1, 5)), "CREATE,ISDIR jobs/5", "CREATE,ISDIR jobs/6")
+    assert heard.lines.count("CREATE,ISDIR jobs/5") == 1
 
 
 def test_gio_monitor(tree):

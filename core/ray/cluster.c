@@ -149,6 +149,17 @@ static bool make_token(const Workspace *ws, GError **error)
             file_create(path, token, strlen(token), 0600, error));
 }
 
+/* As it starts, Ray asks the clouds' metadata services where it runs, unless this file tells it. It
+ * is not left there, since Ray Tune would take it for a cluster of many machines. NULL if the user
+ * has one. */
+static char *lend_bootstrap_file(const Workspace *ws)
+{
+    static const char text[] = "provider: {type: local}\n";
+    g_autofree char *home = workspace_getenv(ws, "HOME");
+    g_autofree char *path = path_join(home ? home : g_get_home_dir(), "ray_bootstrap_config.yaml");
+    return file_create(path, text, strlen(text), 0600, NULL) ? g_steal_pointer(&path) : NULL;
+}
+
 /* Ray trades 127.0.0.1 for an outer address unless its clusters of several machines are off. With
  * reporting off it still reports that, unless the URL is none. */
 static bool spawn_head(Step *step, GError **error)
@@ -161,7 +172,11 @@ static bool spawn_head(Step *step, GError **error)
               "RAY_AUTH_MODE=token", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0",
               "RAY_USAGE_STATS_ENABLED=0", report_to ? NULL : "RAY_USAGE_STATS_REPORT_URL=nowhere");
     processes_end(tag, 0, STOP_GRACE_MS); /* what is left of an earlier one */
-    return make_token(ws, error) && step_spawn(step, &(Spawn){.env = env}, error);
+    g_autofree char *lent = lend_bootstrap_file(ws);
+    bool ok = make_token(ws, error) && step_spawn(step, &(Spawn){.env = env}, error);
+    if (lent)
+        unlink(lent);
+    return ok;
 }
 
 static char *head_address(const Args *args)

@@ -87,7 +87,7 @@ static char *inputs_text(const Inputs *inputs)
     return g_string_free(text, FALSE);
 }
 
-static Hash key_of(const Inputs *inputs)
+Hash inputs_key(const Inputs *inputs)
 {
     g_autofree char *text = inputs_text(inputs);
     return hash_text(text);
@@ -180,7 +180,7 @@ static bool restore_output(Step *step, const Product *product, const char *outpu
 
 Json *inputs_look_up(const Workspace *ws, const Inputs *inputs)
 {
-    Hash key = key_of(inputs);
+    Hash key = inputs_key(inputs);
     g_autofree char *objects = objects_open(ws);
     return inputs->doubt ? NULL : cache_fetch(ws, &key, objects);
 }
@@ -237,13 +237,15 @@ static void store(Step *step, const Product *product, const Inputs *before, Json
     g_autoptr(Inputs) after = describe(step, product);
     g_autoptr(GError) error = NULL;
     g_autofree char *objects = objects_open(step->plan->ws);
-    Hash key = key_of(before);
+    Hash key = inputs_key(before);
     bool whole_log = transcript->len < TRANSCRIPT_LIMIT;
     g_string_replace(transcript, product->directory, DIRECTORY_MARK, 0);
     json_set_text(entry, "log", transcript->str);
     if (after->doubt || !json_equal(before->parts, after->parts) ||
         !g_string_equal(before->stamps, after->stamps))
         step_log(step, "# not cached: an input changed while this ran");
+    else if (before->names_its_place && step->plan->supplier)
+        step_log(step, "# not cached: it holds the paths of the machine that made it");
     else if (!whole_log)
         step_log(step, "# not cached: it printed too much to replay");
     else if (!cache_store(step->plan->ws, &key, entry, objects, &error))
@@ -302,7 +304,7 @@ bool product_obtain(Step *step, const Product *product, GError **error)
     g_autoptr(Json) entry = fetch(step, inputs);
     g_auto(Fd) flights = -1;
     if (!entry && !inputs->doubt) {
-        Hash key = key_of(inputs);
+        Hash key = inputs_key(inputs);
         off_t offset = 0;
         flights = cache_open_flights(step->plan->ws, &key, &offset);
         if (!wait_for_twin(flights, offset, error))

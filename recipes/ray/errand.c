@@ -247,7 +247,8 @@ static void take_record(const Step *step)
     g_autoptr(Json) inputs = json_object();
     for (guint i = 0; i < errand->task->files->len; i++) {
         const Member *file = &g_array_index(errand->task->files, Member, i);
-        json_set_text(inputs, file->path, file->hash.hex);
+        if (file->name)
+            json_set_text(inputs, file->path, file->hash.hex);
     }
     job_note(step->plan->job,
              json_pack("{sO sO* sO* s{sO*}}", "+inputs", inputs, "+commands",

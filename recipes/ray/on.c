@@ -128,7 +128,9 @@ static Task *task_for(Step *step, const Child *child)
 {
     g_autoptr(Plan) plan = plan_make(child->args, NULL, NULL);
     const Work *work = plan && !plan->children->len ? errand_work(plan) : NULL;
-    if (!work || (work->compilation && !work->backend && key_is_cached(plan, work->compilation)))
+    g_autoptr(Json) hit =
+        work && work->compilation && !work->backend ? key_look_up(plan, work->compilation) : NULL;
+    if (!work || hit)
         return NULL;
     Task *task = task_new(step, plan, work, NULL);
     if (task)

@@ -1,5 +1,7 @@
 #include "recipes/ray/scratch.h"
 
+#include "core/store/cache.h"
+#include "core/store/objects.h"
 #include "recipes/ray/task.h"
 
 #define TEXT_LIMIT (8 << 20)
@@ -94,4 +96,30 @@ bool scratch_prepare(const char *scratch, const Json *order, GError **error)
             return fail(error, ESTALE, "%s changed while its sweep was sent; retry it", name);
     }
     return true;
+}
+
+static void adopt(const Workspace *ws, const Hash *key, const Json *entry)
+{
+    g_autofree char *objects = objects_open(ws);
+    g_autoptr(Json) present = cache_fetch(ws, key, objects);
+    const char *name = NULL;
+    Json *hash = NULL;
+    if (present)
+        return;
+    json_object_foreach (json_object_get(entry, "files"), name, hash) {
+        g_autofree char *path = path_join(objects, json_string_value(hash));
+        package_assemble(json_string_value(hash), path, 0444, NULL);
+    }
+    cache_store(ws, key, entry, objects, NULL); /* which checks the files */
+}
+
+void scratch_fill_cache(const Workspace *ws, const Json *order)
+{
+    const char *hex = NULL;
+    Json *entry = NULL;
+    json_object_foreach (json_object_get(order, "cached"), hex, entry) {
+        Hash key = {0};
+        g_strlcpy(key.hex, hex, sizeof key.hex);
+        adopt(ws, &key, entry);
+    }
 }

@@ -11,4 +11,7 @@ bool scratch_fill(const char *scratch, const Workspace *own, const Json *orders,
 /* Writes an order's texts, and checks that its files are those in place. */
 bool scratch_prepare(const char *scratch, const Json *order, GError **error);
 
+/* Adds the order's entries to this node's cache. Where that fails, the node compiles. */
+void scratch_fill_cache(const Workspace *ws, const Json *order);
+
 char *scratch_expand(const char *scratch, const char *text);

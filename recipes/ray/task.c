@@ -5,6 +5,7 @@
 #include "recipes/measure/benchmark.h"
 #include "recipes/ray/tools.h"
 #include "targets/compile/flags.h"
+#include "targets/compile/key.h"
 #include "targets/target.h"
 
 #define MOST_FILES 10000
@@ -218,7 +219,33 @@ static void place(Task *task, const Work *work)
     task->whole_node = backend && streq(backend->name, "host");
 }
 
-static void seal(const Draft *draft)
+/* So that a run's node need not compile what has been compiled here. */
+static bool add_cached(const Draft *draft, const Plan *plan, const Work *work, GError **error)
+{
+    g_autoptr(Json) entries =
+        work->backend && work->compilation ? key_look_up(plan, work->compilation) : NULL;
+    g_autofree char *objects = objects_open(plan->ws);
+    const char *key = NULL, *name = NULL;
+    Json *entry = NULL, *hash = NULL;
+    json_object_foreach (entries, key, entry) {
+        json_object_foreach (json_object_get(entry, "files"), name, hash) {
+            g_autofree char *path = path_join(objects, json_string_value(hash));
+            if (!members_add(draft->task->files, NULL, path, error))
+                return false;
+        }
+    }
+    json_object_set(draft->order, "cached", entries);
+    return true;
+}
+
+static char *order_text(const Draft *draft)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    json_append(line, draft->order, JSON_COMPACT);
+    return g_strdup(line->str);
+}
+
+static void add_words(const Draft *draft)
 {
     FOR_EACH_WORD (name, WORDS("on", "after", "retries"))
         arg_set(draft->args, name, NULL);
@@ -227,11 +254,6 @@ static void seal(const Draft *draft)
     FOR_EACH (const char, word, words)
         json_array_append_new(moved, with_places_moved(draft, word));
     json_object_set_new(draft->order, "words", moved);
-    GString *line = g_string_new(NULL);
-    json_append(line, draft->order, JSON_COMPACT);
-    draft->task->digest = hash_text(line->str);
-    draft->task->order = g_strdup(line->str);
-    g_string_free(line, TRUE);
 }
 
 Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
@@ -246,7 +268,15 @@ Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
     place(task, work);
     if (!add_inputs(&draft, step, work, error))
         return NULL;
-    seal(&draft);
+    add_words(&draft);
+    task->order = order_text(&draft);
+    task->digest = hash_text(task->order);
+    if (!add_cached(&draft, plan, work, error))
+        return NULL;
+    if (json_object_get(order, "cached")) {
+        g_free(task->order);
+        task->order = order_text(&draft);
+    }
     return g_steal_pointer(&task);
 }
 

@@ -5,6 +5,7 @@
  *   words        the command
  *   files        {name there: {hash, program}}, which travel as packages
  *   texts        {name there: text}: the target and the recipe
+ *   cached       {key: entry} of our cache, whose files travel too; no part of the digest
  *   in_checkout  the command runs in the node's own workspace
  *   tools, cpu   see tools.h
  *   root         ours, to stand for the scratch workspace in messages
@@ -37,8 +38,8 @@ typedef struct {
 typedef struct {
     JobId job;
     char *order;
-    Hash digest; /* of all that decides the outcome */
-    GArray *files;
+    Hash digest;     /* of all that decides the outcome */
+    GArray *files;   /* those from the cache have no name */
     List *resources; /* it goes to a node that has the first of these that any has */
     double share;    /* of that resource */
     bool whole_node;

@@ -265,6 +265,7 @@ static Json *outcome_of(const Worker *worker, const Job *job, GError **error)
 static void do_task(Worker *worker)
 {
     g_autoptr(GError) error = NULL;
+    scratch_fill_cache(worker->ws, worker->order);
     g_autoptr(Args) args = command_of(worker, &error);
     g_autoptr(Job) job = args ? run_job(worker, args, true, &error) : NULL;
     Json *outcome = job ? outcome_of(worker, job, &error) : NULL;

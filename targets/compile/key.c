@@ -29,7 +29,7 @@ static void add_command(Inputs *inputs, const Workspace *ws, const Compilation *
     FlagEffects effects = flags_describe(inputs, ws, flags, list_words(compilation->own_flags),
                                          compilation->directory);
     identity_add_compiler(inputs, ws, compilation->compiler, effects.links_with_system);
-    if (effects.embeds_paths)
+    if ((inputs->names_its_place = effects.embeds_paths))
         inputs_add_text(inputs, "the directory of this debug build", compilation->directory);
     /* With no triple, IREE compiles for this machine's architecture. */
     bool names_a_triple =
@@ -50,13 +50,22 @@ void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation
                 WORDS(path_below(argv[1], directory), path_below(argv[3], directory)), argv + 4);
 }
 
+/* The entry belongs to `found`. */
+static const Json *look_up(Json *found, const Workspace *ws, const Inputs *inputs)
+{
+    Hash key = inputs_key(inputs);
+    json_object_set_new(found, key.hex, inputs_look_up(ws, inputs));
+    return json_object_get(found, key.hex);
+}
+
 /* Staging imports a model, or copies it without its byte order mark. */
-static void add_staged(Inputs *inputs, const Plan *plan, const Compilation *compilation)
+static void add_staged(Inputs *inputs, Json *found, const Plan *plan,
+                       const Compilation *compilation)
 {
     if (compilation->importer) {
         g_autoptr(Inputs) of_import = inputs_new();
         key_describe_import(of_import, plan->ws, compilation);
-        g_autoptr(Json) entry = inputs_look_up(plan->ws, of_import);
+        const Json *entry = look_up(found, plan->ws, of_import);
         inputs_add_text(inputs, "the model",
                         json_get_text(json_object_get(entry, "files"), compilation->staged));
         return;
@@ -75,15 +84,15 @@ static void add_staged(Inputs *inputs, const Plan *plan, const Compilation *comp
     }
 }
 
-bool key_is_cached(const Plan *plan, const Compilation *compilation)
+Json *key_look_up(const Plan *plan, const Compilation *compilation)
 {
     if (arg_flag(plan->args, "no-cache"))
-        return false;
+        return NULL;
     g_autoptr(Inputs) inputs = inputs_new();
+    g_autoptr(Json) found = json_object();
     g_free(objects_open(plan->ws));
-    add_staged(inputs, plan, compilation);
+    add_staged(inputs, found, plan, compilation);
     add_command(inputs, plan->ws, compilation, WORDS(compilation->staged, compilation->result),
                 list_words(compilation->flags));
-    g_autoptr(Json) entry = inputs_look_up(plan->ws, inputs);
-    return entry != NULL;
+    return look_up(found, plan->ws, inputs) ? g_steal_pointer(&found) : NULL;
 }

@@ -10,5 +10,6 @@ void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation 
 void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
                           Words argv);
 
-/* Whether the compile will be a hit, told before any of its steps has run. For a supervisor. */
-bool key_is_cached(const Plan *plan, const Compilation *compilation);
+/* The cache's entries, by key, that will make the compile a hit; NULL if it will be none. For a
+ * supervisor, before any of the steps has run. */
+Json *key_look_up(const Plan *plan, const Compilation *compilation);

@@ -125,6 +125,18 @@ def test_mistakes_and_dry_runs_leave_nothing(space, dashboard, words, status):
     assert not (space.root / "build").exists() and not dashboard.requests
 
 
+@pytest.mark.parametrize("own", [None, "provider: {type: aws}\n"])
+def test_ray_is_told_where_it_runs_while_it_starts(space, own):
+    """Or it would ask the clouds' metadata services."""
+    file = space.home / "ray_bootstrap_config.yaml"
+    if own:
+        file.write_text(own)
+    ray = space.put("bin/ray", f"#!/bin/sh\ncat {file}\n", 0o755)
+    said = space.run("ray", "cluster", "start-local", env={"PATH": f"{ray.parent}:{space.env['PATH']}"})
+    assert (own or "provider: {type: local}\n") in said.stdout
+    assert (file.read_text() if file.exists() else None) == own
+
+
 def test_artifacts_are_indexed_anew(space, dashboard):
     run = submit(space, "true", "--state-root", "elsewhere")["Run ID"]
     listing = ["ray", "--state-root", "elsewhere", "artifacts", "list", run]

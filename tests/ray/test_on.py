@@ -3,9 +3,11 @@
 import hashlib
 import json
 import random
+import shutil
 
 import pytest
 from board.rig import LAYER, QUICK, Board, results
+from chipyard.rig import Lab, Upstream
 from compile.test_iree import ONNX, STOCK
 from harness import Space, eventually
 from manual import follow
@@ -177,6 +179,27 @@ def test_a_run_gives_its_result_and_its_compile(space, cluster):
     assert space.job()["cache"] == "miss"  # that code was for the other CPU
 
 
+def test_a_run_takes_along_what_has_been_compiled_here(space, cluster):
+    space.use_iree().put("net/README", "")
+    space.execute([STOCK / "bin/python", "-c", ONNX, 1])
+    space.run("compile", "net", "--target", "host")
+    compiled = space.job()["outputs"]
+    with cluster.occupied("chipyard"):  # which leaves the node with this CPU
+        said = space.run("run", "host", "net", "--on", "ray", *QUICK).stdout
+    assert [line for line in said.splitlines() if line.startswith("+ ") and ("iree-compile" in line or "import-onnx" in line)] == []
+    assert compiled.items() <= space.job()["outputs"].items() and not any("objects" in name for name in space.job()["inputs"])
+    [result] = results(space)
+    assert str(cluster.directory) not in json.dumps(result)
+
+
+def test_a_debug_build_from_a_node_is_not_cached(space, lab):
+    command = ["compile", space.model(), "--iree-compile-arg=--iree-llvmcpu-debug-symbols=true"]
+    assert "not cached: it holds the paths" in space.run(*command, *ON).stdout
+    space.run(*command, *ON[:-2])
+    space.run(*command, *ON)
+    assert len(space.calls()) == len(all_calls(lab)) == 1
+
+
 def test_a_program_runs_with_its_files(space, cluster):
     program = space.put(space.base / "show.sh", '#!/bin/sh\necho "on $NODE: $(cat data/x) $1"\n', 0o755)
     space.put("data/x", "here")
@@ -199,6 +222,28 @@ def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):
 def test_chipyard_goes_to_the_node_that_has_one(space, cluster):
     said = space.run("chipyard", "build-bitstream", "saturn_opu_u250", "--on", "ray", status=1)
     assert "chipyard set-path" in said.stderr and [cluster.node_of(job) for job in cluster.jobs()] == ["b"]
+
+
+def test_a_bitstream_is_built_and_used_on_its_node(space, cluster):
+    base = cluster.node("b") / "lab"
+    base.mkdir()
+    node = Space(base)
+    node.root, node.state = cluster.node("b") / "ws", cluster.node("b") / "ws/.merlinfs"
+    try:
+        (base / "upstream").mkdir()
+        fpga = Lab(node, Upstream(base / "upstream"))
+        node.put(".merlinfs/env", "".join(f"{name}={node.env[name]}\n" for name in ("HOME", "PATH", "CALLS", "GIT_CONFIG_NOSYSTEM")))
+        shutil.copytree(node.root / "build_tools", space.root / "build_tools")
+        shutil.copy(node.root / fpga.program(), space.root)
+        for step in "build-bitstream", "register-hwdb":
+            space.run("chipyard", step, "opu", "--on", "ray")
+        space.run("run", "opu", "bench", "--on", "ray")
+        [result] = results(space)
+        assert result["hardware"]["bitstream_sha256"] == hashlib.sha256(fpga.tarballs()[0].read_bytes()).hexdigest()
+        assert result["measurements"][0]["mean"] == 200 and {cluster.node_of(job) for job in cluster.jobs()} == {"b"}
+    finally:
+        node.close()
+        shutil.rmtree(base)
 
 
 def test_the_manual(space, cluster):

@@ -33,25 +33,54 @@ Json *config_load(const Workspace *ws, const char *backend)
     return config ? config : json_object();
 }
 
+static bool quotes_are_closed(const char *text, const char *end)
+{
+    g_autofree char *start = g_strndup(text, (size_t)(end - text));
+    g_autofree char *unquoted = g_shell_unquote(start, NULL);
+    return unquoted != NULL;
+}
+
+/* Without a comment after it, and without quotes that are around all of it. */
+static char *read_value(const char *text)
+{
+    const char *end = strchrnul(text, '#');
+    while (*end && !(end > text && g_ascii_isspace(end[-1]) && quotes_are_closed(text, end)))
+        end = strchrnul(end + 1, '#');
+    g_autofree char *value = g_strchomp(g_strndup(text, (size_t)(end - text)));
+    g_auto(GStrv) words = NULL;
+    bool is_quoted = (*value == '"' || *value == '\'') &&
+                     g_shell_parse_argv(value, NULL, &words, NULL) && !words[1];
+    return g_strdup(is_quoted ? words[0] : value);
+}
+
+static void show_value(GString *out, const char *key, const char *value)
+{
+    g_autofree char *line = g_strconcat(key, " ", value, NULL);
+    const char *rest = NULL;
+    g_free(text_split_setting(line, &rest));
+    g_autofree char *read_back = read_value(rest);
+    g_autofree char *quoted = text_quote(value);
+    text_pair(out, key, streq(read_back, value) ? value : quoted);
+}
+
 void config_show(const Json *config, const ConfigKey *own, GString *out)
 {
     g_autoptr(GPtrArray) keys = all_keys(own);
     FOR_EACH (const ConfigKey, key, keys) {
         if (json_get_text(config, key->name))
-            text_pair(out, key->name, json_get_text(config, key->name));
+            show_value(out, key->name, json_get_text(config, key->name));
         else
             text_pairf(out, "#", "%s: %s", key->name, key->help);
     }
 }
 
-/* People also write `key=value`, `key: value` and quotes. */
+/* People also write `key=value`, `key: value` and `Key-Name`. */
 static bool take_line(const Args *args, const GPtrArray *keys, const char *line, Json *config,
                       GError **error)
 {
     const char *rest = NULL;
     g_autofree char *name = text_split_setting(line, &rest);
-    g_autofree char *unquoted = *rest == '"' || *rest == '\'' ? g_shell_unquote(rest, NULL) : NULL;
-    const char *value = unquoted ? unquoted : rest;
+    g_autofree char *value = read_value(rest);
     g_autoptr(List) names = list_new();
     FOR_EACH (const ConfigKey, key, keys) {
         list_add(names, key->name);

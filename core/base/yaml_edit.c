@@ -307,7 +307,7 @@ static void add_entry(GString *text, const Span *span, const char *key, const Js
     if (span->is_block) {
         yaml_append_entry(entry, (int)span->first.column, key, value);
         insert_lines(text, offset_of(text, span->depth ? span->end : span->next), entry);
-    } else if (span->depth || span->count) {
+    } else if (span->depth || span->count || span->opened.line != span->end.line) {
         append_key(entry, key, true);
         append_inline(g_string_append_c(entry, ' '), value, true);
         g_string_append(entry, span->count ? ", " : "");

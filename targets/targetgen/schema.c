@@ -20,7 +20,8 @@ static bool is_short_line(const char *text)
 
 static bool is_file_name(const Yaml *node)
 {
-    return g_ascii_isalnum(node->text[0]) && !strchr(node->text, '/') && is_short_line(node->text);
+    return g_unichar_isalnum(g_utf8_get_char(node->text)) && !strchr(node->text, '/') &&
+           is_short_line(node->text);
 }
 
 static bool is_path(const Yaml *node)

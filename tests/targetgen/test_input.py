@@ -42,6 +42,11 @@ def test_a_misspelt_optional_key_is_an_error(target):
     assert "warning: unknown key 'elen_bits'" in target.space.run("targetgen", "plan", SPEC).stdout
 
 
+def test_an_overlays_name_may_be_in_any_script(target):
+    target.edit({"deployment.name": "стенд"}, OVERLAY[1])
+    assert target.run("explain", SPEC, *OVERLAY)["overlay"] == "стенд"
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]\n" for n in range(9))
 
 

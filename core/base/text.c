@@ -2,6 +2,8 @@
 
 #define LONGEST_NAME 100
 #define MOST_CHOICES_SHOWN 24
+#define LONGEST_S 1e9
+#define LARGEST_BYTES 1e18
 
 char *text_clean_line(const char *line)
 {
@@ -27,13 +29,21 @@ List *text_split_words(const char *line, GError **error)
     return list_of((Words)words);
 }
 
+static const char *skip_blanks(const char *text)
+{
+    while (g_str_has_prefix(text += strspn(text, " \t"), NO_BREAK_SPACE))
+        text += strlen(NO_BREAK_SPACE);
+    return text;
+}
+
 char *text_split_setting(const char *line, const char **value)
 {
-    size_t length = strcspn(line, " \t=:");
-    const char *rest = line + length + strspn(line + length, " \t");
-    rest += *rest == '=' || (*rest == ':' && rest[1] != ':');
-    *value = rest + strspn(rest, " \t");
-    return g_ascii_strdown(line, (gssize)length);
+    const char *end = line;
+    while (*end && !strchr("=:", *end) && skip_blanks(end) == end)
+        end++;
+    const char *rest = skip_blanks(end);
+    *value = skip_blanks(rest + (*rest == '=' || (*rest == ':' && rest[1] != ':')));
+    return g_ascii_strdown(line, end - line);
 }
 
 char *text_quote(const char *word)
@@ -117,33 +127,59 @@ bool text_is_name(const char *text)
     return length && length <= LONGEST_NAME && !text[length] && !strchr(".-", text[0]);
 }
 
-/* A number, then nothing or one of `units`, which scale it by `factors`. Returns what is left. */
-static const char *parse_scaled(const char *text, const char *units, const double *factors,
-                                double *value)
+typedef struct {
+    const char *names; /* each between spaces */
+    double factor;
+} Unit;
+
+/* Moves `*text` past a number and its unit. Negative if they are not there. A number that
+ * stands alone needs no unit. */
+static double take_amount(const char **text, const Unit *units, bool is_first)
 {
-    char *rest = NULL;
-    *value = g_ascii_strtod(text, &rest);
-    rest += strspn(rest, " ");
-    const char *unit = *rest ? strchr(units, g_ascii_tolower(*rest)) : NULL;
-    if (unit)
-        *value *= factors[unit - units];
-    return g_ascii_isdigit(*text) && *value < 1e18 ? rest + (unit != NULL) : "?";
+    char *end = NULL;
+    double number = g_ascii_isdigit(**text) ? g_ascii_strtod(*text, &end) : -1;
+    const char *word = skip_blanks(end ? end : *text);
+    size_t length = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z);
+    g_autofree char *lower = g_ascii_strdown(word, (gssize)length);
+    g_autofree char *name = g_strconcat(" ", lower, " ", NULL);
+    *text = skip_blanks(word + length);
+    FOR_EACH_ROW (Unit, unit, units, names)
+        if (strstr(unit->names, name))
+            return number * unit->factor;
+    return is_first && !length && !**text ? number : -1;
 }
 
 bool text_parse_duration(const char *text, double *seconds, GError **error)
 {
-    if (*parse_scaled(text, "smhd", (const double[]){1, 60, 3600, 86400}, seconds) ||
-        *seconds > 1e9)
-        return fail_syntax(error, "'%s' is not a duration; write it like 90s, 10m, 6h or 7d", text);
-    return true;
+    static const Unit units[] = {
+        {" ms ", 0.001},
+        {" s sec secs second seconds ", 1},
+        {" m min mins minute minutes ", 60},
+        {" h hr hrs hour hours ", 3600},
+        {" d day days ", 86400},
+        {0},
+    };
+    const char *rest = text;
+    double part = *seconds = take_amount(&rest, units, true);
+    while (part >= 0 && *rest)
+        *seconds += part = take_amount(&rest, units, false); /* 1h30 is ambiguous */
+    return (part >= 0 && *seconds <= LONGEST_S) ||
+           fail_syntax(error, "'%s' is not a duration; write it like 90s, 10m, 6h or 7d", text);
 }
 
 bool text_parse_size(const char *text, int64_t *bytes, GError **error)
 {
-    double value = 0;
-    const char *rest =
-        parse_scaled(text, "kmgt", (const double[]){0x1p10, 0x1p20, 0x1p30, 0x1p40}, &value);
-    if (*rest && g_ascii_strcasecmp(rest, "b") && g_ascii_strcasecmp(rest, "ib"))
+    static const Unit units[] = {
+        {" b ", 1},
+        {" k kb kib ", 0x1p10},
+        {" m mb mib ", 0x1p20},
+        {" g gb gib ", 0x1p30},
+        {" t tb tib ", 0x1p40},
+        {0},
+    };
+    const char *rest = text;
+    double value = take_amount(&rest, units, true);
+    if (*rest || value < 0 || value >= LARGEST_BYTES)
         return fail_syntax(error, "'%s' is not a size; write it like 500M or 20G", text);
     *bytes = (int64_t)value;
     return true;

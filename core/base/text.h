@@ -4,7 +4,8 @@
 #include "core/base/list.h"
 
 #define BOM "\xef\xbb\xbf"
-#define LINE_LIMIT 65536 /* bytes in a command line written to the tree or to a suite */
+#define NO_BREAK_SPACE "\xc2\xa0" /* which text copied from a web page may have */
+#define LINE_LIMIT 65536          /* bytes in a command line written to the tree or to a suite */
 
 /* The line without a BOM, CRs and surrounding blanks; empty if it is a comment. */
 char *text_clean_line(const char *line);
@@ -32,7 +33,7 @@ void error_set_unknown(GError **error, const char *kind, const char *name, Words
 /* A name that is safe as one path component and as one shell word. */
 bool text_is_name(const char *text);
 
-bool text_parse_duration(const char *text, double *seconds, GError **error); /* 90s 10m 6h 7d */
+bool text_parse_duration(const char *text, double *seconds, GError **error); /* 90s 1h30m 7 days */
 bool text_parse_size(const char *text, int64_t *bytes, GError **error);      /* 500M 20G */
 char *text_duration(double seconds);                                         /* 1h02m */
 

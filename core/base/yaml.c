@@ -3,6 +3,7 @@
 #include "core/base/yaml.h"
 
 #include "core/base/files.h"
+#include "core/base/text.h"
 
 #include <yaml.h>
 
@@ -93,6 +94,21 @@ static bool refuse(Reader *reader, const char *problem)
                 reader->event.start_mark.line + 1, problem);
 }
 
+#define NO_BREAK_ADVICE "a no-break space, as from a web page, is no blank to YAML; retype it"
+
+/* libyaml's messages do not name these causes. */
+static const char *usual_mistake(const GString *source, size_t line)
+{
+    g_auto(GStrv) lines = g_strsplit(source->str, "\n", (int)line + 1);
+    guint count = g_strv_length(lines);
+    const char *text = line <= count ? lines[line - 1] : "";
+    if (text[strspn(text, " ")] == '\t')
+        return "; indent with spaces, not tabs";
+    if (g_str_has_prefix(text, "```"))
+        return "; remove the ``` lines around the text";
+    return strstr(text, NO_BREAK_SPACE) ? "; " NO_BREAK_ADVICE : "";
+}
+
 static bool advance(Reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -107,11 +123,21 @@ static bool advance(Reader *reader)
         parser->context
             ? g_strdup_printf(" (%s from line %zu)", parser->context, parser->context_mark.line + 1)
             : NULL;
-    return fail(reader->error, EINVAL, "%s:%zu: not valid YAML: %s%s", reader->doc->file, line,
-                parser->problem, context ? context : "");
+    return fail(reader->error, EINVAL, "%s:%zu: not valid YAML: %s%s%s", reader->doc->file, line,
+                parser->problem, context ? context : "", usual_mistake(reader->doc->source, line));
 }
 
 static Node *read_node(Reader *reader, int depth);
+
+/* It would make an indented key a top one, and `key: value` or `- item` a mere string. */
+static bool has_false_blank(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, NO_BREAK_SPACE)); at++)
+        if (at == text || at[-1] == ':' || (at == text + 1 && *text == '-') ||
+            streq(at, NO_BREAK_SPACE))
+            return true;
+    return false;
+}
 
 static Node *read_scalar(Reader *reader)
 {
@@ -121,8 +147,12 @@ static Node *read_scalar(Reader *reader)
         refuse(reader, "a value holds a NUL character; remove it");
         return NULL;
     }
-    bool typed = tag ? !streq(tag, YAML_STR_TAG)
-                     : reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (is_plain && has_false_blank(text)) {
+        refuse(reader, NO_BREAK_ADVICE);
+        return NULL;
+    }
+    bool typed = tag ? !streq(tag, YAML_STR_TAG) : is_plain;
     return node_new(reader, typed ? yaml_plain_kind(text) : YAML_STRING, text);
 }
 

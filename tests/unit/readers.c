@@ -1,4 +1,5 @@
 /* The readers of users' files give the right answer for good text, and survive any damage to it. */
+#include "core/base/text.h"
 #include "core/base/yaml.h"
 #include "recipes/measure/signature.h"
 
@@ -42,6 +43,51 @@ static void yaml(void)
     }
 }
 
+static void yaml_mistakes(void)
+{
+    static const char *const cases[][2] = {
+        {"a:\n\tb: 1\n", "not tabs"},
+        {"```yaml\na: 1\n```\n", "remove the ```"},
+        {"a:" NO_BREAK_SPACE "1\nb: 2\n", "no-break"},
+        {"a:\n" NO_BREAK_SPACE NO_BREAK_SPACE "b: 1\n", "f:2: a no-break"},
+        {"a:\n  b:" NO_BREAK_SPACE "1\n", "f:2: a no-break"},
+        {"a" NO_BREAK_SPACE ": 1\n", "f:1: a no-break"},
+        {"a: Tiny" NO_BREAK_SPACE "MAC\nb: '" NO_BREAK_SPACE "'\n", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(YamlDoc) doc = yaml_parse("f", cases[i][0], strlen(cases[i][0]), &error);
+        g_assert_true(cases[i][1] ? !doc && strstr(error->message, cases[i][1]) : doc != NULL);
+    }
+}
+
+static void amounts(void)
+{
+    double seconds = 0;
+    int64_t bytes = 0;
+    FOR_EACH_WORD (text, WORDS("5400", "90M", "1.5h", "1h30m", "1 hour 30 min", "5400000ms")) {
+        g_assert_true(text_parse_duration(text, &seconds, NULL));
+        g_assert_cmpfloat_with_epsilon(seconds, 5400, 1e-6);
+    }
+    FOR_EACH_WORD (text, WORDS("", "h", "-1s", "1h30", "1 30m", "1 month", "1h!", "1e99", "1h s"))
+        g_assert_false(text_parse_duration(text, &seconds, NULL));
+    FOR_EACH_WORD (text, WORDS("2097152", "2m", "2 MB", "2048KiB"))
+        g_assert_true(text_parse_size(text, &bytes, NULL) && bytes == 2 << 20);
+    FOR_EACH_WORD (text, WORDS("", "G", "2x", "1G2M", "1e99"))
+        g_assert_false(text_parse_size(text, &bytes, NULL));
+}
+
+static void settings(void)
+{
+    FOR_EACH_WORD (line, WORDS("key a b", "KEY=a b", "key : a b", "key:" NO_BREAK_SPACE "a b",
+                               "key" NO_BREAK_SPACE "a b")) {
+        const char *value = NULL;
+        g_autofree char *key = text_split_setting(line, &value);
+        g_assert_cmpstr(key, ==, "key");
+        g_assert_cmpstr(value, ==, "a b");
+    }
+}
+
 static void signatures(void)
 {
     g_autoptr(GPtrArray) good = signatures_read(mlir_sample, strlen(mlir_sample));
@@ -63,6 +109,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/readers/yaml", yaml);
+    g_test_add_func("/readers/yaml-mistakes", yaml_mistakes);
+    g_test_add_func("/readers/amounts", amounts);
+    g_test_add_func("/readers/settings", settings);
     g_test_add_func("/readers/signatures", signatures);
     return g_test_run();
 }

@@ -15,7 +15,7 @@
 typedef struct {
     Job *job;
     int flags;
-    int64_t began;
+    int64_t began, looked;
     off_t offset;
     bool mid_line;
     bool on_terminal;
@@ -61,9 +61,15 @@ bool job_print_log(const Job *job, GError **error)
 /* A terminal gets one line that is rewritten. A pipe is only told why nothing is happening. */
 static void show_progress(Follower *follower)
 {
-    double elapsed = (double)(g_get_monotonic_time() - follower->began) / G_USEC_PER_SEC;
-    if (elapsed * 1000 < TICK_MS || follower->mid_line || !job_reload(follower->job, NULL) ||
-        job_has_ended(follower->job))
+    int64_t now = g_get_monotonic_time();
+    double elapsed = (double)(now - follower->began) / G_USEC_PER_SEC;
+    if (elapsed * 1000 < TICK_MS || follower->mid_line)
+        return;
+    /* A sweep's record is long, and its log grows often. */
+    bool due = follower->job->state == JOB_QUEUED || now - follower->looked >= TICK_MS * 1000L;
+    if (due && job_reload(follower->job, NULL))
+        follower->looked = now;
+    if (job_has_ended(follower->job))
         return;
     g_autofree char *activity = job_activity(follower->job);
     if (follower->on_terminal) {

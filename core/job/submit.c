@@ -9,6 +9,7 @@
 #include "core/run/plan.h"
 
 #define MOST_RETRIES 100
+#define ENVIRONMENT_LIMIT (8 << 20)
 
 /* Kept in the lock file. Counting the queue is put off until it could be full. */
 typedef struct {
@@ -64,6 +65,13 @@ static JobId take_id(const Workspace *ws, int lock, GError **error)
     return write_counter(lock, &counter, error) ? counter.last : 0;
 }
 
+GString *submit_read_environment(const Workspace *ws, JobId id)
+{
+    g_autofree char *path = store_job_path(ws, id, "env");
+    return file_read(path, ENVIRONMENT_LIMIT, NULL);
+}
+
+/* Jobs in a row mostly have the same one, and a link costs far less than a file. */
 static bool write_environment(const Workspace *ws, JobId id, GError **error)
 {
     g_autofree char *path = store_job_path(ws, id, "env");
@@ -72,7 +80,10 @@ static bool write_environment(const Workspace *ws, JobId id, GError **error)
     FOR_EACH_WORD (variable, env)
         g_string_append_len(block, variable, (gssize)strlen(variable) + 1);
     g_string_append_c(block, '\0'); /* shows that the file is whole */
-    return file_create(path, block->str, block->len, 0600, error);
+    g_autoptr(GString) earlier = submit_read_environment(ws, id - 1);
+    g_autofree char *earlier_path = store_job_path(ws, id - 1, "env");
+    return (earlier && g_string_equal(earlier, block) && link(earlier_path, path) == 0) ||
+           file_create(path, block->str, block->len, 0600, error);
 }
 
 static void remove_files(const Workspace *ws, JobId id)

@@ -16,6 +16,9 @@ JobId submit_child(const Args *args, Json *extra, GError **error);
 /* The command of a stored job. */
 Args *job_args(const Job *job, GError **error);
 
+/* Its variables, each ended by a NUL, and one more NUL. NULL once the job has ended. */
+GString *submit_read_environment(const Workspace *ws, JobId id);
+
 /* Makes sure that no id up to `highest` is given out again. */
 bool submit_skip_past(const Workspace *ws, JobId highest, GError **error);
 

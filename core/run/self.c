@@ -13,12 +13,13 @@
 #define ANNOUNCE_GAP_US 10000
 #define MOST_POLLED 64
 
-static volatile sig_atomic_t stop_reason;
+static volatile sig_atomic_t stop_reason, job_id;
 
 static struct {
     Job *job;
     bool worker;
     Fd link;
+    bool declared; /* for this job */
     Fd log;
     Json *held;
     Json *wanted; /* until the runner grants it */
@@ -30,8 +31,10 @@ static struct {
 } self = {.link = -1, .log = -1};
 
 /* The timer goes on interrupting, in case this came just before a call that blocks. */
-static void on_stop_signal(int signal)
+static void on_stop_signal(int signal, siginfo_t *info, void *context)
 {
+    if (signal == CANCEL_SIGNAL && info->si_value.sival_int != job_id)
+        return;
     if (stop_reason != STOP_SIGNAL && (signal != SIGALRM || stop_reason == STOP_NONE))
         stop_reason = signal == SIGALRM ? STOP_TIMEOUT : STOP_SIGNAL;
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = NUDGE_US}, NULL);
@@ -41,21 +44,33 @@ void self_catch_signals(void)
 {
     sigset_t none;
     sigemptyset(&none);
-    static const int signals[] = {SIGTERM, SIGINT, SIGALRM};
+    const int signals[] = {SIGTERM, SIGINT, SIGALRM, CANCEL_SIGNAL};
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        sigaction(signals[i], &(struct sigaction){.sa_handler = on_stop_signal}, NULL);
+        sigaction(signals[i],
+                  &(struct sigaction){.sa_sigaction = on_stop_signal, .sa_flags = SA_SIGINFO},
+                  NULL);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 void self_attach(Job *job)
 {
+    job_id = (int)job->id;
     self.job = job;
     self.held = json_object();
+}
+
+void self_detach(void)
+{
+    job_id = 0;
+    fd_close(&self.log);
+    json_decref(self.held);
+    self = (typeof(self)){.link = self.link, .log = -1};
 }
 
 void self_become_worker(void)
 {
     self.worker = true;
+    self.declared = false;
     self.clock = (struct itimerval){0};
     fd_close(&self.link);
     json_object_clear(self.held);
@@ -110,7 +125,7 @@ static bool declare(GError **error)
         json_pack("{sI sO sO* sb sb}", "job", (json_int_t)self.job->id, "holds", self.held, "wants",
                   self.wanted, "worker", self.worker, "started",
                   self.job->state == JOB_RUNNING || self.waiting_outside);
-    return link_deliver(self.job->ws, &self.link, message, error);
+    return self.declared = link_deliver(self.job->ws, &self.link, message, error);
 }
 
 void self_announce(void)
@@ -196,7 +211,7 @@ static void drop_unless_in(Json *held, const Json *needs)
 
 bool self_hold(Json *needs, GError **error)
 {
-    if (json_equal(needs, self.held) && self.link >= 0)
+    if (json_equal(needs, self.held) && self.declared)
         return true;
     drop_unless_in(self.held, needs);
     if (json_equal(needs, self.held))
@@ -266,8 +281,22 @@ void self_end_processes(void)
         ;
 }
 
-void self_leave(void)
+void self_leave(bool as_spare)
 {
-    g_autoptr(Json) message = json_pack("{sI}", "look", (json_int_t)self.job->id);
+    g_autoptr(Json) message =
+        json_pack("{sI sb}", "look", (json_int_t)self.job->id, "spare", as_spare);
+    if (as_spare && link_send(self.link, message))
+        return;
+    json_object_del(message, "spare"); /* another runner would not see this process die */
     link_deliver(self.job->ws, &self.link, message, NULL);
+}
+
+JobId self_await_job(int milliseconds)
+{
+    while (!stop_reason && poll(&(struct pollfd){self.link, POLLIN}, 1, milliseconds) > 0) {
+        g_autoptr(Json) message = link_receive(self.link);
+        if (!message || json_object_get(message, "next"))
+            return stop_reason ? 0 : json_get_int(message, "next");
+    }
+    return 0;
 }

@@ -127,7 +127,7 @@ static void add_file(Search *search, const char *path)
 
 static void add_program(Search *search, const char *path, bool is_script)
 {
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *real = list_has(search->seen, path) ? g_strdup(path) : realpath(path, NULL);
     if (real && list_has(search->seen, real))
         return;
     if (!real || search->seen->len >= MOST_PARTS) {

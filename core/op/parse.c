@@ -134,11 +134,11 @@ static bool take_option(Parser *parser, Words *at)
     return store_value(parser, option, equals ? equals + 1 : *++*at);
 }
 
-static const Option *next_positional(const Parser *parser)
+const Option *parse_next_positional(const GPtrArray *options, const Args *args)
 {
-    FOR_EACH (const Option, option, parser->options)
+    FOR_EACH (const Option, option, options)
         if (option->flags & POSITIONAL &&
-            (!arg_given(parser->args, option->name) || option->flags & (REPEATED | REMAINDER)))
+            (!arg_given(args, option->name) || option->flags & (REPEATED | REMAINDER)))
             return option;
     return NULL;
 }
@@ -170,7 +170,7 @@ static Args *parse_words(const Args *begun, Words words, guint settled, GError *
     Parser parser = {args, begun, options, error};
     bool literal = false;
     for (Words at = words; *at; at++) {
-        const Option *positional = next_positional(&parser);
+        const Option *positional = parse_next_positional(options, args);
         positional = literal ? trailing_option(&parser, positional) : positional;
         bool rest = positional && positional->flags & REMAINDER && at >= words + settled;
         if (!literal && streq(*at, "--")) {
@@ -197,12 +197,19 @@ Args *parse_rest(const Args *begun, Words words, GError **error)
     return parse_words(begun, words, 0, error);
 }
 
+const Option *parse_valued_option(const GPtrArray *options, const char *word)
+{
+    const Option *option = looks_like_option(word) && !streq(word, "--")
+                               ? find_option(options, word, &(bool){false}, NULL)
+                               : NULL;
+    return option && takes_value(option) ? option : NULL;
+}
+
 /* How many words the option at `at` spans. */
 static int option_span(const Operation *op, Words at)
 {
     g_autoptr(GPtrArray) options = operation_options(op);
-    const Option *option = find_option(options, *at, &(bool){false}, NULL);
-    return option && takes_value(option) && !strchr(*at, '=') && at[1] ? 2 : 1;
+    return parse_valued_option(options, *at) && !strchr(*at, '=') && at[1] ? 2 : 1;
 }
 
 typedef struct {

@@ -22,3 +22,9 @@ List *parse_next_words(const char *prefix);
 
 /* The words that stand for an option: `--name`, its alias, `--no-name` and `-x`. */
 List *parse_spellings(const Option *option);
+
+/* The option that `word` names, if that takes a value; else NULL. */
+const Option *parse_valued_option(const GPtrArray *options, const char *word);
+
+/* The option that would take the next plain word, or NULL. */
+const Option *parse_next_positional(const GPtrArray *options, const Args *args);

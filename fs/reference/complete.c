@@ -124,28 +124,6 @@ static void offer_options(Completion *completion, const GPtrArray *options)
     offer(completion, "--help", NULL);
 }
 
-/* The option that `word` names, if that takes a value. */
-static const Option *valued_option(const GPtrArray *options, const char *word)
-{
-    g_autofree char *name = g_strndup(word, strcspn(word, "="));
-    FOR_EACH (const Option, option, options)
-        if (!(option->flags & POSITIONAL) && option->type != OPTION_FLAG &&
-            option->type != OPTION_SWITCH && name[0] == '-' &&
-            (name[1] == '-' ? streq(name + 2, option->name)
-                            : name[1] && name[1] == option->letter && !name[2]))
-            return option;
-    return NULL;
-}
-
-static const Option *open_positional(const GPtrArray *options, const Args *args)
-{
-    FOR_EACH (const Option, option, options)
-        if (option->flags & POSITIONAL &&
-            (!arg_given(args, option->name) || option->flags & (REPEATED | REMAINDER)))
-            return option;
-    return NULL;
-}
-
 /* Unlike the parser, forgives everything. Gives an option that still awaits its value. */
 static const Option *take_words(Args *args, const GPtrArray *options, Words words)
 {
@@ -153,8 +131,8 @@ static const Option *take_words(Args *args, const GPtrArray *options, Words word
     Words unmatched = (Words)name;
     const Option *awaiting = NULL;
     FOR_EACH_WORD (word, words) {
-        const Option *named = awaiting ? NULL : valued_option(options, word),
-                     *positional = open_positional(options, args);
+        const Option *named = awaiting ? NULL : parse_valued_option(options, word),
+                     *positional = parse_next_positional(options, args);
         bool is_plain = !awaiting && word[0] != '-', is_name = is_plain && streq(*unmatched, word);
         if (awaiting || (named && strchr(word, '=')))
             arg_set(args, (awaiting ? awaiting : named)->name,
@@ -188,7 +166,7 @@ static void offer_commands(Completion *completion, Words words)
             offer(completion, word, g_str_has_suffix(op->name, word) ? op->summary : NULL);
         } else if (word && completion->args) {
             g_autoptr(GPtrArray) options = operation_options(completion->args->op = op);
-            offer_values(completion, open_positional(options, completion->args));
+            offer_values(completion, parse_next_positional(options, completion->args));
         }
     }
 }
@@ -198,10 +176,10 @@ static bool offer_arguments(Completion *completion, Words words)
     g_autoptr(GPtrArray) options = operation_options(completion->args->op);
     const Option *option = take_words(completion->args, options, words);
     if (!option && strchr(completion->begun, '=') &&
-        (option = valued_option(options, completion->begun)))
+        (option = parse_valued_option(options, completion->begun)))
         keep_through(completion, strchr(completion->begun, '='));
     if (!option && completion->begun[0] != '-')
-        option = open_positional(options, completion->args);
+        option = parse_next_positional(options, completion->args);
     if (option)
         return offer_values(completion, option);
     if (!g_hash_table_size(completion->offered))

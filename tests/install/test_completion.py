@@ -39,6 +39,7 @@ def test_what_is_offered(busy):
         "compile m.mlir --target=mine --hw ": ["narrow", "wide"],
         "compile --target mine --hw=narrow,w": ["--hw=narrow,wide"],
         "compile --hw wi": ["wide"],
+        "compile m.mlir --targ mine --hw ": ["narrow", "wide"],
         "compile --build-dir host-": ["host-vanilla-release"],
         "compile --output-dir ": None,
         "compile --after ": ["1", "last", "nightly"],

@@ -105,3 +105,13 @@ def test_the_drop_in_loses_nothing(space):
     assert (space.root / "tools/compile.py").read_text() == "edited\n"
     assert (space.root / ".merlin-python/tools/compile.py").read_text() == "print('old compile')\n"
     assert "not a Merlin checkout" in space.execute([CONTRIB / "drop-in", space.home], status=1).stderr
+
+
+def test_no_commit_takes_the_drop_ins_stubs(space):
+    checkout(space)
+    space.sh("git init -q && git add -A && git -c user.name=a -c user.email=a@b commit -qm all")
+    space.execute([CONTRIB / "drop-in", space.root])
+    assert space.sh("git add -A && git status --short").stdout == ""
+    space.execute([CONTRIB / "drop-in", "--undo", space.root])
+    space.put("tools/compile.py", "edited\n")
+    assert space.sh("git status --short").stdout == " M tools/compile.py\n"

@@ -7,10 +7,19 @@ project(
   default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+module_dir = get_option('libdir') / 'merlinfs'
+modules_from_bin = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / module_dir,
+  check: true,
+).stdout().strip()
+
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DMERLINFS_VERSION="@0@"'.format(meson.project_version()),
+  '-DMODULES_FROM_BIN="@0@"'.format(modules_from_bin),
   '-DFUSE_USE_VERSION=35',
   '-fno-plt',
   '-Wformat=2',
@@ -48,7 +57,6 @@ sources += custom_target(
 )
 library = static_library('merlinfs', sources, include_directories: root, dependencies: common)
 
-module_dir = get_option('libdir') / 'merlinfs'
 program = executable(
   'merlinfs',
   main,
@@ -56,9 +64,6 @@ program = executable(
   include_directories: root,
   dependencies: common,
   export_dynamic: true,
-  link_args: '-Wl,--disable-new-dtags', # so that LD_LIBRARY_PATH cannot replace a module
-  build_rpath: '$ORIGIN',
-  install_rpath: ':'.join('$ORIGIN/..' / module_dir, get_option('prefix') / module_dir),
   install: true,
 )
 

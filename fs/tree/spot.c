@@ -100,7 +100,7 @@ JobId spot_job(const Spot *spot)
 }
 
 /* The names in a place, or in a job, do not change while the job runs. */
-static int64_t job_time(const Spot *spot, JobId id)
+static int64_t time_in_job(const Spot *spot, JobId id)
 {
     Workspace *ws = spot->args->ws;
     bool of_names =
@@ -114,7 +114,7 @@ int64_t spot_time(const Spot *spot)
 {
     bool is_fixed = shape_is_writable(spot->shape) || streq(spot->shape->name, "README");
     JobId job = is_fixed ? 0 : spot_job(spot);
-    return job ? job_time(spot, job) : spot->timed_by ? spot->timed_by->time(spot->args) : 0;
+    return job ? time_in_job(spot, job) : spot->timed_by ? spot->timed_by->time(spot->args) : 0;
 }
 
 char *spot_real_path(void *ws, const char *path)

@@ -6,8 +6,6 @@
 #include "core/run/step.h"
 #include "targets/iree/tool.h"
 
-#define LOCK_RETRY_MS 200
-
 typedef struct {
     char *name; /* iree-V */
     char *link;
@@ -35,12 +33,9 @@ static bool take_lock(Step *step, Release *release, GError **error)
         return false;
     if ((release->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return fail_errno(error, "cannot create %s", path);
-    while (!fd_lock(release->lock, F_WRLCK, 0, 1, false)) {
-        step_progress(step, "another workspace is installing %s", release->name);
-        if (!step_poll(NULL, 0, LOCK_RETRY_MS, error))
-            return false;
-    }
-    return true;
+    const char *what =
+        plan_string(step->plan, "for another workspace that is installing %s", release->name);
+    return step_lock(release->lock, F_WRLCK, 0, what, error);
 }
 
 static bool discard(Step *step, GError **error)

@@ -1,7 +1,8 @@
 /* From a name to a host, a user and keys. Only the ssh program can read its own configuration, with
  * all its Include and Match lines, so it is asked; it connects to nothing for that. */
+#include "core/ssh/endpoint.h"
+
 #include "core/base/text.h"
-#include "core/ssh/private.h"
 
 #include <pwd.h>
 
@@ -124,6 +125,22 @@ static void choose_files(const Resolver *resolver, const SshAddress *address, co
     }
 }
 
+/* A change to a key or to known_hosts must not be hidden by a connection from before it. */
+static Hash identify(const Workspace *ws, const Endpoint *to)
+{
+    g_autofree char *proxy = list_join(to->proxy, " ");
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, MERLINFS_VERSION " %d %s %s %s %s %s %s %d %s %g %g", geteuid(),
+                    ws->state, to->user, to->host, to->port, to->key_alias ? to->key_alias : "",
+                    to->agent ? to->agent : "", to->only_identities, proxy, to->patience_s,
+                    to->keep_s);
+    FOR_EACH (const char, path, to->identities)
+        hash_append_stamp(text, path);
+    FOR_EACH (const char, path, to->known_hosts)
+        hash_append_stamp(text, path);
+    return hash_text(text->str);
+}
+
 Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error)
 {
     const struct passwd *account = getpwuid(getuid());
@@ -136,13 +153,17 @@ Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error
                       !fail(error, EINVAL, "`ssh -G` names no host; install OpenSSH's client")))
         return NULL;
     Endpoint *to = resolver.endpoint = g_new(Endpoint, 1);
-    *to =
-        (Endpoint){g_strdup(setting(settings, "hostname")), g_strdup(setting(settings, "port")),
-                   g_strdup(setting(settings, "user")), g_strdup(setting(settings, "hostkeyalias")),
-                   .only_identities = streq(setting(settings, "identitiesonly"), "yes")};
+    *to = (Endpoint){g_strdup(setting(settings, "hostname")),
+                     g_strdup(setting(settings, "port")),
+                     g_strdup(setting(settings, "user")),
+                     g_strdup(setting(settings, "hostkeyalias")),
+                     .only_identities = streq(setting(settings, "identitiesonly"), "yes"),
+                     .patience_s = address->patience_s,
+                     .keep_s = address->keep_s};
     to->agent = choose_agent(&resolver, settings);
     choose_files(&resolver, address, settings);
     choose_proxy(&resolver, settings);
+    to->identity = identify(resolver.ws, to);
     return to;
 }
 

@@ -1,6 +1,4 @@
+sources += files('endpoint.c', 'kept.c', 'ssh.c')
 modules += {
-  'ssh': [
-    files('endpoint.c', 'hostkey.c', 'keeper.c', 'login.c', 'session.c', 'ssh.c', 'wire.c'),
-    dependency('libssh2'),
-  ],
+  'ssh': [files('hostkey.c', 'keeper.c', 'login.c', 'session.c', 'wire.c'), dependency('libssh2')],
 }

@@ -1,27 +1,9 @@
 /* What the files of this module share. */
 #pragma once
 
-#include "core/ssh/ssh.h"
-#include "core/store/hash.h"
+#include "core/ssh/endpoint.h"
 
 #include <libssh2.h>
-
-/* An address with everything filled in. */
-typedef struct {
-    char *host;
-    char *port;
-    char *user;
-    char *key_alias; /* the name in known_hosts, if it is not the host's */
-    char *agent;     /* its socket, or NULL */
-    bool only_identities;
-    List *identities;
-    List *known_hosts;
-    List *proxy; /* a command whose input and output reach the host; may be empty */
-} Endpoint;
-
-Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error);
-void endpoint_free(Endpoint *endpoint);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
 /* The bytes below libssh2. All waiting is done here, so libssh2 never has half a packet to send. */
 typedef struct {
@@ -58,42 +40,24 @@ bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint
 typedef struct {
     Ssh public;
     Wire wire;
-    LIBSSH2_SESSION *session; /* NULL if a keeper has it */
+    LIBSSH2_SESSION *session;
     LIBSSH2_CHANNEL *command;
     bool has_sent_end;
     Fd listener, client; /* of the forwarded `port` */
     int port;
     LIBSSH2_CHANNEL *tunnel;
-    Fd keeper;
-    Hash identity; /* of all that made the connection what it is */
+    Hash identity; /* the endpoint's */
     double keep_s;
 } Connection;
 
-/* These do the work of SshModule's functions. Receiving also returns when `wake` is readable. */
-Connection *session_new(const Endpoint *endpoint, double patience_s);
-bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GError **error);
+/* These do the work of SshKind's functions. Receiving also returns when `wake` is readable. */
 bool session_execute(Connection *to, const char *command, GError **error);
-bool session_send(Connection *to, const char *bytes, size_t size, GError **error);
-bool session_send_end(Connection *to, GError **error);
+bool session_send(Ssh *ssh, const char *bytes, size_t size, GError **error);
+bool session_send_end(Ssh *ssh, GError **error);
 bool session_receive(Connection *to, int wake, int timeout_ms, GError **error);
-void session_free(Connection *to);
-
-/* A keeper and its client exchange packets whose first byte is one of these. */
-enum {
-    SAY_OUT = SSH_OUT,
-    SAY_ERR = SSH_ERR,
-    SAY_COMMAND,
-    SAY_READY,
-    SAY_INPUT,
-    SAY_END,
-    SAY_FAILURE
-};
-#define PACKET_LIMIT 65536
 
 /* Hands the connection to a new keeper, which first ends its command. */
 void keeper_start(Connection *to);
-int keeper_dial(const Connection *to); /* -1 if there is none */
-ssize_t keeper_say(int fd, char kind, const char *bytes, size_t size, int flags);
 
 /* Before 1.11 libssh2 signs with RSA only through SHA-1, which OpenSSH has refused since 8.8. */
 static inline bool lacks_rsa_sha2(void)

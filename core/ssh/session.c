@@ -1,4 +1,4 @@
-/* A connection, its command's streams and its forwarded port. */
+/* A connection of the job's own, its command's streams and its forwarded port. */
 #include "core/ssh/private.h"
 
 #include <sys/socket.h>
@@ -11,19 +11,7 @@
 
 static char chunk[65536];
 
-Connection *session_new(const Endpoint *endpoint, double patience_s)
-{
-    char *name = g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port);
-    Connection *to = g_new(Connection, 1);
-    *to = (Connection){{{g_string_new(NULL), g_string_new(NULL)}, .name = name},
-                       {name, -1, -1, patience_s, .blocks = true},
-                       .listener = -1,
-                       .client = -1,
-                       .keeper = -1};
-    return to;
-}
-
-void session_free(Connection *to)
+static void session_free(Connection *to)
 {
     if (to->session && to->public.fingerprint)
         libssh2_session_disconnect(to->session, "done");
@@ -34,15 +22,11 @@ void session_free(Connection *to)
     wire_close(&to->wire);
     fd_close(&to->listener);
     fd_close(&to->client);
-    fd_close(&to->keeper);
-    for (int i = 0; i < SSH_STREAMS; i++)
-        g_string_free(to->public.received[i], TRUE);
-    g_free(to->public.name);
-    g_free(to->public.fingerprint);
+    ssh_clear(&to->public);
     g_free(to);
 }
 
-bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GError **error)
+static bool session_connect(Connection *to, Step *step, const Endpoint *endpoint, GError **error)
 {
     g_autofree char *passphrase = workspace_getenv(step->plan->ws, SSH_PASSPHRASE_VARIABLE);
     to->session = wire_new_session(&to->wire);
@@ -58,7 +42,7 @@ bool session_execute(Connection *to, const char *command, GError **error)
 {
     to->wire.blocks = true;
     to->public.ended = to->has_sent_end = false;
-    if (!(to->command = libssh2_channel_open_session(to->session)) ||
+    if ((!to->command && !(to->command = libssh2_channel_open_session(to->session))) ||
         libssh2_channel_exec(to->command, command) != 0)
         return wire_fail(&to->wire, to->session, "starting a shell", error);
     to->wire.blocks = false;
@@ -123,13 +107,15 @@ static bool write_all(Connection *to, LIBSSH2_CHANNEL *channel, const char *byte
     return step_check_stop(error);
 }
 
-bool session_send(Connection *to, const char *bytes, size_t size, GError **error)
+bool session_send(Ssh *ssh, const char *bytes, size_t size, GError **error)
 {
+    Connection *to = (Connection *)ssh;
     return write_all(to, to->command, bytes, size, error);
 }
 
-bool session_send_end(Connection *to, GError **error)
+bool session_send_end(Ssh *ssh, GError **error)
 {
+    Connection *to = (Connection *)ssh;
     to->has_sent_end = true;
     return libssh2_channel_send_eof(to->command) == 0 ||
            wire_fail(&to->wire, to->session, "sending", error);
@@ -182,3 +168,39 @@ bool session_receive(Connection *to, int wake, int timeout_ms, GError **error)
             return false;
     }
 }
+
+static bool receive(Ssh *ssh, int timeout_ms, GError **error)
+{
+    return session_receive((Connection *)ssh, -1, timeout_ms, error);
+}
+
+static void forward(Ssh *ssh, int listener, int port)
+{
+    ((Connection *)ssh)->listener = listener;
+    ((Connection *)ssh)->port = port;
+}
+
+static void close_connection(Ssh *ssh)
+{
+    Connection *to = (Connection *)ssh;
+    if (to->keep_s > 0 && !to->wire.broken && step_check_stop(NULL))
+        keeper_start(to);
+    session_free(to);
+}
+
+static Ssh *open_connection(Step *step, const Endpoint *endpoint, const char *command,
+                            GError **error)
+{
+    static const SshKind kind = {session_send, session_send_end, receive, forward,
+                                 close_connection};
+    Connection *to = g_new(Connection, 1);
+    *to = (Connection){ssh_begin(&kind, endpoint), .listener = -1, .client = -1,
+                       .identity = endpoint->identity, .keep_s = endpoint->keep_s};
+    to->wire = (Wire){to->public.name, -1, -1, endpoint->patience_s, .blocks = true};
+    if (session_connect(to, step, endpoint, error) && session_execute(to, command, error))
+        return &to->public;
+    session_free(to);
+    return NULL;
+}
+
+const SshModule ssh_module = {open_connection};

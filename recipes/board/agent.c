@@ -1,7 +1,6 @@
 #include "recipes/board/agent.h"
 
 #include "core/base/embedded.h"
-#include "core/base/module.h"
 #include "core/base/text.h"
 
 #define MARK_START '\036'
@@ -11,7 +10,6 @@
 #define FAULT "fault "
 
 struct Agent {
-    const SshModule *module;
     Ssh *ssh;
     Step *step;
     char *mark; /* begins a reply; no output or file can hold it by chance */
@@ -65,7 +63,7 @@ static bool fail_with_last_words(const Agent *agent, GError **error)
 bool agent_send(Agent *agent, const char *bytes, size_t size, GError **error)
 {
     agent->told = g_get_monotonic_time();
-    return agent->module->send(agent->ssh, bytes, size, error) ||
+    return agent->ssh->kind->send(agent->ssh, bytes, size, error) ||
            fail_with_last_words(agent, error);
 }
 
@@ -125,7 +123,7 @@ static bool wait_for_more(Agent *agent, const Reply *reply, GError **error)
     if (g_get_monotonic_time() - agent->told > HEARTBEAT_US && !agent_send(agent, "\n", 1, error))
         return false;
     return (!reply->tick || reply->tick(agent->step, error)) &&
-           (agent->module->receive(agent->ssh, TICK_MS, error) ||
+           (agent->ssh->kind->receive(agent->ssh, TICK_MS, error) ||
             fail_with_last_words(agent, error));
 }
 
@@ -175,14 +173,13 @@ static bool greet(Agent *agent, GString *survey, GError **error)
 Agent *agent_start(Step *step, const SshAddress *address, const char *dir, GString *survey,
                    GError **error)
 {
-    const SshModule *module = module_load("ssh", error);
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *command = make_command(id, dir, address->patience_s);
-    Ssh *ssh = module ? module->open(step, address, command, error) : NULL;
+    Ssh *ssh = ssh_open(step, address, command, error);
     if (!ssh)
         return NULL;
     Agent *agent = g_new(Agent, 1);
-    *agent = (Agent){module, ssh, step, g_strdup_printf("%c%s ", MARK_START, id)};
+    *agent = (Agent){ssh, step, g_strdup_printf("%c%s ", MARK_START, id)};
     if (greet(agent, survey, error))
         return agent;
     agent_stop(agent, false);
@@ -192,12 +189,12 @@ Agent *agent_start(Step *step, const SshAddress *address, const char *dir, GStri
 void agent_stop(Agent *agent, bool wait)
 {
     int64_t deadline = g_get_monotonic_time() + (int64_t)STOPPING_LIMIT_S * G_USEC_PER_SEC;
-    wait = agent->module->send_end(agent->ssh, NULL) && wait;
+    wait = agent->ssh->kind->send_end(agent->ssh, NULL) && wait;
     while (wait && !agent->ssh->ended && g_get_monotonic_time() < deadline &&
-           agent->module->receive(agent->ssh, TICK_MS, NULL))
+           agent->ssh->kind->receive(agent->ssh, TICK_MS, NULL))
         for (int stream = 0; stream < SSH_STREAMS; stream++)
             g_string_truncate(agent->ssh->received[stream], 0);
-    agent->module->close(agent->ssh);
+    agent->ssh->kind->close(agent->ssh);
     g_free(agent->mark);
     g_free(agent);
 }
@@ -209,5 +206,5 @@ const Ssh *agent_connection(const Agent *agent)
 
 void agent_forward(Agent *agent, int listener, int port)
 {
-    agent->module->forward(agent->ssh, listener, port);
+    agent->ssh->kind->forward(agent->ssh, listener, port);
 }

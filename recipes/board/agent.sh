@@ -67,6 +67,23 @@ watch() {
     done
 }
 
+# With the shell's own commands, since starting a program takes longer than all of this.
+describe() {
+    read -r host </proc/sys/kernel/hostname
+    read -r kernel </proc/sys/kernel/osrelease
+    read -r arch </proc/sys/kernel/arch || arch=$(uname -m)
+    read -r load </proc/loadavg
+    read -r cpus </sys/devices/system/cpu/present
+    read -r id </etc/machine-id
+    read -r serial </proc/device-tree/serial-number
+    read -r model </proc/device-tree/model
+    facts="host $host${nl}kernel $kernel${nl}arch $arch${nl}load $load${nl}cpus $cpus${nl}id $id$serial${nl}board $model"
+    while IFS= read -r line && [ "$line" ]; do
+        facts=$facts$nl$line
+    done </proc/cpuinfo
+    printf '%s\n' "$facts"
+}
+
 survey() {
     for old in "$dir"/merlinfs-run-*; do
         [ ! -e "$old" ] || rm -rf "$old"
@@ -75,13 +92,7 @@ survey() {
     # shellcheck disable=SC3067
     [ -O "$store" ] || die "$store belongs to another user"
     cd "$run/work" || die "cannot enter $run"
-    echo "uname $(uname -nrm)"
-    read -r line </proc/loadavg && echo "load $line"
-    { read -r line </sys/devices/system/cpu/present && echo "cpus $line"
-    read -r id </etc/machine-id; read -r serial </proc/device-tree/serial-number
-    read -r model </proc/device-tree/model; } 2>/dev/null
-    echo "id $id$serial${nl}board $model"
-    sed '/^$/q' /proc/cpuinfo
+    describe 2>/dev/null
     df -Pk "$store"
     echo "store $store"
     LC_ALL=C QUOTING_STYLE=literal ls -lntr "$store"
@@ -128,7 +139,8 @@ now() {
 call() {
     timed=$1
     shift
-    merlinfs_setsid=$(command -v setsid)
+    merlinfs_setsid=/usr/bin/setsid
+    [ -x "$merlinfs_setsid" ] || merlinfs_setsid=$(command -v setsid)
     now
     began=$now
     (
@@ -140,7 +152,7 @@ call() {
         exec $merlinfs_setsid "$@"
     ) &
     echo $! 2>/dev/null >"$run/group"
-    wait $!
+    wait $! 2>/dev/null
     status=$?
     now
     true 2>/dev/null >"$run/group"

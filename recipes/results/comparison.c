@@ -1,97 +1,117 @@
 #include "recipes/results/comparison.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #define MOST_RERUNS 10 /* that tell how much runs of the same code scatter */
+#define PLACE_CELLS G_N_ELEMENTS(place_cells)
 
-/* All the runs of one variant in one place, whatever they measured. */
-struct Variant {
-    const Result *newest;
-    int runs, failures;
-};
+static const ResultCell place_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU, R_TRACED};
+
+/* What a group's results share: the groups that it is in, and some cells. */
+typedef struct {
+    const void *within[2];
+    const char *cells[PLACE_CELLS + 1];
+} Key;
+
+typedef struct {
+    Key key;
+    max_align_t value[];
+} Group;
 
 typedef struct {
     Comparison *comparison;
     Words baselines;
-    GHashTable *tables, *rows; /* by key */
-    GString *key;
+    GHashTable *places, *variants, *tables, *rows; /* of Group */
 } Grouper;
 
-static const ResultCell place_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU, R_TRACED};
+static guint hash_key(const void *data)
+{
+    const Key *key = data;
+    guint hash = g_direct_hash(key->within[0]) * 31 + g_direct_hash(key->within[1]);
+    FOR_EACH_WORD (cell, key->cells)
+        hash = hash * 31 + g_str_hash(cell);
+    return hash;
+}
 
-static void row_free(void *data)
+static gboolean same_key(const void *left, const void *right)
+{
+    const Key *a = left, *b = right;
+    return a->within[0] == b->within[0] && a->within[1] == b->within[1] &&
+           g_strv_equal(a->cells, b->cells);
+}
+
+static void *find_or_make(const Grouper *grouper, GHashTable *groups, const Key *key, size_t size)
+{
+    Group *group = g_hash_table_lookup(groups, key);
+    if (!group) {
+        group = g_malloc0(sizeof(Group) + size);
+        group->key = *key;
+        g_hash_table_add(groups, group);
+        g_ptr_array_add(grouper->comparison->groups, group);
+    }
+    return group->value;
+}
+
+static void row_clear(void *data)
 {
     Row *row = data;
-    g_ptr_array_unref(row->measures);
+    g_queue_clear(&row->measures);
     g_ptr_array_unref(row->notes);
-    g_free(row);
 }
 
-static void table_free(void *data)
+static void table_clear(void *table)
 {
-    Table *table = data;
-    g_ptr_array_unref(table->rows);
-    g_free(table);
+    g_ptr_array_unref(((Table *)table)->rows);
 }
 
-static void key_add(GString *key, const char *part)
+static void add_measure(const Grouper *grouper, const void *place, const Variant *variant,
+                        const Measure *measure)
 {
-    g_string_append_c(g_string_append(key, part), '\t');
-}
-
-static void key_begin(GString *key, const Result *result)
-{
-    g_string_truncate(key, 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(place_cells); i++)
-        key_add(key, result->cell[place_cells[i]]);
+    Key key = {
+        {place},
+        {measure->cell[M_NAME], measure->cell[M_UNIT], measure_is_empty(measure) ? NULL : "timed"}};
+    Table *table = find_or_make(grouper, grouper->tables, &key, sizeof(Table));
+    Row *row = find_or_make(grouper, grouper->rows, &(Key){{table, variant}}, sizeof(Row));
+    if (!table->rows) {
+        table->rows = g_ptr_array_new_with_free_func(row_clear);
+        g_ptr_array_add(grouper->comparison->tables, table);
+    }
+    if (!row->variant) {
+        *row = (Row){.variant = variant, .notes = list_new()};
+        g_ptr_array_add(table->rows, row);
+        grouper->comparison->row_count++;
+    }
+    row->newest = measure;
+    g_queue_push_tail(&row->measures, (void *)measure);
 }
 
 /* A job that is a baseline keeps a row of its own, so that its variant can be compared with it. */
-static void key_add_variant(Grouper *grouper, const Result *result)
+static void add_result(const Grouper *grouper, const Result *result)
 {
-    key_add(grouper->key, result->cell[R_VARIANT]);
-    key_add(grouper->key, result->cell[R_TARGET]);
-    if (g_strv_contains(grouper->baselines, result->cell[R_JOB]))
-        key_add(grouper->key, result->cell[R_JOB]);
-}
-
-static void *find_or_make(GHashTable *table, const GString *key, size_t size)
-{
-    void *found = g_hash_table_lookup(table, key->str);
-    if (!found)
-        g_hash_table_insert(table, g_strdup(key->str), found = g_malloc0(size));
-    return found;
-}
-
-static void add_measure(Grouper *grouper, const Measure *measure, const Variant *variant)
-{
-    key_begin(grouper->key, measure->result);
-    key_add(grouper->key, measure_is_empty(measure) ? "" : "timed");
-    key_add(grouper->key, measure->cell[M_NAME]);
-    key_add(grouper->key, measure->cell[M_UNIT]);
-    Table *table = find_or_make(grouper->tables, grouper->key, sizeof(Table));
-    key_add_variant(grouper, measure->result);
-    Row *row = find_or_make(grouper->rows, grouper->key, sizeof(Row));
-    if (!table->rows) {
-        table->rows = g_ptr_array_new_with_free_func(row_free);
-        g_ptr_array_add(grouper->comparison->tables, table);
-    }
-    if (!row->measures) {
-        *row = (Row){.measures = g_ptr_array_new(), .variant = variant, .notes = list_new()};
-        g_ptr_array_add(table->rows, row);
-    }
-    row->newest = measure;
-    g_ptr_array_add(row->measures, (void *)measure);
-}
-
-static void add_result(Grouper *grouper, const Result *result)
-{
-    key_begin(grouper->key, result);
-    key_add_variant(grouper, result);
-    Variant *variant = find_or_make(grouper->comparison->variants, grouper->key, sizeof(Variant));
-    *variant = (Variant){result, variant->runs + 1, variant->failures + result_has_failed(result)};
+    const char *const *cell = result->cell;
+    Key key = {0};
+    for (size_t i = 0; i < PLACE_CELLS; i++)
+        key.cells[i] = cell[place_cells[i]];
+    const void *place = find_or_make(grouper, grouper->places, &key, 0);
+    key = (Key){{place},
+                {cell[R_VARIANT], cell[R_TARGET],
+                 g_strv_contains(grouper->baselines, cell[R_JOB]) ? cell[R_JOB] : NULL}};
+    Variant *variant = find_or_make(grouper, grouper->variants, &key, sizeof(Variant));
+    *variant = (Variant){result, variant->runs + 1, variant->failures + result->has_failed};
     for (size_t i = 0; i < result->count; i++)
-        add_measure(grouper, &result->measures[i], variant);
+        add_measure(grouper, place, variant, &result->measures[i]);
+}
+
+static void group(Comparison *comparison, const History *history, Words baselines)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(hash_key, same_key);
+    g_autoptr(GHashTable) variants = g_hash_table_new(hash_key, same_key);
+    g_autoptr(GHashTable) tables = g_hash_table_new(hash_key, same_key);
+    g_autoptr(GHashTable) rows = g_hash_table_new(hash_key, same_key);
+    Grouper grouper = {comparison, baselines, places, variants, tables, rows};
+    FOR_EACH (const Result, result, history->results)
+        add_result(&grouper, result);
 }
 
 static bool same_cell(const Result *a, const Result *b, ResultCell cell)
@@ -99,16 +119,22 @@ static bool same_cell(const Result *a, const Result *b, ResultCell cell)
     return *a->cell[cell] && streq(a->cell[cell], b->cell[cell]);
 }
 
-/* Of the newest measure, in the light of the recent runs of the same artifact. */
+/* Only where both are known. */
+static bool cells_differ(const Result *a, const Result *b, ResultCell cell)
+{
+    return *a->cell[cell] && *b->cell[cell] && !streq(a->cell[cell], b->cell[cell]);
+}
+
+/* Of the newest measure, in the light of the recent runs of the same code. */
 static Estimate estimate_row(const Row *row)
 {
     double means[MOST_RERUNS];
-    size_t count = 0;
-    for (guint i = row->measures->len; i-- && row->measures->len - i <= MOST_RERUNS;) {
-        const Measure *rerun = row->measures->pdata[i];
-        if (same_cell(rerun->result, row->newest->result, R_ARTIFACT_HASH) &&
-            !result_has_failed(rerun->result))
-            means[count++] = g_ascii_strtod(rerun->cell[M_MEAN], NULL);
+    size_t count = 0, left = row->measures.length > 1 ? MOST_RERUNS : 0;
+    for (const GList *at = row->measures.tail; at && left--; at = at->prev) {
+        const Result *rerun = ((const Measure *)at->data)->result;
+        if (same_cell(rerun, row->newest->result, R_ARTIFACT_HASH) && !rerun->has_failed &&
+            !cells_differ(rerun, row->newest->result, R_RUNTIME_HASH))
+            means[count++] = measure_number(at->data, M_MEAN);
     }
     return estimate_of(row->summary, summary_of(means, count));
 }
@@ -116,8 +142,8 @@ static Estimate estimate_row(const Row *row)
 /* Less is better in these units. Of others, we cannot know. */
 static bool is_comparable(const Row *row)
 {
-    return row->summary.mean > 0 && !result_has_failed(row->newest->result) &&
-           !result_has_failed(row->variant->newest) &&
+    return row->summary.mean > 0 && !row->newest->result->has_failed &&
+           !row->variant->newest->has_failed &&
            g_strv_contains(WORDS("ns", "cycles"), row->newest->cell[M_UNIT]);
 }
 
@@ -157,10 +183,10 @@ static const Row *choose_baseline(const Table *table, Words asked)
 static void note_doubts(Row *row)
 {
     const Variant *variant = row->variant;
-    if (variant->newest != row->newest->result && result_has_failed(variant->newest))
+    if (variant->newest != row->newest->result && variant->newest->has_failed)
         list_addf(row->notes, "since then job %s: %s", variant->newest->cell[R_JOB],
                   variant->newest->cell[R_VERDICT]);
-    else if (variant->failures > result_has_failed(variant->newest))
+    else if (variant->failures > variant->newest->has_failed)
         list_addf(row->notes, "%d of %d runs failed", variant->failures, variant->runs);
     if (streq(row->newest->result->cell[R_ACCEPTED], "true"))
         list_addf(row->notes, "%s, but accepted", row->newest->result->cell[R_VERDICT]);
@@ -185,9 +211,10 @@ static void compare_with(Row *row, const Row *baseline)
         list_add(row->notes, row->noise == WITHIN_NOISE ? "within noise" : "noise unknown");
     if (same_cell(ours, theirs, R_ARTIFACT_HASH))
         list_add(row->notes, "same artifact");
-    if (*ours->cell[R_MODEL_HASH] && *theirs->cell[R_MODEL_HASH] &&
-        !same_cell(ours, theirs, R_MODEL_HASH))
+    if (cells_differ(ours, theirs, R_MODEL_HASH))
         list_add(row->notes, "another model file");
+    if (cells_differ(ours, theirs, R_RUNTIME_HASH))
+        list_add(row->notes, "another run-time");
     if (*ours->cell[R_TARGET] && !same_cell(ours, theirs, R_TARGET))
         list_addf(row->notes, "target %s", ours->cell[R_TARGET]);
 }
@@ -205,7 +232,9 @@ static void judge(Table *table, Words baselines)
 {
     double least = INFINITY;
     FOR_EACH (Row, row, table->rows) {
-        row->summary = measure_summary(row->newest);
+        row->summary =
+            (Summary){measure_number(row->newest, M_COUNT), measure_number(row->newest, M_MEAN),
+                      measure_number(row->newest, M_STDEV)};
         row->estimate = estimate_row(row);
         row->is_comparable = is_comparable(row);
         least = MIN(least, row->summary.mean);
@@ -243,7 +272,7 @@ static int compare_tables(const void *left, const void *right)
     const Measure *a = table_sample(*(const Table *const *)left),
                   *b = table_sample(*(const Table *const *)right);
     int order = 0;
-    for (size_t i = 0; !order && i < G_N_ELEMENTS(place_cells); i++)
+    for (size_t i = 0; !order && i < PLACE_CELLS; i++)
         order = strverscmp(a->result->cell[place_cells[i]], b->result->cell[place_cells[i]]);
     return order ? order : measure_is_empty(a) - measure_is_empty(b);
 }
@@ -256,22 +285,12 @@ static bool any_is_named(const History *history, const char *name)
     return false;
 }
 
-static GHashTable *keyed_table(GDestroyNotify destroy)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy);
-}
-
 Comparison *comparison_new(const History *history, Words baselines)
 {
     Comparison *comparison = g_new(Comparison, 1);
-    *comparison =
-        (Comparison){g_ptr_array_new_with_free_func(table_free), list_new(), keyed_table(g_free)};
-    g_autoptr(GHashTable) tables = keyed_table(NULL);
-    g_autoptr(GHashTable) rows = keyed_table(NULL);
-    g_autoptr(GString) key = g_string_new(NULL);
-    Grouper grouper = {comparison, baselines, tables, rows, key};
-    FOR_EACH (const Result, result, history->results)
-        add_result(&grouper, result);
+    *comparison = (Comparison){g_ptr_array_new_with_free_func(table_clear), list_new(),
+                               .groups = g_ptr_array_new_with_free_func(g_free)};
+    group(comparison, history, baselines);
     drop_superseded(comparison->tables);
     FOR_EACH (Table, table, comparison->tables)
         judge(table, baselines);
@@ -286,7 +305,7 @@ void comparison_free(Comparison *comparison)
 {
     g_ptr_array_unref(comparison->tables);
     g_ptr_array_unref(comparison->unmatched);
-    g_hash_table_unref(comparison->variants);
+    g_ptr_array_unref(comparison->groups);
     g_free(comparison);
 }
 

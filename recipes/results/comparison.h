@@ -8,13 +8,17 @@
 
 #define AUTOMATIC "auto"
 
-typedef struct Variant Variant;
+/* All the runs of one variant in one place, whatever they measured. */
+typedef struct {
+    const Result *newest;
+    int runs, failures;
+} Variant;
 
 typedef struct {
     const Measure *newest;
-    GPtrArray *measures; /* oldest first */
+    GQueue measures; /* oldest first */
     const Variant *variant;
-    Summary summary; /* of the newest */
+    Summary summary; /* of the newest, without its range */
     Estimate estimate;
     bool is_comparable;
     double speedup; /* 0 if there is none to give */
@@ -31,7 +35,8 @@ typedef struct {
 typedef struct {
     GPtrArray *tables; /* by model, then hardware; results without timings have their own */
     List *unmatched;   /* the baselines asked for that no result has */
-    GHashTable *variants;
+    guint row_count;
+    GPtrArray *groups; /* owns the tables, rows and variants */
 } Comparison;
 
 /* Each of `baselines` is a variant, an hw, a label or a job's id; a table takes the first that it

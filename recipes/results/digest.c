@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "targets/iree/tool.h"
 
 #include <math.h>
 
@@ -12,21 +13,33 @@
 #define END "."             /* which a torn line lacks */
 #define YEAR_9999 (INT64_C(253370764800) * G_USEC_PER_SEC)
 
-static const char *const plain_keys[RESULT_CELLS] = {
+const char *const result_keys[RESULT_CELLS] = {
+    [R_JOB] = "job",
+    [R_TIME] = "time",
     [R_MODEL] = "model",
     [R_VARIANT] = "variant",
     [R_BACKEND] = "backend",
+    [R_HARDWARE] = "hardware",
     [R_VERDICT] = "verdict",
     [R_TRACED] = "traced",
     [R_ACCEPTED] = "accepted",
+    [R_BUSY] = "busy",
+    [R_CPU] = "cpu",
     [R_TARGET] = "target",
     [R_HW] = "hw",
     [R_LABEL] = "label",
-    [R_MODEL_HASH] = "model_sha256",
-    [R_ARTIFACT_HASH] = "artifact_sha256",
     [R_COMPILER] = "compiler",
     [R_COMMIT] = "workspace_commit",
+    [R_SOURCE] = "source",
+    [R_MODEL_HASH] = "model_sha256",
+    [R_ARTIFACT_HASH] = "artifact_sha256",
+    [R_RUNTIME_HASH] = "runtime_sha256",
+    [R_FLAGS] = "flags",
+    [R_DISPATCHES] = "dispatches",
 };
+
+const char *const measure_keys[MEASURE_CELLS] = {"measurement", "unit", "mean",   "stdev",
+                                                 "min",         "max",  "samples"};
 
 static const char *const fallbacks[RESULT_CELLS] = {
     [R_VARIANT] = "default", [R_VERDICT] = "unknown"};
@@ -127,12 +140,16 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
         return g_strdup(json_get_text(hardware, "cpu"));
     case R_TRACED:
     case R_ACCEPTED:
-        return g_strdup(json_is_true(json_object_get(result, plain_keys[cell])) ? "true" : "false");
+        return g_strdup(json_is_true(json_object_get(result, result_keys[cell])) ? "true"
+                                                                                 : "false");
     case R_BUSY: {
         double cores = json_number_value(json_object_get(hardware, "cores")),
                load = json_number_value(json_object_get(result, "load"));
         return g_strdup(cores > 0 && load > cores ? "true" : "false");
     }
+    case R_RUNTIME_HASH:
+        return g_strdup(json_get_text(
+            json_object_get(json_object_get(result, "tools"), IREE_BENCHMARK), "sha256"));
     case R_FLAGS: {
         g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
         return text_join_words(list_words(flags));
@@ -140,7 +157,7 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
     case R_DISPATCHES:
         return digest_dispatches(json_object_get(result, "dispatches"));
     default: {
-        const char *text = json_get_text(result, plain_keys[cell]);
+        const char *text = json_get_text(result, result_keys[cell]);
         return g_strdup(text && *text ? text : fallbacks[cell]);
     }
     }
@@ -161,35 +178,40 @@ void digest_append(GString *out, const char *path)
         has_any |= add_measure(out, json_array_get(measurements, i));
     for (int cell = 0; !has_any && cell < MEASURE_CELLS; cell++)
         add_cell(out, NULL);
-    g_string_append(out, END "\n");
+    g_string_append(out, END);
+}
+
+static const char *cut_cell(char **line)
+{
+    char *cell = *line, *end = strchrnul(cell, '\t');
+    *line = end + (*end != '\0');
+    *end = '\0';
+    return cell;
 }
 
 Result *digest_parse(char *line)
 {
-    size_t cells = 0;
-    for (const char *at = line; (at = strchr(at, '\t')); at++)
-        cells++;
-    if (cells <= RESULT_CELLS || (cells - RESULT_CELLS) % MEASURE_CELLS ||
-        !g_str_has_suffix(line, "\t" END))
-        return NULL;
-    size_t count = (cells - RESULT_CELLS) / MEASURE_CELLS;
-    Result *result = g_malloc0(sizeof(Result) + count * sizeof(Measure));
-    result->count = count;
+    Result head = {0};
     for (int cell = 0; cell < RESULT_CELLS; cell++)
-        result->cell[cell] = strsep(&line, "\t");
-    for (Measure *measure = result->measures; measure < result->measures + count; measure++) {
+        head.cell[cell] = cut_cell(&line);
+    size_t cells = 0;
+    for (const char *at = line; *at; at++)
+        cells += *at == '\t';
+    if (cells % MEASURE_CELLS || !g_str_has_suffix(line, "\t" END))
+        return NULL;
+    head.count = cells / MEASURE_CELLS;
+    head.stem = head.cell[R_MODEL];
+    head.job = g_ascii_strtoll(head.cell[R_JOB], NULL, 10);
+    head.has_failed = !g_strv_contains(WORDS("passed", "unknown"), head.cell[R_VERDICT]) &&
+                      !streq(head.cell[R_ACCEPTED], "true");
+    Result *result = g_malloc(sizeof(Result) + head.count * sizeof(Measure));
+    *result = head;
+    for (Measure *measure = result->measures; measure < result->measures + head.count; measure++) {
         measure->result = result;
         for (int cell = 0; cell < MEASURE_CELLS; cell++)
-            measure->cell[cell] = strsep(&line, "\t");
+            measure->cell[cell] = cut_cell(&line);
     }
-    result->job = g_ascii_strtoll(result->cell[R_JOB], NULL, 10);
     return result;
-}
-
-bool result_has_failed(const Result *result)
-{
-    return !g_strv_contains(WORDS("passed", "unknown"), result->cell[R_VERDICT]) &&
-           !streq(result->cell[R_ACCEPTED], "true");
 }
 
 bool measure_is_empty(const Measure *measure)
@@ -197,10 +219,7 @@ bool measure_is_empty(const Measure *measure)
     return !*measure->cell[M_MEAN];
 }
 
-Summary measure_summary(const Measure *measure)
+double measure_number(const Measure *measure, MeasureCell cell)
 {
-    const char *const *cell = measure->cell;
-    return (Summary){g_ascii_strtod(cell[M_COUNT], NULL), g_ascii_strtod(cell[M_MEAN], NULL),
-                     g_ascii_strtod(cell[M_STDEV], NULL), g_ascii_strtod(cell[M_MIN], NULL),
-                     g_ascii_strtod(cell[M_MAX], NULL)};
+    return g_ascii_strtod(measure->cell[cell], NULL);
 }

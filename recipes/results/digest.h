@@ -6,9 +6,10 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION "3" /* change it with the cells, and old lines are made again */
+#define DIGEST_VERSION 4 /* change it with the cells, and old lines are made again */
 #define HOTTEST_DISPATCHES 10
 
+/* In the order of the spreadsheet's columns. */
 typedef enum {
     R_JOB,
     R_TIME,
@@ -24,10 +25,12 @@ typedef enum {
     R_TARGET,
     R_HW,
     R_LABEL,
-    R_MODEL_HASH,
-    R_ARTIFACT_HASH,
     R_COMPILER,
     R_COMMIT,
+    R_SOURCE,
+    R_MODEL_HASH,
+    R_ARTIFACT_HASH,
+    R_RUNTIME_HASH,
     R_FLAGS,
     R_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
     R_PROBLEM,    /* if set, the file is no result, and this says why */
@@ -35,6 +38,9 @@ typedef enum {
 } ResultCell;
 
 typedef enum { M_NAME, M_UNIT, M_MEAN, M_STDEV, M_MIN, M_MAX, M_COUNT, MEASURE_CELLS } MeasureCell;
+
+/* What reports call each cell. */
+extern const char *const result_keys[RESULT_CELLS], *const measure_keys[MEASURE_CELLS];
 
 typedef struct Result Result;
 
@@ -45,20 +51,19 @@ typedef struct {
 
 struct Result {
     const char *file; /* its name, escaped as in a URL */
+    const char *stem; /* the model's own name, to which R_MODEL may add a directory */
     int64_t job;
     const char *cell[RESULT_CELLS];
-    size_t count; /* a result without measurements has one whose cells are all empty */
+    bool has_failed; /* neither `passed` nor `unknown`, and not accepted */
+    size_t count;    /* a result without measurements has one whose cells are all empty */
     Measure measures[];
 };
 
-/* Reads any file, and appends its line. */
+/* Reads any file, and appends its line without a newline. Safe on any thread. */
 void digest_append(GString *out, const char *path);
 
-/* Cuts up a line without its newline, and points into it. NULL if it is torn. g_free() it. */
+/* Cuts up such a line, and points into it. NULL if it is torn. g_free() it. */
 Result *digest_parse(char *line);
 
-/* Failed, timed out or killed: anything but `passed` and `unknown`, unless accepted. */
-bool result_has_failed(const Result *result);
-
 bool measure_is_empty(const Measure *measure);
-Summary measure_summary(const Measure *measure);
+double measure_number(const Measure *measure, MeasureCell cell);

@@ -1,15 +1,27 @@
 #include "recipes/results/history.h"
 
-#include "core/store/hash.h"
+#include "core/base/machine.h"
+#include "recipes/results/namesakes.h"
+
+#include <dirent.h>
 
 #define INDEX_LIMIT (1 << 30)
 #define SPARE_LINES 100 /* out-of-date ones that never call for a new index */
+#define MOST_THREADS 8
+#define MIXER UINT64_C(0x9e3779b97f4a7c15)
+
+typedef struct {
+    const char *name;
+    char stamp[17];
+    GString *digest; /* if the index has none */
+} Entry;
 
 typedef struct {
     History *history;
-    GHashTable *known; /* the index: digests by key */
-    GString *key;
-    GString *additions;
+    const char *directory;
+    GHashTable *known;  /* the index: digests by stamp */
+    bool replaces;      /* the index, most of which is out of date */
+    GString *additions; /* to it */
 } Loader;
 
 char *history_path(const Workspace *ws, const char *name)
@@ -22,11 +34,19 @@ static char *index_path(const Workspace *ws)
     return path_join(ws->state, "results.index");
 }
 
-/* NAME VERSION STAMP. Taken before the file is read, so that a later edit is noticed. */
-static void set_key(GString *key, const char *path)
+/* Taken before the file is read, so that a later edit is noticed. */
+static bool take_stamp(int directory, Entry *entry)
 {
-    g_string_append_uri_escaped(g_string_truncate(key, 0), strrchr(path, '/') + 1, NULL, FALSE);
-    hash_append_stamp(g_string_append(key, " " DIGEST_VERSION " "), path);
+    struct stat info;
+    if (fstatat(directory, entry->name, &info, 0) != 0)
+        return false;
+    uint64_t parts[] = {info.st_ino, (uint64_t)info.st_size, (uint64_t)info.st_mtim.tv_sec,
+                        (uint64_t)info.st_ctim.tv_sec, (uint64_t)info.st_ctim.tv_nsec},
+             stamp = DIGEST_VERSION;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        stamp = (stamp ^ stamp >> 32 ^ parts[i]) * MIXER;
+    g_snprintf(entry->stamp, sizeof entry->stamp, "%" G_GINT64_MODIFIER "x", stamp);
+    return true;
 }
 
 /* The lines begin with a newline, which ends any torn line before them. */
@@ -40,10 +60,28 @@ static void append_to_index(const Workspace *ws, const GString *lines)
 
 void history_note(const Workspace *ws, const char *path)
 {
+    Entry entry = {path};
+    if (!take_stamp(AT_FDCWD, &entry))
+        return;
     g_autoptr(GString) line = g_string_new(NULL);
-    set_key(line, path);
-    digest_append(g_string_append_c(g_string_prepend_c(line, '\n'), '\t'), path);
-    append_to_index(ws, line);
+    g_string_printf(line, "\n%s\t", entry.stamp);
+    digest_append(line, path);
+    append_to_index(ws, g_string_append_c(line, '\n'));
+}
+
+static GArray *list_entries(const Loader *loader)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    DIR *directory = opendir(loader->directory);
+    for (const struct dirent *file; directory && (file = readdir(directory));) {
+        Entry entry = {g_string_chunk_insert(loader->history->texts, file->d_name)};
+        if (entry.name[0] != '.' && g_str_has_suffix(entry.name, RESULT_SUFFIX) &&
+            take_stamp(dirfd(directory), &entry))
+            g_array_append_val(entries, entry);
+    }
+    if (directory)
+        closedir(directory);
+    return entries;
 }
 
 /* Gives the number of lines. */
@@ -64,31 +102,58 @@ static size_t read_index(Loader *loader, const Workspace *ws)
     return lines;
 }
 
-static Result *digest_anew(Loader *loader, const char *path)
-{
-    GString *additions = loader->additions;
-    g_string_append_printf(additions, "%s\t", loader->key->str);
-    size_t start = additions->len;
-    digest_append(additions, path);
-    return digest_parse(g_string_chunk_insert_len(loader->history->texts, additions->str + start,
-                                                  (gssize)(additions->len - start - 1)));
-}
-
-static void load_result(Loader *loader, const char *path)
+/* Takes the result. */
+static void add_result(const Loader *loader, const Entry *entry, Result *result)
 {
     History *history = loader->history;
-    set_key(loader->key, path);
-    char *line = g_hash_table_lookup(loader->known, loader->key->str);
-    g_autofree Result *result = line ? digest_parse(line) : NULL;
-    if (!result)
-        result = digest_anew(loader, path);
-    result->file = g_string_chunk_insert_len(history->texts, loader->key->str,
-                                             (gssize)strcspn(loader->key->str, " "));
-    if (!*result->cell[R_PROBLEM])
-        g_ptr_array_add(history->results, g_steal_pointer(&result));
-    else if (file_exists(path))
+    g_autofree char *escaped = g_uri_escape_string(entry->name, NULL, FALSE);
+    result->file = g_string_chunk_insert(history->texts, escaped);
+    if (!*result->cell[R_PROBLEM]) {
+        g_ptr_array_add(history->results, result);
+        return;
+    }
+    g_autofree char *path = path_join(loader->directory, entry->name);
+    if (file_exists(path))
         list_addf(history->problems, "results/%s is left out: %s", result->file,
                   result->cell[R_PROBLEM]);
+    g_free(result);
+}
+
+static bool add_known(const Loader *loader, const Entry *entry)
+{
+    char *line = NULL;
+    if (!g_hash_table_steal_extended(loader->known, entry->stamp, NULL, (void **)&line))
+        return false;
+    if (loader->replaces)
+        g_string_append_printf(loader->additions, "%s\t%s\n", entry->stamp, line);
+    Result *result = digest_parse(line);
+    if (result)
+        add_result(loader, entry, result);
+    return result != NULL;
+}
+
+static void digest_entry(void *data, void *loader)
+{
+    Entry *entry = data;
+    g_autofree char *path = path_join(((const Loader *)loader)->directory, entry->name);
+    entry->digest = g_string_new(NULL);
+    digest_append(entry->digest, path);
+}
+
+/* Parsing JSON takes ten times as long as all the rest, so the cores share it. */
+static void add_unknown(Loader *loader, const GPtrArray *entries)
+{
+    GThreadPool *pool =
+        g_thread_pool_new(digest_entry, loader, MIN(machine_cores(), MOST_THREADS), FALSE, NULL);
+    FOR_EACH (Entry, entry, entries)
+        g_thread_pool_push(pool, entry, NULL);
+    g_thread_pool_free(pool, FALSE, TRUE);
+    FOR_EACH (const Entry, entry, entries) {
+        g_autofree char *line = g_string_free(entry->digest, FALSE);
+        g_string_append_printf(loader->additions, "%s\t%s\n", entry->stamp, line);
+        add_result(loader, entry,
+                   digest_parse(g_string_chunk_insert(loader->history->texts, line)));
+    }
 }
 
 static int compare_ages(const void *left, const void *right)
@@ -100,31 +165,36 @@ static int compare_ages(const void *left, const void *right)
                               : strverscmp(a->file, b->file);
 }
 
+static void load_results(History *history, const Workspace *ws)
+{
+    g_autofree char *directory = history_path(ws, NULL);
+    g_autofree char *index = index_path(ws);
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) additions = g_string_new("\n");
+    Loader loader = {history, directory, known, .additions = additions};
+    g_autoptr(GArray) entries = list_entries(&loader);
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+    loader.replaces = read_index(&loader, ws) > 2 * (size_t)entries->len + SPARE_LINES;
+    for (guint i = 0; i < entries->len; i++)
+        if (!add_known(&loader, &g_array_index(entries, Entry, i)))
+            g_ptr_array_add(unknown, &g_array_index(entries, Entry, i));
+    if (unknown->len)
+        add_unknown(&loader, unknown);
+    if (loader.replaces)
+        unlink(index);
+    if (additions->len > 1)
+        append_to_index(ws, additions);
+}
+
 History *history_load(const Workspace *ws)
 {
     History *history = g_new(History, 1);
     *history = (History){g_ptr_array_new_with_free_func(g_free), list_new(),
                          .texts = g_string_chunk_new(1 << 16)};
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GString) key = g_string_new(NULL);
-    g_autoptr(GString) additions = g_string_new("\n");
-    Loader loader = {history, known, key, additions};
-    size_t lines = read_index(&loader, ws), files = 0;
-
-    g_autofree char *results = history_path(ws, NULL);
-    g_autoptr(GDir) directory = g_dir_open(results, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory)); files++) {
-        g_autofree char *path = g_strconcat(results, "/", name, NULL);
-        if (name[0] != '.' && g_str_has_suffix(name, RESULT_SUFFIX))
-            load_result(&loader, path);
-    }
-    g_autofree char *index = index_path(ws);
-    if (lines > 2 * files + SPARE_LINES)
-        unlink(index);
-    if (additions->len > 1)
-        append_to_index(ws, additions);
+    load_results(history, ws);
     g_ptr_array_sort(history->results, compare_ages);
     list_sort(history->problems);
+    namesakes_separate(history->results, history->texts);
     return history;
 }
 

@@ -1,7 +1,7 @@
 /* All the results of a workspace, read quickly. Safe on any thread.
  *
  * The files are the only truth. STATE/results.index remembers their digests, each under its file's
- * name and stamp, so that a file is parsed once. It is a cache: any process may append to it, and
+ * stamp, so that a file is parsed once. It is a cache: any process may append to it, and
  * what is lost, torn or out of date is made again by the next reader. */
 #pragma once
 
@@ -19,6 +19,7 @@ typedef struct {
 
 char *history_path(const Workspace *ws, const char *name); /* the directory, for NULL */
 
+/* Where different models have one name, each result's R_MODEL is NAME@DIRECTORY. */
 History *history_load(const Workspace *ws);
 void history_free(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)

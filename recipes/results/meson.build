@@ -2,6 +2,7 @@ sources += files(
   'comparison.c',
   'digest.c',
   'history.c',
+  'namesakes.c',
   'page.c',
   'provenance.c',
   'publish.c',

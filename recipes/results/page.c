@@ -8,60 +8,61 @@
 #include "recipes/results/tables.h"
 
 #define TEMPLATES "recipes/results/page/"
-#define MOST_PLAIN_VARIANTS 1000 /* in the table for viewers that run no scripts */
+#define ESCAPE_LENGTH 6
+#define MOST_PLAIN_ROWS 1000 /* in the table for viewers that run no scripts */
 
-typedef struct {
-    const char *key;
-    ResultCell cell;
-} Member;
+static const ResultCell row_cells[] = {R_VARIANT,       R_VERDICT, R_TIME,   R_TARGET,
+                                       R_COMPILER,      R_COMMIT,  R_SOURCE, R_MODEL_HASH,
+                                       R_ARTIFACT_HASH, R_FLAGS};
+static const ResultCell table_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU};
 
-static const Member table_members[] = {
-    {"model", R_MODEL}, {"backend", R_BACKEND}, {"hardware", R_HARDWARE}, {"cpu", R_CPU}, {0}};
+/* GString takes a hundred instructions for each piece, and a page has a million of those. So a
+ * value is written through a pointer, into room for `size` bytes and its punctuation. */
+static char *begin(GString *out, const char *key, size_t size)
+{
+    size_t used = out->len;
+    size += key ? strlen(key) : 0;
+    char *at = g_string_set_size(out, used + size + sizeof "\"\":\"\",")->str + used;
+    return key ? stpcpy(stpcpy(stpcpy(at, "\""), key), "\":") : at;
+}
 
-static const Member row_members[] = {
-    {"variant", R_VARIANT},
-    {"verdict", R_VERDICT},
-    {"time", R_TIME},
-    {"target", R_TARGET},
-    {"compiler", R_COMPILER},
-    {"workspace_commit", R_COMMIT},
-    {"model_sha256", R_MODEL_HASH},
-    {"artifact_sha256", R_ARTIFACT_HASH},
-    {"flags", R_FLAGS},
-    {0},
-};
+static void end(GString *out, const char *at)
+{
+    g_string_truncate(out, (size_t)(at - out->str));
+}
 
 /* Without a `<`, no text can end the script element that holds it. */
-static void append_escaped(GString *out, const char *text, const char *special)
+static char *copy_escaped(char *at, const char *text, const char *special)
 {
-    for (size_t plain; text[plain = strcspn(text, special)]; text += plain + 1) {
-        g_string_append_len(out, text, (gssize)plain);
-        g_string_append_printf(out, "\\u%04x", text[plain]);
+    for (;; text++) {
+        size_t plain = strcspn(text, special);
+        at = mempcpy(at, text, plain);
+        text += plain;
+        if (!*text)
+            return at;
+        at += g_snprintf(at, ESCAPE_LENGTH + 1, "\\u%04x", *text);
     }
-    g_string_append(out, text);
 }
 
 /* Each value is followed by a comma, which close_with() takes back. `key` is NULL in an array. */
-static GString *begin(GString *out, const char *key)
-{
-    return key ? g_string_append(g_string_append(g_string_append_c(out, '"'), key), "\":") : out;
-}
-
 static void put_raw(GString *out, const char *key, const char *json)
 {
-    append_escaped(begin(out, key), *json ? json : "null", "<");
-    g_string_append_c(out, ',');
+    json = *json ? json : "null";
+    char *at = begin(out, key, ESCAPE_LENGTH * strlen(json));
+    end(out, stpcpy(copy_escaped(at, json, "<"), ","));
 }
 
 static void put_text(GString *out, const char *key, const char *text)
 {
-    append_escaped(g_string_append_c(begin(out, key), '"'), text, "\"\\<");
-    g_string_append(out, "\",");
+    char *at = stpcpy(begin(out, key, ESCAPE_LENGTH * strlen(text)), "\"");
+    end(out, stpcpy(copy_escaped(at, text, "\"\\<"), "\","));
 }
 
 static void open_with(GString *out, const char *key, char bracket)
 {
-    g_string_append_c(begin(out, key), bracket);
+    char *at = begin(out, key, 0);
+    *at = bracket;
+    end(out, at + 1);
 }
 
 static void close_with(GString *out, char bracket)
@@ -83,22 +84,23 @@ static void put_list(GString *out, const char *key, const List *texts)
     close_with(out, ']');
 }
 
-static void put_members(GString *out, const Member *members, const Result *result)
+static void put_cells(GString *out, const Result *result, const ResultCell *cells, size_t count)
 {
-    FOR_EACH_ROW (Member, member, members, key)
-        put_text(out, member->key, result->cell[member->cell]);
+    for (size_t i = 0; i < count; i++)
+        put_text(out, result_keys[cells[i]], result->cell[cells[i]]);
 }
 
 static void put_history(GString *out, const Row *row)
 {
     open_with(out, "history", '[');
-    FOR_EACH (const Measure, measure, row->measures) {
+    for (const GList *at = row->measures.head; at; at = at->next) {
+        const Measure *measure = at->data;
         open_with(out, NULL, '[');
         put_raw(out, NULL, measure->result->cell[R_JOB]);
         put_text(out, NULL, measure->result->cell[R_TIME]);
         put_raw(out, NULL, measure->cell[M_MEAN]);
         put_text(out, NULL, measure->result->cell[R_VERDICT]);
-        put_raw(out, NULL, truth(result_has_failed(measure->result)));
+        put_raw(out, NULL, truth(measure->result->has_failed));
         close_with(out, ']');
     }
     close_with(out, ']');
@@ -107,8 +109,8 @@ static void put_history(GString *out, const Row *row)
 /* Measuring them takes long, so the newest that has them may be an earlier run. */
 static void put_dispatches(GString *out, const Row *row)
 {
-    for (guint i = row->measures->len; i--;) {
-        const Result *result = ((const Measure *)row->measures->pdata[i])->result;
+    for (const GList *at = row->measures.tail; at; at = at->prev) {
+        const Result *result = ((const Measure *)at->data)->result;
         if (*result->cell[R_DISPATCHES]) {
             put_raw(out, "dispatches", result->cell[R_DISPATCHES]);
             put_raw(out, "dispatches_job", result->cell[R_JOB]);
@@ -119,8 +121,6 @@ static void put_dispatches(GString *out, const Row *row)
 
 static void put_row(GString *out, const Table *table, const Row *row)
 {
-    static const char *const numbers[MEASURE_CELLS] = {
-        [M_MEAN] = "mean", "stdev", "min", "max", "samples"};
     const Result *result = row->newest->result;
     char speedup[G_ASCII_DTOSTR_BUF_SIZE] = "";
     if (row->speedup)
@@ -128,10 +128,10 @@ static void put_row(GString *out, const Table *table, const Row *row)
     open_with(out, NULL, '{');
     put_raw(out, "job", result->cell[R_JOB]);
     put_text(out, "file", result->file);
-    put_members(out, row_members, result);
+    put_cells(out, result, row_cells, G_N_ELEMENTS(row_cells));
     for (MeasureCell cell = M_MEAN; cell < MEASURE_CELLS; cell++)
-        put_raw(out, numbers[cell], row->newest->cell[cell]);
-    put_raw(out, "failed", truth(result_has_failed(result)));
+        put_raw(out, measure_keys[cell], row->newest->cell[cell]);
+    put_raw(out, "failed", truth(result->has_failed));
     put_raw(out, "baseline", truth(row == table->baseline));
     put_raw(out, "speedup", speedup);
     put_raw(out, "within_noise", WORDS("null", "true", "false")[row->noise]);
@@ -145,7 +145,7 @@ static void put_table(GString *out, const Table *table)
 {
     const Measure *sample = table_sample(table);
     open_with(out, NULL, '{');
-    put_members(out, table_members, sample->result);
+    put_cells(out, sample->result, table_cells, G_N_ELEMENTS(table_cells));
     put_raw(out, "traced", sample->result->cell[R_TRACED]);
     put_text(out, "measurement", sample->cell[M_NAME]);
     put_text(out, "unit", sample->cell[M_UNIT]);
@@ -159,7 +159,7 @@ static void put_table(GString *out, const Table *table)
 static void put_comparison(GString *out, const Page *page)
 {
     g_autoptr(List) warnings = tables_warnings(page->history, page->comparison);
-    g_string_append_printf(begin(out, "results"), "%u,", page->history->results->len);
+    g_string_append_printf(out, "\"results\":%u,", page->history->results->len);
     put_list(out, "warnings", warnings);
     open_with(out, "tables", '[');
     FOR_EACH (const Table, table, page->comparison->tables)
@@ -209,7 +209,7 @@ static void append_data(GString *out, const Page *page)
 
 static void append_plain_table(GString *out, const Page *page)
 {
-    if (g_hash_table_size(page->comparison->variants) > MOST_PLAIN_VARIANTS) {
+    if (page->comparison->row_count > MOST_PLAIN_ROWS) {
         g_string_append(out, "This page needs JavaScript. `results compare` does not.");
         return;
     }

@@ -54,10 +54,9 @@ static Job *adopt_compile(Workspace *ws, Json *result)
 }
 
 /* The model is the first thing that a job reads. */
-static const char *model_hash_of(const Job *job)
+static void *model_input(const Job *job)
 {
-    return json_string_value(
-        json_object_iter_value(json_object_iter(json_object_get(job->record, "inputs"))));
+    return json_object_iter(json_object_get(job->record, "inputs"));
 }
 
 void provenance_add(Json *result, const Job *job, const Args *args)
@@ -70,10 +69,12 @@ void provenance_add(Json *result, const Job *job, const Args *args)
     const char *version = json_get_text(compiler, "version");
     g_autoptr(List) words = args_to_words(args, true);
     g_autofree char *command = text_join_words(list_words(words));
+    void *model = compiler ? model_input(maker) : NULL;
     RepoHead head;
     g_autoptr(Json) known = json_pack(
-        "{so so so so}", "command", json_text(command), "model_sha256",
-        json_text(compiler ? model_hash_of(maker) : NULL), "compiler",
+        "{so so so so so}", "command", json_text(command), "source",
+        json_text(model ? workspace_short_path(job->ws, json_object_iter_key(model)) : NULL),
+        "model_sha256", json_text(json_string_value(json_object_iter_value(model))), "compiler",
         json_text(version ? version : json_get_text(compiler, "path")), "workspace_commit",
         json_text(repo_head(job->ws->root, &head, NULL) ? head.commit : NULL));
     json_object_update_missing(result, known);

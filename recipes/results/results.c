@@ -52,7 +52,8 @@ static bool keep_matching(History *history, const char *option, ResultCell cell,
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (Result, result, history->results)
-        if (matches(result->cell[cell], patterns))
+        if (matches(result->cell[cell], patterns) ||
+            (cell == R_MODEL && matches(result->stem, patterns)))
             g_ptr_array_add(kept, g_steal_pointer(&history->results->pdata[result_index]));
     if (!kept->len)
         return fail_unknown_cell(history, option, cell, patterns[0], error);
@@ -63,13 +64,17 @@ static bool keep_matching(History *history, const char *option, ResultCell cell,
 
 static History *select_results(const Args *args, GError **error)
 {
+    if (arg_given(args, "last") && arg_int(args, "last") < 1) {
+        fail_syntax(error, "--last takes a number from 1");
+        return NULL;
+    }
     g_autoptr(History) history = history_load(args->ws);
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         if (arg_given(args, filters[i].option) &&
             !keep_matching(history, filters[i].option, filters[i].cell,
                            arg_words(args, filters[i].option), error))
             return NULL;
-    int64_t surplus = history->results->len - MAX(arg_int(args, "last"), 0);
+    int64_t surplus = history->results->len - arg_int(args, "last");
     if (arg_given(args, "last") && surplus > 0)
         g_ptr_array_remove_range(history->results, 0, (guint)surplus);
     return g_steal_pointer(&history);

@@ -37,7 +37,7 @@ static char *show_mean(const Measure *measure, Scale scale, double mean)
 static void list_measure(List *rows, const Measure *measure)
 {
     const char *const *cell = measure->result->cell;
-    double mean = g_ascii_strtod(measure->cell[M_MEAN], NULL);
+    double mean = measure_number(measure, M_MEAN);
     Scale scale = scale_for(mean, measure->cell[M_UNIT]);
     g_autofree char *shown = show_mean(measure, scale, mean);
     g_autofree char *time = g_strdup_printf("%.*sZ", TO_THE_SECOND, cell[R_TIME]);
@@ -106,42 +106,6 @@ void tables_compare(GString *out, const History *history, const Comparison *comp
     finish(out, rows, warnings);
 }
 
-typedef struct {
-    const char *name;
-    int cell;
-    enum { OF_RESULT, OF_MEASURE, NUMBER } kind;
-} Column;
-
-static const Column columns[] = {
-    {"job", R_JOB},
-    {"time", R_TIME},
-    {"model", R_MODEL},
-    {"variant", R_VARIANT},
-    {"backend", R_BACKEND},
-    {"hardware", R_HARDWARE},
-    {"verdict", R_VERDICT},
-    {"measurement", M_NAME, OF_MEASURE},
-    {"unit", M_UNIT, OF_MEASURE},
-    {"mean", M_MEAN, NUMBER},
-    {"stdev", M_STDEV, NUMBER},
-    {"min", M_MIN, NUMBER},
-    {"max", M_MAX, NUMBER},
-    {"samples", M_COUNT, NUMBER},
-    {"traced", R_TRACED},
-    {"accepted", R_ACCEPTED},
-    {"busy", R_BUSY},
-    {"cpu", R_CPU},
-    {"target", R_TARGET},
-    {"hw", R_HW},
-    {"label", R_LABEL},
-    {"compiler", R_COMPILER},
-    {"workspace_commit", R_COMMIT},
-    {"model_sha256", R_MODEL_HASH},
-    {"artifact_sha256", R_ARTIFACT_HASH},
-    {"flags", R_FLAGS},
-    {0},
-};
-
 /* A spreadsheet runs a cell that begins like a formula. Some also split rows at semicolons,
  * whatever the quotes say, so what follows one is treated like the start of a cell. */
 static void append_text_cell(GString *out, const char *text)
@@ -165,23 +129,31 @@ static void append_text_cell(GString *out, const char *text)
         g_string_append_c(out, '"');
 }
 
-static void append_csv_row(GString *out, const Measure *measure)
+static void append_cells(GString *out, const char *const *cells, int from, int to, bool are_text)
 {
-    FOR_EACH_ROW (Column, column, columns, name) {
-        const char *const *cell = column->kind == OF_RESULT ? measure->result->cell : measure->cell;
-        if (column->kind == NUMBER)
-            g_string_append(out, cell[column->cell]);
+    for (int cell = from; cell < to; cell++) {
+        if (are_text)
+            append_text_cell(out, cells[cell]);
         else
-            append_text_cell(out, cell[column->cell]);
-        g_string_append_c(out, column[1].name ? ',' : '\n');
+            g_string_append(out, cells[cell]);
+        g_string_append_c(out, ',');
     }
+}
+
+/* What was run, what was measured, and then what produced it. */
+static void append_csv_row(GString *out, const char *const *result, const char *const *measure)
+{
+    append_cells(out, result, R_JOB, R_TRACED, true);
+    append_cells(out, measure, M_NAME, M_MEAN, true);
+    append_cells(out, measure, M_MEAN, MEASURE_CELLS, false);
+    append_cells(out, result, R_TRACED, R_DISPATCHES, true);
+    out->str[out->len - 1] = '\n';
 }
 
 void tables_csv(GString *out, const History *history)
 {
-    FOR_EACH_ROW (Column, column, columns, name)
-        g_string_append_c(g_string_append(out, column->name), column[1].name ? ',' : '\n');
+    append_csv_row(out, result_keys, measure_keys);
     FOR_EACH (const Result, result, history->results)
         for (size_t i = 0; i < result->count; i++)
-            append_csv_row(out, &result->measures[i]);
+            append_csv_row(out, result->cell, result->measures[i].cell);
 }

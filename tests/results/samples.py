@@ -75,6 +75,7 @@ def fill(space, count, variants=None):
             dispatches=dispatches,
             artifact_sha256=digest,
             model_sha256=hashlib.sha256(model.encode()).hexdigest(),
+            source=f"models/{model.split('.')[0]}/{model}.mlir",
             workspace_commit=digest[:40],
             compiler="3.10.0",
             flags=[f"--iree-llvmcpu-some-long-option-{number}=value" for number in range(12)],

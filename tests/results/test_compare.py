@@ -71,6 +71,16 @@ def test_unlike_results_are_neither_compared_nor_pooled(space, difference, varia
     assert sorted(columns(compare(space), "job", "mean", "speedup")) == [("1", "100", "1.00x"), ("2", "10", "1.00x")]
 
 
+def test_a_name_gets_its_directory_only_for_different_models(space):
+    store(space, 1, "default", around(100), source="a/mlp.mlir", model_sha256="first")
+    store(space, 2, "edited", around(100), source="a/mlp.mlir", model_sha256="second")
+    store(space, 3, "copied", around(100), source="copy/mlp.mlir", model_sha256="first")
+    assert {row["model"] for row in compare(space)} == {"mlp"}
+    store(space, 4, "default", around(10), source="b/mlp.mlir", model_sha256="other")
+    assert columns(compare(space, "mlp"), "model", "job") == [("mlp@a", "1"), ("mlp@a", "2"), ("mlp@a", "3"), ("mlp@b", "4")]
+    assert columns(compare(space, "mlp@b"), "job", "speedup") == [("4", "1.00x")]
+
+
 def test_doubtful_comparisons_say_so(space):
     store(space, 1, "default", around(100), model_sha256="a", artifact_sha256="x")
     store(space, 2, "edited", around(10), model_sha256="b")
@@ -148,6 +158,7 @@ def test_filters_and_mistakes(three):
     assert listed() == ["1", "2", "3", "4"]
     assert listed("ml*", "--last", "2") == ["2", "3"]
     assert listed("--variant", "scalar*", "--backend", "host") == ["1", "3"]
+    assert "from 1" in three.run("results", "list", "--last", "0", status=2).stderr
     assert "did you mean 'dronet'" in three.run("results", "compare", "dronte", status=1).stderr
     assert "did you mean 'scalar'" in three.run("results", "compare", "--baseline", "scalr", status=1).stderr
 

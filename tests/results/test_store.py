@@ -128,6 +128,13 @@ def test_the_index_does_not_outgrow_the_results(space):
     assert sum(path.stat().st_size for path in space.state.glob("results.index")) < 4.1 * size
 
 
+def test_a_new_index_keeps_the_results_that_remain(space):
+    fill(space, 150)
+    space.run("results", "list")
+    space.sh("rm .merlinfs/results/???.json .merlinfs/results/??.json && merlinfs results list")
+    assert len((space.state / "results.index").read_text().strip().splitlines()) == 9
+
+
 def test_watchers_hear_of_results_and_baselines_only(tree):
     log = tree.base / "heard"
     with open(log, "w") as out:

@@ -57,7 +57,7 @@ function origin(row, show) {
     measured: `${moment(row.time)}, ${row.verdict}`,
     samples: row.max !== null && `${row.samples}, from ${show(row.min)} to ${show(row.max)}`,
     target: row.target, compiler: row.compiler, commit: row.workspace_commit,
-    model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
+    source: row.source, model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
   };
   return html("dl", Object.entries(facts).map(([key, value]) => value && [html("dt", key), html("dd", value)]));
 }

@@ -146,20 +146,13 @@ static bool store_config(const Args *args, const char *text, GError **error)
     return backend && config_store(args, backend->name, backend->kind->keys, text, error);
 }
 
-/* A later line replaces an earlier one, and a key alone unsets it. */
 static bool answer_config(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(Backend) backend = the_backend(args, error);
     Words words = arg_words(args, "settings");
-    if (!show_config(args, text, error))
-        return false;
-    for (Words at = words; *at; at += at[1] && !strchr(*at, '=') ? 2 : 1) {
-        g_autofree char *line = g_strconcat(*at, " ", strchr(*at, '=') ? NULL : at[1], NULL);
-        if (strpbrk(line, "\r\n"))
-            return fail_syntax(error, "a setting takes one line");
-        g_string_append_printf(text, "%s\n", line);
-    }
-    return (!*words || store_config(args, text->str, error)) && show_config(args, out, error);
+    return backend &&
+           (!*words || config_change(args, backend->name, backend->kind->keys, words, error)) &&
+           show_config(args, out, error);
 }
 
 static const Backend *backend_for_plan(Plan *plan, GError **error)
@@ -208,7 +201,7 @@ static List *backend_sources(const Args *args)
 }
 
 static const Option one_backend[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUIRED, "BACKEND",
-                                      "`host`, or a name from `recipes list`"},
+                                      "`host`, `qemu`, or a name from `recipes list`"},
                                      {0}};
 
 const Option input_options[] = {

@@ -44,7 +44,7 @@ static bool quotes_are_closed(const char *text, const char *end)
 static char *read_value(const char *text)
 {
     const char *end = strchrnul(text, '#');
-    while (*end && !(end > text && g_ascii_isspace(end[-1]) && quotes_are_closed(text, end)))
+    while (*end && !((end == text || g_ascii_isspace(end[-1])) && quotes_are_closed(text, end)))
         end = strchrnul(end + 1, '#');
     g_autofree char *value = g_strchomp(g_strndup(text, (size_t)(end - text)));
     g_auto(GStrv) words = NULL;
@@ -74,20 +74,18 @@ void config_show(const Json *config, const ConfigKey *own, GString *out)
     }
 }
 
-/* People also write `key=value`, `key: value` and `Key-Name`. */
-static bool take_line(const Args *args, const GPtrArray *keys, const char *line, Json *config,
-                      GError **error)
+bool config_set(const Args *args, Json *config, const ConfigKey *own, const char *name,
+                const char *value, GError **error)
 {
-    const char *rest = NULL;
-    g_autofree char *name = text_split_setting(line, &rest);
-    g_autofree char *value = read_value(rest);
+    g_autoptr(GPtrArray) keys = all_keys(own);
     g_autoptr(List) names = list_new();
     FOR_EACH (const ConfigKey, key, keys) {
         list_add(names, key->name);
-        if (!streq(key->name, g_strdelimit(name, "-", '_')))
+        if (!streq(key->name, name))
             continue;
+        bool is_new = *value && !streq(value, json_get_text(config, name));
         g_autofree char *checked =
-            *value && key->check ? key->check(args, value, error) : g_strdup(value);
+            is_new && key->check ? key->check(args, value, error) : g_strdup(value);
         json_object_del(config, name);
         if (checked && *checked)
             json_set_text(config, name, checked);
@@ -96,18 +94,50 @@ static bool take_line(const Args *args, const GPtrArray *keys, const char *line,
     return fail_unknown(error, "setting", name, list_words(names));
 }
 
+/* People also write `key=value` and `key: value`. */
+static char *read_key(const char *line, const char **rest)
+{
+    return g_strdelimit(text_split_setting(line, rest), "-", '_');
+}
+
+static bool save(Workspace *ws, const char *backend, const Json *config, GError **error)
+{
+    g_autofree char *name = setting_name(backend);
+    g_autofree char *stored = json_object_size(config) ? json_dumps(config, JSON_INDENT(2)) : NULL;
+    return store_set_setting(ws, name, stored, error);
+}
+
 bool config_store(const Args *args, const char *backend, const ConfigKey *own, const char *text,
                   GError **error)
 {
-    g_autoptr(GPtrArray) keys = all_keys(own);
+    g_autoptr(Json) before = config_load(args->ws, backend);
     g_autoptr(Json) config = json_object();
     g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     FOR_EACH_WORD (raw, lines) {
+        const char *rest = NULL;
         g_autofree char *line = text_clean_line(raw);
-        if (*line && !take_line(args, keys, line, config, error))
+        g_autofree char *name = read_key(line, &rest);
+        g_autofree char *value = read_value(rest);
+        json_object_set(config, name, json_object_get(before, name));
+        if (*line && !config_set(args, config, own, name, value, error))
             return false;
     }
-    g_autofree char *name = setting_name(backend);
-    g_autofree char *stored = json_object_size(config) ? json_dumps(config, JSON_INDENT(2)) : NULL;
-    return store_set_setting(args->ws, name, stored, error);
+    return save(args->ws, backend, config, error);
+}
+
+bool config_change(const Args *args, const char *backend, const ConfigKey *own, Words words,
+                   GError **error)
+{
+    g_autoptr(Json) config = config_load(args->ws, backend);
+    for (; *words; words++) {
+        const char *value = NULL;
+        g_autofree char *name = read_key(*words, &value);
+        if (!*value && !strchr(*words, '=') && !(value = *++words))
+            return fail_syntax(error, "give %s=VALUE to set it, or %s= to unset it", name, name);
+        if (strpbrk(value, "\r\n"))
+            return fail_syntax(error, "a setting takes one line");
+        if (!config_set(args, config, own, name, value, error))
+            return false;
+    }
+    return save(args->ws, backend, config, error);
 }

@@ -16,5 +16,15 @@ Json *config_load(const Workspace *ws, const char *backend);
 /* A key that is not set is shown as a comment that explains it. */
 void config_show(const Json *config, const ConfigKey *own, GString *out);
 
+/* An empty value unsets. One that it has already is not checked again, so that a file which has
+ * gone does not stand in the way of other changes. */
+bool config_set(const Args *args, Json *config, const ConfigKey *own, const char *name,
+                const char *value, GError **error);
+
+/* Changes some stored settings, given as KEY=VALUE or as KEY and VALUE. */
+bool config_change(const Args *args, const char *backend, const ConfigKey *own, Words words,
+                   GError **error);
+
+/* Replaces them all. A later line replaces an earlier one, and a key alone unsets it. */
 bool config_store(const Args *args, const char *backend, const ConfigKey *own, const char *text,
                   GError **error);

@@ -78,7 +78,7 @@ static char *check_timeout(const Args *args, const char *value, GError **error)
 
 static bool parse_keep(const char *value, double *seconds, GError **error)
 {
-    return streq(value, "no") || text_parse_duration(value, seconds, error);
+    return !g_ascii_strcasecmp(value, "no") || text_parse_duration(value, seconds, error);
 }
 
 static char *check_keep(const Args *args, const char *value, GError **error)

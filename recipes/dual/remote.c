@@ -89,15 +89,9 @@ static bool configure(const Args *args, Backend *backend, const Json *variables,
 {
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         const char *value = json_get_text(variables, settings[i].variable);
-        json_object_del(backend->config, settings[i].setting);
-        FOR_EACH_ROW (ConfigKey, key, board_kind.keys, name) {
-            if (!value || !streq(key->name, settings[i].setting))
-                continue;
-            g_autofree char *checked = key->check(args, value, error);
-            if (!checked)
-                return g_prefix_error(error, "%s: ", settings[i].variable), false;
-            json_set_text(backend->config, key->name, checked);
-        }
+        if (!config_set(args, backend->config, board_kind.keys, settings[i].setting,
+                        value ? value : "", error))
+            return g_prefix_error(error, "%s: ", settings[i].variable), false;
     }
     return true;
 }

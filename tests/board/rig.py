@@ -154,7 +154,12 @@ class Link:
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         board.trust(self.port)
-        threading.Thread(target=self.accept, daemon=True).start()
+        self.threads = []
+        self.start(self.accept)
+
+    def start(self, work, *arguments):
+        self.threads.append(threading.Thread(target=work, args=arguments, daemon=True))
+        self.threads[-1].start()
 
     def accept(self):
         with contextlib.suppress(OSError):
@@ -167,8 +172,8 @@ class Link:
                 for source, sink in (near, far), (far, near):
                     source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     line = queue.SimpleQueue()
-                    threading.Thread(target=self.read, args=(source, line, source is near, opens, self.epoch), daemon=True).start()
-                    threading.Thread(target=self.write, args=(sink, line), daemon=True).start()
+                    self.start(self.read, source, line, source is near, opens, self.epoch)
+                    self.start(self.write, sink, line)
 
     def read(self, source, line, counts, opens, epoch):
         data = b"?"
@@ -183,13 +188,12 @@ class Link:
                 self.limit = None
                 self.then()
             if epoch != self.epoch:
-                return
+                return line.put(None)
             line.put((max(time.monotonic(), opens) + self.delay, data))
 
     def write(self, sink, line):
         with contextlib.suppress(OSError):
-            while True:
-                due, data = line.get()
+            for due, data in iter(line.get, None):
                 time.sleep(max(0, due - time.monotonic()))
                 if not data:
                     return sink.shutdown(socket.SHUT_WR)
@@ -206,6 +210,9 @@ class Link:
 
     def close(self):
         self.listener.shutdown(socket.SHUT_RDWR)
+        self.threads[0].join()
         self.cut()
+        for thread in self.threads:
+            thread.join()
         for end in self.listener, *self.sockets:
             end.close()

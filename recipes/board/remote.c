@@ -36,23 +36,24 @@ static const char *first_of(const Json *survey, Words keys)
 
 /* Boards of one make share a host name, so theirs is followed by a hash of what tells them apart.
  */
-static void describe(Remote *remote, Plan *plan, const Json *survey, Words uname)
+static void describe(Remote *remote, Plan *plan, const Json *survey)
 {
     Site *site = &remote->site;
     const char *id = json_get_text(survey, "id"), *cpus = first_of(survey, WORDS("cpus"));
-    const char *cpu = first_of(survey, WORDS("model name", "uarch", "board"));
+    const char *cpu = first_of(survey, WORDS("model name", "uarch", "board", "arch"));
     Hash hash = hash_text(id ? id : agent_connection(remote->agent)->fingerprint);
-    site->isa.arch = plan_string(plan, "%s", uname[2]);
+    site->isa.arch = plan_string(plan, "%s", json_get_text(survey, "arch"));
     site->cpus =
         *cpus ? (int)strtol(strrchr(cpus, '-') ? strrchr(cpus, '-') + 1 : cpus, NULL, 10) + 1 : 0;
-    json_object_update_new(site->facts,
-                           json_pack("{s{so so si so so so* so*}}", "hardware", "name",
-                                     json_text(plan_string(plan, "%s-%.6s", uname[0], hash.hex)),
-                                     "cpu", json_text(*cpu ? cpu : uname[2]), "cores", site->cpus,
-                                     "kernel", json_text(uname[1]), "address",
-                                     json_text(agent_connection(remote->agent)->name), "board",
-                                     json_incref(json_object_get(survey, "board")), "isa",
-                                     json_incref(json_object_get(survey, "isa"))));
+    json_object_update_new(
+        site->facts, json_pack("{s{so so si so so so* so*}}", "hardware", "name",
+                               json_text(plan_string(plan, "%s-%.6s",
+                                                     first_of(survey, WORDS("host")), hash.hex)),
+                               "cpu", json_text(cpu), "cores", site->cpus, "kernel",
+                               json_text(json_get_text(survey, "kernel")), "address",
+                               json_text(agent_connection(remote->agent)->name), "board",
+                               json_incref(json_object_get(survey, "board")), "isa",
+                               json_incref(json_object_get(survey, "isa"))));
     json_object_set_new(site->facts, "load",
                         json_real(g_ascii_strtod(first_of(survey, WORDS("load")), NULL)));
 }
@@ -65,15 +66,14 @@ static bool enter(Site *site, Step *step, GError **error)
     if (!(remote->agent = agent_start(step, &remote->address, remote->dir, printed, error)))
         return false;
     g_autoptr(Json) survey = read_survey(remote, printed->str);
-    g_autoptr(List) uname = text_split_words(first_of(survey, WORDS("uname")), NULL);
     g_autoptr(List) df = text_split_words(first_of(survey, WORDS("df")), NULL);
-    if (!uname || uname->len != 3 || !json_get_text(survey, "store"))
+    if (!json_get_text(survey, "arch") || !json_get_text(survey, "store"))
         return fail(error, EPROTO, "%s does not answer as Linux does", site->name);
     remote->store.path = plan_string(step->plan, "%s", json_get_text(survey, "store"));
     int64_t free_kib =
         df && df->len > FREE_COLUMN ? g_ascii_strtoll(df->pdata[FREE_COLUMN], NULL, 10) : G_MAXINT;
     remote->store.free = CLAMP(free_kib, 0, (int64_t)1 << 44) * 1024;
-    describe(remote, step->plan, survey, list_words(uname));
+    describe(remote, step->plan, survey);
     return true;
 }
 
@@ -92,12 +92,11 @@ static const char *place(Site *site, Step *step, const char *path, const char *n
     return there;
 }
 
-/* A shell reports a signal as 128 and its number. */
 static bool judge(const Site *site, const Call *call, int status, const Output *log, GError **error)
 {
     g_autofree char *lines = output_explain(log);
-    int signal = status - 128;
-    if (signal > 0 && signal < SIGRTMIN)
+    int signal = site_signal_of(status);
+    if (signal)
         return fail_status(error, status, "%s was ended by signal %d (%s) on %s%s%s", call->name,
                            signal, g_strsignal(signal), site->name,
                            signal == SIGKILL  ? ", perhaps for lack of memory"

@@ -77,12 +77,23 @@ bool benchmark_add_inputs(const Args *args, List *argv, GError **error)
     return true;
 }
 
+static bool check_count(const Signature *signature, const Args *args, GError **error)
+{
+    guint given = g_strv_length((char **)arg_words(args, "input"));
+    g_autofree char *example = list_join(signature->inputs, " --input ");
+    bool has_example = *example && !signature->unreadable;
+    return !given || given == signature->arguments ||
+           fail(error, EINVAL, "%s takes %u input%s, not %u; give one --input for each%s%.500s",
+                signature->name, signature->arguments, signature->arguments == 1 ? "" : "s", given,
+                has_example ? ", such as --input " : "", has_example ? example : "");
+}
+
 static bool add_call(Plan *plan, const Run *run, List *argv, GError **error)
 {
     const char *function = arg_text(run->args, "function");
     g_autoptr(GPtrArray) signatures = find_signatures(plan, run);
     const Signature *signature = signatures->len ? choose(signatures, function, error) : NULL;
-    if (signatures->len && !signature)
+    if (signatures->len && (!signature || !check_count(signature, run->args, error)))
         return false;
     if (signature || function)
         list_addf(argv, "--function=%s", signature ? signature->name : function);

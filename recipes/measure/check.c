@@ -4,6 +4,7 @@
 #include "recipes/measure/benchmark.h"
 #include "recipes/measure/outputs.h"
 #include "recipes/measure/private.h"
+#include "recipes/measure/varied.h"
 #include "targets/target.h"
 
 #define REFERENCE_TARGET "host"
@@ -23,6 +24,8 @@ static bool run_reference(Step *step, GError **error)
 {
     Trial *trial = step->data;
     Words call = module_call(step->plan, trial, error);
+    if (call && !arg_given(trial->run->args, "input"))
+        call = trial->varied_call = varied_call(step, call, error);
     g_autoptr(List) argv =
         list_of(WORDS(trial->reference_runner->path, "--device=local-sync", OUTPUTS_IN_FULL));
     list_addf(argv, "--module=%s", site_scratch(step->plan, REFERENCE_MODULE));

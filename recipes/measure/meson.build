@@ -9,10 +9,12 @@ sources += files(
   'printed.c',
   'probe.c',
   'program.c',
+  'publish.c',
   'run.c',
   'runtime.c',
   'signature.c',
   'site.c',
   'tracy.c',
   'trial.c',
+  'varied.c',
 )

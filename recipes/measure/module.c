@@ -6,6 +6,20 @@
 #include "recipes/measure/private.h"
 
 #define DISPATCH_MODULES "benchmarks/vmfb"
+#define QUICK_SIZE (4 << 20)
+
+/* Where reading the source takes no time, a wrong call is refused before there is a job. */
+static bool check_call(Plan *plan, const Run *run, GError **error)
+{
+    g_autofree char *source = benchmark_source(plan, run);
+    bool is_quick =
+        !plan->job && !arg_given(run->args, "after") && !arg_flag(run->args, "reuse-imported-mlir");
+    struct stat info;
+    FOR_EACH_WORD (path, WORDS(run->source, source))
+        is_quick &= stat(path, &info) != 0 || info.st_size <= QUICK_SIZE;
+    g_autoptr(List) call = is_quick ? benchmark_call(plan, run, error) : NULL;
+    return !is_quick || call;
+}
 
 bool module_plan(Plan *plan, Trial *trial, GError **error)
 {
@@ -17,7 +31,7 @@ bool module_plan(Plan *plan, Trial *trial, GError **error)
          !run_refuse(run, WORDS("tolerance"), "compares nothing by itself; add --check", error)) ||
         (!run->compilation &&
          !run_refuse(run, WORDS("dispatches"), "needs the model's source, not a .vmfb", error)) ||
-        !benchmark_add_inputs(run->args, plan_list(plan), error))
+        !benchmark_add_inputs(run->args, plan_list(plan), error) || !check_call(plan, run, error))
         return false;
     if (!site->is_emulated &&
         !(trial->benchmark = runtime_find(plan, site, run, IREE_BENCHMARK, error)))
@@ -83,9 +97,8 @@ static const char *place_artifact(Step *step, Site *site, const char *name, GErr
 }
 
 /* The flags of the call, with each file that they name at its place on the site. */
-static List *place_call(Step *step, Trial *trial, GError **error)
+static List *place_call(Step *step, Trial *trial, Words call, GError **error)
 {
-    Words call = module_call(step->plan, trial, error);
     g_autoptr(List) flags = list_new();
     FOR_EACH_WORD (flag, call) {
         const char *path = g_str_has_prefix(flag, "--input=") ? benchmark_input_file(flag) : NULL;
@@ -106,12 +119,15 @@ static List *place_call(Step *step, Trial *trial, GError **error)
 
 static bool run_once(Step *step, Trial *trial, const char *module, Words call, GError **error)
 {
-    const char *tool = runtime_deploy(trial->site, step, trial->runner, error);
+    g_autoptr(List) varied = place_call(step, trial, trial->varied_call, error);
+    const char *tool = varied || !trial->varied_call
+                           ? runtime_deploy(trial->site, step, trial->runner, error)
+                           : NULL;
     if (!tool)
         return false;
     g_autoptr(List) argv = begin_command(trial, tool, module);
     g_autoptr(GString) printed = g_string_new(NULL);
-    list_add_all(argv, call);
+    list_add_all(argv, varied ? list_words(varied) : call);
     list_add(argv, OUTPUTS_IN_FULL);
     if (!trial_call(step, trial, &(Call){{list_words(argv), .out = printed}, IREE_RUN}, error) ||
         !artifact_add_text(step, "outputs.txt", printed->str, error))
@@ -170,7 +186,7 @@ static bool time_dispatches(Step *step, Trial *trial, const char *tool, GError *
 bool module_try(Step *step, Trial *trial, GError **error)
 {
     const Run *run = trial->run;
-    g_autoptr(List) call = place_call(step, trial, error);
+    g_autoptr(List) call = place_call(step, trial, module_call(step->plan, trial, error), error);
     const char *module = call ? place_artifact(step, trial->site, run->artifact, error) : NULL;
     if (!module || (trial->runner && !run_once(step, trial, module, list_words(call), error)))
         return false;

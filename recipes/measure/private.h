@@ -18,6 +18,7 @@ typedef struct {
     const Tool *runner;    /* NULL unless one is run once, to be checked or for lack of a clock */
 
     const Tool *reference_runner; /* NULL without --check */
+    Words varied_call;            /* what both sides are called with, unless the user has said */
     GString *expected;
     double tolerance;
 

@@ -51,7 +51,7 @@ bool site_probe_vectors(Site *site, Step *step, GError **error)
     site->kind->call(site, step, &call, &end);
     int status = end && end->domain == EXIT_STATUS ? end->code : 0;
     bool has_vectors = status > FIRST_STATUS && status <= LAST_STATUS;
-    if (has_vectors || status == 128 + SIGILL)
+    if (has_vectors || site_signal_of(status) == SIGILL)
         site->isa = (Isa){"riscv64", has_vectors ? 4 << (status - FIRST_STATUS) : 0};
     else if (end && (!status || streq(site->isa.arch, "riscv64")))
         return fail(error, EIO, "%s: %s", site->name, end->message);

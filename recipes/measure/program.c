@@ -18,9 +18,10 @@ bool program_plan(Plan *plan, Trial *trial, GError **error)
         list_add(names, name);
     }
     trial->printed = plan_own(plan, printed_new(), (GDestroyNotify)printed_free);
-    return run_refuse(run,
-                      WORDS("function", "input", "check", "tolerance", "reference", "dispatches"),
-                      "is for models; a program takes --file, and its arguments after --", error);
+    return run_refuse(
+        run,
+        WORDS("function", "input", "check", "tolerance", "reference", "dispatches", "min-time"),
+        "is for models; a program takes --file, and its arguments after --", error);
 }
 
 /* Follows links. A loop of them ends at a name that cannot be read, which counts as a file. */

@@ -1,17 +1,17 @@
 #include "recipes/measure/run.h"
 
 #include "core/base/text.h"
-#include "core/job/submit.h"
 #include "core/run/step.h"
 #include "core/store/objects.h"
-#include "recipes/results/provenance.h"
-#include "recipes/results/results.h"
+#include "targets/target.h"
 
 #include <elf.h>
 
 #define MOST_REPETITIONS 10000
 #define MODULE_REPETITIONS 5
-#define LONGEST_CONDITION 80
+#define FIRST_LINE_LIMIT 256
+#define NOT_COMPILED \
+    "is for compiling, and a .vmfb or a program runs as it is; name the model's source"
 
 const Option run_options[] = {
     {"target", OPTION_TEXT, .value = "TARGET",
@@ -64,15 +64,41 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
     return true;
 }
 
-static bool plan_artifact(Plan *plan, Run *run, GError **error)
+static bool is_program(const GString *start)
 {
-    g_autoptr(GString) start = file_read_start(run->source, SELFMAG, NULL);
-    run->is_program = start && (streq(start->str, ELFMAG) || g_str_has_prefix(start->str, "#!"));
-    if (!run->is_program && !g_str_has_suffix(run->source, ".vmfb"))
-        return plan_compilation(plan, run, error);
+    return start && (g_str_has_prefix(start->str, ELFMAG) || g_str_has_prefix(start->str, "#!"));
+}
+
+static bool is_ready_made(const char *path)
+{
+    g_autoptr(GString) start = file_read_start(path, SELFMAG, NULL);
+    return is_program(start) || g_str_has_suffix(path, ".vmfb");
+}
+
+static bool check_ready_made(const Run *run, const GString *start, GError **error)
+{
     if (!start || !start->len)
         return fail(error, start ? EINVAL : ENOENT, "%s %s; name a model, a .vmfb or a program",
                     run->source, start ? "is empty" : "does not exist");
+    if (g_str_has_prefix(start->str, "#!") && start->str[strcspn(start->str, "\r\n")] == '\r')
+        return fail(error, ENOEXEC,
+                    "%s has CRLF line ends, with which Linux runs no script; save it with LF",
+                    run->source);
+    return run_refuse(run,
+                      WORDS("iree-compile-arg", "quantized", "output-dir", "reuse-imported-mlir",
+                            "dump-artifacts", "dump-phases", "dump-compilation-phases-to",
+                            "dump-graph", "build-benchmarks"),
+                      NOT_COMPILED, error);
+}
+
+static bool plan_artifact(Plan *plan, Run *run, GError **error)
+{
+    if (!is_ready_made(run->source))
+        return plan_compilation(plan, run, error);
+    g_autoptr(GString) start = file_read_start(run->source, FIRST_LINE_LIMIT, NULL);
+    run->is_program = is_program(start);
+    if (!check_ready_made(run, start, error))
+        return false;
     run->artifact = plan_own(plan, g_path_get_basename(run->source), g_free);
     run->path = run->source;
     run->model = model_name(plan, run->source, false).stem;
@@ -106,10 +132,31 @@ Run *run_prepare(Plan *plan, const Backend *backend, const Args *args, GError **
                : NULL;
 }
 
+/* A sweep would run one file again and again, and name each result as if it were another build. */
+static bool check_sweep(const Args *args, GError **error)
+{
+    const char *hw = arg_text(args, "hw");
+    const char *what = arg_given(args, "sweep")                      ? "--sweep"
+                       : hw && (strchr(hw, ',') || streq(hw, "all")) ? "a list in --hw"
+                                                                     : NULL;
+    FOR_EACH_WORD (path, what ? arg_words(args, "model") : NULL)
+        if (is_ready_made(path))
+            return fail_syntax(error, "%s " NOT_COMPILED, what);
+    return true;
+}
+
+static bool check_target(const Args *args, GError **error)
+{
+    const char *name = arg_text(args, "target");
+    g_autoptr(GString) text = name ? catalog_read(&target_catalog, args->ws, name, error) : NULL;
+    return !name || text;
+}
+
 bool run_plan(Plan *plan, const Backend *backend, GError **error)
 {
     const char *target = choose_target(backend, plan->args, error);
-    if (!target || !sweep_plan(plan, plan->args, target, error))
+    if (!target || !check_target(plan->args, error) || !check_sweep(plan->args, error) ||
+        !sweep_plan(plan, plan->args, target, error))
         return false;
     if (plan->children->len)
         return true;
@@ -160,74 +207,4 @@ Json *samples_to_measurements(Json *samples)
     json_object_foreach (samples, name, own)
         json_array_append_new(measurements, measurement_new(name, "ns", own));
     return measurements;
-}
-
-static void add_condition(List *parts, const char *name, Words values)
-{
-    g_autofree char *words = text_join_words(values);
-    g_autofree char *shown = text_one_line(words, LONGEST_CONDITION);
-    Hash hash = hash_text(words);
-    if (*words)
-        list_addf(parts, "%s=%s%.*s", name, shown, streq(shown, words) ? 0 : 8, hash.hex);
-}
-
-static void add_compiled(List *parts, const Args *args, const char *hw)
-{
-    g_autofree char *compiled = compilation_variant(args, hw);
-    if (!streq(compiled, "default"))
-        list_add(parts, compiled);
-}
-
-/* The builds of a module or a program all have one name, so their origin tells them apart. */
-static void add_origin(List *parts, const Plan *plan, const Run *run)
-{
-    g_autoptr(Job) maker =
-        provenance_find_compile(plan->ws, run->target, run_artifact_hash(plan, run->artifact));
-    g_autoptr(Args) made = maker ? job_args(maker, NULL) : NULL;
-    g_autofree char *directory = g_path_get_dirname(run->source);
-    if (made)
-        add_compiled(parts, made, arg_text(made, "hw"));
-    else if (!streq(directory, plan->ws->root))
-        add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, directory)));
-}
-
-/* Reports show one result for each variant, so it names all that changes a timing. */
-static char *variant_of(const Plan *plan, const Run *run)
-{
-    g_autoptr(List) parts = list_new();
-    g_autoptr(List) files = list_new();
-    if (!run->compilation && !run->hw && !arg_given(run->args, "label"))
-        add_origin(parts, plan, run);
-    add_compiled(parts, run->args, run->hw);
-    FOR_EACH_WORD (option, WORDS("cpus", "env", "wrapper", "input", "arg"))
-        add_condition(parts, option, arg_words(run->args, option));
-    FOR_EACH_WORD (path, arg_words(run->args, "file"))
-        list_add(files, workspace_short_path(plan->ws, path));
-    add_condition(parts, "file", list_words(files));
-    return parts->len ? list_join(parts, ",") : g_strdup("default");
-}
-
-/* Exporters call every network `model`, so its directory tells which this is. */
-static const char *model_of(Plan *plan, const Run *run)
-{
-    return run->compilation && g_regex_match_simple("^model($|[._])", run->model, 0, 0)
-               ? plan_string(plan, "%s@%s", run->model, run->compilation->model.family)
-               : run->model;
-}
-
-bool run_publish(Step *step, const Run *run, Json *result, GError **error)
-{
-    const Job *job = step->plan->job;
-    g_autofree char *variant = variant_of(step->plan, run);
-    g_autoptr(Json) whole =
-        json_pack("{ss ss so so so so so}", "backend", run->backend->name, "target", run->target,
-                  "hw", json_text(run->hw), "label", json_text(job_text(job, "label")), "model",
-                  json_text(model_of(step->plan, run)), "variant", json_text(variant),
-                  "artifact_sha256", json_text(run_artifact_hash(step->plan, run->artifact)));
-    json_object_update(whole, result);
-    FOR_EACH_WORD (key, WORDS("inputs", "tools"))
-        json_object_set(whole, key, json_object_get(job->record, key));
-    if (run->compilation)
-        json_object_set_new(whole, "flags", json_from_words(list_words(run->compilation->flags)));
-    return result_publish(step, whole, error);
 }

@@ -36,7 +36,8 @@ int run_repetitions(const Run *run);
 /* The hash of one of the job's artifacts; NULL before the job runs. */
 const char *run_artifact_hash(const Plan *plan, const char *name);
 
-/* Adds what was run and how to `result`, which has the verdict and the measurements. */
+/* Adds what was run and how to `result`, which has the verdict and the measurements. The
+ * `runtime` and `wrapper` in its `settings` become part of the variant. */
 bool run_publish(Step *step, const Run *run, Json *result, GError **error);
 
 /* {"name", "unit", "mean", "samples"}; `samples` has at least one number. */

@@ -80,6 +80,7 @@ static void read_arguments(const char *text, Signature *signature)
         text += strspn(text, ": \t\r\n");
         g_autofree char *type = g_strndup(text, span_until(text, ",){ \t\r\n"));
         char *input = input_for(type);
+        signature->arguments += !streq(type, "!hal.fence");
         if (input)
             g_ptr_array_add(signature->inputs, input);
         else if (!signature->unreadable)

@@ -6,6 +6,7 @@
 typedef struct {
     char *name;
     List *inputs;     /* as --input takes them */
+    guint arguments;  /* but for fences, which IREE's tools add */
     char *unreadable; /* the first type that no input can be made up for; or NULL */
 } Signature;
 

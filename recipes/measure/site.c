@@ -1,6 +1,7 @@
 #include "recipes/measure/site.h"
 
 #include <netinet/in.h>
+#include <signal.h>
 
 #define MOST_OUTPUT_FILES 1000
 
@@ -17,6 +18,11 @@ GString *site_text(Plan *plan)
 Json *site_object(Plan *plan)
 {
     return plan_own(plan, json_object(), (GDestroyNotify)json_decref);
+}
+
+int site_signal_of(int status)
+{
+    return status > 128 && status - 128 < SIGRTMIN ? status - 128 : 0;
 }
 
 bool site_count_output(int *count, GError **error)

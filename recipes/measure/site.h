@@ -61,6 +61,9 @@ Site *site_local(Plan *plan, const char *name);
 GString *site_text(Plan *plan);
 Json *site_object(Plan *plan);
 
+/* The signal that an exit status stands for, as shells report it; or 0. */
+int site_signal_of(int status);
+
 /* Counts one more output file, and fails past the limit. */
 bool site_count_output(int *count, GError **error);
 

@@ -5,6 +5,38 @@
 
 #define MOST_CPUS 1024
 #define HOTTEST_SHOWN 10
+#define LONGEST_ERROR 1000
+#define REFUSED "INVALID_ARGUMENT; "
+#define CANNOT_RUN 126 /* exit statuses, as shells give them */
+#define NOT_FOUND 127
+
+/* IREE's tools print some of their errors among their outputs. */
+static char *explain(const Call *call, const GError *cause)
+{
+    g_autoptr(GRegex) status =
+        g_regex_new("^.*[A-Z_]{7}; .*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!call->spawn.out || !g_regex_match(status, call->spawn.out->str, 0, &match))
+        return g_strdup(cause->message);
+    g_autofree char *line = g_match_info_fetch(match, 0);
+    g_autofree char *shown = text_one_line(line, LONGEST_ERROR);
+    return g_strconcat(cause->message, "\n", shown, NULL);
+}
+
+/* A mistake in the command or the set-up says nothing about the model, so it gets no verdict. */
+static bool judge_failure(Trial *trial, int status, const char *message, GError **error)
+{
+    const Run *run = trial->run;
+    if (arg_given(run->args, "input") && strstr(message, REFUSED) && !strstr(message, "; loading "))
+        return fail(error, EINVAL, "an --input does not fit the function: %s",
+                    strstr(message, REFUSED) + strlen(REFUSED));
+    if (run->is_program || (status != CANNOT_RUN && status != NOT_FOUND)) {
+        json_set_text(trial->result, "verdict", site_signal_of(status) ? "killed" : "failed");
+        json_object_set_new(trial->result, "exit", json_integer(status));
+    }
+    return fail_status(error, run->passes_status ? status : 1, "%s%s", message,
+                       runtime_advice(message));
+}
 
 bool trial_call(Step *step, Trial *trial, Call *call, GError **error)
 {
@@ -24,10 +56,8 @@ bool trial_call(Step *step, Trial *trial, Call *call, GError **error)
         json_set_text(trial->result, "verdict", "timeout");
     if (cause->domain != EXIT_STATUS)
         return fail_with(error, &cause);
-    json_set_text(trial->result, "verdict", cause->code > 128 ? "killed" : "failed");
-    json_object_set_new(trial->result, "exit", json_integer(cause->code));
-    return fail_status(error, trial->run->passes_status ? cause->code : 1, "%s%s", cause->message,
-                       runtime_advice(cause->message));
+    g_autofree char *message = explain(call, cause);
+    return judge_failure(trial, cause->code, message, error);
 }
 
 /* Finding out reads a whole module, so the answer is kept. */
@@ -92,11 +122,21 @@ static void rank_dispatches(Step *step, Json *dispatches)
     }
 }
 
+/* Those of the backend's that change what is measured. A program brings its own run-time. */
+static Json *settings_of(const Workspace *ws, const Run *run)
+{
+    const Json *config = run->backend->config;
+    const char *runtime = run->is_program ? NULL : json_get_text(config, "runtime");
+    return json_pack("{ss* ss*}", "runtime", runtime ? workspace_short_path(ws, runtime) : NULL,
+                     "wrapper", json_get_text(config, "wrapper"));
+}
+
 static bool publish(Step *step, Trial *trial, GError **error)
 {
     g_autoptr(Json) result = json_copy(trial->result);
     json_object_del(trial->result, "verdict");
     json_object_update(result, trial->site->facts);
+    json_object_set_new(result, "settings", settings_of(step->plan->ws, trial->run));
     rank_dispatches(step, json_object_get(result, "dispatches"));
     return run_publish(step, trial->run, result, error);
 }

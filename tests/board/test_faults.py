@@ -166,7 +166,7 @@ def test_one_job_at_a_time_however_the_board_is_named(board):
 
 def test_the_runtime_comes_from_the_recipes_build_else_from_the_board(space):
     board = Board(space.use_iree()).configure(runtime="")
-    assert "see `runtime`" in board.refuses(LAYER, *QUICK)
+    assert "see `runtime`" in board.refuses(LAYER, *QUICK) and not results(space)
     assert "on its PATH" in said(space.run("backend", "check", "spacemit_x60", status=1))
     [tool] = RUNTIME.glob("lib/*/site-packages/iree/_runtime_libs/iree-benchmark-module")
     (board.bin / tool.name).symlink_to(tool)

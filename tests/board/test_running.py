@@ -1,12 +1,14 @@
 """What runs, alike on host and on boards."""
 
 import json
+import re
 import struct
 
 import pytest
 from harness import pairs
+from results.samples import table
 
-from board.rig import LAYER, QUICK, artifacts, results, said, script
+from board.rig import LAYER, QUICK, RUNTIME, artifacts, results, said, script
 
 TWO_DISPATCHES = """
 func.func @main(%a: tensor<128x128xf32>, %v: tensor<7xf32>) -> (tensor<128x128xf32>, tensor<7xf32>) {
@@ -30,12 +32,17 @@ def npy(values):
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + struct.pack(f"<{len(values)}f", *values)
 
 
+def variant(backend, *parts):
+    """Of a model's result. The tests' boards have a `runtime`."""
+    return ",".join([*([] if backend == "host" else [f"runtime={RUNTIME.resolve()}"]), *parts]) or "default"
+
+
 def test_a_model_through_the_tree(space, backend):
     space.mount()
     space.sh(f"echo '{LAYER} --repetitions 3 --min-time 0.01' > $M/backends/{backend}/run && cat $M/backends/{backend}/last/wait")
     [result] = results(space)
     [measurement] = result["measurements"]
-    assert (result["verdict"], result["backend"], result["model"], result["variant"]) == ("passed", backend, "layer", "default")
+    assert (result["verdict"], result["backend"], result["model"], result["variant"]) == ("passed", backend, "layer", variant(backend))
     assert (measurement["name"], measurement["unit"], len(measurement["samples"])) == ("layer", "ns", 3)
     assert result["hardware"]["name"] and result["hardware"]["cpu"] and result["hardware"]["cores"] > 0
     assert result["tools"]["iree-benchmark-module"]["version"] == "3.10.0"
@@ -74,7 +81,7 @@ def test_a_program_is_timed_as_often_as_asked(space, backend):
     assert len(elapsed["samples"]) == 3 and min(elapsed["samples"]) >= 0.09e9
 
 
-@pytest.mark.parametrize("body, verdict, cause", [("exit 3", "failed", "status 3"), ("kill -SEGV $$", "killed", "signal 11")])
+@pytest.mark.parametrize("body, verdict, cause", [("exit 255", "failed", "status 255"), ("kill -SEGV $$", "killed", "signal 11")])
 def test_a_failed_program_fails_and_leaves_its_files(space, backend, body, verdict, cause):
     log = said(space.run("run", backend, script(space, f"ulimit -c 0; echo why >note; {body}"), status=1))
     assert cause in log
@@ -93,7 +100,7 @@ def test_pinning(space, backend):
     space.run("run", backend, script(space, "grep Cpus_allowed_list /proc/self/status >cpus"), "--cpus", "0")
     assert (artifacts(space) / "cpus").read_text().split()[1] == "0"
     assert "--task_topology_cpu_ids=0" in said(space.run("run", backend, LAYER, "--cpus", "0", *QUICK))
-    assert [result["variant"] for result in results(space)] == ["cpus=0", "cpus=0"]
+    assert [result["variant"] for result in results(space)] == ["cpus=0", variant(backend, "cpus=0")]
     assert "has no CPU 1000" in said(space.run("run", backend, "program", "--cpus", "0,1000", status=1))
 
 
@@ -115,6 +122,54 @@ def test_two_networks_called_model_are_not_compared(space):
     for name, text in ("square", SQUARE), ("double", SQUARE.replace("mulf", "addf")):
         space.use_iree().run("run", "host", space.put(f"{name}/model.mlir", text), *QUICK)
     assert [result["model"] for result in results(space)] == ["model@square", "model@double"]
+
+
+def test_a_boards_runtime_and_wrapper_make_variants(board):
+    space = board.space
+    [tool] = RUNTIME.glob("lib/*/site-packages/iree/_runtime_libs/iree-benchmark-module")
+    for name in "old", "new":
+        space.put(f"{name}/{tool.name}", tool.read_bytes() + name.encode(), 0o755)
+        board.configure(runtime=name).run(LAYER, *QUICK)
+    board.configure(runtime="new", wrapper="nice -n 1").run(LAYER, *QUICK)
+    rows = table(space.run("results", "compare").stdout)
+    assert {row["variant"]: "another run-time" in row["notes"] for row in rows} == {"runtime=old": False, "runtime=new": True, "runtime=new,wrapper='nice -n 1'": True}
+
+
+def test_models_of_one_name_in_two_directories_are_not_compared(space):
+    for name, text in ("a", SQUARE), ("b", SQUARE.replace("mulf", "addf")):
+        space.use_iree().run("run", "host", space.put(f"{name}/net/net.mlir", text), *QUICK)
+    space.run("run", "host", artifacts(space) / "net.vmfb", *QUICK)
+    rows = table(space.run("results", "compare", "net").stdout)
+    assert [(row["model"], row["job"]) for row in rows] == [("net@a/net", "1"), ("net@b/net", "3")]
+
+
+def test_inputs_that_do_not_fit_are_no_verdict(space, backend):
+    refusal = lambda model, *inputs: said(space.run("run", backend, model, *(f"--input={one}" for one in inputs), *QUICK, status=1))
+    space.put("large.mlir", SQUARE + "// padding\n" * 500_000)
+    assert "square takes 1 input, not 2" in refusal("large.mlir", "3xf32=1", "3xf32=1")
+    assert "does not fit the function: input0 shape dimension 0 mismatch" in refusal("large.mlir", "4xf32=1")
+    assert "does not fit the function" in refusal(LAYER, "nonsense", "1")
+    assert not results(space)
+
+
+def test_a_module_that_does_not_load_says_why(space, backend):
+    assert "FlatBuffer data is not present" in said(space.run("run", backend, space.put("m.vmfb", "junk"), status=1))
+
+
+def test_check_sees_elements_in_the_wrong_place(space, backend):
+    space.put("reversed.mlir", "func.func @square(%x: tensor<3xf32>) -> tensor<3xf32> {\n%y = stablehlo.reverse %x, dims = [0] : tensor<3xf32>\nreturn %y : tensor<3xf32>\n}")
+    space.put("same.mlir", "func.func @square(%x: tensor<3xf32>) -> tensor<3xf32> { return %x : tensor<3xf32> }")
+    assert "values differ" in said(space.run("run", backend, "reversed.mlir", "--check", "--reference", "same.mlir", *QUICK, status=1))
+
+
+def test_check_varies_each_type_alike(space):
+    types = [f"tensor<2x100x{element}>" for element in ("f32", "f16", "bf16", "i8", "i16", "i32")]
+    names = [f"%a{number}" for number in range(len(types))]
+    space.use_iree().put("m.mlir", f"func.func @f({', '.join(map(': '.join, zip(names, types)))}) -> ({', '.join(types)}) {{ return {', '.join(names)} : {', '.join(types)} }}")
+    space.run("run", "host", "m.mlir", "--check", *QUICK)
+    lines = re.findall("^2x100x.*=(.*)", (artifacts(space) / "outputs.txt").read_text(), re.M)
+    levels = set(range(1, 17))
+    assert [set(map(float, re.findall("[0-9.]+", line))) for line in lines] == [{level / 16 for level in levels}] * 3 + [levels] * 2 + [{1}]
 
 
 def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
@@ -179,11 +234,20 @@ def test_what_merlins_samples_print_becomes_the_result(space):
     ("/bin/true --check", "is for models"),
     ("/bin/true --file gone", "does not exist"),
     ("/bin/true --file /usr/bin/true", "two files"),
+    (f"{LAYER} --input 1x256xf32=2", "layer takes 2 inputs, not 1; give one --input for each, such as --input 1x256xf32=1 --input 256x128xf32=1"),
+    (f"{LAYER} --function layr", "did you mean 'layer'"),
+    ("/bin/true --min-time 1", "is for models"),
+    ("crlf", "CRLF"),
+    ("m.vmfb --sweep iree-opt-level=O0,O3", "--sweep is for compiling"),
+    ("m.vmfb --hw RVV,scalar --target spacemit_x60", "a list in --hw is for compiling"),
+    ("m.vmfb --iree-compile-arg=--x", "is for compiling"),
+    ("m.vmfb --target hots", "did you mean 'host'"),
     ("m.vmfb --dispatches", "model's source"),
     ("m.vmfb --check", "--reference"),
 ])
 def test_mistakes_fail_the_write(iree, line, reason):
     iree.put("m.vmfb", "x")
+    iree.put("crlf", "#!/bin/sh\r\ntrue\r\n")
     assert reason in iree.refused("backends/host/run", line)
 
 

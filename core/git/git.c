@@ -49,13 +49,14 @@ static Json *gitlinks(const char *git_directory, const char *gitmodules, GError 
     if (git_repository_open_bare(&repository, git_directory) != 0 ||
         git_revparse_single(&tree, repository, "HEAD^{tree}") != 0 ||
         git_config_open_ondisk(&config, gitmodules) != 0 ||
-        git_config_iterator_glob_new(&paths, config, "^submodule\\..*\\.path$") != 0) {
+        git_config_iterator_new(&paths, config) != 0) {
         fail_git(git_directory, error);
         return NULL;
     }
     Json *links = json_object();
     for (git_config_entry *entry = NULL; git_config_next(&entry, paths) == 0;)
-        add_gitlink(links, (const git_tree *)tree, entry->value);
+        if (g_pattern_match_simple("submodule.*.path", entry->name)) /* its own glob leaks */
+            add_gitlink(links, (const git_tree *)tree, entry->value);
     return links;
 }
 

@@ -17,6 +17,7 @@ IDENTITY = {f"GIT_{who}_{what}": value for who in ("AUTHOR", "COMMITTER") for wh
 PROJECT = {
     "CMakeLists.txt": """cmake_minimum_required(VERSION 3.20)
 project(small C)
+option(IREE_ENABLE_RUNTIME_TRACING "" OFF)
 add_executable(hello hello.c)
 install(TARGETS hello)
 if(NOT CMAKE_CROSSCOMPILING)

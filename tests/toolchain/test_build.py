@@ -41,6 +41,12 @@ def test_from_touch_to_a_compiler(project):
     assert status(project, "gemmini")["built"] == "no"
 
 
+def test_tracing_does_not_outlast_its_option(project):
+    for words, value in (["--enable-tracy"], "ON"), ([], "OFF"):
+        project.run("build", *words)
+        assert f"IREE_ENABLE_RUNTIME_TRACING:BOOL={value}\n" in (project.root / TREE / "CMakeCache.txt").read_text()
+
+
 def test_clean_keeps_only_the_ccache(project):
     project.run("build")
     stale = project.put(f"{TREE}/stale", "")

@@ -1,5 +1,6 @@
 #include "targets/toolchain/build/configure.h"
 
+#define CACHE_LIMIT (16 << 20)
 #define FRAMES "-fno-omit-frame-pointer"
 #define DEBUG_INFO FRAMES " -fdebug-types-section -gz=none"
 #define RELEASE                                              \
@@ -32,6 +33,7 @@ static const Group groups[] = {
 
     /* Higher modes crash on RISC-V. */
     {"tracy", WORDS("IREE_ENABLE_RUNTIME_TRACING=ON", "IREE_TRACING_MODE=1")},
+    {"no more tracy", WORDS("IREE_ENABLE_RUNTIME_TRACING=OFF")},
     {"cross tracing", WORDS("TRACY_NO_POINTER_COMPRESSION=ON")},
     {"cross", WORDS("IREE_HOST_BIN_DIR={host_tree}/install/bin")},
 
@@ -97,6 +99,14 @@ static Args *values_of(Workspace *ws, const Settings *settings, const Places *pl
     return values;
 }
 
+/* CMake remembers --enable-tracy, and every later timing would include the tracing. */
+static bool is_traced(const Args *args, const Places *places)
+{
+    g_autofree char *path = path_join(places->tree, "CMakeCache.txt");
+    g_autoptr(GString) cache = arg_flag(args, "clean") ? NULL : file_read(path, CACHE_LIMIT, NULL);
+    return cache && strstr(cache->str, "\nIREE_ENABLE_RUNTIME_TRACING:BOOL=ON\n");
+}
+
 List *configure_command(const Args *args, const Settings *settings, const Places *places)
 {
     bool cross = !settings->is_host, tracy = arg_flag(args, "enable-tracy");
@@ -105,6 +115,7 @@ List *configure_command(const Args *args, const Settings *settings, const Places
         bool applies;
     } order[] = {
         {"first", true},
+        {"no more tracy", !tracy && !streq(settings->config, "trace") && is_traced(args, places)},
         {settings->config, true},
         {"cross tracing", cross && streq(settings->config, "trace")},
         {"tracy", tracy},

@@ -35,6 +35,11 @@ Json *chipyard_own_json(Chipyard *cy, Json *json)
     return chipyard_own(cy, json, drop_json);
 }
 
+Json *chipyard_read_json(Chipyard *cy, const char *path)
+{
+    return chipyard_own_json(cy, json_read_file(path, NULL));
+}
+
 const char *chipyard_text(Chipyard *cy, const char *format, ...)
 {
     va_list arguments;
@@ -64,6 +69,12 @@ const char *chipyard_short(const Chipyard *cy, const char *path)
 {
     const char *below = path_below(path, cy->root);
     return !below ? path : *below ? below : "chipyard";
+}
+
+const char *chipyard_private_path(Chipyard *cy, const char *name)
+{
+    g_autofree char *directory = repo_git_directory(cy->root);
+    return chipyard_watch(cy, chipyard_text(cy, "%s/%s", directory ? directory : cy->root, name));
 }
 
 Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause)
@@ -134,20 +145,12 @@ bool chipyard_locate(Chipyard *cy, const Args *args, GError **error)
 Chipyard *chipyard_for_plan(Plan *plan, GError **error)
 {
     Chipyard *cy = plan_own(plan, chipyard_new(plan->ws), (GDestroyNotify)chipyard_free);
+    cy->is_in_job = plan->job != NULL;
     const char *recipe = arg_text(plan->args, "backend") ? arg_text(plan->args, "backend")
                                                          : arg_text(plan->args, "recipe");
     if (recipe && !chipyard_choose(cy, recipe, error))
         return NULL;
     return streq(cy->mode, "board") || chipyard_locate(cy, plan->args, error) ? cy : NULL;
-}
-
-bool plan_tolerate(Plan *plan, GError **cause, GError **error)
-{
-    if (!plan->dry || !g_error_matches(*cause, FAILURE, ENOENT))
-        return fail_with(error, cause);
-    plan_note(plan, "warning: %s", (*cause)->message);
-    g_clear_error(cause);
-    return true;
 }
 
 bool plan_require_file(Plan *plan, const char *path, const char *advice, GError **error)
@@ -208,8 +211,7 @@ void chipyard_unhold(Plan *plan, const Chipyard *cy, int locks)
 
 static bool open_lock(Chipyard *cy, GError **error)
 {
-    g_autofree char *directory = repo_git_directory(cy->root);
-    g_autofree char *path = path_join(directory ? directory : cy->root, ".merlinfs.lock");
+    const char *path = chipyard_private_path(cy, ".merlinfs.lock");
     cy->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     return cy->lock >= 0 || fail_errno(error, "cannot lock %s", path);
 }

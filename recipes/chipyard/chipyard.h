@@ -5,6 +5,7 @@
 #include "core/run/step.h"
 #include "recipes/chipyard/witness.h"
 #include "recipes/recipe.h"
+#include "targets/toolchain/supplies.h"
 
 #define FIRESIM "sims/firesim"
 #define DEPLOY FIRESIM "/deploy"
@@ -17,6 +18,7 @@ typedef struct {
     const Yaml *recipe;   /* likewise */
     const char *mode;     /* likewise */
     Witnesses *witnesses; /* if set, learns of every path that is made below */
+    bool is_in_job;       /* and so may leave notes in the checkout */
     Fd lock;
     GPtrArray *owned;
 } Chipyard;
@@ -47,10 +49,14 @@ Chipyard *chipyard_for_plan(Plan *plan, GError **error);
 /* What these give lives as long as the Chipyard. */
 void *chipyard_own(Chipyard *cy, void *data, void (*destroy)(void *));
 Json *chipyard_own_json(Chipyard *cy, Json *json);
+Json *chipyard_read_json(Chipyard *cy, const char *path); /* NULL if it cannot be read */
 const char *chipyard_text(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *chipyard_path(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *chipyard_watch(Chipyard *cy, const char *absolute_path);
 const char *chipyard_short(const Chipyard *cy, const char *path);
+
+/* Where merlinfs keeps a file of its own about the checkout, out of sight of `git status`. */
+const char *chipyard_private_path(Chipyard *cy, const char *name);
 
 /* A finding of `standing` that gives the error's message, and frees the error. */
 Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause);
@@ -58,8 +64,7 @@ Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause);
 /* FireSim and Chipyard's makefiles paste paths and names into shells unquoted. */
 bool check_unquoted(const char *what, const char *text, GError **error);
 
-/* Takes `cause`. A dry run makes a note of what is missing, and goes on. */
-bool plan_tolerate(Plan *plan, GError **cause, GError **error);
+/* A dry run only warns of it. */
 bool plan_require_file(Plan *plan, const char *path, const char *advice, GError **error);
 
 /* `argv` with Chipyard's env.sh loaded. The list belongs to the Chipyard. */

@@ -5,6 +5,7 @@
 #include "recipes/chipyard/firesim/configure.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/firesim/stage.h"
+#include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/checkout.h"
 #include "recipes/chipyard/git/pins.h"
@@ -98,14 +99,14 @@ static const Option path_options[] = {
     {"path", OPTION_INPUT, POSITIONAL | REQUIRED, "PATH", "the top of a Chipyard checkout"}, {0}};
 
 static const Option build_sim_options[] = {
-    {"sim", OPTION_TEXT, .value = "vcs|verilator", .help = "instead of the recipe's simulator",
+    {"sim", OPTION_TEXT, .value = "SIM", .help = "instead of the recipe's simulator",
      .choices = WORDS("vcs", "verilator")},
     {0},
 };
 
 static const Option all_options[] = {
-    {"sim", OPTION_TEXT, .value = "vcs|verilator|firesim",
-     .help = "only the steps for this simulator", .choices = WORDS("vcs", "verilator", "firesim")},
+    {"sim", OPTION_TEXT, .value = "SIM", .help = "only the steps for this simulator",
+     .choices = WORDS("vcs", "verilator", "firesim")},
     {0},
 };
 

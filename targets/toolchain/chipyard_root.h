@@ -4,6 +4,7 @@
 
 #include "core/op/workspace.h"
 
+#define CHIPYARD_SYSROOT ".conda-env/riscv-tools/riscv64-unknown-elf"
 #define CHIPYARD_VARIABLE "CHIPYARD_ROOT"
 #define CHIPYARD_CONFIG ".chipyard_config.json"
 

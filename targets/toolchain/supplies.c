@@ -105,9 +105,9 @@ char *supply_host_tree(const Workspace *ws, const char *config, bool with_plugin
     return NULL;
 }
 
-bool supply_check(Plan *plan, GError **lack, GError **error)
+bool plan_tolerate(Plan *plan, GError **lack, GError **error)
 {
-    if (*lack && !plan->dry)
+    if (*lack && !(plan->dry && g_error_matches(*lack, FAILURE, ENOENT)))
         return fail_with(error, lack);
     if (*lack)
         plan_note(plan, "warning: %s", (*lack)->message);

@@ -25,6 +25,7 @@ defaultBranch = main
 GIT_ENV = {"PATH": "/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
 NAME = "u250_opu"
 QUINTUPLET = "xilinx_alveo_u250-firesim-FireSim-FireSimOPUV128D64Config-BaseU250Config"
+MODULE = "build/compiled_models/mlp/saturn_opu_OPU_mlp.q.int8/mlp.q.int8.vmfb"
 GOOD_ROWS = "Model: mlp, Variant: OPU\nCSV, mlp, OPU, 100, 300, 0, 0, 0, 200\nCYC, begin\nCYC, 0, cold, 5, 1\nCYC, 1, hot, 70, 2\nCYC, end\n"
 HANG = "[dn] o=0 sym=first wg_count=1,1,1\n[dc] o=0 wg=0,0,0 cyc=9 ret=0\n[dn] o=1 sym=stuck_matmul wg_count=1,1,1\n"
 
@@ -185,8 +186,13 @@ class Lab:
         write(self.space.root, {"build/firesim-merlin-release/install/bin/iree-benchmark-module": self.upstream.runtime})
         return self
 
+    def with_model(self):
+        self.space.put(MODULE, "1234")
+        return self.with_runtime()
+
     def habits(self, words=""):
-        (self.space.home / "habits").write_text(words)
+        """In one step, since a stand-in that found the file empty would pass every gate."""
+        self.space.put(self.space.home / "habits.new", words).rename(self.space.home / "habits")
 
     def program(self, name="bench", text=GOOD_ROWS, code=0, march="rv64gc"):
         """A bare-metal ELF that prints the text and exits with the code, or hangs if that is -1."""

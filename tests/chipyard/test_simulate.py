@@ -104,6 +104,20 @@ def test_max_cycles_and_another_entry(fpga):
     assert "did you mean 'other'" in fpga.fails("run", "opu", "hang", "--hw-config", "othr")
 
 
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda lab: write(lab.root, {"generators/saturn/Saturn.scala": "class Faster "}), "Saturn.scala has been edited"),
+        (lambda lab: lab.recipe("opu", build={"platform_config_args": {"fpga_frequency": 50, "build_strategy": "AREA"}}), "build settings have changed"),
+    ],
+)
+def test_a_stale_bitstream_runs_only_by_name(fpga, change, why):
+    change(fpga)
+    assert why in fpga.fails("run", "opu", fpga.program()) and fpga.calls() == ["buildbitstream"]
+    fpga.do("run", "opu", "bench", "--hw-config", NAME)
+    assert why in fpga.space.status()["warning"] and fpga.standing()["build-bitstream"] == "stale"
+
+
 def test_a_recipe_s_vector_length_is_not_another_entry_s(fpga):
     fpga.recipe("other", build=OTHER, vlen=256)
     assert "+zvl128b" in fpga.fails("run", "other", fpga.program(march="rv64gcv_zvl256b"), "--hw-config", NAME)

@@ -3,17 +3,17 @@
 import json
 import os
 import shutil
+import signal
 import tarfile
 import time
 
 import pytest
 import yaml
-from chipyard.rig import HARDWARE, NAME, QUINTUPLET, write
+from chipyard.rig import HARDWARE, MODULE, NAME, QUINTUPLET, write
 from harness import eventually, needs_shared
 
 STEPS = ["build-firemarshal", "configure-firesim", "build-bitstream", "register-hwdb", "stage-workload", "run-workload"]
 KINDS = ["build", "build_recipes", "hwdb", "runtime"]
-MODULE = "build/compiled_models/mlp/saturn_opu_OPU_mlp.q.int8/mlp.q.int8.vmfb"
 
 
 def texts(lab):
@@ -29,7 +29,7 @@ def children(lab, job="last"):
 
 
 def test_the_seed_s_steps_and_then_plain_firesim(lab):
-    lab.with_runtime().space.put(MODULE, "1234")
+    lab.with_model()
     for step in STEPS[:-1]:
         assert lab.status()["next"].split()[2] == step
         lab.do(step, *([] if step == "build-firemarshal" else ["opu"]))
@@ -43,8 +43,7 @@ def test_the_seed_s_steps_and_then_plain_firesim(lab):
 
 
 def test_all_does_only_what_is_missing_or_stale(lab):
-    space = lab.with_runtime().space.mount()
-    space.put(MODULE, "1234")
+    space = lab.with_model().space.mount()
     space.sh("touch $M/chipyard/opu/all && cat $M/chipyard/opu/last/wait")
     assert children(lab) == STEPS and {lab.standing()[step] for step in STEPS} == {"done"}
     assert lab.results(space.job()["children"][-1])[0]["measurements"][0]["mean"] == 4
@@ -70,7 +69,7 @@ def test_a_directory_that_is_open_when_the_mount_ends_is_no_leak(space):
 
 
 def test_a_step_under_way_is_shown_and_not_started_again(lab):
-    space = lab.space.mount()
+    space = lab.with_model().space.mount()
     lab.habits("wait-place_design wait-bitstream")
     build = space.write("chipyard/opu/build-bitstream", "--label night")
     eventually(lambda: lab.status()["build-bitstream"].startswith("running: place_design, "), 90)
@@ -81,13 +80,51 @@ def test_a_step_under_way_is_shown_and_not_started_again(lab):
     eventually(lambda: lab.log(build).count("phys_opt_design") == 2)
     assert space.status(build)["stage"] == "route_design"
     lab.habits()
-    assert space.finish(chain) == "failed" and lab.calls() == ["buildbitstream"]
-    assert lab.standing()["register-hwdb"] == "done" and "build --profile firesim" in lab.status()["stage-workload"]
-    assert lab.standing()["run-workload"] == "to do"
+    assert space.finish(chain) == "done" and lab.calls() == ["buildbitstream", "infrasetup", "runworkload"]
+
+
+def test_all_finds_what_staging_lacks_before_it_starts_anything(lab):
+    space = lab.space.mount()
+    assert "runtime=PATH" in space.refused("chipyard/opu/all", "--label x")
+    lab.program("build/firesim-merlin-release/install/bin/iree-benchmark-module")
+    assert "no model is compiled" in lab.fails("all", "opu")
+    space.put(MODULE, (space.root / lab.program(march="rv64gcv_zvl256b")).read_bytes())
+    assert "256 bits" in lab.fails("all", "opu")
+    space.put(MODULE, "1234")
+    assert "is for bare metal" in space.refused("chipyard/opu/all", "--label x")
+    assert "is for bare metal" in lab.do("all", "opu", "--dry-run").stdout
+    assert "is for bare metal" in lab.fails("all", "opu", "--after", lab.start("validate", "opu"))
+    assert not space.calls()
+
+
+def test_status_shows_the_edits_that_the_last_scan_found(fpga):
+    fpga.space.mount()
+    saturn = fpga.root / "generators/saturn"
+    assert "edits as of 20" in fpga.status()["checkout"]
+    write(saturn, {"Saturn.scala": "class Faster "})
+    assert "# build-bitstream" in fpga.do("all", "opu", "--dry-run").stdout
+    fpga.do("validate", "opu")
+    assert fpga.status()["build-bitstream"] == "stale: generators/saturn/Saturn.scala has been edited"
+    fpga.git(saturn, "checkout", ".")
+    assert "has changed again" in fpga.status()["build-bitstream"]
+    fpga.do("validate", "opu")
+    assert fpga.standing()["build-bitstream"] == "done"
+
+
+def test_all_sees_nested_submodules_and_takes_no_failed_scan_for_clean(lab):
+    saturn = lab.root / "generators/saturn"
+    lab.git(saturn, "submodule", "update", "--init")
+    lab.do("build-sim", "gem")
+    assert "nothing to do" in lab.do("all", "gem", "--dry-run").stdout
+    write(saturn, {"nested/src/main/scala/output/Port.scala": "class Port "})
+    lab.do("all", "gem")
+    assert children(lab) == ["build-sim"]
+    write(lab.root, {".git/index": "junk"})
+    assert "git status failed" in lab.fails("all", "gem")
 
 
 def test_a_chain_and_a_touch_share_one_build(lab):
-    lab.habits("wait-chisel")
+    lab.with_model().habits("wait-chisel")
     chain = lab.start("all", "opu")
     eventually(lambda: lab.status()["build-bitstream"].startswith("running: chisel"), 90)
     assert lab.start("build-bitstream", "opu") in lab.space.job(chain)["children"]
@@ -134,7 +171,7 @@ def test_work_by_hand_counts(lab):
 
 
 def test_work_under_way_by_hand_is_shown_and_left_alone(lab):
-    lab.space.mount()
+    lab.with_model().space.mount()
     lab.do("configure-firesim", "opu")
     lab.habits("wait-place_design")
     manager = lab.begin_by_hand("buildbitstream")
@@ -306,6 +343,54 @@ def test_a_wrong_overlay_leaves_the_staged_workload(fpga):
     assert fpga.results()[0]["measurements"][0]["mean"] == 200
 
 
+@pytest.mark.parametrize("mishap", ["marshal fails", "copying fails", "cancelled", "killed"])
+def test_a_failed_staging_leaves_the_last_workload(fpga, mishap):
+    space = fpga.with_model().space
+    fpga.do("stage-workload", "opu")
+    space.put("new/run.sh", "#!/bin/sh\n")
+    if mishap == "copying fails":
+        (space.root / "new/link").symlink_to("nowhere")
+    fpga.habits("bad-marshal" if mishap == "marshal fails" else "wait-marshal")
+    job = fpga.start("stage-workload", "opu", "new")
+    if "fails" not in mishap:
+        eventually(lambda: len(fpga.calls("marshal build")) == 2)
+    if mishap == "cancelled":
+        space.run("jobs", "cancel", job)
+    if mishap == "killed":
+        for pid in space.processes("merlinfs-job"):
+            os.kill(pid, signal.SIGKILL)
+        assert space.finish(job) == "lost"
+        fpga.habits("bad-marshal")
+        job = fpga.start("stage-workload", "opu", "new")
+    assert space.finish(job) != "done"
+    fpga.do("run-workload", "opu")
+    assert fpga.results()[0]["measurements"][0]["mean"] == 4 and not list(fpga.root.rglob(".merlinfs-previous"))
+
+
+def test_a_workload_whose_module_was_compiled_again_does_not_run(fpga):
+    fpga.with_model().habits("wait-marshal")
+    job = fpga.start("stage-workload", "opu")
+    eventually(lambda: fpga.calls("marshal build"))
+    fpga.space.put(MODULE, "123456")
+    fpga.habits()
+    assert fpga.space.finish(job) == "done"
+    advice = fpga.fails("run-workload", "opu")
+    assert f"{MODULE} has changed" in advice
+    fpga.space.sh(advice.split("`")[1])
+    (fpga.space.root / MODULE).unlink()
+    fpga.do("run-workload", "opu")
+    assert fpga.results()[0]["measurements"][0]["mean"] == 6
+
+
+def test_only_the_overlay_s_own_script_counts_however_it_was_saved(fpga):
+    script = "\ufeff#!/bin/sh\r\necho CSV, one, v, 7, 0, 0, 0, 0, 7\r\nexit 0\r\n"
+    fpga.space.put("one/scripts/run.sh", script)
+    assert "has nothing to run" in fpga.fails("stage-workload", "opu", "one")
+    fpga.do("stage-workload", "opu", "one/scripts/run.sh")
+    fpga.do("run-workload", "opu")
+    assert fpga.results()[0]["measurements"][0]["mean"] == 7
+
+
 def test_all_refuses_a_simulator_that_the_recipe_lacks(lab):
     assert "no steps for firesim" in lab.fails("all", "gem", "--sim", "firesim")
     assert "no steps for vcs" in lab.fails("all", "opu", "--sim", "vcs")
@@ -318,7 +403,7 @@ def test_staging_says_what_is_missing(lab):
     assert "is for bare metal" in lab.fails("stage-workload", "opu")
     lab.space.run("backend", "config", "opu", "runtime", lab.upstream.runtime)
     assert "nothing to run" in lab.fails("stage-workload", "opu")
-    assert lab.standing()["stage-workload"] == "failed" and not lab.calls("marshal ")
+    assert not lab.calls("marshal ") and not (lab.deploy / "workloads").exists()
 
 
 def test_firemarshal_gets_its_submodules(lab):

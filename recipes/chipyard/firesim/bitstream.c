@@ -1,8 +1,8 @@
 #include "recipes/chipyard/firesim/bitstream.h"
 
+#include "recipes/chipyard/firesim/build_log.h"
 #include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/hwdb.h"
-#include "recipes/chipyard/firesim/stages.h"
 #include "recipes/chipyard/git/sources.h"
 
 #define WATCHED_BUILDS 8
@@ -70,7 +70,7 @@ const char *bitstream_record_path(Chipyard *cy, const char *tarball)
 
 const Json *bitstream_record(Chipyard *cy, const char *tarball)
 {
-    return chipyard_own_json(cy, json_read_file(bitstream_record_path(cy, tarball), NULL));
+    return chipyard_read_json(cy, bitstream_record_path(cy, tarball));
 }
 
 Json *bitstream_settings(const Design *design)
@@ -90,6 +90,13 @@ bool bitstream_has_other_settings(const Design *design, const Json *record)
     return record && !json_equal(settings, json_object_get(record, "settings"));
 }
 
+const char *bitstream_change(const Design *design, const Json *record, bool scan)
+{
+    return bitstream_has_other_settings(design, record)
+               ? "the recipe's build settings have changed"
+               : sources_difference(design->cy, record, scan);
+}
+
 Finding bitstream_under_way(const Design *design)
 {
     Chipyard *cy = design->cy;
@@ -99,10 +106,10 @@ Finding bitstream_under_way(const Design *design)
         return (Finding){STEP_TO_DO};
     g_autoptr(GString) end = file_read_end(log, LOG_READ);
     g_auto(GStrv) lines = g_strsplit(end->str, "\n", -1);
-    Stages stages = {0};
+    BuildLog read = {0};
     FOR_EACH_WORD (line, lines)
-        stages_read_line(&stages, line);
-    return by_hand_finding(cy, log, stages.name);
+        build_log_read_line(&read, line);
+    return by_hand_finding(cy, log, read.stage);
 }
 
 Finding bitstream_inspect(const Design *design, bool scan)
@@ -118,10 +125,7 @@ Finding bitstream_inspect(const Design *design, bool scan)
     if (!tarball)
         return (Finding){STEP_TO_DO};
     const Json *record = bitstream_record(cy, tarball);
-    const char *change = bitstream_has_other_settings(design, record)
-                             ? "the recipe's build settings have changed"
-                         : record ? sources_difference(cy, record, scan)
-                                  : NULL;
+    const char *change = record ? bitstream_change(design, record, scan) : NULL;
     if (change)
         return (Finding){STEP_STALE, change, file_time(tarball)};
     return (Finding){STEP_DONE,

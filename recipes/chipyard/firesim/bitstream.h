@@ -22,6 +22,9 @@ const Json *bitstream_record(Chipyard *cy, const char *tarball);
 Json *bitstream_settings(const Design *design);
 bool bitstream_has_other_settings(const Design *design, const Json *record);
 
+/* What is different now from what the record has, or NULL; `scan` as for sources_difference(). */
+const char *bitstream_change(const Design *design, const Json *record, bool scan);
+
 /* Running if someone is building it by hand. */
 Finding bitstream_under_way(const Design *design);
 

@@ -4,8 +4,8 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "recipes/chipyard/firesim/bitstream.h"
+#include "recipes/chipyard/firesim/build_log.h"
 #include "recipes/chipyard/firesim/preflight.h"
-#include "recipes/chipyard/firesim/stages.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
 
@@ -18,19 +18,19 @@ typedef struct {
     Json *files[CONFIG_KINDS];
     Farm farm;
     const char *time;
-    Stages stages;
+    BuildLog log;
 } Build;
 
 /* Vivado takes hours, during which others may elaborate and run. */
 static void read_line(Step *step, const char *line)
 {
     Build *build = step->data;
-    Stages before = build->stages;
-    stages_read_line(&build->stages, line);
-    if (build->stages.is_in_vivado && !before.is_in_vivado)
+    BuildLog before = build->log;
+    build_log_read_line(&build->log, line);
+    if (build->log.is_in_vivado && !before.is_in_vivado)
         chipyard_lock(step, build->design->cy, LOCK_VIVADO, NULL);
-    if (build->stages.name != before.name)
-        step_set_stage(step, build->stages.name);
+    if (build->log.stage != before.stage)
+        step_set_stage(step, build->log.stage);
 }
 
 /* Now, or the next second that no build has. */
@@ -55,7 +55,7 @@ static Words build_command(Plan *plan, Build *build)
 static bool explain(Step *step, const Build *build, const GError *cause, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(bitstream_path(build->design, build->time));
-    const char *outcome = build->stages.outcome;
+    const char *outcome = build->log.outcome;
     step_fact(step, "outcome", outcome ? outcome : "failed");
     if (streq(outcome, MISSED_TIMING))
         return fail(

@@ -1,4 +1,4 @@
-#include "recipes/chipyard/firesim/stages.h"
+#include "recipes/chipyard/firesim/build_log.h"
 
 #define RELAYED "] out: "
 
@@ -32,15 +32,15 @@ static const struct {
     {"ERROR: bitstream generation failed", "bitstream generation failed"},
 };
 
-void stages_read_line(Stages *stages, const char *line)
+void build_log_read_line(BuildLog *log, const char *line)
 {
     if (strstr(line, RELAYED))
         line = strstr(line, RELAYED) + strlen(RELAYED);
-    for (size_t i = 0; !stages->outcome && i < G_N_ELEMENTS(failures); i++)
+    for (size_t i = 0; !log->outcome && i < G_N_ELEMENTS(failures); i++)
         if (g_str_has_prefix(line, failures[i].sign))
-            stages->outcome = failures[i].outcome;
-    for (size_t i = stages->passed; !stages->outcome && i < G_N_ELEMENTS(signs); i++)
+            log->outcome = failures[i].outcome;
+    for (size_t i = log->passed; !log->outcome && i < G_N_ELEMENTS(signs); i++)
         if (signs[i].anywhere ? strstr(line, signs[i].sign) != NULL
                               : g_str_has_prefix(line, signs[i].sign))
-            *stages = (Stages){i + 1, signs[i].name, i >= FIRST_VIVADO_STAGE};
+            *log = (BuildLog){i + 1, signs[i].name, i >= FIRST_VIVADO_STAGE};
 }

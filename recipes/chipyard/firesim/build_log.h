@@ -9,9 +9,9 @@
 /* Zeroed, it is at the beginning. */
 typedef struct {
     size_t passed;
-    const char *name;    /* of the stage; NULL before the first */
+    const char *stage;   /* NULL before the first */
     bool is_in_vivado;   /* which works on a copy of the sources */
     const char *outcome; /* if Vivado has failed */
-} Stages;
+} BuildLog;
 
-void stages_read_line(Stages *stages, const char *line);
+void build_log_read_line(BuildLog *log, const char *line);

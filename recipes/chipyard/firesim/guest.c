@@ -25,6 +25,12 @@ Guest *guest_new(Plan *plan, Experiment *experiment, const char *workload)
     return guest;
 }
 
+const char *guest_command(const Design *design)
+{
+    const char *command = yaml_text(design->workload, "command");
+    return command ? command : GUEST_SCRIPT;
+}
+
 char *guest_find_runtime(Words places, GError **error)
 {
     g_autofree char *unfit = NULL;

@@ -21,6 +21,9 @@ typedef struct {
 
 Guest *guest_new(Plan *plan, Experiment *experiment, const char *workload);
 
+/* What the recipe has Linux run once it has booted. */
+const char *guest_command(const Design *design);
+
 /* An iree-benchmark-module for RISC-V Linux, at one of these or in its bin/. Fails with ENOENT. */
 char *guest_find_runtime(Words places, GError **error);
 

@@ -1,15 +1,17 @@
 sources += files(
   'bitstream.c',
   'build.c',
+  'build_log.c',
   'by_hand.c',
   'config.c',
   'configure.c',
   'design.c',
   'guest.c',
   'hwdb.c',
+  'overlay.c',
   'preflight.c',
   'simulate.c',
   'stage.c',
-  'stages.c',
+  'staged.c',
   'workload.c',
 )

@@ -207,7 +207,30 @@ static bool describe_hardware(const Simulation *simulation, GError **error)
     return true;
 }
 
-/* infrasetup builds the driver from the checkout as it is now. */
+/* infrasetup builds the driver from the checkout as it is now, and the timings of old hardware
+ * would pass for those of the new. Whoever names an entry means that very bitstream. */
+static bool check_fresh(Step *step, const Simulation *simulation, GError **error)
+{
+    const Design *design = simulation->design;
+    const Json *hardware = simulation->experiment->hardware;
+    if (!streq(json_get_text(hardware, "commits_of"), "bitstream"))
+        return true;
+    const char *change = streq(simulation->entry, design->name)
+                             ? bitstream_change(design, hardware, true)
+                             : sources_difference(design->cy, hardware, true);
+    if (change && !arg_given(step->plan->args, "hw-config"))
+        return fail(error, ESTALE,
+                    "since the bitstream was built, %s; run `merlinfs chipyard build-bitstream %s` "
+                    "and `register-hwdb`, or give --hw-config %s to run on it as it is",
+                    change, design->cy->name, simulation->entry);
+    if (change)
+        step_fact(step, "warning",
+                  chipyard_text(design->cy,
+                                "since the bitstream was built, %s; its driver may not match",
+                                change));
+    return true;
+}
+
 static bool flash(Step *step, GError **error)
 {
     Simulation *simulation = step->data;
@@ -221,11 +244,8 @@ static bool flash(Step *step, GError **error)
                     "a simulation that was started by hand is on the FPGA, as process %d; wait "
                     "for it, or run `firesim kill`",
                     other);
-    const char *change = sources_difference(cy, simulation->experiment->hardware, false);
-    if (change)
-        step_fact(step, "warning",
-                  chipyard_text(cy, "since the bitstream was built, %s; its driver may not match",
-                                change));
+    if (!check_fresh(step, simulation, error))
+        return false;
     Spawn spawn = task(step->plan, simulation, "infrasetup");
     bool flashed = run_task(step, &spawn, "infrasetup", error);
     simulation->may_be_running = !step_check_stop(NULL);

@@ -1,10 +1,6 @@
-/* A recipe's standing workload: `stage-workload` and `run-workload`. */
+/* `stage-workload`, which replaces a recipe's standing workload whole or not at all. */
 #pragma once
 
-#include "recipes/chipyard/firesim/design.h"
+#include "core/run/plan.h"
 
 bool plan_stage(Plan *plan, const Args *args, GError **error);
-bool plan_run_workload(Plan *plan, const Args *args, GError **error);
-
-Finding stage_inspect(const Design *design, bool scan);
-Finding run_workload_inspect(const Design *design);

@@ -1,20 +1,22 @@
 #include "recipes/chipyard/firesim/workload.h"
 
 #include "core/base/yaml_edit.h"
+#include "core/store/outdir.h"
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/run/uartlog.h"
 
 #define BASE "br-base"
+#define WORKLOADS DEPLOY "/workloads"
 #define IMAGES MARSHAL "/images/firechip"
 
 const char *workload_directory(Chipyard *cy, const char *name)
 {
-    return chipyard_path(cy, DEPLOY "/workloads/%s", name);
+    return chipyard_path(cy, WORKLOADS "/%s", name);
 }
 
 const char *workload_file(Chipyard *cy, const char *name)
 {
-    return chipyard_path(cy, DEPLOY "/workloads/%s.json", name);
+    return chipyard_path(cy, WORKLOADS "/%s.json", name);
 }
 
 bool workload_remove(Chipyard *cy, const char *name, GError **error)
@@ -22,6 +24,30 @@ bool workload_remove(Chipyard *cy, const char *name, GError **error)
     return file_remove_tree(workload_file(cy, name), error) &&
            file_remove_tree(workload_directory(cy, name), error) &&
            file_remove_tree(chipyard_path(cy, IMAGES "/%s", name), error);
+}
+
+/* The image too, since FireMarshal may only add to one that exists. */
+bool workload_set_aside(Chipyard *cy, const char *name, GError **error)
+{
+    const char *workloads = chipyard_path(cy, WORKLOADS);
+    if (outdir_set_aside(workloads, chipyard_text(cy, "%s.json", name), error) &&
+        outdir_set_aside(workloads, name, error) &&
+        outdir_set_aside(chipyard_path(cy, IMAGES), name, error))
+        return true;
+    workload_put_back(cy, NULL);
+    return false;
+}
+
+bool workload_put_back(Chipyard *cy, GError **error)
+{
+    return outdir_roll_back(chipyard_path(cy, IMAGES), error) &&
+           outdir_roll_back(chipyard_path(cy, WORKLOADS), error);
+}
+
+bool workload_commit(Chipyard *cy, GError **error)
+{
+    return outdir_commit(chipyard_path(cy, WORKLOADS), error) &&
+           outdir_commit(chipyard_path(cy, IMAGES), error);
 }
 
 /* Without a null rootfs, FireSim looks for one. */

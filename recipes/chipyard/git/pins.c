@@ -1,7 +1,5 @@
 #include "recipes/chipyard/git/pins.h"
 
-#define TOP "chipyard"
-
 static bool read_pin(Chipyard *cy, const char *name, const Yaml *node, GPtrArray *pins,
                      GError **error)
 {

@@ -3,6 +3,8 @@
 
 #include "recipes/chipyard/chipyard.h"
 
+#define TOP "chipyard" /* the name of the checkout itself, among those of its submodules */
+
 typedef struct {
     const char *name;
     const char *sha, *branch, *repo; /* each may be NULL */

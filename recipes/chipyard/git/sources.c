@@ -4,30 +4,41 @@
 #include "core/store/hash.h"
 #include "recipes/chipyard/git/pins.h"
 
-#define TOP "chipyard"
+#define LAST_SCAN ".merlinfs-edits.json"
 
 static const char *directory_of(Chipyard *cy, const char *name)
 {
     return streq(name, TOP) ? cy->root : chipyard_text(cy, "%s/%s", cy->root, name);
 }
 
+static bool add_submodules(Chipyard *cy, const char *parent, Json *commits, GError **error)
+{
+    g_autoptr(Json) links = repo_gitlinks(parent, error);
+    const char *path = NULL;
+    Json *link = NULL;
+    json_object_foreach (links, path, link) {
+        const char *directory = chipyard_text(cy, "%s/%s", parent, path);
+        RepoHead head;
+        if (path_below(path, "software") || path_below(path, "toolchains") ||
+            !repo_head(directory, &head, NULL))
+            continue;
+        json_set_text(commits, chipyard_short(cy, directory), head.commit);
+        if (!add_submodules(cy, directory, commits, error))
+            return false;
+    }
+    return links != NULL;
+}
+
 Json *sources_commits(Chipyard *cy, GError **error)
 {
     RepoHead head;
-    g_autoptr(Json) links =
-        repo_head(cy->root, &head, error) ? repo_gitlinks(cy->root, error) : NULL;
-    if (!links)
+    if (!repo_head(cy->root, &head, error))
         return NULL;
-    Json *commits = chipyard_own_json(cy, json_pack("{ss}", TOP, head.commit)), *link = NULL;
-    const char *name = NULL;
-    json_object_foreach (links, name, link)
-        if (!path_below(name, "software") && !path_below(name, "toolchains") &&
-            repo_head(directory_of(cy, name), &head, NULL))
-            json_set_text(commits, name, head.commit);
-    return commits;
+    Json *commits = chipyard_own_json(cy, json_pack("{ss}", TOP, head.commit));
+    return add_submodules(cy, cy->root, commits, error) ? commits : NULL;
 }
 
-List *sources_directories(Chipyard *cy, const Json *commits)
+static List *directories_of(Chipyard *cy, const Json *commits)
 {
     List *directories = list_new();
     const char *name = NULL;
@@ -40,12 +51,12 @@ List *sources_directories(Chipyard *cy, const Json *commits)
 static bool is_hardware(const char *path)
 {
     const char *suffix = strrchr(path, '.');
-    if (path_below(path, "deploy") || strstr(path, "generated-src/") || strstr(path, "output/"))
+    if (path_below(path, "deploy") || strstr(path, "generated-src/"))
         return false;
-    return strstr(path, "src/main/") ||
-           (suffix && g_strv_contains(WORDS(".scala", ".sbt", ".v", ".sv", ".vh", ".svh", ".mk",
-                                            ".tcl", ".xdc"),
-                                      suffix));
+    return strstr(path, "src/main/") || (suffix && !strstr(path, "output/") &&
+                                         g_strv_contains(WORDS(".scala", ".sbt", ".v", ".sv", ".vh",
+                                                               ".svh", ".mk", ".tcl", ".xdc"),
+                                                         suffix));
 }
 
 static const char *content_of(Chipyard *cy, const char *name)
@@ -58,7 +69,7 @@ static const char *content_of(Chipyard *cy, const char *name)
 Json *sources_scan(Chipyard *cy, GError **error)
 {
     Json *commits = sources_commits(cy, error), *paths = NULL;
-    g_autoptr(List) directories = sources_directories(cy, commits);
+    g_autoptr(List) directories = directories_of(cy, commits);
     g_autoptr(Json) changes =
         commits ? repo_changes(cy->ws, list_words(directories), true, error) : NULL;
     if (!changes)
@@ -74,17 +85,30 @@ Json *sources_scan(Chipyard *cy, GError **error)
                 json_set_text(edits, name, content_of(cy, name));
         }
     }
+    if (cy->is_in_job) /* which can do without it, as in a checkout that is read-only */
+        json_write_file(chipyard_private_path(cy, LAST_SCAN), edits, JSON_INDENT(2), NULL);
     return chipyard_own_json(cy, json_pack("{sO so}", "commits", commits, "edits", edits));
 }
 
-static const char *new_edit(Chipyard *cy, const Json *recorded)
+int64_t sources_last_scan(Chipyard *cy)
 {
+    return file_time(chipyard_private_path(cy, LAST_SCAN));
+}
+
+/* Only a scan can tell whether a file that has changed again is back to what git has. */
+static const char *new_edit(Chipyard *cy, const Json *recorded, bool scan)
+{
+    g_autoptr(GError) cause = NULL;
     const char *name = NULL;
-    Json *hash = NULL, *edits = json_object_get(sources_scan(cy, NULL), "edits");
+    Json *hash = NULL, *edits = scan ? json_object_get(sources_scan(cy, &cause), "edits")
+                                     : chipyard_read_json(cy, chipyard_private_path(cy, LAST_SCAN));
     json_object_foreach (edits, name, hash)
         if (!json_object_get(recorded, name))
-            return chipyard_text(cy, "%s has been edited", name);
-    return NULL;
+            return chipyard_text(cy, "%s has been edited%s", name,
+                                 streq(content_of(cy, name), json_string_value(hash))
+                                     ? ""
+                                     : ", and has changed again; `validate` sees if that undid it");
+    return cause ? chipyard_text(cy, "the sources cannot be scanned: %s", cause->message) : NULL;
 }
 
 const char *sources_difference(Chipyard *cy, const Json *record, bool scan)
@@ -102,5 +126,5 @@ const char *sources_difference(Chipyard *cy, const Json *record, bool scan)
     json_object_foreach (edits, name, value)
         if (!streq(content_of(cy, name), json_string_value(value)))
             return chipyard_text(cy, "%s has been edited", name);
-    return scan ? new_edit(cy, edits) : NULL;
+    return new_edit(cy, edits, scan);
 }

@@ -3,16 +3,16 @@
 
 #include "recipes/chipyard/chipyard.h"
 
-/* {name: commit} of Chipyard and of its initialised submodules, but for software and toolchains.
- * Reads only refs. It belongs to the Chipyard. */
+/* {name: commit} of Chipyard and of its initialised submodules at any depth, but for software and
+ * toolchains. Reads only refs. It belongs to the Chipyard. */
 Json *sources_commits(Chipyard *cy, GError **error);
-
-/* The work trees behind those. */
-List *sources_directories(Chipyard *cy, const Json *commits);
 
 /* {"commits", "edits": {file: hash}}, which belongs to the Chipyard. Scans the work trees. */
 Json *sources_scan(Chipyard *cy, GError **error);
 
-/* How the checkout differs from a record that has those keys; NULL if it does not. Sees new edits
- * only with `scan`. */
+/* When a job last did that; 0 if none has. */
+int64_t sources_last_scan(Chipyard *cy);
+
+/* How the checkout differs from a record that has those keys; NULL if it does not. Without `scan`,
+ * the only new edits that it sees are those that the last job's scan found. */
 const char *sources_difference(Chipyard *cy, const Json *record, bool scan);

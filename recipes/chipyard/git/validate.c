@@ -2,8 +2,9 @@
 
 #include "core/git/changes.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/chipyard/git/sources.h"
+#include "targets/toolchain/chipyard_root.h"
 
-#define SYSROOT ".conda-env/riscv-tools/riscv64-unknown-elf"
 #define MOST_SHOWN 20
 
 static void check_pin(Step *step, const Pin *pin, List *pinned, List *problems)
@@ -66,11 +67,11 @@ static bool validate(Step *step, GError **error)
     show_moves(step, pinned);
     if (problems->len)
         list_addf(problems, "run `merlinfs chipyard checkout %s`", cy->name);
-    if (file_exists(chipyard_path(cy, SYSROOT)))
-        step_log(step, "ok sysroot " SYSROOT);
+    if (file_exists(chipyard_path(cy, CHIPYARD_SYSROOT)))
+        step_log(step, "ok sysroot " CHIPYARD_SYSROOT);
     else
-        list_add(problems, "missing sysroot " SYSROOT "; run Chipyard's ./build-setup.sh");
-    if (!show_changes(step, cy, error))
+        list_add(problems, "missing sysroot " CHIPYARD_SYSROOT "; run Chipyard's ./build-setup.sh");
+    if (!show_changes(step, cy, error) || !sources_scan(cy, error)) /* for `status` */
         return false;
     g_autofree char *all = list_join(problems, "\n");
     return !problems->len ||

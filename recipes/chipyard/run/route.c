@@ -27,7 +27,7 @@ const Option simulation_options[] = {
 };
 
 const Option route_options[] = {
-    {"sim", OPTION_TEXT, .value = "vcs|verilator|firesim",
+    {"sim", OPTION_TEXT, .value = "SIM",
      .help = "the simulator, where a Chipyard recipe has several", .choices = simulators},
     {"trace", OPTION_FLAG, .help = "have VCS or Verilator keep a trace of every instruction"},
     {"cmake-target", OPTION_NAME, .value = "TARGET",

@@ -56,7 +56,7 @@ static const char *record_path(Chipyard *cy, const char *simulator)
 /* A record is of one build: after another by hand, nothing is known. */
 static const Json *read_record(Chipyard *cy, const char *simulator)
 {
-    const Json *record = chipyard_own_json(cy, json_read_file(record_path(cy, simulator), NULL));
+    const Json *record = chipyard_read_json(cy, record_path(cy, simulator));
     return json_get_int(record, "built") == file_time(binary_of(cy, simulator)) ? record : NULL;
 }
 

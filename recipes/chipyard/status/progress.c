@@ -7,9 +7,10 @@
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/configure.h"
 #include "recipes/chipyard/firesim/hwdb.h"
-#include "recipes/chipyard/firesim/stage.h"
+#include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/chipyard/git/sources.h"
 #include "recipes/chipyard/run/rtl.h"
 
 #define COMMAND "chipyard "
@@ -42,7 +43,7 @@ static void add_fpga_steps(Progress *progress, bool scan)
     add(progress, "build-bitstream", design ? bitstream_inspect(design, scan) : to_do);
     add(progress, "register-hwdb", design ? hwdb_inspect(design) : to_do)->follows =
         after_bitstream;
-    add(progress, "stage-workload", design ? stage_inspect(design, scan) : to_do);
+    add(progress, "stage-workload", design ? staged_inspect(design, scan) : to_do);
     add(progress, "run-workload", design ? run_workload_inspect(design) : to_do)->follows =
         after_both;
     FOR_EACH (Milestone, step, progress->steps)
@@ -107,6 +108,17 @@ static Finding with_job(Chipyard *cy, const Milestone *step)
     return (Finding){STEP_FAILED, chipyard_text(cy, "%s (job " JOB_ID ")", why, job->id)};
 }
 
+static Finding inspect_checkout(Chipyard *cy)
+{
+    Finding finding = pins_inspect(cy);
+    int64_t scanned = finding.standing == STEP_DONE ? sources_last_scan(cy) : 0;
+    g_autofree char *time = scanned ? text_time(scanned) : NULL;
+    if (time)
+        finding.detail =
+            chipyard_text(cy, "%s; edits as of %s, `validate` looks again", finding.detail, time);
+    return finding;
+}
+
 GPtrArray *progress_read(Chipyard *cy, bool scan)
 {
     Progress progress = {cy, chipyard_own(cy, g_ptr_array_new_with_free_func(g_free),
@@ -114,7 +126,7 @@ GPtrArray *progress_read(Chipyard *cy, bool scan)
     Finding to_do = {STEP_TO_DO};
     chipyard_watch(cy, chipyard_own(cy, journal_path(cy->ws), g_free));
     chipyard_watch(cy, chipyard_text(cy, "%s/settings", cy->ws->state));
-    add(&progress, "checkout", cy->root ? pins_inspect(cy) : to_do);
+    add(&progress, "checkout", cy->root ? inspect_checkout(cy) : to_do);
     if (rtl_config(cy))
         add(&progress, "build-sim", cy->root ? rtl_inspect(cy, scan) : to_do);
     else if (streq(cy->mode, "bare-metal"))

@@ -150,28 +150,49 @@ static bool check_simulator(const Chipyard *cy, const char *simulator, GError **
                 is_fpga ? "`mode: firesim`" : "bare_metal.config");
 }
 
-/* The simulator and the FPGA have a chain each. A step that is under way is shared, not repeated.
- */
+static Child *add_step(Plan *plan, const Chipyard *cy, const Milestone *step, GError **error)
+{
+    const Args *args = plan->args;
+    g_autoptr(List) words = step_words(cy, step);
+    Args *own = parse_command(plan->ws, args->cwd, list_words(words), error);
+    Child *child = own ? plan_child(plan, own, step->name, error) : NULL;
+    if (!child)
+        return NULL;
+    arg_set(own, "chipyard-root", arg_text(args, "chipyard-root"));
+    if (!step->is_for_fpga && arg_given(args, "sim"))
+        arg_set(own, "sim", arg_text(args, "sim"));
+    return child;
+}
+
+/* A link of a chain may lack what an earlier one makes. But none of them makes what is staged, and
+ * the bitstream before it takes hours. */
+static bool check_staging(const Chipyard *cy, const Child *child, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    return !streq(child->title, "stage-workload") || plan_check(child->args, &cause) ||
+           fail(error, cause->code,
+                "stage-workload would fail, so nothing was started: %s. Meanwhile, `merlinfs "
+                "chipyard build-bitstream %s`%s needs no workload",
+                cause->message, cy->name, rtl_config(cy) ? " or `build-sim`" : "");
+}
+
+/* The simulator and the FPGA have a chain each. A step under way is shared, not repeated. */
 bool plan_all(Plan *plan, const Args *args, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
     if (!cy || !check_simulator(cy, arg_text(args, "sim"), error) ||
         (cy->root && !pins_require(plan, cy, error)))
         return false;
+    bool may_scan = plan->job || (plan->dry && !plan->ws->mount_point);
+    const GPtrArray *steps = cy->root ? progress_read(cy, may_scan) : NULL;
     g_autoptr(List) chosen = list_new();
     const Milestone *previous = NULL;
-    const GPtrArray *steps = cy->root ? progress_read(cy, plan->job != NULL) : NULL;
     FOR_EACH (const Milestone, step, steps) {
         if (!is_wanted(args, step, chosen))
             continue;
-        g_autoptr(List) words = step_words(cy, step);
-        Args *own = parse_command(plan->ws, args->cwd, list_words(words), error);
-        Child *child = own ? plan_child(plan, own, step->name, error) : NULL;
-        if (!child)
+        Child *child = add_step(plan, cy, step, error);
+        if (!child || !check_staging(cy, child, error))
             return false;
-        arg_set(own, "chipyard-root", arg_text(args, "chipyard-root"));
-        if (!step->is_for_fpga && arg_given(args, "sim"))
-            arg_set(own, "sim", arg_text(args, "sim"));
         child->after_previous = previous && previous->is_for_fpga;
         previous = step;
         list_add(chosen, step->name);

@@ -53,7 +53,7 @@ static bool plan_lint(Plan *plan, const Args *args, GError **error)
 {
     g_autoptr(GError) lack = NULL;
     add_linter(plan, WORDS("python3", "-m", "py_compile"), WORDS("tools"), ".py", &lack);
-    if (!supply_check(plan, &lack, error))
+    if (!plan_tolerate(plan, &lack, error))
         return false;
     if (!add_linter(plan, WORDS("shellcheck"), WORDS("scripts", "build_tools"), ".sh", &lack))
         plan_note(plan, "warning: the scripts are not checked: %s", lack->message);

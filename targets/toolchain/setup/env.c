@@ -67,7 +67,7 @@ bool plan_env(Plan *plan, const Args *args, GError **error)
     if (conda && !file_exists(file))
         fail(&lack, ENOENT, "%s does not exist; run this in a Merlin checkout, or give --env-file",
              file);
-    if (!supply_check(plan, &lack, error))
+    if (!plan_tolerate(plan, &lack, error))
         return false;
     if (!arg_flag(args, "skip-conda"))
         add_update(plan, args, file);

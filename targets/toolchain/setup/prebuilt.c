@@ -84,7 +84,7 @@ static bool obtain(Step *step, GError **error)
         return unpack(step, prebuilt->cached, error);
     if (file_exists(prebuilt->cached) && !arg_flag(args, "prebuilt-force")) {
         g_autoptr(GError) cause = NULL;
-        step_log(step, "# using %s", prebuilt->cached);
+        step_log(step, "# using %s; --prebuilt-force downloads it anew", prebuilt->cached);
         if (unpack(step, prebuilt->cached, &cause) || cause->code != EBADMSG)
             return !cause || fail_with(error, &cause);
         step_log(step, "# %s", cause->message);
@@ -157,5 +157,5 @@ bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
     plan_hold_directory(plan, NEED_ALL, prebuilt->tree);
     plan_call(plan, "unpack", obtain, prebuilt)->cleanup = discard_staging;
     plan_call(plan, "install", install, prebuilt);
-    return supply_check(plan, &lack, error);
+    return plan_tolerate(plan, &lack, error);
 }

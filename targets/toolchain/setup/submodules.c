@@ -69,7 +69,7 @@ bool plan_submodules(Plan *plan, const Args *args, GError **error)
         return fail_syntax(error, "--submodule-jobs cannot be negative");
     g_autoptr(GError) lack = NULL;
     g_free(supply_program(plan->ws, "git", &lack));
-    if (!supply_check(plan, &lack, error))
+    if (!plan_tolerate(plan, &lack, error))
         return false;
     RepoHead head;
     if (plan->job && repo_head(plan->ws->root, &head, NULL))

@@ -81,7 +81,7 @@ static bool add_script(Plan *plan, const Toolchain *toolchain, GError **error)
         list_add(step->argv, "--offline");
     if (arg_flag(plan->args, "with-qemu") && toolchain->emulator)
         list_add(step->argv, "--with-qemu");
-    return supply_check(plan, &lack, error);
+    return plan_tolerate(plan, &lack, error);
 }
 
 bool plan_toolchains(Plan *plan, const Args *args, GError **error)

@@ -1,0 +1,189 @@
+#include "recipes/chipyard/firesim/overlay.h"
+
+#include "recipes/chipyard/firesim/workload.h"
+
+/* A module is FAMILY/TARGET_VARIANT_STEM/STEM.vmfb, and this is the middle of that. */
+static void add_modules_of(Chipyard *cy, const char *directory, const char *after_target,
+                           Json *models)
+{
+    g_autoptr(List) stems = directory_list(chipyard_watch(cy, directory), ".vmfb");
+    FOR_EACH (const char, stem, stems) {
+        g_autoptr(GString) variant = g_string_new(after_target);
+        g_string_replace(variant, chipyard_text(cy, "_%s", stem), "", 1);
+        json_set_text(models, chipyard_text(cy, "%s/%s.vmfb", directory, stem),
+                      variant->len ? variant->str + 1 : "default");
+    }
+}
+
+Json *overlay_compiled_models(Chipyard *cy)
+{
+    g_autoptr(Backend) backend = backend_open(cy->ws, cy->name, NULL);
+    const char *target = backend ? backend_target(backend) : NULL;
+    const char *top =
+        chipyard_watch(cy, chipyard_text(cy, "%s/build/compiled_models", cy->ws->root));
+    Json *models = chipyard_own_json(cy, json_object());
+    g_autoptr(List) families = target ? directory_list(top, "") : NULL;
+    FOR_EACH (const char, family, families) {
+        const char *parent = chipyard_watch(cy, chipyard_text(cy, "%s/%s", top, family));
+        g_autoptr(List) outputs = directory_list(parent, "");
+        FOR_EACH (const char, output, outputs)
+            if (g_str_has_prefix(output, target) && output[strlen(target)] == '_')
+                add_modules_of(cy, chipyard_text(cy, "%s/%s", parent, output),
+                               output + strlen(target), models);
+    }
+    return models;
+}
+
+/* By ctime, since `mv` and `cp -p` keep a file's other times. */
+bool overlay_has_newer_file(const char *path, int64_t time)
+{
+    g_autoptr(List) files = directory_walk("/", path);
+    FOR_EACH (const char, file, files) {
+        struct stat info;
+        if (lstat(file, &info) == 0 &&
+            info.st_ctim.tv_sec * G_USEC_PER_SEC + info.st_ctim.tv_nsec / 1000 > time)
+            return true;
+    }
+    return false;
+}
+
+Json *overlay_sources(const Design *design, const char *argument, GError **error)
+{
+    return argument ? chipyard_own_json(design->cy, json_pack("{ss}", argument, GUEST_HOME "/"))
+                    : guest_overlays(design, error);
+}
+
+static bool check_source(Plan *plan, const Overlay *overlay, const char *source, GError **error)
+{
+    Chipyard *cy = overlay->guest->design->cy;
+    const char *own = workload_directory(cy, overlay->guest->workload);
+    if (path_below(source, own) || path_below(own, source))
+        return fail(error, EINVAL,
+                    "%s overlaps %s, which staging replaces; stage another directory", source, own);
+    const char *advice =
+        overlay->argument
+            ? "name a directory, or a bare-metal ELF"
+            : plan_string(plan,
+                          "for models, name a Linux run-time with `merlinfs backend config %s "
+                          "runtime=PATH`; or stage a directory, or one of the bare-metal ELFs of "
+                          "`merlinfs build --profile firesim --config release`",
+                          cy->name);
+    return plan_require_file(plan, source, advice, error);
+}
+
+/* The recipe's only source is there for its run-time, which the backend's setting replaces. */
+static bool is_dispensable(const Overlay *overlay)
+{
+    return !overlay->argument && json_object_size(overlay->sources) == 1 &&
+           json_get_text(overlay->guest->experiment->backend->config, "runtime") &&
+           !file_exists(json_object_iter_key(json_object_iter(overlay->sources)));
+}
+
+Overlay *overlay_new(Plan *plan, Guest *guest, const char *argument, GError **error)
+{
+    Overlay *overlay = plan_new0(plan, Overlay);
+    *overlay = (Overlay){guest, argument, overlay_sources(guest->design, argument, error)};
+    if (is_dispensable(overlay))
+        json_object_clear(overlay->sources);
+    const char *source = NULL;
+    Json *destination = NULL;
+    json_object_foreach (overlay->sources, source, destination)
+        if (!check_source(plan, overlay, source, error))
+            return NULL;
+    return overlay->sources ? overlay : NULL;
+}
+
+static bool supplies_script(const char *source, const char *destination)
+{
+    bool is_directory = g_file_test(source, G_FILE_TEST_IS_DIR);
+    bool keeps_name = !is_directory && g_str_has_suffix(destination, "/");
+    g_autofree char *place =
+        g_canonicalize_filename(keeps_name ? strrchr(source, '/') + 1 : ".", destination);
+    const char *below = path_below(GUEST_SCRIPT, place);
+    g_autofree char *script = below ? path_join(source, below) : NULL;
+    return script && g_file_test(script, G_FILE_TEST_IS_REGULAR);
+}
+
+static const char *only_bare_program(const List *files)
+{
+    const char *found = NULL;
+    FOR_EACH (const char, file, files) {
+        ProgramKind kind = program_kind(file);
+        if (kind == PROGRAM_LINUX || (kind && found) || g_str_has_suffix(file, ".vmfb") ||
+            g_str_has_suffix(file, "/run.sh"))
+            return NULL;
+        found = kind ? file : found;
+    }
+    return found && !g_str_has_prefix(strrchr(found, '/'), "/iree-") ? found : NULL;
+}
+
+static bool check_fit(const Overlay *overlay, const char *path, GError **error)
+{
+    return experiment_check_isa(overlay->guest->experiment, path, isa_of_file(path), error);
+}
+
+/* Each module of the sources must fit. Of those that were merely compiled, one is enough. */
+static bool check_modules(const Overlay *overlay, GError **error)
+{
+    bool has_one = false;
+    FOR_EACH (const char, file, overlay->files) {
+        if (g_str_has_suffix(file, ".vmfb") && !check_fit(overlay, file, error))
+            return false;
+        has_one |= g_str_has_suffix(file, ".vmfb");
+    }
+    g_autoptr(GError) misfit = NULL;
+    const char *path = NULL;
+    Json *variant = NULL;
+    json_object_foreach (overlay->models, path, variant)
+        has_one = has_one || check_fit(overlay, path, misfit ? NULL : &misfit);
+    if (has_one)
+        return true;
+    if (overlay->argument)
+        return fail(error, ENOENT,
+                    "%s has nothing to run; name a directory with a run.sh or a .vmfb, or a "
+                    "bare-metal ELF",
+                    overlay->argument);
+    const char *target = backend_target(overlay->guest->experiment->backend);
+    return fail(error, ENOENT,
+                "there is nothing to run: the overlay has no run.sh and no .vmfb, and %s; run "
+                "`merlinfs compile MODEL --target %s`",
+                misfit ? misfit->message : "no model is compiled for the target",
+                target ? target : "TARGET");
+}
+
+/* A newcomer lacks both the models and the run-time, and hears of both at once. */
+static bool check_for_script(Plan *plan, const Overlay *overlay, GError **error)
+{
+    Guest *guest = overlay->guest;
+    g_autoptr(GError) modules = NULL;
+    g_autoptr(GError) runtime = NULL;
+    if (!check_modules(overlay, &modules) && overlay->argument)
+        return plan_tolerate(plan, &modules, error);
+    if (guest_require_runtime(plan, guest, overlay->sources, &runtime) && guest->runtime)
+        check_fit(overlay, guest->runtime, &runtime);
+    if (modules && runtime)
+        g_prefix_error(&modules, "%s. Also, ", runtime->message);
+    return plan_tolerate(plan, &modules, error) && plan_tolerate(plan, &runtime, error);
+}
+
+bool overlay_survey(Plan *plan, Overlay *overlay, GError **error)
+{
+    const Design *design = overlay->guest->design;
+    bool has_script = false;
+    const char *source = NULL;
+    Json *destination = NULL;
+    overlay->files = plan_list(plan);
+    json_object_foreach (overlay->sources, source, destination) {
+        g_ptr_array_extend_and_steal(overlay->files, directory_walk("/", source));
+        has_script |= supplies_script(source, json_string_value(destination));
+    }
+    overlay->program = only_bare_program(overlay->files);
+    overlay->needs_script =
+        !overlay->program && !has_script && strstr(guest_command(design), GUEST_SCRIPT);
+    overlay->models =
+        overlay->needs_script && !overlay->argument ? overlay_compiled_models(design->cy) : NULL;
+    if (overlay->program)
+        return check_fit(overlay, overlay->program, error);
+    return workload_require_marshal(plan, design->cy, error) &&
+           (!overlay->needs_script || check_for_script(plan, overlay, error));
+}

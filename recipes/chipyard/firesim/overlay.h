@@ -1,0 +1,29 @@
+/* What a recipe's standing workload is made from, and whether that could run. */
+#pragma once
+
+#include "recipes/chipyard/firesim/guest.h"
+
+/* All of it belongs to the plan. */
+typedef struct {
+    Guest *guest;
+    const char *argument; /* the user's file or directory; NULL for the recipe's */
+    Json *sources;        /* {path: destination in the guest} */
+
+    /* From overlay_survey(). */
+    List *files;         /* of all sources */
+    const char *program; /* a bare-metal ELF, if that is all there is to run */
+    bool needs_script;   /* which then measures each module */
+    Json *models;        /* for that script, besides `files`; or NULL */
+} Overlay;
+
+Overlay *overlay_new(Plan *plan, Guest *guest, const char *argument, GError **error);
+
+/* Looks at every file. Fails unless there is something to run that fits the hardware. */
+bool overlay_survey(Plan *plan, Overlay *overlay, GError **error);
+
+/* These belong to the Chipyard. The second is {path: variant} for the recipe's target. */
+Json *overlay_sources(const Design *design, const char *argument, GError **error);
+Json *overlay_compiled_models(Chipyard *cy);
+
+/* Whether a file at or below `path` has changed in any way since then. */
+bool overlay_has_newer_file(const char *path, int64_t time);

@@ -1,0 +1,216 @@
+#include "recipes/chipyard/firesim/staged.h"
+
+#include "core/base/text.h"
+#include "core/base/yaml_edit.h"
+#include "recipes/chipyard/firesim/by_hand.h"
+#include "recipes/chipyard/firesim/hwdb.h"
+#include "recipes/chipyard/firesim/simulate.h"
+#include "recipes/chipyard/firesim/workload.h"
+
+#define MOST_WATCHED 64 /* staged files that `status` looks at */
+#define LOG_TAIL 16384
+
+const char *staged_record_path(const Design *design)
+{
+    return chipyard_path(design->cy, DEPLOY "/workloads/%s/" STAGED_RECORD, design->own_workload);
+}
+
+static void note_time(Json *times, const char *path)
+{
+    if (path && json_object_size(times) < MOST_WATCHED)
+        json_object_set_new(times, path, json_integer(file_time(path)));
+}
+
+/* What matters most first, since there is room for only so many. */
+static Json *file_times(const Overlay *overlay)
+{
+    Json *times = json_object(), *value = NULL;
+    const char *path = NULL;
+    note_time(times, overlay->guest->runtime);
+    json_object_foreach (overlay->sources, path, value)
+        note_time(times, path);
+    json_object_foreach (overlay->models, path, value)
+        note_time(times, path);
+    FOR_EACH (const char, file, overlay->files)
+        if (g_str_has_suffix(file, ".vmfb") || file_is_program(file))
+            note_time(times, file);
+    FOR_EACH (const char, file, overlay->files)
+        note_time(times, file);
+    return times;
+}
+
+static Json *staging_settings(const Design *design)
+{
+    g_autoptr(Json) settings = config_load(design->cy->ws, design->cy->name);
+    return json_pack("[o O?]", yaml_to_json(design->workload),
+                     json_object_get(settings, "runtime"));
+}
+
+Json *staged_record_new(const Overlay *overlay)
+{
+    return json_pack("{ss? so sO* sb sI so}", "overlay", overlay->argument, "settings",
+                     staging_settings(overlay->guest->design), "models", overlay->models,
+                     "boots_linux", !overlay->program, "began", (json_int_t)g_get_real_time(),
+                     "times", file_times(overlay));
+}
+
+/* One that was installed by hand comes first, since staging here would have replaced it. Merlin's
+ * own staging boots the stock image, in which nothing runs. */
+static const char *staged_workload(const Design *design)
+{
+    Chipyard *cy = design->cy;
+    const Json *shared = chipyard_read_json(cy, workload_file(cy, design->shared_workload));
+    const char *image = json_get_text(shared, "common_rootfs");
+    if (streq(json_get_text(shared, "benchmark_name"), design->shared_workload) &&
+        !(image && g_str_has_suffix(image, "/br-base.img")))
+        return design->shared_workload;
+    return file_exists(workload_file(cy, design->own_workload)) &&
+                   file_exists(staged_record_path(design))
+               ? design->own_workload
+               : NULL;
+}
+
+static const char *missing_part(Chipyard *cy, const char *workload)
+{
+    const Json *described = chipyard_read_json(cy, workload_file(cy, workload));
+    FOR_EACH_WORD (key, WORDS("common_bootbinary", "common_rootfs")) {
+        const char *name = json_get_text(described, key);
+        const char *path =
+            name ? chipyard_path(cy, DEPLOY "/workloads/%s/%s", workload, name) : NULL;
+        if (path && !file_exists(path))
+            return chipyard_text(cy, "%s is missing", chipyard_short(cy, path));
+    }
+    return NULL;
+}
+
+static const Json *read_record(const Design *design, const char *workload)
+{
+    return workload == design->own_workload
+               ? chipyard_read_json(design->cy, staged_record_path(design))
+               : NULL;
+}
+
+/* A staged file of which there is another version by now; or with `or_gone`, none. */
+static const char *changed_file(Chipyard *cy, const Json *record, bool or_gone)
+{
+    const char *path = NULL;
+    Json *time = NULL;
+    json_object_foreach (json_object_get(record, "times"), path, time)
+        if (file_time(chipyard_watch(cy, path)) != json_integer_value(time) &&
+            (or_gone || g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+            return chipyard_text(cy, "%s has changed", workspace_short_path(cy->ws, path));
+    return NULL;
+}
+
+static const char *change_since(const Design *design, const Json *record)
+{
+    g_autoptr(Json) settings = staging_settings(design);
+    if (!json_equal(settings, json_object_get(record, "settings")))
+        return "the recipe's workload, or the run-time setting, has changed";
+    const char *change = changed_file(design->cy, record, true);
+    const Json *models = json_object_get(record, "models");
+    return !change && models && !json_equal(models, overlay_compiled_models(design->cy))
+               ? "other models are compiled now"
+               : change;
+}
+
+static const char *unwatched_change(const Design *design, const Json *record)
+{
+    Chipyard *cy = design->cy;
+    Json *destination = NULL,
+         *overlays = overlay_sources(design, json_get_text(record, "overlay"), NULL);
+    const char *source = NULL;
+    json_object_foreach (overlays, source, destination)
+        if (overlay_has_newer_file(source, json_get_int(record, "began")))
+            return chipyard_text(cy, "%s has changed", workspace_short_path(cy->ws, source));
+    return NULL;
+}
+
+Finding staged_inspect(const Design *design, bool scan)
+{
+    Chipyard *cy = design->cy;
+    const char *workload = staged_workload(design);
+    if (!workload)
+        return (Finding){STEP_TO_DO};
+    const Json *record = read_record(design, workload);
+    const char *change = missing_part(cy, workload), *file = workload_file(cy, workload);
+    if (!change && record)
+        change = change_since(design, record);
+    if (!change && record && scan)
+        change = unwatched_change(design, record);
+    return (Finding){change ? STEP_STALE : STEP_DONE, change ? change : chipyard_short(cy, file),
+                     file_time(file), json_get_text(record, "overlay")};
+}
+
+/* The timings of a module that has been compiled again would pass for the new one's. */
+static bool require_fresh(Plan *plan, const Design *design, const char *workload, GError **error)
+{
+    Chipyard *cy = design->cy;
+    const Json *record = read_record(design, workload);
+    const char *problem = workload ? missing_part(cy, workload) : "nothing is staged";
+    if (!problem && !(problem = changed_file(cy, record, false)))
+        return true;
+    g_autofree char *again = text_join_words(WORDS("merlinfs", "chipyard", "stage-workload",
+                                                   cy->name, json_get_text(record, "overlay")));
+    GError *cause = NULL;
+    fail(&cause, ENOENT, "%s; run `%s`", problem, again);
+    return plan_tolerate(plan, &cause, error);
+}
+
+bool plan_run_workload(Plan *plan, const Args *args, GError **error)
+{
+    const Design *design = design_for_plan(plan, error);
+    Experiment *experiment = design ? experiment_new(plan, design->cy, error) : NULL;
+    if (!experiment)
+        return false;
+    const char *workload = staged_workload(design);
+    if (!require_fresh(plan, design, workload, error))
+        return false;
+    experiment->boots_linux =
+        json_is_true(json_object_get(read_record(design, workload), "boots_linux"));
+    Simulation *simulation =
+        simulation_prepare(plan, experiment, workload ? workload : design->own_workload, error);
+    if (simulation)
+        simulation_plan(plan, simulation);
+    return simulation != NULL;
+}
+
+static const Json *first_failure(const Design *design, const Json *results)
+{
+    g_autoptr(Json) settings = config_load(design->cy->ws, design->cy->name);
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const Json *result = json_array_get(results, i);
+        if (!streq(json_get_text(result, "verdict"), "passed") &&
+            !result_exit_is_accepted(result, json_get_text(settings, "accept_exit")))
+            return result;
+    }
+    return NULL;
+}
+
+Finding run_workload_inspect(const Design *design)
+{
+    Chipyard *cy = design->cy;
+    const char *workload = staged_workload(design);
+    const char *manager = workload ? by_hand_log(cy, "runworkload") : NULL;
+    const Json *shared =
+        manager ? chipyard_read_json(cy, workload_file(cy, design->shared_workload)) : NULL;
+    if (manager && streq(json_get_text(shared, "benchmark_name"), workload))
+        return by_hand_finding(cy, manager, NULL);
+    const char *path = workload ? workload_newest_log(cy, workload, NULL) : NULL;
+    if (!path)
+        return (Finding){STEP_TO_DO};
+    int64_t time = file_time(path);
+    const char *tarball = hwdb_tarball(cy, hwdb_entry(design, design->hw_config, NULL));
+    if (time < file_time(workload_file(cy, workload)) || (tarball && time < file_time(tarball)))
+        return (Finding){STEP_STALE, "the workload or the bitstream is newer than the last run",
+                         time};
+    g_autoptr(Uartlog) log = uartlog_new();
+    uartlog_feed_tail(log, path, LOG_TAIL);
+    const Json *results = uartlog_results(log), *failure = first_failure(design, results);
+    if (failure || !json_array_size(results))
+        return (Finding){STEP_FAILED,
+                         chipyard_text(cy, "the verdict in %s is %s", chipyard_short(cy, path),
+                                       failure ? json_get_text(failure, "verdict") : "unknown"),
+                         time};
+    return (Finding){STEP_DONE, chipyard_short(cy, path), time};
+}

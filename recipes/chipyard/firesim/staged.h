@@ -1,0 +1,17 @@
+/* The standing workload as it is on the disk: its record, whether that still holds, and
+ * `run-workload`. */
+#pragma once
+
+#include "recipes/chipyard/firesim/overlay.h"
+
+#define STAGED_RECORD "merlinfs.json" /* in its directory; written last */
+
+const char *staged_record_path(const Design *design);
+
+/* Of the sources as they are now, so make it before copying them. */
+Json *staged_record_new(const Overlay *overlay);
+
+Finding staged_inspect(const Design *design, bool scan);
+
+bool plan_run_workload(Plan *plan, const Args *args, GError **error);
+Finding run_workload_inspect(const Design *design);

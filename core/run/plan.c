@@ -184,6 +184,16 @@ void plan_note(Plan *plan, const char *format, ...)
     va_end(arguments);
 }
 
+bool plan_tolerate(Plan *plan, GError **lack, GError **error)
+{
+    if (*lack && !(plan->dry && g_error_matches(*lack, FAILURE, ENOENT)))
+        return fail_with(error, lack);
+    if (*lack)
+        plan_note(plan, "warning: %s", (*lack)->message);
+    g_clear_error(lack);
+    return true;
+}
+
 void *plan_own(Plan *plan, void *data, void (*destroy)(void *))
 {
     return pool_add(plan->owned, data, destroy);

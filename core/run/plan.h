@@ -108,6 +108,9 @@ Child *plan_child(Plan *plan, Args *args, const char *title, GError **error);
 /* A line for the top of the log or of the dry run. */
 void plan_note(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Fails with `*lack`, if there is one; a dry run only warns of an ENOENT. Clears it. */
+bool plan_tolerate(Plan *plan, GError **lack, GError **error);
+
 /* Gives `data` back, and frees it with the plan. plan_string() is a printf that does so. */
 void *plan_own(Plan *plan, void *data, void (*destroy)(void *));
 char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);

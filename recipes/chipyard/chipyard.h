@@ -5,7 +5,6 @@
 #include "core/run/step.h"
 #include "recipes/chipyard/witness.h"
 #include "recipes/recipe.h"
-#include "targets/toolchain/supplies.h"
 
 #define FIRESIM "sims/firesim"
 #define DEPLOY FIRESIM "/deploy"

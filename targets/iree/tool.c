@@ -141,12 +141,17 @@ static Tool *find_first(const Workspace *ws, const char *name, Words origins)
 }
 
 static void explain_absence(const Workspace *ws, const char *name, const char *build_dir,
-                            GError **error)
+                            bool with_plugins, GError **error)
 {
     g_autoptr(List) origins = other_origins(ws, false);
     g_ptr_array_set_size(origins, (int)origins->len - 1);
     g_autofree char *choices = list_join(origins, ", ");
-    if (!build_dir)
+    if (!build_dir && with_plugins && streq(name, IREE_COMPILE))
+        fail(error, ENOENT,
+             "no %s was found in build/host-merlin-*, and that of `merlinfs setup iree` lacks this "
+             "target's plugins; " TOOL_BUILD_ADVICE,
+             name);
+    else if (!build_dir)
         fail(error, ENOENT,
              "no %s was found in build/host-*, among the stock releases or on PATH; install one "
              "with `merlinfs setup iree`",
@@ -172,7 +177,7 @@ Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bo
                                            : WORDS(PLAIN_TREE, PLUGIN_TREE));
     g_autoptr(List) others = tool || build_dir ? NULL : other_origins(ws, with_plugins);
     if (!tool && !(tool = find_first(ws, name, list_words(others))))
-        explain_absence(ws, name, build_dir, error);
+        explain_absence(ws, name, build_dir, with_plugins, error);
     return tool;
 }
 
@@ -200,14 +205,13 @@ const Tool *tool_for_plan(Plan *plan, const char *name, const char *build_dir, b
 {
     g_autoptr(GError) cause = NULL;
     Tool *tool = tool_find(plan->ws, name, build_dir, with_plugins, &cause);
-    if (!tool && plan->dry) {
+    if (!plan_tolerate(plan, &cause, error))
+        return NULL;
+    if (!tool) {
         const char *origin = build_dir ? build_dir : with_plugins ? PLUGIN_TREE : PLAIN_TREE;
         g_autofree char *tree = tree_path(plan->ws, origin);
         tool = g_memdup2(&(Tool){path_join(tree, "tools", name), g_strdup(origin)}, sizeof *tool);
-        plan_note(plan, "warning: %s", cause->message);
     }
-    if (!tool)
-        fail_with(error, &cause);
     return plan_own(plan, tool, (GDestroyNotify)tool_free);
 }
 

@@ -105,16 +105,6 @@ char *supply_host_tree(const Workspace *ws, const char *config, bool with_plugin
     return NULL;
 }
 
-bool plan_tolerate(Plan *plan, GError **lack, GError **error)
-{
-    if (*lack && !(plan->dry && g_error_matches(*lack, FAILURE, ENOENT)))
-        return fail_with(error, lack);
-    if (*lack)
-        plan_note(plan, "warning: %s", (*lack)->message);
-    g_clear_error(lack);
-    return true;
-}
-
 bool supply_is_github_name(const char *text)
 {
     g_auto(GStrv) names = g_strsplit(text, "/", 3);

@@ -33,7 +33,4 @@ char *supply_spacemit_toolchain_file(const Workspace *ws, GError **error);
 /* The build tree whose install/bin a cross build takes its host tools from. */
 char *supply_host_tree(const Workspace *ws, const char *config, bool with_plugins, GError **error);
 
-/* Fails with `*lack`, if there is one; a dry run only warns of an ENOENT. Clears it. */
-bool plan_tolerate(Plan *plan, GError **lack, GError **error);
-
 bool supply_is_github_name(const char *text); /* OWNER/NAME */

@@ -46,6 +46,7 @@ def test_output_beside_the_source(space):
 
 def test_without_a_compiler_the_error_names_the_command(space):
     assert "merlinfs setup iree" in space.run("compile", space.model(), *HOST, status=1).stderr
+    assert "--profile full-plugin" in space.run("compile", space.model(), "--target", "gemmini_mx", status=1).stderr
     assert "--iree-version 3.11.0" in space.run("compile", "models/m", *HOST, "--build-dir", "iree-3.11.0", status=1).stderr
     assert "compiler none" in space.run("targets", "status", "host").stdout
 

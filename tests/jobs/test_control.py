@@ -120,7 +120,7 @@ def test_log_follows_a_job_that_has_not_started(space):
 
 @pytest.mark.parametrize("sent, status, state", [(signal.SIGINT, 130, "cancelled"), (signal.SIGHUP, -signal.SIGHUP, "done")])
 def test_ctrl_c_cancels_and_a_closed_terminal_does_not(space, sent, status, state):
-    command = space.use_standin().spawn([MERLINFS, "compile", space.gated(), "--target", "host"], start_new_session=True)
+    command = space.use_standin().spawn(["env", "--default-signal", MERLINFS, "compile", space.gated(), "--target", "host"], start_new_session=True)
     space.started()
     os.killpg(command.pid, sent)
     assert command.wait() == status

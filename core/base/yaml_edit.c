@@ -275,7 +275,7 @@ static void replace_inline(GString *text, yaml_mark_t from, yaml_mark_t to, bool
     size_t start = offset_of(text, from), end = offset_of(text, to);
     g_autoptr(GString) written = g_string_new(start == end ? " " : "");
     append_inline(written, value, in_flow);
-    if (from.line != to.line) {
+    if (from.line != to.line || (end == text->len && strchr(text->str + start, '#'))) {
         g_autoptr(GString) new_line = g_string_new(strstr(text->str, "\r\n") ? "\r\n" : "\n");
         g_string_append_printf(new_line, "%*s", (int)from.column, "");
         g_string_insert(text, (gssize)end, in_flow ? new_line->str : ""); /* for what follows */
@@ -307,7 +307,7 @@ static void add_entry(GString *text, const Span *span, const char *key, const Js
     if (span->is_block) {
         yaml_append_entry(entry, (int)span->first.column, key, value);
         insert_lines(text, offset_of(text, span->depth ? span->end : span->next), entry);
-    } else if (span->depth || span->count || span->opened.line != span->end.line) {
+    } else if (span->depth || span->count || span->start.line != span->end.line) {
         append_key(entry, key, true);
         append_inline(g_string_append_c(entry, ' '), value, true);
         g_string_append(entry, span->count ? ", " : "");

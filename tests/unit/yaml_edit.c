@@ -5,6 +5,8 @@ static const char *const documents[] = {
     "",
     "# one\n{}\n",
     "{ # one\n}",
+    "a: | # one",
+    "!!map # one\n{}\n",
     "\xef\xbb\xbf# one \xf0\x9f\x98\x80\r\na:\r\n  b: 1 # two\r\n  # three\r\nc: ",
     "---\na: {b: [1, # one\n  2], c: x} # two\nb:\n- x # three\n# four\n- y\nc:\n...\n",
     "a:\n    b: |\n        text\n\n    c:\n        - only # one\n# two\nb: 'q' # three",

@@ -3,6 +3,7 @@
 #define LONGEST_NAME 100
 #define MOST_CHOICES_SHOWN 24
 #define LONGEST_S 1e9
+#define LATEST_S INT64_C(253402300799) /* the end of 9999, and of GDateTime */
 #define LARGEST_BYTES 1e18
 
 char *text_clean_line(const char *line)
@@ -197,6 +198,7 @@ char *text_duration(double seconds)
 
 char *text_time(int64_t microseconds)
 {
+    microseconds = CLAMP(microseconds, 0, LATEST_S * G_USEC_PER_SEC);
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(microseconds / G_USEC_PER_SEC);
     int year = 0, month = 0, day = 0;
     g_date_time_get_ymd(time, &year, &month, &day);

@@ -77,6 +77,12 @@ static void amounts(void)
         g_assert_false(text_parse_size(text, &bytes, NULL));
 }
 
+static void far_times(void)
+{
+    g_autofree char *shown = text_time(text_parse_time("9999-12-31T23:59:59-08:00"));
+    g_assert_cmpstr(shown, ==, "9999-12-31T23:59:59.000Z");
+}
+
 static void settings(void)
 {
     FOR_EACH_WORD (line, WORDS("key a b", "KEY=a b", "key : a b", "key:" NO_BREAK_SPACE "a b",
@@ -111,6 +117,7 @@ int main(int argc, char **argv)
     g_test_add_func("/readers/yaml", yaml);
     g_test_add_func("/readers/yaml-mistakes", yaml_mistakes);
     g_test_add_func("/readers/amounts", amounts);
+    g_test_add_func("/readers/far-times", far_times);
     g_test_add_func("/readers/settings", settings);
     g_test_add_func("/readers/signatures", signatures);
     return g_test_run();

@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 
+#define LINKER_VARIABLE "IREE_LLVM_EMBEDDED_LINKER_PATH"
+
 typedef struct {
     const char *sign; /* in a line of the output */
     const char *meaning;
@@ -65,15 +67,31 @@ static void point_at_source(const Step *step, const Compilation *compilation, GE
     error->message = g_string_free(message, FALSE);
 }
 
+/* IREE hands its linker's path to a shell as it is, so one with a space must be named in quotes. */
+static char *quoted_linker(const Workspace *ws, const Tool *compiler)
+{
+    g_autofree char *chosen = workspace_getenv(ws, LINKER_VARIABLE);
+    g_autofree char *directory = g_path_get_dirname(compiler->path);
+    g_autofree char *linker = path_join(directory, "iree-lld");
+    g_autofree char *quoted = text_quote(linker);
+    return !chosen && !streq(quoted, linker) && file_is_program(linker)
+               ? g_strconcat(LINKER_VARIABLE "=", quoted, NULL)
+               : NULL;
+}
+
 bool diagnosis_run_compiler(Step *step, const Compilation *compilation, GString *transcript,
                             GError **error)
 {
     g_autoptr(GError) cause = NULL;
     const char *output = step->argv->pdata[3];
+    g_autofree char *linker = quoted_linker(step->plan->ws, compilation->compiler);
     seen.symptom = NULL;
     step->on_line = look_at_line;
-    bool ran = directory_make_parent(output, &cause) &&
-               step_spawn(step, &(Spawn){.transcript = transcript, .trim_lines = true}, &cause);
+    bool ran =
+        directory_make_parent(output, &cause) &&
+        step_spawn(step,
+                   &(Spawn){.env = WORDS(linker), .transcript = transcript, .trim_lines = true},
+                   &cause);
     if (seen.symptom && (seen.symptom->despite_success || !ran) && step_check_stop(NULL))
         return fail_with_symptom(compilation, error);
     if (ran)

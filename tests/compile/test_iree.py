@@ -128,3 +128,11 @@ def test_the_quick_start_twice(space):
     for _ in range(2):
         shown = space.execute([SOURCE / "contrib/quickstart", space.base / "demo"], env={"XDG_DATA_HOME": str(DATA)}).stdout
         assert "layer.vmfb" in shown and '"verdict": "passed"' in shown
+
+
+def test_a_compiler_whose_path_has_a_space(space):
+    tools = next((DATA / "merlinfs/iree-3.10.0").glob("lib/*/site-packages/iree/compiler/_mlir_libs"))
+    spaced = space.use_iree().root / "build/my tree/tools"
+    spaced.mkdir(parents=True)
+    space.sh(f"cp -l '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}' || cp '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}'")
+    space.run("compile", "models/example/layer.mlir", "--target", "host", "--build-dir", "my tree")

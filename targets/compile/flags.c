@@ -55,9 +55,12 @@ static void add_flag_file(Reading *reading, const char *path, int depth)
     g_autoptr(GString) text =
         depth < DEEPEST_FLAG_FILE ? file_read(path, FLAG_FILE_LIMIT, NULL) : NULL;
     g_auto(GStrv) words = NULL;
-    /* LLVM splits as a shell does, but has no comments. */
-    if (!text || strchr(text->str, '#') ||
-        (*g_strstrip(text->str) && !g_shell_parse_argv(text->str, NULL, &words, NULL)))
+    if (text)
+        g_string_replace(text, BOM, "", 1);
+    /* LLVM splits as a shell does, but has no comments, and takes CRs and UTF-16. */
+    if (!text || strlen(text->str) != text->len || strchr(text->str, '#') ||
+        (*g_strstrip(g_strdelimit(text->str, "\r", '\n')) &&
+         !g_shell_parse_argv(text->str, NULL, &words, NULL)))
         inputs_doubt(reading->inputs, "the flags in %s cannot be followed", path);
     FOR_EACH_WORD (word, words)
         add_flag(reading, word, depth + 1);

@@ -108,7 +108,7 @@ def test_an_edit_during_the_compile_even_if_undone(ws, victim):
 )
 def test_files_that_flags_name(ws, text, path):
     ws.put("outer.txt", "@inner.txt\n")
-    ws.put("flags.txt", "--a\n--iree-codegen-tuning-spec-path=spec.mlir\n")
+    ws.put("flags.txt", "\ufeff--iree-codegen-tuning-spec-path=spec.mlir\r\n--a\r\n")
     ws.put(path, "--one")
     assert build(ws, flag(text)) != "hit" == build(ws, flag(text))
     ws.put(path, "--two")

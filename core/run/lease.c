@@ -64,8 +64,12 @@ static bool parse_line(const char *line, Json *lease, GError **error)
 {
     const char *value = NULL;
     g_autofree char *key = text_split_setting(line, &value);
-    if (streq(key, "expires") || (streq(key, "for") && g_ascii_isdigit(*value)))
+    if (streq(key, "expires") ||
+        (g_strv_contains(WORDS("for", "until"), key) && g_ascii_isdigit(*value)))
         return parse_expiry(value, lease, error);
+    double seconds = 0;
+    if (g_ascii_isalpha(line[strlen(line) - 1]) && text_parse_duration(line, &seconds, NULL))
+        return parse_expiry(line, lease, error);
     bool keyed = streq(key, "owner") || streq(key, "note");
     g_autofree char *text = text_one_line(keyed ? value : line, NOTE_LIMIT);
     json_set_text(lease, keyed ? key : "note", text);

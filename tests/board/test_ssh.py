@@ -27,7 +27,7 @@ def ssh_config(space, text):
 
 def start_agent(space, *keys):
     path = space.base / "agent"
-    space.spawn(["ssh-agent", "-D", "-a", path])
+    space.spawn(["setpriv", "--no-new-privs", "--pdeathsig", "TERM", "ssh-agent", "-D", "-a", path])  # its environment is unreadable, so close() misses it
     space.env["SSH_AUTH_SOCK"] = str(path)
     eventually(path.exists)
     space.execute(["ssh-add", *keys])

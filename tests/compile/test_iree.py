@@ -134,5 +134,5 @@ def test_a_compiler_whose_path_has_a_space(space):
     tools = next((DATA / "merlinfs/iree-3.10.0").glob("lib/*/site-packages/iree/compiler/_mlir_libs"))
     spaced = space.use_iree().root / "build/my tree/tools"
     spaced.mkdir(parents=True)
-    space.sh(f"cp -l '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}' || cp '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}'")
+    space.sh(f"cp '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}'")
     space.run("compile", "models/example/layer.mlir", "--target", "host", "--build-dir", "my tree")

@@ -117,10 +117,18 @@ static char *head_tag(const Args *args)
     return ray_state_path(args, "cluster");
 }
 
-static bool is_our_head_up(const Args *args, const Json *record)
+/* One that is too busy to answer, or has another token, is up too; `doubt` then says so. */
+static bool is_our_head_up(const Args *args, const Json *record, GError **doubt)
 {
-    return is_active(record) && streq(json_get_text(record, "managed_by"), OURS) &&
-           probe(args->ws, json_get_text(record, "address"), NULL, NULL);
+    g_autoptr(GError) cause = NULL;
+    if (!is_active(record) || !streq(json_get_text(record, "managed_by"), OURS))
+        return false;
+    if (probe(args->ws, json_get_text(record, "address"), NULL, &cause))
+        return true;
+    if (cause->code == ECONNREFUSED)
+        return false;
+    fail(doubt, EBUSY, "%s; to start anew, first run `merlinfs ray cluster stop`", cause->message);
+    return true;
 }
 
 static bool connect_to(const Args *args, GString *out, GError **error)
@@ -132,7 +140,7 @@ static bool connect_to(const Args *args, GString *out, GError **error)
     if (!address || !probe(args->ws, address, details, error))
         return false;
     g_autoptr(Json) before = read_record(args, NULL);
-    if (is_our_head_up(args, before))
+    if (is_our_head_up(args, before, NULL))
         return fail(error, EBUSY,
                     "the local cluster is up; end it first with `merlinfs ray cluster stop`");
     g_autoptr(Json) record = new_record(address, "user", "active");
@@ -192,7 +200,9 @@ static bool start_unless_up(Step *step, GString *out, GError **error)
     g_autoptr(Json) before = read_record(args, NULL);
     g_autoptr(Json) record = new_record(address, OURS, "starting");
     g_autoptr(GError) cause = NULL;
-    if (is_our_head_up(args, before)) {
+    if (is_our_head_up(args, before, &cause)) {
+        if (cause)
+            return fail_with(error, &cause);
         json_set_text(before, "message", "it is up already");
         ray_state_show(out, before, FIELDS);
         return streq(json_get_text(before, "address"), address) ||

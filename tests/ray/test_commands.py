@@ -137,6 +137,21 @@ def test_ray_is_told_where_it_runs_while_it_starts(space, own):
     assert (file.read_text() if file.exists() else None) == own
 
 
+def test_a_local_cluster_with_another_token_is_left_alone(space):
+    ray = space.put("bin/ray", "#!/bin/sh\necho started >>starts\n", 0o755)
+    space.env["PATH"] = f"{ray.parent}:{space.env['PATH']}"
+    with Dashboard() as local, Dashboard() as lab:
+        start = ["ray", "cluster", "start-local", "--dashboard-port", local.port]
+        space.run(*start)
+        local.token = (space.home / ".ray/auth_token").read_text()
+        space.env["RAY_AUTH_TOKEN"] = lab.token = "that of the lab"
+        assert "refuses the token" in space.run(*start, status=1).stderr
+        assert "local cluster is up" in space.run("ray", "cluster", "connect", lab.address, status=1).stderr
+    assert (space.root / "starts").read_text() == "started\n"
+    space.run(*start)
+    assert (space.root / "starts").read_text() == "started\n" * 2
+
+
 def test_artifacts_are_indexed_anew(space, dashboard):
     run = submit(space, "true", "--state-root", "elsewhere")["Run ID"]
     listing = ["ray", "--state-root", "elsewhere", "artifacts", "list", run]

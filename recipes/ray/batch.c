@@ -4,7 +4,9 @@
 #include "core/ray/state.h"
 #include "recipes/ray/outbox.h"
 
-#define UNSETTLED "ray_unsettled" /* in a job's record: a batch whose end is not known */
+/* In a job's record, by batch: [job, digest] of each task, or null once its end is known. */
+#define UNSETTLED "ray_unsettled"
+
 #define STATUS_GAP_US 2000000
 #define DEFAULT_PATIENCE_S 600
 #define STOP_PATIENCE_S 10
@@ -45,8 +47,7 @@ void courier_end(const Courier *courier, Task *task, int exit_status, const char
 /* The task of the job itself, which is then the only one; NULL in a parent. */
 static Task *own_task(const Batch *batch)
 {
-    Task *first = batch->tasks->pdata[0];
-    return first->job == plan_of(batch)->job->id ? first : NULL;
+    return batch->example->job == plan_of(batch)->job->id ? batch->example : NULL;
 }
 
 static void tell_activity(const Batch *batch, const char *text)
@@ -58,44 +59,82 @@ static void tell_activity(const Batch *batch, const char *text)
 
 static bool note_unsettled(const Batch *batch, GError **error)
 {
-    return !own_task(batch) || job_note(plan_of(batch)->job,
-                                        json_pack("{s{ss ss}}", UNSETTLED, "id", batch->id, "task",
-                                                  own_task(batch)->digest.hex),
-                                        error);
+    Json *places = json_array();
+    FOR_EACH (const Task, task, batch->tasks)
+        json_array_append_new(places, json_pack("[Is]", (json_int_t)task->job, task->digest.hex));
+    return job_note(plan_of(batch)->job, json_pack("{s{so}}", "+" UNSETTLED, batch->id, places),
+                    error);
 }
 
 static void settle(const Batch *batch)
 {
-    if (own_task(batch))
-        job_note(plan_of(batch)->job, json_pack("{sn}", UNSETTLED), NULL);
+    step_record(batch->courier->step, UNSETTLED, batch->id, json_null());
 }
 
-/* From this job's record, or that of the tries before it which never got as far as Ray. */
-static char *unsettled_id(const Job *job, const Task *task)
+/* Of this job and the tries before it. The latest word on a batch counts. */
+static Json *unsettled_batches(const Job *job)
 {
-    const Json *left = json_object_get(job->record, UNSETTLED);
-    if (left)
-        return streq(json_get_text(left, "task"), task->digest.hex)
-                   ? g_strdup(json_get_text(left, "id"))
-                   : NULL;
     g_autoptr(Job) earlier = job_load(job->ws, json_get_int(job->record, "retry_of"), NULL);
-    return earlier ? unsettled_id(earlier, task) : NULL;
+    Json *all = earlier ? unsettled_batches(earlier) : json_object();
+    json_object_update(all, json_object_get(job->record, UNSETTLED));
+    return all;
 }
 
-/* Sets the batch's id if Ray has such a job, alive or done. */
-static bool pick_up(Batch *batch, GError **error)
+/* A child that was not lost has had its outcome, which a retry must not hear again. */
+static Task *take_task_for(const Plan *plan, const Json *place, GPtrArray *tasks)
 {
-    g_autofree char *id =
-        own_task(batch) ? unsettled_id(plan_of(batch)->job, own_task(batch)) : NULL;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(Json) job = id ? ray_job(batch->courier->ray, id, &cause) : NULL;
-    if (cause && cause->code != ENOENT)
-        return fail_with(error, &cause);
-    if (!job || (ray_job_has_ended(job) && !streq(json_get_text(job, "status"), "SUCCEEDED")))
-        return true;
-    step_log(batch->courier->step, "# picking up the Ray job %s", id);
-    batch->id = g_steal_pointer(&id);
-    return note_unsettled(batch, error);
+    g_autoptr(Job) earlier = job_load(plan->ws, json_integer_value(json_array_get(place, 0)), NULL);
+    bool is_open = !plan->children->len || (earlier && earlier->state == JOB_LOST);
+    FOR_EACH (Task, task, is_open ? tasks : NULL)
+        if (streq(task->digest.hex, json_string_value(json_array_get(place, 1))))
+            return g_ptr_array_steal_index(tasks, task_index);
+    return NULL;
+}
+
+static void announce(const Batch *batch)
+{
+    step_record_item(batch->courier->step, "ray_jobs", json_text(batch->id));
+    tell_activity(batch, "waiting for a Ray node");
+}
+
+/* NULL if it has none of the tasks. */
+static Batch *pick_up(const Courier *courier, const char *id, const Json *places, GPtrArray *tasks)
+{
+    static Task nobody = {.state = TASK_ENDED};
+    g_autoptr(Batch) batch =
+        g_memdup2(&(Batch){courier, g_ptr_array_new(), .id = g_strdup(id)}, sizeof(Batch));
+    for (size_t i = 0; i < json_array_size(places); i++) {
+        Task *task = take_task_for(plan_of(batch), json_array_get(places, i), tasks);
+        batch->example = task ? task : batch->example;
+        g_ptr_array_add(batch->tasks, task ? task : &nobody);
+    }
+    if (!batch->example) {
+        ray_job_stop(courier->ray, id, &batch->withdrawn, NULL);
+        return NULL;
+    }
+    step_log(courier->step, "# picking up the Ray job %s", id);
+    note_unsettled(batch, NULL);
+    announce(batch);
+    return g_steal_pointer(&batch);
+}
+
+bool batches_pick_up(const Courier *courier, GPtrArray *tasks, GPtrArray *batches, GError **error)
+{
+    g_autoptr(Json) unsettled = unsettled_batches(courier->step->plan->job);
+    const char *id = NULL;
+    Json *places = NULL;
+    json_object_foreach (unsettled, id, places) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(Json) job = json_is_array(places) ? ray_job(courier->ray, id, &cause) : NULL;
+        if (cause && cause->code != ENOENT)
+            return fail_with(error, &cause);
+        bool serves =
+            job && (!ray_job_has_ended(job) || streq(json_get_text(job, "status"), "SUCCEEDED"));
+        Batch *batch = serves ? pick_up(courier, id, places, tasks) : NULL;
+        if (batch)
+            g_ptr_array_add(batches, batch);
+    }
+    return true;
 }
 
 static bool add_orders(const Batch *batch, const char *path, GArray *files, GError **error)
@@ -151,13 +190,13 @@ static bool submit(Batch *batch, Json *needs, GError **error)
 
 Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error)
 {
-    g_autoptr(Batch) batch = g_memdup2(&(Batch){courier, g_ptr_array_ref(tasks)}, sizeof(Batch));
+    g_autoptr(Batch) batch =
+        g_memdup2(&(Batch){courier, g_ptr_array_ref(tasks), tasks->pdata[0]}, sizeof(Batch));
     FOR_EACH (Task, task, tasks)
         task->state = TASK_WAITING;
-    if (!pick_up(batch, error) || (!batch->id && !submit(batch, needs, error)))
+    if (!submit(batch, needs, error))
         return NULL;
-    step_record_item(courier->step, "ray_jobs", json_text(batch->id));
-    tell_activity(batch, "waiting for a Ray node");
+    announce(batch);
     return g_steal_pointer(&batch);
 }
 
@@ -287,11 +326,12 @@ static bool bear_silence(Batch *batch, const GError *cause)
         return true;
     }
     g_autofree char *why =
-        forgotten ? g_strdup_printf("the Ray cluster does not know the job %s, as after a restart "
-                                    "of its head; retry it",
-                                    batch->id)
-                  : g_strdup_printf("%s; the Ray job %s may still run%s", cause->message, batch->id,
-                                    own_task(batch) ? ", and a retry picks it up" : "");
+        forgotten
+            ? g_strdup_printf("the Ray cluster does not know the job %s, as after a restart "
+                              "of its head; retry it",
+                              batch->id)
+            : g_strdup_printf("%s; the Ray job %s may still run, and a retry%s picks it up",
+                              cause->message, batch->id, own_task(batch) ? "" : " of the parent");
     end_rest(batch, EXIT_LOST, why, forgotten);
     return false;
 }

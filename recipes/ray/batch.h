@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const Courier *courier;
     GPtrArray *tasks;
+    Task *example; /* one of them; others may only fill the places of an earlier try's */
     char *id;
     char *node;           /* once it runs */
     int parts;            /* read so far */
@@ -26,7 +27,10 @@ typedef struct {
 /* Ends a task that its node has not, unless it has ended. */
 void courier_end(const Courier *courier, Task *task, int exit_status, const char *why);
 
-/* For a job's own task, this picks up the batch that an interrupted try has left, if it can. */
+/* Adds the batches that interrupted tries have left in Ray, and takes their tasks out of `tasks`.
+ * Stops those that have none of them. */
+bool batches_pick_up(const Courier *courier, GPtrArray *tasks, GPtrArray *batches, GError **error);
+
 Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error);
 
 /* Passes on its news. False once it is over; a task that has not ended then should be sent again.

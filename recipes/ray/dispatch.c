@@ -67,6 +67,7 @@ static Supply supply_of(const Json *nodes, const char *resource)
 static bool choose_needs(Lane *lane, const Json *nodes, GError **error)
 {
     const Task *task = lane->example;
+    json_decref(g_steal_pointer(&lane->needs));
     FOR_EACH_WORD (resource, task->resources->len ? list_words(task->resources) : WORDS("CPU")) {
         Supply supply = supply_of(nodes, resource);
         if (!supply.nodes)
@@ -112,19 +113,36 @@ static void fail_all(Dispatch *dispatch, GPtrArray *tasks, const GError *cause)
         courier_end(&dispatch->courier, task, 1, cause->message);
 }
 
-static void open_lanes(Dispatch *dispatch, const Json *nodes)
+/* Before each round of sending, since a batch for a node that has gone would wait for ever. */
+static void fit_lanes(Dispatch *dispatch)
 {
-    FOR_EACH (Task, task, dispatch->tasks)
-        g_ptr_array_add(lane_of(dispatch, task)->waiting, task);
+    g_autoptr(Json) nodes = NULL;
     FOR_EACH (Lane, lane, dispatch->lanes) {
         g_autoptr(GError) cause = NULL;
-        if (choose_needs(lane, nodes, &cause)) {
-            deal(lane);
-        } else {
+        if (!lane->waiting->len || (lane->needs && lane->running >= lane->width))
+            continue;
+        if (nodes || (nodes = ray_nodes(dispatch->courier.ray, &cause)))
+            choose_needs(lane, nodes, &cause);
+        if (!lane->needs) {
             fail_all(dispatch, lane->waiting, cause);
             g_ptr_array_set_size(lane->waiting, 0);
+        } else if (!lane->size) {
+            deal(lane);
         }
     }
+}
+
+static void open_lanes(Dispatch *dispatch)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    g_ptr_array_extend(rest, dispatch->tasks, NULL, NULL);
+    if (!batches_pick_up(&dispatch->courier, rest, dispatch->batches, &cause))
+        fail_all(dispatch, rest, cause);
+    FOR_EACH (Task, task, cause ? NULL : rest)
+        g_ptr_array_add(lane_of(dispatch, task)->waiting, task);
+    FOR_EACH (const Batch, batch, dispatch->batches)
+        lane_of(dispatch, batch->example)->running++;
 }
 
 static void send_next(Dispatch *dispatch, Lane *lane)
@@ -154,7 +172,7 @@ static void follow_batches(Dispatch *dispatch)
         Batch *batch = dispatch->batches->pdata[i];
         if (batch_follow(batch))
             continue;
-        Lane *lane = lane_of(dispatch, batch->tasks->pdata[0]);
+        Lane *lane = lane_of(dispatch, batch->example);
         FOR_EACH (Task, task, batch->tasks)
             if (task->state != TASK_ENDED)
                 g_ptr_array_add(lane->waiting, task);
@@ -177,6 +195,7 @@ static bool run_lanes(Dispatch *dispatch, GError **error)
 {
     int64_t began = g_get_monotonic_time();
     for (;;) {
+        fit_lanes(dispatch);
         FOR_EACH (Lane, lane, dispatch->lanes)
             while (lane->waiting->len && lane->running < lane->width && step_check_stop(NULL))
                 send_next(dispatch, lane);
@@ -208,10 +227,9 @@ bool dispatch_tasks(Step *step, GPtrArray *tasks, HearFunc hear, GError **error)
     g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
     g_autoptr(Json) variables = ray_variables(step->plan->ws, NULL, &cause);
     g_autoptr(Ray) ray = variables ? cluster_open(step->plan->args, &cause) : NULL;
-    g_autoptr(Json) nodes = ray ? ray_nodes(ray, &cause) : NULL;
     Dispatch dispatch = {{step, ray, variables, hear}, tasks, lanes, batches};
-    if (nodes)
-        open_lanes(&dispatch, nodes);
+    if (ray)
+        open_lanes(&dispatch);
     else
         fail_all(&dispatch, tasks, cause);
     if (run_lanes(&dispatch, error))

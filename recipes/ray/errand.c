@@ -80,7 +80,7 @@ static void hear(Step *step, Task *task, Json *event)
 
 static bool fail_orphaned(GError **error)
 {
-    return fail(error, STEP_LOST, "the parent that was following it on Ray has died; retry it");
+    return fail(error, STEP_LOST, "the parent that was following it on Ray has died; retry that");
 }
 
 /* NULL at the end of what has been written whole. */
@@ -96,10 +96,15 @@ static Json *read_event(FILE *mailbox)
     return NULL;
 }
 
-static bool has_parent(const Job *job)
+static bool check_sender(const Job *job, GError **error)
 {
     g_autoptr(Job) parent = job_load(job->ws, json_get_int(job->record, "parent"), NULL);
-    return parent && !job_has_ended(parent);
+    g_autofree char *path = job_path(job, MAILBOX);
+    if (!parent || job_has_ended(parent))
+        return fail_orphaned(error);
+    return file_exists(path) ||
+           fail(error, STEP_LOST,
+                "its news from Ray could not be stored, as on a full disk; retry it");
 }
 
 static bool read_mailbox(Step *step, FILE *mailbox, GError **error)
@@ -109,9 +114,8 @@ static bool read_mailbox(Step *step, FILE *mailbox, GError **error)
         g_autoptr(Json) event = read_event(mailbox);
         if (event)
             hear(step, errand->task, event);
-        else if (++naps % NAPS_PER_LOOK_AT_PARENT == 0 && !has_parent(step->plan->job))
-            return fail_orphaned(error);
-        else if (!step_poll(NULL, 0, MAILBOX_NAP_MS, error))
+        else if (!((++naps % NAPS_PER_LOOK_AT_PARENT || check_sender(step->plan->job, error)) &&
+                   step_poll(NULL, 0, MAILBOX_NAP_MS, error)))
             return false;
     }
     return true;

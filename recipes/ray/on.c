@@ -106,7 +106,7 @@ static void release(Workspace *ws, JobId id)
         link_look(ws, id);
 }
 
-/* A mailbox that cannot be written is removed, and its job then goes to Ray by itself. */
+/* A mailbox that cannot be written is removed. Its job is then lost, or goes to Ray by itself. */
 static void post(Step *step, Task *task, Json *event)
 {
     g_autofree char *path = store_job_path(step->plan->ws, task->job, MAILBOX);
@@ -116,7 +116,7 @@ static void post(Step *step, Task *task, Json *event)
     json_append(text, event, JSON_COMPACT);
     g_auto(Fd) fd =
         open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (task->has_mailbox ? 0 : O_CREAT), 0600);
-    if (fd >= 0 && !fd_write(fd, text->str, text->len))
+    if (fd < 0 || !fd_write(fd, text->str, text->len))
         unlink(path);
     if (!task->has_mailbox)
         release(step->plan->ws, task->job);
@@ -155,12 +155,14 @@ static bool escort(Step *step, GError **error)
     return !tasks->len || dispatch_tasks(step, tasks, post, error);
 }
 
+/* An OP_ONCE child may turn out to be a job that is already under way. */
 static void hold_children(Plan *plan)
 {
     plan->escort = escort;
     FOR_EACH (Child, child, plan->children) {
         child->held = arg_given(child->args, "on") && !child->after_previous &&
-                      !arg_given(child->args, "after") && !arg_flag(child->args, "dry-run");
+                      !arg_given(child->args, "after") && !arg_flag(child->args, "dry-run") &&
+                      !(child->args->op->flags & OP_ONCE);
     }
 }
 

@@ -48,7 +48,8 @@ static bool add_directory(Draft *draft, const char *path, const char *name, GErr
 {
     g_autofree char *real = realpath(path, NULL);
     g_autoptr(List) names = real ? directory_walk(real, "") : NULL;
-    bool is_artifacts = real && path_below(real, draft->ws->state) && strstr(real, "/artifacts");
+    const char *in_state = real ? path_below(real, draft->ws->state) : NULL;
+    bool is_artifacts = in_state && strstr(in_state, "/artifacts");
     FOR_EACH (const char, below, names) {
         g_autofree char *file = path_join(real, below), *there = path_join(name, below);
         g_autofree char *target = realpath(file, NULL);

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import SOURCE, eventually
-from ray.test_on import ON, all_calls, children, lab  # noqa: F401
+from ray.test_on import ON, all_calls, children, lab, output  # noqa: F401
 
 
 @pytest.mark.parametrize("words, status, cause", [
@@ -74,13 +74,15 @@ def test_a_silent_cluster_is_waited_for_and_then_picked_up_again(space, lab):
     assert space.finish(space.run("jobs", "retry", job).stdout.strip()) == "done" and len(lab.jobs()) == 1
 
 
-def test_the_children_of_a_dead_parent_are_lost(space, lab):
+def test_a_retry_picks_up_the_batches_of_a_dead_parent(space, lab):
     parent = space.detach("compile", lab.gated(space), *ON, "--sweep", "n=1,2,3,4")
     lab.started()
     os.kill(min(space.processes("merlinfs-job"), key=lambda pid: int(open(f"/proc/{pid}/stat").read().split()[21])), signal.SIGKILL)
     assert [space.finish(parent + n) for n in range(5)] == ["lost"] * 5 and len(lab.jobs()) == 2
     lab.open_gate()
     assert space.finish(space.run("jobs", "retry", parent).stdout.strip()) == "done"
+    assert len(lab.jobs()) == 2 and len(all_calls(lab)) == 4
+    assert [output(space, child["id"]).read_text()[-6:] for child in children(space)] == [f"--n={n}\n" for n in range(1, 5)]
 
 
 @pytest.mark.slow

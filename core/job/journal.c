@@ -114,7 +114,8 @@ bool journal_compact(const Workspace *ws, GError **error)
     Compaction compaction = {ws, kept};
     g_auto(JournalCursor) cursor = {0};
     /* Most of the work is done before the lock, which submitters wait for. */
-    journal_read(ws, &cursor, keep_if_present, &compaction);
+    if (!journal_read(ws, &cursor, keep_if_present, &compaction))
+        return true; /* someone else has just done it */
     g_auto(Fd) lock = store_lock(ws, error);
     return lock >= 0 && (!journal_read(ws, &cursor, keep_if_present, &compaction) ||
                          file_replace(path, kept->str, 0666, error));

@@ -30,7 +30,8 @@ static struct {
     bool owes_announcement;
 } self = {.link = -1, .log = -1};
 
-/* The timer goes on interrupting, in case this came just before a call that blocks. */
+/* The timer goes on interrupting, in case this came just before a call that blocks. A cancel may be
+ * for an earlier job, so it leaves the interrupting of locks and reads to that timer. */
 static void on_stop_signal(int signal, siginfo_t *info, void *context)
 {
     if (signal == CANCEL_SIGNAL && info->si_value.sival_int != job_id)
@@ -47,7 +48,9 @@ void self_catch_signals(void)
     const int signals[] = {SIGTERM, SIGINT, SIGALRM, CANCEL_SIGNAL};
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaction(signals[i],
-                  &(struct sigaction){.sa_sigaction = on_stop_signal, .sa_flags = SA_SIGINFO},
+                  &(struct sigaction){.sa_sigaction = on_stop_signal,
+                                      .sa_flags = SA_SIGINFO |
+                                                  (signals[i] == CANCEL_SIGNAL ? SA_RESTART : 0)},
                   NULL);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }

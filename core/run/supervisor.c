@@ -71,7 +71,6 @@ static bool enter_environment(Job *job, GError **error)
 {
     if (!entered && !set_environment(job, error))
         return false;
-    umask((mode_t)json_get_int(job->record, "umask"));
     return chdir(job->ws->root) == 0 || fail_errno(error, "cannot enter %s", job->ws->root);
 }
 
@@ -142,6 +141,7 @@ static void run_to_end(Job *job)
 {
     g_autoptr(GError) error = NULL;
     StopReason stopped = STOP_NONE;
+    umask((mode_t)json_get_int(job->record, "umask"));
     if (self_open_log(&error) && run(job, &stopped, &error)) {
         end(job, JOB_DONE, 0, NULL);
     } else if (is_cancelled(job)) {

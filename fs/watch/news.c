@@ -34,7 +34,7 @@ static struct {
     Fd lazy;   /* inotify for all else, left unread while a pass is due so that events merge */
     guint lazy_source;
     JournalCursor cursor;
-    JobId newest; /* of those that are no longer news */
+    JobId newest;        /* of those that are no longer news */
     GHashTable *general; /* Watched by path */
     GHashTable *of_jobs; /* likewise, for unfinished jobs */
     GHashTable *job_by_watch;
@@ -187,7 +187,8 @@ static void read_journal(void)
 {
     if (journal_read(news.ws, &news.cursor, on_journal_line, NULL))
         return;
-    journal_read(news.ws, &news.cursor, on_rewritten_line, &(JobId){news.newest});
+    while (!journal_read(news.ws, &news.cursor, on_rewritten_line, &(JobId){news.newest}))
+        ;
     /* Which of the older jobs' lines are new cannot be told. */
     g_array_append_val(news.ends, (JobId){0});
     GHashTableIter all;

@@ -235,6 +235,9 @@ static bool add_results(const Worker *worker, const Job *job, Json *results, GEr
         if (json_array_append_new(results, result) != 0)
             return false;
         restore_variant(worker, result);
+        const char *source = json_get_text(result, "source");
+        if (source && path_below(source, ELSEWHERE))
+            json_set_text(result, "source", source + strlen(ELSEWHERE));
     }
     const Json *children = json_object_get(job->record, "children");
     for (size_t i = 0; i < json_array_size(children); i++) {

@@ -51,3 +51,11 @@ def test_a_spare_that_dies_as_it_is_given_a_job_is_replaced(space):
     job = space.detach("compile", space.model(), "--target", "host")
     space.kill("merlinfs-spare")
     assert space.finish(job) == "done"
+
+
+def test_a_log_has_its_own_jobs_umask(space):
+    first = space.use_standin().detach("compile", space.gated(), "--target", "host", umask=0)
+    second = space.detach("compile", space.model("next"), "--target", "host", "--after", first, umask=0o077)
+    space.open_gate()
+    space.finish(second)
+    assert [(space.state / f"jobs/{job}/log").stat().st_mode & 0o777 for job in (first, second)] == [0o666, 0o600]

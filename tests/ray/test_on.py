@@ -173,9 +173,11 @@ def test_a_run_gives_its_result_and_its_compile(space, cluster):
     assert result["artifact_sha256"] == job["outputs"]["layer.vmfb"] and len(result["measurements"][0]["samples"]) == 2
     space.run("compile", "models/example/layer.mlir", "--target", "host")
     assert space.job()["cache"] == "hit"
+    outer = shutil.copy(space.root / "models/example/layer.mlir", space.base)
     with cluster.occupied("merlin"):
-        space.run("run", "host", "models/example/layer.mlir", "--on", "ray", "--repetitions", "1", "--iree-compile-arg=--iree-opt-level=O2")
-    space.run("compile", "models/example/layer.mlir", "--target", "host", "--iree-compile-arg=--iree-opt-level=O2")
+        space.run("run", "host", outer, "--on", "ray", "--repetitions", "1", "--iree-compile-arg=--iree-opt-level=O2")
+    assert [result["source"] for result in results(space)] == ["models/example/layer.mlir", str(outer)]
+    space.run("compile", outer, "--target", "host", "--iree-compile-arg=--iree-opt-level=O2")
     assert space.job()["cache"] == "miss"  # that code was for the other CPU
 
 
@@ -215,7 +217,7 @@ def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):
     finally:
         board.server.terminate()
         board.server.wait()
-    assert [(result["backend"], result["variant"]) for result in results(space)] == [("spacemit_x60", f"iree-opt-level=O{n}") for n in (1, 2)]
+    assert [(result["backend"], result["variant"].split(",")[0]) for result in results(space)] == [("spacemit_x60", f"iree-opt-level=O{n}") for n in (1, 2)]
     assert [cluster.node_of(job) for job in cluster.jobs()] == ["b"]
 
 

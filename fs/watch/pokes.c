@@ -52,6 +52,25 @@ bool pokes_are_queued(void)
     return pokes.queue.length > 0;
 }
 
+/* What a dead poker may not have raised gets one more try, unless there is later news of it. */
+static gboolean requeue(void *path, void *data, void *unused)
+{
+    Poke *poke = data;
+    if (poke->is_second_try || g_hash_table_contains(pokes.queued, path))
+        return FALSE;
+    poke->is_second_try = true;
+    g_hash_table_insert(pokes.queued, path, poke);
+    g_queue_push_head(&pokes.queue, poke);
+    return TRUE;
+}
+
+static void end_batch(bool raised)
+{
+    if (!raised)
+        g_hash_table_foreach_steal(pokes.in_flight, requeue, NULL);
+    g_hash_table_remove_all(pokes.in_flight);
+}
+
 static bool send_batch(void);
 
 static gboolean on_answer(int fd, GIOCondition condition, void *unused)
@@ -62,7 +81,7 @@ static gboolean on_answer(int fd, GIOCondition condition, void *unused)
         waitpid(pokes.poker, NULL, 0);
         pokes.poker = 0;
     }
-    g_hash_table_remove_all(pokes.in_flight);
+    end_batch(alive);
     if (!send_batch())
         pokes.done();
     return alive;
@@ -115,7 +134,7 @@ static bool send_batch(void)
     if (batch->len && (pokes.poker || start_poker()) &&
         send(pokes.socket, batch->str, batch->len, MSG_NOSIGNAL) > 0)
         return true;
-    g_hash_table_remove_all(pokes.in_flight);
+    end_batch(false);
     return false;
 }
 

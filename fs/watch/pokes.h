@@ -9,6 +9,7 @@ typedef struct {
     char *path;
     PokeKind kind;
     const Shape *shape;
+    bool is_second_try;
 } Poke;
 
 /* `done` is called when a round is over. */

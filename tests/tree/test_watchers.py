@@ -1,6 +1,7 @@
 """Real watchers hear what happens, also when the command line causes it."""
 
 import json
+import os
 import signal
 import threading
 import time
@@ -113,6 +114,18 @@ def test_pruning_loses_no_event(tree):
         tree.daemons[tree.mnt].send_signal(signal.SIGCONT)
     heard.hears(*(f"DELETE,ISDIR jobs/{job}" for job in range(1, 5)), "CREATE,ISDIR jobs/5", "CREATE,ISDIR jobs/6")
     assert heard.lines.count("CREATE,ISDIR jobs/5") == 1
+
+
+def test_a_killed_poker_loses_no_event(tree):
+    heard = inotifywait(tree, "results")
+    publish(tree, 1)
+    heard.hears("CLOSE_WRITE,CLOSE results/1.json")
+    [poker] = tree.processes("merlinfs-poker")
+    os.kill(poker, signal.SIGSTOP)
+    publish(tree, 2)
+    time.sleep(0.3)  # for the mount to hand it over
+    os.kill(poker, signal.SIGKILL)
+    heard.hears("CREATE results/2.json")
 
 
 def test_gio_monitor(tree):

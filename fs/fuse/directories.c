@@ -129,8 +129,10 @@ void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
     g_autofree char *path = child_path(parent, name);
     const Poke *poke = poke_of(request, path);
     bool ours = poke && poke->kind == POKE_REMOVED;
-    if (ours)
+    if (ours) {
         node_retire(path);
+        pokes_landed(path); /* or a later poke below it would bring it back */
+    }
     fuse_reply_err(request, ours ? 0 : EACCES);
 }
 

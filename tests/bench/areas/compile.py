@@ -90,7 +90,7 @@ def dispatches(space: Space) -> None:
     line = f"{DRONET} --build-benchmarks"
     flags = commands(space, DRONET, BOARD)[-1].split(".vmfb ", 1)[1]
     each = f"for f in {space.base}/theirs/benchmarks/*.mlir; do {STOCK}/bin/iree-compile $f -o $f.vmfb {flags}; done"
-    ours, theirs = medians(1, through_mount(space, line, BOARD), shell(space, "; ".join([*commands(space, line, BOARD), each])), prepare=lambda: clear(space))
+    ours, theirs = medians(3, through_mount(space, line, BOARD), shell(space, "; ".join([*commands(space, line, BOARD), each])), prepare=lambda: clear(space))
     faster("`--build-benchmarks` on dronet, cold", ours, "Merlin's commands", theirs, 1.6)
 
 
@@ -99,7 +99,7 @@ def sweep(space: Space) -> None:
     serial = "; ".join(text for model in models for text in commands(space, model, BOARD))
     space.put("lines", "".join("; ".join(commands(space, model, BOARD, NATIVE)) + "\n" for model in models))
     ours = through_mount(space, " ".join(models), BOARD)
-    theirs, xargs, cold = medians(1, shell(space, serial), shell(space, "xargs -d '\\n' -n 1 -P $(nproc) sh -c <lines"), ours, prepare=lambda: clear(space))
+    theirs, xargs, cold = medians(3, shell(space, serial), shell(space, "xargs -d '\\n' -n 1 -P $(nproc) sh -c <lines"), ours, prepare=lambda: clear(space))
     faster(f"The {len(models)} sample models for RVV, cold", cold, "Merlin's commands", theirs, 1.5)
     within("The same", cold, "`xargs -P`, native compiler", xargs, 1.03)
     space.put(MLP, (space.root / MLP).read_text() + "// edited\n")
@@ -111,7 +111,7 @@ def sweep(space: Space) -> None:
 def many_hits(space: Space) -> None:
     through_mount(space, MLP, "host")()
     with queues(space):
-        ours, nq, tsp = medians(1, mount_all(space, MLP), nq_all(space, "true"), tsp_all(space, "true"), prepare=lambda: settle(space))
+        ours, nq, tsp = medians(3, mount_all(space, MLP), nq_all(space, "true"), tsp_all(space, "true"), prepare=lambda: settle(space))
     faster("1,000 cached compiles, submitted and finished", ours, "nq, running `true`", nq, 3)
     faster("The same", ours, "tsp, running `true`", tsp, 1)
 

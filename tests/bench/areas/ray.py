@@ -42,7 +42,7 @@ def sweep(space: Space, cluster: Cluster) -> None:
     space.use_iree().use_merlin().run("jobs", "slots", "2")
     words = ["compile", space.root / "models/mlp/mlp.q.int8.mlir", "--target", "spacemit_x60", "--no-cache", *(f"--sweep={axis}" for axis in AXES)]
     space.run(*words[:5], "--sweep=iree-opt-level=O1,O2", "--on", "ray")  # each node hashes its compiler once
-    local, remote = medians(1, command(space, *words), command(space, *words, "--on", "ray"), prepare=lambda: wait_for_ray(cluster))
+    local, remote = medians(3, command(space, *words), command(space, *words, "--on", "ray"), prepare=lambda: wait_for_ray(cluster))
     within("A sweep of 36 variants on Ray", remote, "the same, locally", local, 1.25)
 
 

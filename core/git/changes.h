@@ -6,5 +6,6 @@
 #include "core/op/workspace.h"
 
 /* {directory: [path]} for those of `directories` that differ from their HEAD. What is in their
- * submodules, and where those stand, is left out. */
-Json *repo_changes(const Workspace *ws, Words directories, bool with_untracked, GError **error);
+ * submodules, and where those stand, is left out. Those that have an array in `untracked`, which
+ * may be NULL, get their untracked files added to it. */
+Json *repo_changes(const Workspace *ws, Words directories, Json *untracked, GError **error);

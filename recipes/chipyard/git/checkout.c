@@ -116,7 +116,7 @@ static bool follow_gitlinks(Step *step, const char *parent, GError **error)
 static bool refuse_changes(const Chipyard *cy, GError **error)
 {
     g_autoptr(List) trees = repo_work_trees(cy->root);
-    g_autoptr(Json) changes = repo_changes(cy->ws, list_words(trees), false, error);
+    g_autoptr(Json) changes = repo_changes(cy->ws, list_words(trees), NULL, error);
     const char *directory = NULL;
     Json *paths = NULL;
     json_object_foreach (changes, directory, paths)

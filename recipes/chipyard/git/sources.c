@@ -66,28 +66,44 @@ static const char *content_of(Chipyard *cy, const char *name)
                                                                  : "removed";
 }
 
-Json *sources_scan(Chipyard *cy, GError **error)
+static void add_edits(Chipyard *cy, const char *directory, const Json *paths, Json *edits)
+{
+    g_autoptr(List) files = json_to_list(paths);
+    FOR_EACH (const char, file, files) {
+        g_autofree char *path = path_join(directory, file);
+        const char *name = chipyard_short(cy, path);
+        if (is_hardware(file))
+            json_set_text(edits, name, content_of(cy, name));
+    }
+}
+
+Json *sources_scan_with(Chipyard *cy, const List *others, Json **changes, GError **error)
 {
     Json *commits = sources_commits(cy, error), *paths = NULL;
     g_autoptr(List) directories = directories_of(cy, commits);
-    g_autoptr(Json) changes =
-        commits ? repo_changes(cy->ws, list_words(directories), true, error) : NULL;
-    if (!changes)
+    g_autoptr(Json) untracked = json_object();
+    FOR_EACH (const char, own, directories)
+        json_object_set_new(untracked, own, json_array());
+    FOR_EACH (const char, other, others)
+        if (!json_object_get(untracked, other))
+            list_add(directories, other);
+    if (!commits || !(*changes = repo_changes(cy->ws, list_words(directories), untracked, error)))
         return NULL;
     Json *edits = json_object();
     const char *directory = NULL;
-    json_object_foreach (changes, directory, paths) {
-        g_autoptr(List) files = json_to_list(paths);
-        FOR_EACH (const char, file, files) {
-            g_autofree char *path = path_join(directory, file);
-            const char *name = chipyard_short(cy, path);
-            if (is_hardware(file))
-                json_set_text(edits, name, content_of(cy, name));
-        }
+    json_object_foreach (untracked, directory, paths) {
+        add_edits(cy, directory, json_object_get(*changes, directory), edits);
+        add_edits(cy, directory, paths, edits);
     }
     if (cy->is_in_job) /* which can do without it, as in a checkout that is read-only */
         json_write_file(chipyard_private_path(cy, LAST_SCAN), edits, JSON_INDENT(2), NULL);
     return chipyard_own_json(cy, json_pack("{sO so}", "commits", commits, "edits", edits));
+}
+
+Json *sources_scan(Chipyard *cy, GError **error)
+{
+    g_autoptr(Json) unread = NULL;
+    return sources_scan_with(cy, NULL, &unread, error);
 }
 
 int64_t sources_last_scan(Chipyard *cy)

@@ -10,6 +10,9 @@ Json *sources_commits(Chipyard *cy, GError **error);
 /* {"commits", "edits": {file: hash}}, which belongs to the Chipyard. Scans the work trees. */
 Json *sources_scan(Chipyard *cy, GError **error);
 
+/* Also scans `others`, and gives repo_changes() of all in `*changes`. */
+Json *sources_scan_with(Chipyard *cy, const List *others, Json **changes, GError **error);
+
 /* When a job last did that; 0 if none has. */
 int64_t sources_last_scan(Chipyard *cy);
 

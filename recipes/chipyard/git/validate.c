@@ -1,6 +1,5 @@
 #include "recipes/chipyard/git/validate.h"
 
-#include "core/git/changes.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
 #include "targets/toolchain/chipyard_root.h"
@@ -38,10 +37,11 @@ static void show_moves(Step *step, const List *pinned)
 }
 
 /* People add their own configurations, so an edit is no failure. */
-static bool show_changes(Step *step, const Chipyard *cy, GError **error)
+static bool show_changes(Step *step, Chipyard *cy, GError **error)
 {
     g_autoptr(List) trees = repo_work_trees(cy->root);
-    g_autoptr(Json) changes = repo_changes(step->plan->ws, list_words(trees), false, error);
+    g_autoptr(Json) changes = NULL;
+    sources_scan_with(cy, trees, &changes, error); /* which `status` then knows too */
     const char *directory = NULL;
     Json *paths = NULL;
     json_object_foreach (changes, directory, paths) {
@@ -71,7 +71,7 @@ static bool validate(Step *step, GError **error)
         step_log(step, "ok sysroot " CHIPYARD_SYSROOT);
     else
         list_add(problems, "missing sysroot " CHIPYARD_SYSROOT "; run Chipyard's ./build-setup.sh");
-    if (!show_changes(step, cy, error) || !sources_scan(cy, error)) /* for `status` */
+    if (!show_changes(step, cy, error))
         return false;
     g_autofree char *all = list_join(problems, "\n");
     return !problems->len ||

@@ -44,12 +44,30 @@ static bool add_file(Draft *draft, const char *path, const char *name, GError **
     return true;
 }
 
+/* Of this workspace's job or another's, and so no secret of the state directory. */
+static bool is_artifact(const Workspace *ws, const char *real)
+{
+    const char *in_state = path_below(real, ws->state);
+    in_state = in_state ? in_state : strstr(real, "/.merlinfs/");
+    return in_state && strstr(in_state, "/artifacts");
+}
+
+static bool add_named_file(Draft *draft, const char *path, const char *name, GError **error)
+{
+    g_autofree char *real = realpath(path, NULL);
+    if (real && package_is_private(draft->ws, real) && !is_artifact(draft->ws, real))
+        return fail(
+            error, EACCES,
+            "%s may hold secrets, and is never sent to Ray; name a copy of it if you mean that",
+            path);
+    return add_file(draft, path, name, error);
+}
+
 static bool add_directory(Draft *draft, const char *path, const char *name, GError **error)
 {
     g_autofree char *real = realpath(path, NULL);
     g_autoptr(List) names = real ? directory_walk(real, "") : NULL;
-    const char *in_state = real ? path_below(real, draft->ws->state) : NULL;
-    bool is_artifacts = in_state && strstr(in_state, "/artifacts");
+    bool is_artifacts = real && is_artifact(draft->ws, real);
     FOR_EACH (const char, below, names) {
         g_autofree char *file = path_join(real, below), *there = path_join(name, below);
         g_autofree char *target = realpath(file, NULL);
@@ -70,7 +88,7 @@ static bool add_path(Draft *draft, const char *spelt, GError **error)
     if ((is_directory || g_file_test(path, G_FILE_TEST_IS_REGULAR)) &&
         (spelt[0] == '/' || g_str_has_prefix(name, ELSEWHERE "/")))
         json_set_text(draft->places, spelt, there);
-    return (is_directory ? add_directory : add_file)(draft, path, name, error);
+    return (is_directory ? add_directory : add_named_file)(draft, path, name, error);
 }
 
 static bool is_in_name(char character)

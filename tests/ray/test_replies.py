@@ -113,6 +113,8 @@ def test_state_is_not_sent_from_a_workspace_below_a_directory_named_artifacts(sp
     other.run("run", "host", other.put("p.sh", "#!/bin/sh\n", 0o755), "--file", ".merlinfs", "--on", "ray", env={"RAY_ADDRESS": pretender.address})
     sent = [package.read(name) for package in pretender.packages.values() for name in package.namelist()]
     assert b"#!/bin/sh\n" in sent and b"SECRET=1\n" not in sent
+    said = other.run("run", "host", "./p.sh", "--file", ".merlinfs/env", "--on", "ray", env={"RAY_ADDRESS": pretender.address}, status=1)
+    assert "never sent to Ray" in said.stderr and len(pretender.jobs) == 1
 
 
 def test_a_node_without_merlinfs_is_named(space, pretender):

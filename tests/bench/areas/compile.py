@@ -111,7 +111,12 @@ def sweep(space: Space) -> None:
 def many_hits(space: Space) -> None:
     through_mount(space, MLP, "host")()
     with queues(space):
-        ours, nq, tsp = medians(3, mount_all(space, MLP), nq_all(space, "true"), tsp_all(space, "true"), prepare=lambda: settle(space))
+
+        def start_afresh() -> None:
+            settle(space)
+            shell(space, 'rm -rf "$NQDIR"; tsp -C')()  # they slow down with their history
+
+        ours, nq, tsp = medians(3, mount_all(space, MLP), nq_all(space, "true"), tsp_all(space, "true"), prepare=start_afresh)
     faster("1,000 cached compiles, submitted and finished", ours, "nq, running `true`", nq, 3)
     faster("The same", ours, "tsp, running `true`", tsp, 1)
 

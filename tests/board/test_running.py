@@ -90,9 +90,10 @@ def test_a_failed_program_fails_and_leaves_its_files(space, backend, body, verdi
 
 
 def test_much_output_on_both_streams_arrives_whole(space, backend):
-    space.run("run", backend, script(space, "yes e | head -n 3000000 >&2; yes o | head -n 3000000; head -c 9000000 /dev/zero | tr '\\0' '\\036' >big"))
+    space.run("run", backend, script(space, "yes @ | head -n 3000000 >&2; yes % | head -n 3000000; head -c 9000000 /dev/zero | tr '\\0' '\\036' >big"))
     log = (artifacts(space).parent / "log").read_text()
-    assert log.count("e\n") >= 3000000 and log.count("o\n") >= 3000000
+    # Over SSH they are two streams, so one may arrive within a line of the other.
+    assert log.count("@") == log.count("%") == 3000000 and log.count("\n") >= 6000000
     assert (artifacts(space) / "big").read_bytes() == b"\x1e" * 9000000
 
 

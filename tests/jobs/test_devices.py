@@ -78,7 +78,6 @@ def test_a_lease_is_a_setting(tree, holder):
     assert pairs(tree.read("backends/host/lease")) == lease
 
 
-@needs_root
 @pytest.mark.parametrize("line, expires", [("2h", True), ("until 2999-01-01T00:00:00Z", True), ("until the demo", False), ("4711", False)])
 def test_a_line_that_reads_as_an_expiry_is_one(tree, line, expires):
     tree.sh(f"echo {line} >$M/backends/host/lease")
@@ -86,6 +85,7 @@ def test_a_line_that_reads_as_an_expiry_is_one(tree, line, expires):
     assert "17:00" in tree.refused("backends/host/lease", "until 17:00")
 
 
+@needs_root
 @pytest.mark.parametrize("end", ["release", "expiry"])
 def test_another_users_lease_holds_our_jobs(space, holder, end):
     program = shutil.copy(MERLINFS, space.base)

@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from board.rig import LAYER, QUICK, Board, results
+from board.rig import LAYER, QUICK, RUNTIME, Board, results
 from chipyard.rig import Lab, Upstream
 from compile.test_iree import ONNX, STOCK
 from harness import Space, eventually
@@ -217,7 +217,7 @@ def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):
     finally:
         board.server.terminate()
         board.server.wait()
-    assert [(result["backend"], result["variant"].split(",")[0]) for result in results(space)] == [("spacemit_x60", f"iree-opt-level=O{n}") for n in (1, 2)]
+    assert [(result["backend"], result["variant"]) for result in results(space)] == [("spacemit_x60", f"iree-opt-level=O{n},runtime={RUNTIME.resolve()}") for n in (1, 2)]
     assert [cluster.node_of(job) for job in cluster.jobs()] == ["b"]
 
 

@@ -193,7 +193,7 @@ char *workspace_find_program(const Workspace *ws, const char *name)
     return NULL;
 }
 
-static char *below_home(const Workspace *ws, const char *path)
+char *workspace_home_path(const Workspace *ws, const char *path)
 {
     g_autofree char *home = workspace_getenv(ws, "HOME");
     return path_join(home ? home : g_get_home_dir(), path);
@@ -203,7 +203,7 @@ static char *xdg_dir(const Workspace *ws, const char *variable, const char *usua
 {
     g_autofree char *named = workspace_getenv(ws, variable);
     g_autofree char *base =
-        named && named[0] == '/' ? g_steal_pointer(&named) : below_home(ws, usual);
+        named && named[0] == '/' ? g_steal_pointer(&named) : workspace_home_path(ws, usual);
     return path_join(base, "merlinfs");
 }
 
@@ -254,7 +254,7 @@ static bool follow(const Workspace *ws, GString *resolved, const char *path, int
 
 char *workspace_resolve(const Workspace *ws, const char *cwd, const char *path, GError **error)
 {
-    g_autofree char *absolute = g_str_has_prefix(path, "~/") ? below_home(ws, path + 2)
+    g_autofree char *absolute = g_str_has_prefix(path, "~/") ? workspace_home_path(ws, path + 2)
                                 : path[0] == '/'             ? g_strdup(path)
                                                              : path_join(cwd, path);
     g_autoptr(GString) resolved = g_string_new(NULL);

@@ -34,6 +34,7 @@ GStrv workspace_environ_with(const Workspace *ws, Words changes); /* KEY=value; 
 void workspace_set_environ(Workspace *ws, GStrv env);
 char *workspace_find_program(const Workspace *ws, const char *name);
 
+char *workspace_home_path(const Workspace *ws, const char *path); /* below the user's home */
 char *workspace_cache_dir(const Workspace *ws);
 char *workspace_data_dir(const Workspace *ws);
 

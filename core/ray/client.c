@@ -43,9 +43,8 @@ bool ray_is_loopback(const char *host)
 char *ray_token_path(const Workspace *ws)
 {
     g_autofree char *named = workspace_getenv(ws, "RAY_AUTH_TOKEN_PATH");
-    g_autofree char *home = workspace_getenv(ws, "HOME");
     return named ? g_canonicalize_filename(named, ws->root)
-                 : path_join(home ? home : g_get_home_dir(), ".ray/auth_token");
+                 : workspace_home_path(ws, ".ray/auth_token");
 }
 
 Ray *ray_open(const Workspace *ws, const char *address, GError **error)

@@ -163,8 +163,7 @@ static bool make_token(const Workspace *ws, GError **error)
 static char *lend_bootstrap_file(const Workspace *ws)
 {
     static const char text[] = "provider: {type: local}\n";
-    g_autofree char *home = workspace_getenv(ws, "HOME");
-    g_autofree char *path = path_join(home ? home : g_get_home_dir(), "ray_bootstrap_config.yaml");
+    g_autofree char *path = workspace_home_path(ws, "ray_bootstrap_config.yaml");
     return file_create(path, text, strlen(text), 0600, NULL) ? g_steal_pointer(&path) : NULL;
 }
 

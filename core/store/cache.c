@@ -82,8 +82,7 @@ static bool share_files(const Json *entry, const char *from, const char *to, int
     const char *name = NULL;
     Json *hex = NULL;
     json_object_foreach (json_object_get(entry, "files"), name, hex) {
-        Hash hash = {0};
-        g_strlcpy(hash.hex, json_string_value(hex), sizeof hash.hex);
+        Hash hash = hash_from_hex(json_string_value(hex));
         g_autofree char *object = new_bytes ? path_join(to, hash.hex) : NULL;
         bool is_new = object && !file_exists(object);
         struct stat info;

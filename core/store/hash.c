@@ -47,6 +47,13 @@ Hash hash_text(const char *text)
     return hash_bytes(text, strlen(text));
 }
 
+Hash hash_from_hex(const char *hex)
+{
+    Hash hash = {0};
+    g_strlcpy(hash.hex, hex ? hex : "", sizeof hash.hex);
+    return hash;
+}
+
 bool hash_is_valid(const char *hex)
 {
     return hex && strspn(hex, "0123456789abcdef") == 64 && !hex[64];

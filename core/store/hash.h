@@ -13,6 +13,7 @@ typedef struct {
 
 Hash hash_text(const char *text);
 Hash hash_bytes(const void *bytes, size_t size);
+Hash hash_from_hex(const char *hex); /* empty for NULL */
 bool hash_is_valid(const char *hex);
 
 /* From now on remembers hashes in that file, which has a fixed size and which processes share. */

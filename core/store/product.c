@@ -145,10 +145,7 @@ static void record(Step *step, const Product *product, const Inputs *inputs, con
 
 static Hash hash_in(const Json *files, const char *name)
 {
-    Hash hash = {0};
-    g_strlcpy(hash.hex, json_get_text(files, name) ? json_get_text(files, name) : "",
-              sizeof hash.hex);
-    return hash;
+    return hash_from_hex(json_get_text(files, name));
 }
 
 /* Leaves an output alone if it is exactly right, which costs no reading. */

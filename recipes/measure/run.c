@@ -69,9 +69,8 @@ static bool is_program(const GString *start)
     return start && (g_str_has_prefix(start->str, ELFMAG) || g_str_has_prefix(start->str, "#!"));
 }
 
-static bool is_ready_made(const char *path)
+static bool is_ready_made(const char *path, const GString *start)
 {
-    g_autoptr(GString) start = file_read_start(path, SELFMAG, NULL);
     return is_program(start) || g_str_has_suffix(path, ".vmfb");
 }
 
@@ -93,9 +92,9 @@ static bool check_ready_made(const Run *run, const GString *start, GError **erro
 
 static bool plan_artifact(Plan *plan, Run *run, GError **error)
 {
-    if (!is_ready_made(run->source))
-        return plan_compilation(plan, run, error);
     g_autoptr(GString) start = file_read_start(run->source, FIRST_LINE_LIMIT, NULL);
+    if (!is_ready_made(run->source, start))
+        return plan_compilation(plan, run, error);
     run->is_program = is_program(start);
     if (!check_ready_made(run, start, error))
         return false;
@@ -139,9 +138,11 @@ static bool check_sweep(const Args *args, GError **error)
     const char *what = arg_given(args, "sweep")                      ? "--sweep"
                        : hw && (strchr(hw, ',') || streq(hw, "all")) ? "a list in --hw"
                                                                      : NULL;
-    FOR_EACH_WORD (path, what ? arg_words(args, "model") : NULL)
-        if (is_ready_made(path))
+    FOR_EACH_WORD (path, what ? arg_words(args, "model") : NULL) {
+        g_autoptr(GString) start = file_read_start(path, SELFMAG, NULL);
+        if (is_ready_made(path, start))
             return fail_syntax(error, "%s " NOT_COMPILED, what);
+    }
     return true;
 }
 

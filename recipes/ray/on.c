@@ -173,9 +173,10 @@ static bool check_cluster(Plan *plan, GError **error)
     g_autoptr(Ray) ray = cluster_open(plan->args, &cause);
     if (plan->dry && ray)
         plan_note(plan, "on the Ray cluster at %s, unless it is in the cache", ray->address);
-    else if (plan->dry)
-        plan_note(plan, "warning: %s", cause->message);
-    return ray || plan->dry || fail(error, ENOENT, "%s", cause->message);
+    GError *lack = NULL;
+    if (!ray)
+        fail(&lack, ENOENT, "%s", cause->message);
+    return plan_tolerate(plan, &lack, error);
 }
 
 bool plan_elsewhere(Plan *plan, const Args *args, GError **error)

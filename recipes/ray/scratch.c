@@ -118,8 +118,7 @@ void scratch_fill_cache(const Workspace *ws, const Json *order)
     const char *hex = NULL;
     Json *entry = NULL;
     json_object_foreach (json_object_get(order, "cached"), hex, entry) {
-        Hash key = {0};
-        g_strlcpy(key.hex, hex, sizeof key.hex);
+        Hash key = hash_from_hex(hex);
         adopt(ws, &key, entry);
     }
 }

@@ -53,9 +53,12 @@ void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation
 /* The entry belongs to `found`. */
 static const Json *look_up(Json *found, const Workspace *ws, const Inputs *inputs)
 {
+    Json *entry = inputs_look_up(ws, inputs);
+    if (!entry)
+        return NULL;
     Hash key = inputs_key(inputs);
-    json_object_set_new(found, key.hex, inputs_look_up(ws, inputs));
-    return json_object_get(found, key.hex);
+    json_object_set_new(found, key.hex, entry);
+    return entry;
 }
 
 /* Staging imports a model, or copies it without its byte order mark. */

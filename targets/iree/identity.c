@@ -127,7 +127,9 @@ static void add_file(Search *search, const char *path)
 
 static void add_program(Search *search, const char *path, bool is_script)
 {
-    g_autofree char *real = list_has(search->seen, path) ? g_strdup(path) : realpath(path, NULL);
+    if (list_has(search->seen, path)) /* which spares a system call for each of its parts */
+        return;
+    g_autofree char *real = realpath(path, NULL);
     if (real && list_has(search->seen, real))
         return;
     if (!real || search->seen->len >= MOST_PARTS) {

@@ -24,7 +24,7 @@ static bool take_device(Execution *execution, Step *step, GError **error)
         return false;
     if (!device_try(execution->device)) {
         /* Someone outside this workspace has it. Hold nothing else for however long that takes. */
-        g_autofree char *name = g_strconcat(NEED_DEVICE, device->name, NULL);
+        g_autofree char *name = need_of_device(device->name);
         g_autoptr(Json) only_device = json_pack("{si}", name, NEED_ALL);
         if (!self_hold(only_device, error) || !device_wait(execution->device, error) ||
             !self_hold(step->needs, error))
@@ -174,10 +174,19 @@ static bool clean_up(Execution *execution)
     return clean;
 }
 
+static const Device *first_device(const Plan *plan)
+{
+    FOR_EACH (const Step, step, plan->steps)
+        if (step->device)
+            return step->device;
+    return NULL;
+}
+
 bool execute_steps(Plan *plan, StopReason *stopped, GError **error)
 {
     Execution execution = {.plan = plan};
     bool ok = true;
+    self_head_for(first_device(plan));
     while (ok && execution.begun < plan->steps->len) {
         ok = run_next(&execution, error);
         job_set_progress(plan->job, NULL, NULL);

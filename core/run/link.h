@@ -6,7 +6,7 @@
  *   watch ID        answered by `changed` now and then, and by `ended`
  *   watch_ends      answered by `ended` 0, then by `ended` for every job
  *   changed ID      its log or status has
- *   job ID, holds, wants, worker, started     answered by `waiting` and `granted` */
+ *   job ID, holds, wants, bound_for, worker, started     answered by `waiting` and `granted` */
 #pragma once
 
 #include "core/base/json.h"

@@ -16,6 +16,12 @@ static int rank(const char *name)
                                        : 1;
 }
 
+char *need_of_device(const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    return g_strconcat(NEED_DEVICE, valid, NULL);
+}
+
 int need_compare(const char *a, const char *b)
 {
     return rank(a) != rank(b) ? rank(a) - rank(b) : strcmp(a, b);

@@ -15,6 +15,7 @@ enum { NEED_SHARED = 1, NEED_ALL = -1 };
 #define NEED_DIRECTORY "the directory " /* followed by its path */
 #define NEED_DEVICE "the device "       /* followed by its name */
 
+char *need_of_device(const char *name);
 int need_compare(const char *a, const char *b);
 
 /* The workspace's settings, or what the machine has. */

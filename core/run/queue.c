@@ -6,13 +6,11 @@
 /* A supervisor costs a process, so only a few jobs of each place wait with one. Counting by place
  * keeps a long line for one board from holding up the others. */
 #define MOST_WAITING_PER_PLACE 16
-#define MOST_STUCK_PER_PLACE                                            \
-    256 /* but later jobs may pass those that wait long for a directory \
-         */
+/* But later jobs may pass those that wait long for a directory. */
+#define MOST_STUCK_PER_PLACE 256
 #define STUCK_AFTER_US 1000000
-#define HEAD_START_US                                                                             \
-    1000000                   /* how long later jobs defer to one that has not said what it wants \
-                               */
+/* How long later jobs defer to one that has not said what it wants. */
+#define HEAD_START_US 1000000
 #define REASON_DELAY_US 20000 /* most waits are over before anyone would read why */
 #define MOST_DEATHS 3
 #define RESTART_DELAY_US 1000000
@@ -59,6 +57,7 @@ static void set_needs(Claim *claim, Json *holds, Json *wants)
     claim->holds = json_incref(holds);
     claim->wants = json_incref(wants);
     claim->lacks = NULL;
+    g_clear_pointer(&claim->bound_for, g_free);
 }
 
 static int compare_entries(const void *a, const void *b, void *unused)
@@ -261,6 +260,7 @@ void queue_declare(Queue *queue, void *link, const Json *message)
     bool prepares = !worker && !json_is_true(json_object_get(message, "started")) &&
                     !json_object_get(claim->wants, NEED_CPU);
     claim->expects = prepares ? EXPECTS_CPU : EXPECTS_NOTHING;
+    claim->bound_for = prepares ? g_strdup(json_get_text(message, "bound_for")) : NULL;
     entry->claim.since = g_get_monotonic_time();
     g_clear_pointer(&entry->reason, g_free);
 }

@@ -67,19 +67,22 @@ static const char *first_lack(Pass *pass, Claim *claim)
     return lack;
 }
 
+static void set_aside(Pass *pass, const Claim *claim, const char *name, int64_t share)
+{
+    Use *use = use_of(pass, name);
+    use->reserved += json_object_get(claim->holds, name) ? 0 : share;
+    use->reserver = use->reserver ? use->reserver : claim->job;
+}
+
 static void reserve(Pass *pass, Claim *claim)
 {
     const Use *lacked = use_of(pass, claim->lacks);
     claim->blocker = lacked->holder ? lacked->holder : lacked->reserver;
     const char *name = NULL;
     Json *unused = NULL;
-    json_object_foreach (claim->wants, name, unused) {
-        Use *use = use_of(pass, name);
-        if (need_compare(name, claim->lacks) <= 0 && !json_object_get(claim->holds, name)) {
-            use->reserved += amount(pass, claim->wants, name);
-            use->reserver = use->reserver ? use->reserver : claim->job;
-        }
-    }
+    json_object_foreach (claim->wants, name, unused)
+        if (need_compare(name, claim->lacks) <= 0)
+            set_aside(pass, claim, name, amount(pass, claim->wants, name));
 }
 
 int claim_compare(const Claim *a, const Claim *b)
@@ -113,6 +116,8 @@ void scheduler_run(GPtrArray *claims, const Capacity *capacity, void (*grant)(Cl
             claim->holds = g_steal_pointer(&claim->wants);
             grant(claim);
         }
+        if (claim->bound_for)
+            set_aside(&pass, claim, claim->bound_for, UNLIMITED);
         pass.expected = MAX(pass.expected, (int)claim->expects);
     }
 }

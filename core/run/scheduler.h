@@ -14,6 +14,7 @@ typedef struct {
     /* A job that has just started will soon want something. Until it has said what, later claims
      * leave everything (while it plans) or the CPU (while it prepares) to it. */
     enum { EXPECTS_NOTHING, EXPECTS_CPU, EXPECTS_ANYTHING } expects;
+    char *bound_for; /* the device that it will want once it has prepared, and keeps its turn at */
     Json *holds;
     Json *wants;       /* NULL unless it waits; includes what it holds and keeps */
     const char *lacks; /* a name in `wants`, after scheduler_run() */

@@ -23,6 +23,7 @@ static struct {
     Fd log;
     Json *held;
     Json *wanted; /* until the runner grants it */
+    char *bound_for;
     bool waiting_outside;
     bool shows_wait;
     struct itimerval clock; /* what is left, while it is stopped */
@@ -67,6 +68,7 @@ void self_detach(void)
     job_id = 0;
     fd_close(&self.log);
     json_decref(self.held);
+    g_free(self.bound_for);
     self = (typeof(self)){.link = self.link, .log = -1};
 }
 
@@ -125,9 +127,9 @@ bool step_check_stop(GError **error)
 static bool declare(GError **error)
 {
     g_autoptr(Json) message =
-        json_pack("{sI sO sO* sb sb}", "job", (json_int_t)self.job->id, "holds", self.held, "wants",
-                  self.wanted, "worker", self.worker, "started",
-                  self.job->state == JOB_RUNNING || self.waiting_outside);
+        json_pack("{sI sO sO* ss* sb sb}", "job", (json_int_t)self.job->id, "holds", self.held,
+                  "wants", self.wanted, "bound_for", self.bound_for, "worker", self.worker,
+                  "started", self.job->state == JOB_RUNNING || self.waiting_outside);
     return self.declared = link_deliver(self.job->ws, &self.link, message, error);
 }
 
@@ -233,6 +235,12 @@ bool self_hold(Json *needs, GError **error)
     show_wait(NULL);
     start_clock();
     return ok;
+}
+
+void self_head_for(const Device *device)
+{
+    g_free(self.bound_for);
+    self.bound_for = device ? need_of_device(device->name) : NULL;
 }
 
 void self_wait_begins(const char *what)

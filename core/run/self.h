@@ -22,6 +22,9 @@ void self_set_timeout(double seconds);
 /* Marks the job `running`, unless it is. */
 bool self_begin(GError **error);
 
+/* The device, or NULL, at which the job keeps its turn while it prepares. */
+void self_head_for(const Device *device);
+
 /* Comes to hold exactly `needs`. */
 bool self_hold(Json *needs, GError **error);
 

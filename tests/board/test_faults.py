@@ -164,6 +164,16 @@ def test_one_job_at_a_time_however_the_board_is_named(board):
     assert other.finish(third) == "done"
 
 
+def test_a_program_that_takes_long_to_read_keeps_its_turn(board):
+    space, order = board.space, board.top / "order"
+    large = script(space, f"echo large >>{order}; exit", "large")
+    os.truncate(large, 100_000_000)
+    small = script(space, f"echo small >>{order}", "small")
+    jobs = [space.detach("run", "spacemit_x60", program) for program in (large, small)]
+    assert [space.finish(job) for job in jobs] == ["done", "done"]
+    assert order.read_text() == "large\nsmall\n"
+
+
 def test_the_runtime_comes_from_the_recipes_build_else_from_the_board(space):
     board = Board(space.use_iree()).configure(runtime="")
     assert "see `runtime`" in board.refuses(LAYER, *QUICK) and not results(space)

@@ -92,10 +92,30 @@ static void a_heavy_job_is_not_starved_by_light_ones(void)
     json_decref(light.wants);
 }
 
+static void a_job_that_prepares_keeps_its_turn_at_its_device_only(void)
+{
+    Claim preparing = {1, .expects = EXPECTS_CPU, .bound_for = need_of_device("fpga")};
+    Claim same = {2, .wants = json_pack("{si}", preparing.bound_for, NEED_ALL)};
+    Claim other = {3, .wants = json_pack("{si}", NEED_DEVICE "board", NEED_ALL)};
+    g_autoptr(GPtrArray) claims = g_ptr_array_new();
+    g_ptr_array_add(claims, &same);
+    g_ptr_array_add(claims, &other);
+    g_ptr_array_add(claims, &preparing);
+    scheduler_run(claims, &capacity, ignore_grant);
+    g_assert_true(same.wants && same.blocker == 1 && other.holds);
+    same.priority = 1;
+    scheduler_run(claims, &capacity, ignore_grant);
+    g_assert_nonnull(same.holds);
+    json_decref(same.holds);
+    json_decref(other.holds);
+    g_free(preparing.bound_for);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/scheduler/random", never_overdraws_or_deadlocks);
     g_test_add_func("/scheduler/heavy", a_heavy_job_is_not_starved_by_light_ones);
+    g_test_add_func("/scheduler/turn", a_job_that_prepares_keeps_its_turn_at_its_device_only);
     return g_test_run();
 }

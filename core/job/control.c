@@ -1,6 +1,7 @@
 #include "core/job/control.h"
 
 #include "core/job/journal.h"
+#include "core/job/pointers.h"
 #include "core/job/submit.h"
 #include "core/run/link.h"
 
@@ -63,7 +64,7 @@ bool job_cancel(Job *job, GError **error)
 static JobId latest_try(const Workspace *ws, JobId id)
 {
     g_autofree char *name = g_strdup_printf(JOB_ID, id);
-    JobId again = store_follow(ws, "retries", name);
+    JobId again = pointer_follow(ws, "retries", name);
     return again > id ? latest_try(ws, again) : id;
 }
 
@@ -93,7 +94,7 @@ JobId job_retry(const Job *job, GError **error)
     g_autofree char *name = g_strdup_printf(JOB_ID, job->id);
     JobId id = submit_job(args, extra, error);
     if (id) {
-        store_point(job->ws, "retries", name, id, NULL);
+        pointer_set(job->ws, "retries", name, id, NULL);
         link_look(job->ws, id);
     }
     return id;

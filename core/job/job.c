@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/job/journal.h"
+#include "core/job/pointers.h"
 
 #define RECORD_LIMIT (64 << 20)
 #define ALIVE_BYTE 0
@@ -95,7 +96,8 @@ Job *job_find(Workspace *ws, const char *name, GError **error)
 {
     JobId id = job_id_parse(name);
     if (!id)
-        id = streq(name, "last") ? store_follow(ws, "last", "") : store_follow(ws, "labels", name);
+        id = streq(name, "last") ? pointer_follow(ws, "last", "")
+                                 : pointer_follow(ws, "labels", name);
     if (id)
         return job_load(ws, id, error);
     fail(error, ENOENT,

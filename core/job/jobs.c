@@ -5,6 +5,7 @@
 #include "core/job/follow.h"
 #include "core/job/history.h"
 #include "core/job/journal.h"
+#include "core/job/pointers.h"
 #include "core/job/status.h"
 #include "core/run/link.h"
 #include "core/run/needs.h"
@@ -37,7 +38,7 @@ DEFINE_SHOW(show_status, (arg_flag(args, "json") ? job_show_json : job_show_stat
 
 bool jobs_show_last(Workspace *ws, const char *place, GString *out)
 {
-    g_autoptr(Job) job = job_load(ws, store_follow(ws, "last", place), NULL);
+    g_autoptr(Job) job = job_load(ws, pointer_follow(ws, "last", place), NULL);
     if (job)
         job_show_status(job, out);
     return job != NULL;
@@ -242,19 +243,19 @@ static char *events_file(const Args *args)
 
 static char *last_link(const Args *args)
 {
-    JobId id = store_follow(args->ws, "last", "");
+    JobId id = pointer_follow(args->ws, "last", "");
     return id ? g_strdup_printf(JOB_ID, id) : NULL;
 }
 
 static char *label_link(const Args *args)
 {
-    JobId id = store_follow(args->ws, "labels", arg_text(args, "label"));
+    JobId id = pointer_follow(args->ws, "labels", arg_text(args, "label"));
     return id ? g_strdup_printf("../" JOB_ID, id) : NULL;
 }
 
 static List *list_labels(const Args *args)
 {
-    return store_list_pointers(args->ws, "labels");
+    return pointers_list(args->ws, "labels");
 }
 
 static List *list_jobs(const Args *args)

@@ -5,6 +5,7 @@ sources += files(
   'job.c',
   'jobs.c',
   'journal.c',
+  'pointers.c',
   'prune.c',
   'recover.c',
   'status.c',

@@ -3,6 +3,8 @@
 #include "core/job/history.h"
 #include "core/job/jobs.h"
 #include "core/job/journal.h"
+#include "core/job/pointers.h"
+#include "core/job/submit.h"
 #include "core/run/step.h"
 
 #define ABANDONED_AFTER_US (3600LL * G_USEC_PER_SEC)
@@ -64,7 +66,8 @@ static bool prune(Step *step, GError **error)
     }
     sweep(args->ws);
     step_log(step, "removed %u jobs; kept %u that unfinished jobs need", ids->len - kept, kept);
-    return journal_compact(args->ws, error);
+    return journal_compact(args->ws, error) &&
+           pointers_compact(args->ws, submit_next_id(args->ws), error);
 }
 
 bool plan_prune(Plan *plan, const Args *args, GError **error)

@@ -6,8 +6,6 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#define POINTER_WIDTH 20
-
 JobId job_id_parse(const char *text)
 {
     JobId id = 0;
@@ -199,47 +197,6 @@ bool store_has_active(const Workspace *ws)
         if (job_id_parse(name))
             return true;
     return false;
-}
-
-/* The prefix gives the empty name and names with a leading dot a visible file. */
-static char *pointer_path(const Workspace *ws, const char *group, const char *name)
-{
-    g_autofree char *escaped = g_uri_escape_string(name, NULL, TRUE);
-    return g_strdup_printf("%s/pointers/%s/=%s", ws->state, group, escaped);
-}
-
-/* One write of a fixed width, in place: several times cheaper than a rename. */
-bool store_point(const Workspace *ws, const char *group, const char *name, JobId id, GError **error)
-{
-    g_autofree char *path = pointer_path(ws, group, name);
-    g_autofree char *text = g_strdup_printf("%*" G_GINT64_FORMAT "\n", POINTER_WIDTH - 1, id);
-    g_auto(Fd) fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 && directory_make_parent(path, NULL))
-        fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    return (fd >= 0 && fd_write(fd, text, POINTER_WIDTH)) ||
-           fail_errno(error, "cannot write %s", path);
-}
-
-JobId store_follow(const Workspace *ws, const char *group, const char *name)
-{
-    g_autofree char *path = pointer_path(ws, group, name);
-    g_autofree char *text = file_read_value(path);
-    JobId id = job_id_parse(text);
-    g_autofree char *record = id ? store_job_path(ws, id, "record") : NULL;
-    return record && file_exists(record) ? id : 0;
-}
-
-List *store_list_pointers(const Workspace *ws, const char *group)
-{
-    g_autofree char *path = path_join(ws->state, "pointers", group);
-    g_autoptr(List) files = directory_list(path, "");
-    List *names = list_new();
-    FOR_EACH (const char, file, files) {
-        g_autofree char *name = file[0] == '=' ? g_uri_unescape_string(file + 1, NULL) : NULL;
-        if (name && store_follow(ws, group, name))
-            list_add(names, name);
-    }
-    return names;
 }
 
 char *store_get_setting(const Workspace *ws, const char *name)

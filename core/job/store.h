@@ -15,7 +15,7 @@ typedef int64_t JobId;
  * this user may add to it; without, a missing store reads as an empty one. */
 bool store_open(Workspace *ws, bool create, GError **error);
 
-/* Held while ids are given out and while the journal is written. */
+/* Held while ids are given out and while the journal or a pointer is written. */
 int store_lock(const Workspace *ws, GError **error);
 
 char *store_job_path(const Workspace *ws, JobId id, const char *name); /* `name` may be NULL */
@@ -23,12 +23,6 @@ char *store_active_path(const Workspace *ws, JobId id);
 bool store_is_active(const Workspace *ws, JobId id);
 List *store_list_active(const Workspace *ws);
 bool store_has_active(const Workspace *ws);
-
-/* Pointers name the newest job of something: `group` is "last" (by place), "labels" and so on. */
-bool store_point(const Workspace *ws, const char *group, const char *name, JobId id,
-                 GError **error);
-JobId store_follow(const Workspace *ws, const char *group, const char *name); /* 0 if it is gone */
-List *store_list_pointers(const Workspace *ws, const char *group);
 
 /* Flushes the store to the disk, and notes that jobs before `settled` need no recovery. */
 bool store_sync(const Workspace *ws, JobId settled, GError **error);

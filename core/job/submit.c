@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/job/journal.h"
+#include "core/job/pointers.h"
 #include "core/op/parse.h"
 #include "core/run/plan.h"
 
@@ -124,33 +125,20 @@ static bool write_job(const Workspace *ws, JobId id, Json *record, GError **erro
     return false;
 }
 
-typedef struct {
-    const char *group, *name;
-    JobId before;
-} Pointer;
+static bool point_to(const Workspace *ws, JobId id, const Json *record, GError **error)
+{
+    const char *place = json_get_text(record, "place"), *label = json_get_text(record, "label");
+    return pointer_set_locked(ws, "last", "", id, error) &&
+           (!*place || pointer_set_locked(ws, "last", place, id, error)) &&
+           (!label || pointer_set_locked(ws, "labels", label, id, error));
+}
 
-/* If this fails, the pointers are as they were. */
 static bool announce(const Workspace *ws, JobId id, const Json *record, GError **error)
 {
-    const char *place = json_get_text(record, "place");
-    Pointer pointers[] = {
-        {"last", ""}, {"last", *place ? place : NULL}, {"labels", json_get_text(record, "label")}};
-    size_t count = json_get_int(record, "parent") ? 0 : G_N_ELEMENTS(pointers), moved = 0;
-    for (; moved < count; moved++) {
-        Pointer *pointer = &pointers[moved];
-        pointer->before = pointer->name ? store_follow(ws, pointer->group, pointer->name) : 0;
-        if (pointer->name && !store_point(ws, pointer->group, pointer->name, id, error))
-            break;
-    }
     JournalLine line = {json_get_text(record, "submitted"), id, "queued",
                         json_get_text(record, "command")};
-    if (moved == count && journal_add_locked(ws, &line, error))
-        return true;
-    while (moved--)
-        if (pointers[moved].before)
-            store_point(ws, pointers[moved].group, pointers[moved].name, pointers[moved].before,
-                        NULL);
-    return false;
+    return (json_get_int(record, "parent") || point_to(ws, id, record, error)) &&
+           journal_add_locked(ws, &line, error);
 }
 
 static mode_t current_umask(void)

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/job/jobs.h"
+#include "core/job/pointers.h"
 #include "fs/tree/trigger.h"
 
 static GHashTable *errors(void)
@@ -81,7 +82,7 @@ static bool show_status(const Args *args, GString *out, GError **error)
 
 static JobId last_job(const Args *args)
 {
-    return store_follow(args->ws, "last", arg_text(args, SPOT_DIRECTORY));
+    return pointer_follow(args->ws, "last", arg_text(args, SPOT_DIRECTORY));
 }
 
 static GData *hidden_jobs; /* by directory */

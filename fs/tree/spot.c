@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/job/job.h"
+#include "core/job/pointers.h"
 
 static bool has_member(const Collection *collection, const Args *args, const char *name)
 {
@@ -95,7 +96,7 @@ GString *spot_show(const Spot *spot)
 JobId spot_job(const Spot *spot)
 {
     if (spot->directory->is_place)
-        return store_follow(spot->args->ws, "last", arg_text(spot->args, SPOT_DIRECTORY));
+        return pointer_follow(spot->args->ws, "last", arg_text(spot->args, SPOT_DIRECTORY));
     return job_id_parse(arg_text(spot->args, "job"));
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/git/repo.h"
+#include "core/job/pointers.h"
 #include "targets/compile/steps.h"
 
 #define WORDS_BEFORE_FLAGS 4 /* iree-compile IN -o OUT */
@@ -32,9 +33,9 @@ Job *provenance_find_compile(Workspace *ws, const char *target, const char *hash
     if (!target || !hash)
         return NULL;
     g_autofree char *group = steps_pointer_group(target);
-    g_autoptr(List) variants = store_list_pointers(ws, group);
+    g_autoptr(List) variants = pointers_list(ws, group);
     FOR_EACH (const char, variant, variants) {
-        g_autoptr(Job) job = job_load(ws, store_follow(ws, group, variant), NULL);
+        g_autoptr(Job) job = job_load(ws, pointer_follow(ws, group, variant), NULL);
         g_autoptr(Json) flags = job ? flags_behind(job, hash) : NULL;
         if (flags)
             return g_steal_pointer(&job);

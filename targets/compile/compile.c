@@ -2,6 +2,7 @@
 #include "targets/compile/compile.h"
 
 #include "core/base/text.h"
+#include "core/job/pointers.h"
 #include "targets/compile/steps.h"
 #include "targets/target.h"
 
@@ -177,13 +178,13 @@ static bool plan_compile(Plan *plan, const Args *args, GError **error)
 static List *list_variants(const Args *args)
 {
     g_autofree char *group = steps_pointer_group(arg_text(args, "target"));
-    return store_list_pointers(args->ws, group);
+    return pointers_list(args->ws, group);
 }
 
 static char *variant_link(const Args *args)
 {
     g_autofree char *group = steps_pointer_group(arg_text(args, "target"));
-    JobId id = store_follow(args->ws, group, arg_text(args, "variant"));
+    JobId id = pointer_follow(args->ws, group, arg_text(args, "variant"));
     return id ? store_job_path(args->ws, id, "artifacts") : NULL;
 }
 

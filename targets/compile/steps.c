@@ -3,6 +3,7 @@
 #include "core/archive/archive.h"
 #include "core/base/module.h"
 #include "core/base/text.h"
+#include "core/job/pointers.h"
 #include "core/store/objects.h"
 #include "core/store/outdir.h"
 #include "targets/compile/diagnosis.h"
@@ -281,7 +282,7 @@ static bool publish(Step *step, GError **error)
              workspace_short_path(plan->ws, output));
     g_autofree char *group = steps_pointer_group(compilation->target);
     g_autofree char *variant = variant_name(plan->args, compilation);
-    return store_point(plan->ws, group, variant, plan->job->id, error);
+    return pointer_set(plan->ws, group, variant, plan->job->id, error);
 }
 
 void steps_add(Plan *plan, const Compilation *compilation)

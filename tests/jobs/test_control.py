@@ -108,6 +108,22 @@ def test_remove_and_prune(tree):
     assert tree.write(IN, tree.model()) == 8
 
 
+def test_links_go_back_to_the_job_before_a_removed_one(tree):
+    for script in "echo 1", "echo 2", "exit 1", "exit 2":
+        tree.wait(tree.write(IN, f"{tree.model(script=script)} --label mine"))
+    here = (tree.mnt / IN).parent
+    [output] = (here / "out").iterdir()
+    links = here / "last", tree.mnt / "jobs/by-label/mine"
+    tree.run("jobs", "prune", "--state", "failed")
+    assert [link.resolve().name for link in links] == ["2", "2"]
+    tree.write("jobs/2/ctl", "remove")
+    assert [link.resolve().name for link in links] == ["1", "1"]
+    assert output.resolve() == tree.state / "jobs/1/artifacts"
+    tree.run("jobs", "prune", "--older-than", "0s")
+    assert not any(link.is_symlink() for link in (*links, output))
+    assert not list((tree.state / "pointers/labels").iterdir())
+
+
 def test_log_follows_a_job_that_has_not_started(space):
     first = space.use_standin().detach("compile", space.gated(), "--target", "host")
     second = space.detach("compile", space.model("n", "echo hello; exit 3"), "--target", "host", "--after", first)

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/git/repo.h"
+#include "core/job/pointers.h"
 #include "core/job/status.h"
 #include "core/job/submit.h"
 #include "targets/toolchain/build/settings.h"
@@ -87,7 +88,7 @@ static void show_tree(const Workspace *ws, const char *tree, const Json *entry, 
 bool ledger_show(const Args *args, GString *out, GError **error)
 {
     g_autofree char *place = args_fill_path(args, "build/{profile}");
-    g_autoptr(Job) last = job_load(args->ws, store_follow(args->ws, "last", place), NULL);
+    g_autoptr(Job) last = job_load(args->ws, pointer_follow(args->ws, "last", place), NULL);
     g_autoptr(Args) asked = last ? job_args(last, NULL) : NULL;
     Settings settings = settings_of(asked && !arg_flag(asked, "dry-run") ? asked : args);
     g_autoptr(Json) entry = ledger_read(args->ws, settings.tree);

@@ -1,0 +1,18 @@
+/* A pointer names the newest job of something: `group` is "last" (by place), "labels" and so on.
+ * It remembers the earlier jobs, so that it falls back when the newest is removed. */
+#pragma once
+
+#include "core/job/store.h"
+
+bool pointer_set(const Workspace *ws, const char *group, const char *name, JobId id,
+                 GError **error);
+
+/* For a caller that holds the store's lock. */
+bool pointer_set_locked(const Workspace *ws, const char *group, const char *name, JobId id,
+                        GError **error);
+
+JobId pointer_follow(const Workspace *ws, const char *group, const char *name); /* 0 if none */
+List *pointers_list(const Workspace *ws, const char *group);
+
+/* Forgets the jobs below `next_id` that no longer exist. */
+bool pointers_compact(const Workspace *ws, JobId next_id, GError **error);

@@ -5,6 +5,7 @@
 #include "core/ray/workdir.h"
 
 #define RECORD "runs/%s/run_record.json"
+#define REQUEST "runs/%s/run_request.json" /* locked while it is being submitted */
 #define FIELDS                                                                                \
     WORDS("Run ID", "run_id", "Status", "status", "Workflow", "workflow", "Target", "target", \
           "Target dir", "target_dir", "Submission ID", "submission_id", "Cluster address",    \
@@ -23,6 +24,7 @@ typedef struct {
     char *path;
     Json *record;
     Ray *ray; /* once it has been asked */
+    bool has_submitter;
 } Run;
 
 static void run_clear(Run *run)
@@ -106,9 +108,10 @@ bool ray_run_submit(const Args *args, const RunRequest *request, GString *out, G
     if (!variables || ray_only_pretends(args, out))
         return variables != NULL;
     g_auto(Run) run = {args, .record = describe_request(args->ws, request)};
-    g_autofree char *path = ray_state_path(args, "runs/%s/run_request.json", field(&run, "run_id"));
+    g_autofree char *path = ray_state_path(args, REQUEST, field(&run, "run_id"));
     run.path = ray_state_path(args, RECORD, field(&run, "run_id"));
-    if (!ray_state_write(path, run.record, error))
+    g_auto(Fd) lock = ray_state_write(path, run.record, error) ? file_lock(path, error) : -1;
+    if (lock < 0)
         return false;
     bool ok = record_and_send(&run, request, variables, error);
     ray_state_show(out, run.record, FIELDS);
@@ -132,6 +135,9 @@ static bool load(Run *run, const Args *args, const char *id, GError **error)
     if (strchr(id, '/') || id[0] == '.' || !file_exists(run->path))
         return fail(error, ENOENT, "there is no run '%.200s'; `merlinfs ray jobs list` shows them",
                     id);
+    g_autofree char *path = ray_state_path(args, REQUEST, id);
+    g_auto(Fd) request = open(path, O_RDONLY | O_CLOEXEC);
+    run->has_submitter = fd_is_locked(request, 0, 1); /* first, or its last word could be missed */
     return (run->record = ray_state_read(run->path, error)) != NULL;
 }
 
@@ -159,7 +165,11 @@ static bool refresh(Run *run, GError **error)
     if (cause->code != ENOENT)
         return fail(error, cause->code, "%s; the status is the last that was recorded",
                     cause->message);
-    return streq(before, "error") || streq(before, "submitting") ||
+    if (streq(before, "submitting"))
+        return run->has_submitter ||
+               set_status(run, "error",
+                          "its submission was cut short before Ray had it; submit it again", error);
+    return streq(before, "error") ||
            set_status(run, "lost", "the cluster no longer knows it, as after a restart of its head",
                       error);
 }

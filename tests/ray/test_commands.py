@@ -5,6 +5,7 @@ import os
 import random
 import shlex
 import subprocess
+import threading
 
 import pytest
 from harness import MERLINFS, NOBODY, eventually, needs_root
@@ -23,6 +24,20 @@ def test_a_job_exists_once_whatever_is_lost(space, dashboard, mishaps, posts):
     said = submit(space)
     assert said["Status"] == "submitted" and list(dashboard.jobs) == [said["Run ID"]]
     assert dashboard.requests.count(("POST", "/api/jobs/")) == posts
+
+
+def test_a_submission_that_is_killed_ends_in_error(space, dashboard):
+    arrived, released = threading.Event(), threading.Event()
+    dashboard.submit = lambda job: arrived.set() or released.wait(60) and None
+    submitter = space.spawn(["merlinfs", *SUBMIT, "true"])
+    assert arrived.wait(60)
+    run = space.run("ray", "jobs", "list").stdout.splitlines()[1].split()[1]
+    assert labels(space.run("ray", "jobs", "status", run).stdout)["Status"] == "submitting"
+    space.kill()
+    submitter.wait()
+    released.set()
+    said = labels(space.run("ray", "jobs", "status", run).stdout)
+    assert said["Status"] == "error" and "submit it again" in said["Message"]
 
 
 def test_a_refusal_gives_the_cause_without_the_traceback(space, dashboard):

@@ -162,12 +162,15 @@ bool file_is_program(const char *path)
     return access(path, X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
+int64_t file_nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec); /* may wrap */
+}
+
 int64_t file_time(const char *path)
 {
     struct stat info;
-    return stat(path, &info) == 0
-               ? info.st_mtim.tv_sec * G_USEC_PER_SEC + info.st_mtim.tv_nsec / 1000
-               : 0;
+    return stat(path, &info) == 0 ? file_nanoseconds(info.st_mtim) / 1000 : 0;
 }
 
 bool directory_make(const char *path, GError **error)

@@ -42,6 +42,8 @@ bool file_exists(const char *path);
 bool file_is_program(const char *path);
 int64_t file_time(const char *path); /* of the last change, in microseconds; 0 if missing */
 
+int64_t file_nanoseconds(struct timespec time);
+
 bool directory_make(const char *path, GError **error);
 bool directory_make_parent(const char *path, GError **error);
 

@@ -1,6 +1,7 @@
 #include "core/base/json.h"
 
 #include "core/base/files.h"
+#include "core/base/text.h"
 
 #define JSON_FILE_LIMIT (64 << 20)
 
@@ -61,7 +62,7 @@ Json *json_read_file(const char *path, GError **error)
     g_autoptr(GString) text = file_read(path, JSON_FILE_LIMIT, error);
     if (!text)
         return NULL;
-    size_t bom = g_str_has_prefix(text->str, "\xef\xbb\xbf") ? 3 : 0;
+    size_t bom = text_bom_length(text->str);
     json_error_t problem;
     Json *value = json_loadb(text->str + bom, text->len - bom, 0, &problem);
     if (!value)

@@ -6,9 +6,14 @@
 #define LATEST_S INT64_C(253402300799) /* the end of 9999, and of GDateTime */
 #define LARGEST_BYTES 1e18
 
+size_t text_bom_length(const char *text)
+{
+    return g_str_has_prefix(text, BOM) ? strlen(BOM) : 0;
+}
+
 char *text_clean_line(const char *line)
 {
-    char *clean = g_strstrip(g_strdup(g_str_has_prefix(line, BOM) ? line + strlen(BOM) : line));
+    char *clean = g_strstrip(g_strdup(line + text_bom_length(line)));
     if (clean[0] == '#')
         clean[0] = '\0';
     return clean;

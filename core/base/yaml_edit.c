@@ -238,7 +238,7 @@ static Span find_span(const GString *text, Words path)
 
 static size_t offset_of(const GString *text, yaml_mark_t mark)
 {
-    const char *start = text->str + (g_str_has_prefix(text->str, BOM) ? strlen(BOM) : 0);
+    const char *start = text->str + text_bom_length(text->str);
     return (size_t)(g_utf8_offset_to_pointer(start, (glong)mark.index) - text->str);
 }
 

@@ -65,15 +65,10 @@ void hash_remember_in(const char *path)
         table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
-static int64_t nanoseconds(struct timespec time)
-{
-    return time.tv_sec * NANO + time.tv_nsec;
-}
-
 static Stamp stamp_of(const struct stat *info)
 {
-    return (Stamp){info->st_dev, info->st_ino, info->st_size, nanoseconds(info->st_mtim),
-                   nanoseconds(info->st_ctim)};
+    return (Stamp){info->st_dev, info->st_ino, info->st_size, file_nanoseconds(info->st_mtim),
+                   file_nanoseconds(info->st_ctim)};
 }
 
 static bool read_stamp(const char *path, Stamp *stamp)
@@ -90,7 +85,7 @@ static int64_t file_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return nanoseconds(now);
+    return file_nanoseconds(now);
 }
 
 static Slot make_slot(const Stamp *stamp, const char *hex)

@@ -60,7 +60,7 @@ static bool copy_renamed(Step *step, GError **error)
     if (!text)
         return false;
     step_record(step, "inputs", model->source, json_text(hash_bytes(text->str, text->len).hex));
-    g_string_erase(text, 0, g_str_has_prefix(text->str, BOM) ? (gssize)strlen(BOM) : 0);
+    g_string_erase(text, 0, (gssize)text_bom_length(text->str));
     const char *line =
         g_str_has_prefix(text->str, UNNAMED) ? text->str : strstr(text->str, "\n" UNNAMED);
     const char *after = line ? strchr(line, ' ') + 1 : NULL;

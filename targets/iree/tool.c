@@ -225,9 +225,8 @@ void tool_hold(Plan *plan, const Tool *tool)
 static bool changed_since(const char *path, const struct stat *mark)
 {
     struct stat info;
-    return stat(path, &info) == 0 && (info.st_ctim.tv_sec != mark->st_mtim.tv_sec
-                                          ? info.st_ctim.tv_sec > mark->st_mtim.tv_sec
-                                          : info.st_ctim.tv_nsec >= mark->st_mtim.tv_nsec);
+    return stat(path, &info) == 0 &&
+           file_nanoseconds(info.st_ctim) >= file_nanoseconds(mark->st_mtim);
 }
 
 bool tool_check_whole(const Tool *tool, GError **error)

@@ -180,8 +180,7 @@ static Verdict check_need_for_prompt(const Attempt *attempt)
 
 static char *summarize(const char *response)
 {
-    g_autofree char *text =
-        g_utf8_make_valid(response + (g_str_has_prefix(response, BOM) ? strlen(BOM) : 0), -1);
+    g_autofree char *text = g_utf8_make_valid(response + text_bom_length(response), -1);
     g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     g_autoptr(List) kept = list_new();
     for (char **line = lines; *line && kept->len < SUMMARY_LINES; line++)

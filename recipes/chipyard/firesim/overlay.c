@@ -40,8 +40,7 @@ bool overlay_has_newer_file(const char *path, int64_t time)
     g_autoptr(List) files = directory_walk("/", path);
     FOR_EACH (const char, file, files) {
         struct stat info;
-        if (lstat(file, &info) == 0 &&
-            info.st_ctim.tv_sec * G_USEC_PER_SEC + info.st_ctim.tv_nsec / 1000 > time)
+        if (lstat(file, &info) == 0 && file_nanoseconds(info.st_ctim) / 1000 > time)
             return true;
     }
     return false;

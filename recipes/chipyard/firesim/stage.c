@@ -71,8 +71,7 @@ static bool mend_script(const Guest *guest, GError **error)
     if (!text || strlen(text->str) != text->len)
         return true;
     size_t before = text->len;
-    if (g_str_has_prefix(text->str, BOM))
-        g_string_erase(text, 0, strlen(BOM));
+    g_string_erase(text, 0, (gssize)text_bom_length(text->str));
     if (text->str[strcspn(text->str, "\r\n")] == '\r')
         g_string_replace(text, "\r\n", "\n", 0);
     return text->len == before || file_replace(path, text->str, 0755, error);

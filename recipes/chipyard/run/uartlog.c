@@ -351,7 +351,7 @@ static void take_line(Uartlog *log)
 {
     log->line[log->length] = '\0';
     log->length = 0;
-    char *line = log->line + (g_str_has_prefix(log->line, BOM) ? strlen(BOM) : 0);
+    char *line = log->line + text_bom_length(log->line);
     line = g_strchomp(line + strspn(line, " \t"));
     for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++) {
         const char *prefix = line_kinds[i].prefix;

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
 #define KEEP_COPY_MS 30
+#define OLDEST_COPY_US 500000
 
 char *poker_device(int directory, const char *path)
 {
@@ -37,16 +40,49 @@ static void poke(int top, char action, const char *path)
         open_and_close(top, path, 0);
 }
 
+typedef struct {
+    const char *mount_point;
+    Fd fd;
+    int64_t made;
+} Copy;
+
+static int copy_in_namespace(void *data)
+{
+    Copy *copy = data;
+    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL); /* or our look at it would count as use */
+    copy->fd = open_tree(AT_FDCWD, copy->mount_point, OPEN_TREE_CLONE);
+    return 0;
+}
+
+/* Using a private copy of the mount does not make `umount` fail. An ordinary user can make one only
+ * in namespaces of their own; a child enters those, since they hold on to every mount. */
+static bool make_copy(Copy *copy)
+{
+    static max_align_t stack[4096];
+    int shared = CLONE_VM | CLONE_FILES | CLONE_VFORK;
+    int own = CLONE_NEWNS | (geteuid() ? CLONE_NEWUSER : 0);
+    clone(copy_in_namespace, stack + G_N_ELEMENTS(stack), shared | own | SIGCHLD, copy);
+    copy->made = g_get_monotonic_time();
+    return copy->fd >= 0;
+}
+
+/* It keeps the filesystem alive after an unmount, so it is kept only within a burst. */
+static bool is_worth_keeping(const Copy *copy)
+{
+    return g_get_monotonic_time() - copy->made < OLDEST_COPY_US &&
+           poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, KEEP_COPY_MS) > 0;
+}
+
 bool poker_serve(const char *mount_point, const char *device)
 {
     prctl(PR_SET_NAME, "merlinfs-poker");
+    (void)signal(SIGCHLD, SIG_IGN);
     static char batch[POKER_BATCH_BYTES + 1];
-    g_auto(Fd) copy = -1;
+    Copy copy = {mount_point, -1};
+    bool can_copy = true;
     for (ssize_t size; (size = read(STDIN_FILENO, batch, POKER_BATCH_BYTES)) > 0;) {
-        /* A private copy of the mount, which only root gets, does not make `umount` fail. */
-        if (copy < 0)
-            copy = open_tree(AT_FDCWD, mount_point, OPEN_TREE_CLONE);
-        Fd top = copy < 0 ? open(mount_point, O_PATH) : dup(copy);
+        can_copy = can_copy && (copy.fd >= 0 || make_copy(&copy));
+        Fd top = can_copy ? dup(copy.fd) : open(mount_point, O_PATH);
         g_autofree char *found = poker_device(top, "");
         for (const char *item = batch; streq(found, device) && item < batch + size;
              item += strlen(item) + 1)
@@ -54,8 +90,8 @@ bool poker_serve(const char *mount_point, const char *device)
         fd_close(&top);
         if (write(STDIN_FILENO, "", 1) != 1)
             break;
-        if (copy >= 0 && poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, KEEP_COPY_MS) <= 0)
-            fd_close(&copy);
+        if (can_copy && !is_worth_keeping(&copy))
+            fd_close(&copy.fd);
     }
     return true;
 }

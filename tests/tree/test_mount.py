@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 
@@ -96,6 +97,34 @@ def test_unmounts_right_after_a_burst(tree):
     tree.sh(f"for i in $(seq 50); do echo {tree.model()} >$M/compile/host/in; done; fusermount3 -u $M")
     assert tree.daemons.pop(tree.mnt).wait() == 0
     assert tree.finish() == "done" and not os.listdir(tree.mnt)
+
+
+@needs_root
+def test_an_ordinary_user_unmounts_while_events_are_raised(space):
+    ordinary = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
+    if space.sh(f"{ordinary} unshare --user --map-root-user --mount true", status=None).returncode:
+        pytest.skip("this system gives ordinary users no namespaces")
+    shutil.copy(MERLINFS, space.use_standin().root)
+    space.put("rounds", f"""
+        for round in $(seq 20); do
+            ./merlinfs . $M || exit
+            for i in $(seq 20); do echo {space.model()} >$M/compile/host/in; done
+            fusermount3 -u $M || exit
+        done
+        ./merlinfs . $M
+        mkfifo heard
+        inotifywait -m -e create --format %f $M/jobs >heard 2>&1 &
+        exec <heard
+        read setting_up && read established
+        echo {space.model()} >$M/compile/host/in
+        until [ "$new" = 401 ]; do read new || exit; done
+        kill $! && wait
+        cat $M/jobs/401/wait && fusermount3 -u $M""")
+    space.sh(f"mkdir $M dev && chown -R {NOBODY} {space.base}")
+    # A /dev/fuse of the test's own, with the mode that udev gives it.
+    device = "mount -t tmpfs none dev && mknod -m 666 dev/fuse c 10 229 && mount --bind dev/fuse /dev/fuse"
+    space.sh(f"{device} && {ordinary} bash rounds", shell="unshare --mount bash")
+    eventually(lambda: not space.processes("merlinfs-poker"))
 
 
 @needs_root

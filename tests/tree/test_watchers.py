@@ -120,7 +120,7 @@ def test_a_killed_poker_loses_no_event(tree):
     heard = inotifywait(tree, "results")
     publish(tree, 1)
     heard.hears("CLOSE_WRITE,CLOSE results/1.json")
-    [poker] = tree.processes("merlinfs-poker")
+    poker = tree.processes("merlinfs-poker")[0]
     os.kill(poker, signal.SIGSTOP)
     publish(tree, 2)
     time.sleep(0.3)  # for the mount to hand it over

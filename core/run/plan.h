@@ -16,11 +16,9 @@ typedef bool (*StepFunc)(Step *step, GError **error);
 typedef void (*LineFunc)(Step *step, const char *line);
 
 enum {
-    STEP_PREPARES =
-        1 << 0, /* safe to do twice, so the job is still `queued`; see step_begin_work() */
-    STEP_PARALLEL =
-        1 << 1,           /* runs beside like neighbours, in a fork; a failure spares the others */
-    STEP_ALWAYS = 1 << 2, /* runs even if parallel steps before it failed */
+    STEP_PREPARES = 1 << 0, /* safe to repeat, so the job stays `queued`; see step_begin_work() */
+    STEP_PARALLEL = 1 << 1, /* runs in a fork beside its like; a failure spares the others */
+    STEP_ALWAYS = 1 << 2,   /* runs even if parallel steps before it failed */
     STEP_RESTARTS_TIMEOUT = 1 << 3,
     STEP_PASSES_STATUS = 1 << 4, /* the job exits with its program's status, not with 1 */
 };

@@ -3,7 +3,8 @@
 
 #include <sys/socket.h>
 
-#define CIPHERS /* those that CPUs help with first */                                 \
+/* Those that CPUs help with come first. */
+#define CIPHERS                                                                       \
     "aes128-gcm@openssh.com,aes128-ctr,aes256-gcm@openssh.com,aes256-ctr,aes192-ctr," \
     "chacha20-poly1305@openssh.com"
 #define KEEPALIVE_S 2 /* the least that libssh2 takes */

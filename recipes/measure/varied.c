@@ -5,9 +5,8 @@
 
 #define INPUT "--input="
 #define MOST_ELEMENTS (1 << 26)
-#define LEVELS                                                                         \
-    16 /* integers are 1 to 16, and floats that many sixteenths, which is exact in all \
-        */
+/* Integers are 1 to 16, and floats that many sixteenths, which is exact in all types. */
+#define LEVELS 16
 
 typedef struct {
     const char *ending;

@@ -7,9 +7,8 @@
 #define IREE_COMPILE "iree-compile"
 #define IREE_IMPORT_ONNX "iree-import-onnx"
 #define IREE_BENCHMARK "iree-benchmark-module"
-#define DEFAULT_RELEASE                                                      \
-    "3.10.0" /* the newest that takes all of Merlin's stock flags and passes \
-              */
+/* The newest that takes all of Merlin's stock flags and passes. */
+#define DEFAULT_RELEASE "3.10.0"
 #define STOCK_PREFIX "iree-"
 #define TOOL_BUILD_ADVICE                                                                         \
     "build Merlin's own compiler with `build --profile full-plugin`, or name a tree that has it " \

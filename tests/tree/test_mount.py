@@ -119,7 +119,7 @@ def test_an_ordinary_user_unmounts_while_events_are_raised(space):
         echo {space.model()} >$M/compile/host/in
         until [ "$new" = 401 ]; do read new || exit; done
         kill $! && wait
-        cat $M/jobs/401/wait && fusermount3 -u $M""")
+        fusermount3 -u $M""")
     space.sh(f"mkdir $M dev && chown -R {NOBODY} {space.base}")
     # A /dev/fuse of the test's own, with the mode that udev gives it.
     device = "mount -t tmpfs none dev && mknod -m 666 dev/fuse c 10 229 && mount --bind dev/fuse /dev/fuse"

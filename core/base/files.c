@@ -3,10 +3,13 @@
 #include "core/base/text.h"
 
 #include <ftw.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
 #define VALUE_LIMIT 65536
+#define SMALLEST_CLONE (1 << 20) /* cloning waits until the source is on the disk */
 #define WALK_DESCRIPTORS 16
 
 const char *path_below(const char *path, const char *directory)
@@ -134,6 +137,9 @@ bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
     g_auto(Fd) out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (out < 0)
         return fail_errno(error, "cannot create %s", to);
+    struct stat info;
+    if (fstat(in, &info) == 0 && info.st_size >= SMALLEST_CLONE && ioctl(out, FICLONE, in) == 0)
+        return true;
     for (ssize_t count; (count = sendfile(out, in, NULL, 1 << 30));)
         if (count < 0 && errno != EINTR)
             return fail_to_write(to, error);

@@ -32,7 +32,7 @@ bool file_create(const char *path, const void *data, size_t size, mode_t mode, G
 /* Replaces a file whole or not at all, durably, and makes its directory if needed. */
 bool file_replace(const char *path, const char *text, mode_t mode, GError **error);
 
-/* Copies to a path that must not exist yet. */
+/* Copies to a path that must not exist yet. On XFS and Btrfs, a large copy shares its blocks. */
 bool file_copy(const char *from, const char *to, mode_t mode, GError **error);
 
 /* Removes a file or a whole tree, following no links. A missing one is fine. */

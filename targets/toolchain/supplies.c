@@ -8,9 +8,9 @@
 
 const Toolchain toolchains[] = {
     {"spacemit", "build_tools/SpacemiT/setup_toolchain.sh", "build_tools/riscv-tools-spacemit",
-     SPACEMIT_RELEASE, .download = SPACEMIT_RELEASE ".tar.xz", .compiler = ""},
+     SPACEMIT_RELEASE, .download = SPACEMIT_RELEASE ".tar.xz"},
     {"firesim", "build_tools/firesim/setup_toolchain.sh", "build_tools/riscv-tools-iree",
-     "toolchain", "qemu", .compiler = "clang/linux/RISCV"},
+     "toolchain/clang/linux/RISCV", "qemu/linux/RISCV"},
     {0},
 };
 
@@ -57,12 +57,17 @@ char *supply_toolchain(const Workspace *ws, const char *target, GError **error)
     while (!streq(toolchain->target, target))
         toolchain++;
     g_autofree char *named = workspace_getenv(ws, TOOLCHAIN_VARIABLE);
-    g_autofree char *directory = path_join(ws->root, toolchain->directory);
     g_autofree char *path = named ? workspace_resolve(ws, ws->root, named, NULL)
-                                  : path_join(directory, toolchain->install, toolchain->compiler);
-    if (path && g_file_test(path, G_FILE_TEST_IS_DIR) && (named || !outdir_is_open(directory)))
+                                  : path_join(ws->root, toolchain->directory, toolchain->install);
+    g_autofree char *parent = path ? g_path_get_dirname(path) : NULL;
+    if (parent && outdir_is_open(parent))
+        fail(error, ENOENT,
+             "the setup of %s has not finished; wait for it, or run `merlinfs setup toolchain "
+             "--toolchain-target %s` again",
+             workspace_short_path(ws, path), target);
+    else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
         return named ? g_canonicalize_filename(named, ws->root) : g_steal_pointer(&path);
-    if (named)
+    else if (named)
         fail(error, ENOENT,
              TOOLCHAIN_VARIABLE " is %s, which is no directory; correct it, or unset it and run "
                                 "`merlinfs setup toolchain --toolchain-target %s`",

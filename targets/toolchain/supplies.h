@@ -16,10 +16,9 @@ typedef struct {
     const char *target;
     const char *script;
     const char *directory;
-    const char *install;  /* in `directory`, like the next two */
+    const char *install;  /* below `directory`, like the next two */
     const char *emulator; /* under --with-qemu; or NULL */
     const char *download; /* that the script keeps; or NULL */
-    const char *compiler; /* below `install` */
 } Toolchain;
 
 extern const Toolchain toolchains[];

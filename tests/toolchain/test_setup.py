@@ -13,6 +13,7 @@ PAYLOAD = random.Random(0).randbytes(400_000)
 CACHED = "build/downloads/prebuilts/merlin-host-linux-x86_64.tar.gz"
 TOOL = "build/host-merlin-perf/install/bin/tool"
 SPACEMIT = "build_tools/riscv-tools-spacemit/spacemit-toolchain-linux-glibc-x86_64-v1.1.2"
+CLANG = "build_tools/riscv-tools-iree/toolchain/clang/linux/RISCV"
 
 
 @pytest.fixture
@@ -170,9 +171,34 @@ def test_half_a_toolchain_is_not_used_after_a_crash(space):
     eventually((space.root / "started").exists)
     space.kill()
     assert space.finish(job) == "lost" and needs(space)["cross-build", "spacemit-toolchain"][0] == "missing"
+    space.env["RISCV_TOOLCHAIN_ROOT"] = str(gcc.parent)
+    state, detail = needs(space)["cross-build", "spacemit-toolchain"]
+    assert state == "missing" and "has not finished" in detail
     use_script(space, f"echo whole >{SPACEMIT}/gcc")
     space.run("setup", "toolchain")
     assert gcc.read_text() == "whole\n" and needs(space)["cross-build", "spacemit-toolchain"][0] == "found"
+
+
+def use_firesim_script(space, then):
+    """Like Merlin's, it takes any directory that is not empty for a toolchain."""
+    script = f"""[ -n "$(ls -A {CLANG})" ] && [ "$1" != --force ] && exit
+rm -rf {CLANG}; mkdir -p {CLANG}; echo new >{CLANG}/clang
+{then}
+"""
+    space.put("build_tools/firesim/setup_toolchain.sh", script)
+    return "setup", "toolchain", "--toolchain-target", "firesim"
+
+
+def test_half_a_toolchain_is_not_left_where_an_empty_one_was(space):
+    (space.root / CLANG).mkdir(parents=True)  # as Merlin's script leaves it when its download fails
+    space.run(*use_firesim_script(space, "exit 4"), status=4)
+    assert needs(space)["cross-build", "firesim-toolchain"][0] == "missing"
+
+
+def test_forcing_a_toolchain_keeps_what_is_beside_it(space):
+    clang, own = space.put(f"{CLANG}/clang", "old"), space.put(f"{CLANG}/../../../gcc/mine", "").resolve()
+    space.run(*use_firesim_script(space, ""), "--toolchain-force")
+    assert clang.read_text() == "new\n" and own.exists()
 
 
 def test_all_combines_the_statuses(space):

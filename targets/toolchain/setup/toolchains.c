@@ -1,5 +1,6 @@
 /* The checkout's scripts pin and fetch the toolchains. They delete the old one first, and take half
- * a download or half a toolchain for a whole one, so each runs inside an outdir. */
+ * a download or half a toolchain for a whole one, so the directory above each of those is an
+ * outdir. */
 #include "core/run/step.h"
 #include "core/store/outdir.h"
 #include "targets/toolchain/setup/setup.h"
@@ -10,24 +11,41 @@ static bool is_chosen(const Args *args, const Toolchain *toolchain)
     return g_strv_contains(WORDS("all", toolchain->target), arg_text(args, "toolchain-target"));
 }
 
-/* What is not there yet gets an empty stand-in to set aside, so that rolling back removes it. */
-static bool guard(const char *directory, const char *name, bool replaces, GError **error)
+typedef struct {
+    char *path, *parent, *name;
+} Part;
+
+static Part part_at(Plan *plan, const Toolchain *toolchain, const char *below)
 {
-    g_autofree char *path = name ? path_join(directory, name) : NULL;
-    if (!name || (file_exists(path) && !replaces))
-        return true;
-    return directory_make(path, error) && outdir_set_aside(directory, name, error);
+    char *path = plan_string(plan, "%s/%s/%s", plan->ws->root, toolchain->directory, below);
+    return (Part){path, plan_own(plan, g_path_get_dirname(path), g_free), strrchr(path, '/') + 1};
 }
 
-static bool roll_back(const char *directory, const Toolchain *toolchain, GError **error)
+/* What is not there yet gets an empty stand-in to set aside, so that rolling back removes it. */
+static bool guard(Step *step, const char *below, bool replaces, GError **error)
 {
-    if (!outdir_roll_back(directory, error))
-        return false;
-    const char *names[] = {toolchain->install, toolchain->emulator, toolchain->download, ""};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = names[i] ? path_join(directory, names[i]) : NULL;
-        if (path)
-            rmdir(path);
+    if (!below)
+        return true;
+    Part part = part_at(step->plan, step->data, below);
+    return (file_exists(part.path) && !replaces) ||
+           (directory_make(part.path, error) && outdir_set_aside(part.parent, part.name, error));
+}
+
+/* Commits or rolls back each part, and leaves no empty directory to pass for one. */
+static bool settle(Step *step, bool commit, GError **error)
+{
+    const Toolchain *toolchain = step->data;
+    size_t top = strlen(part_at(step->plan, toolchain, "").parent);
+    const char *parts[] = {toolchain->install, toolchain->emulator, toolchain->download};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (!parts[i])
+            continue;
+        Part part = part_at(step->plan, toolchain, parts[i]);
+        if (outdir_is_open(part.parent) &&
+            !(commit ? outdir_commit_durably : outdir_roll_back)(part.parent, error))
+            return false;
+        for (; strlen(part.path) >= top; *strrchr(part.path, '/') = '\0')
+            rmdir(part.path);
     }
     return true;
 }
@@ -38,19 +56,18 @@ static bool run_script(Step *step, GError **error)
     const Args *args = step->plan->args;
     const char *emulator = arg_flag(args, "with-qemu") ? toolchain->emulator : NULL;
     bool forced = arg_flag(args, "toolchain-force");
-    g_autofree char *directory = path_join(step->plan->ws->root, toolchain->directory);
-    g_autofree char *install = path_join(directory, toolchain->install);
-    if (!roll_back(directory, toolchain, error))
+    const char *install = part_at(step->plan, toolchain, toolchain->install).path;
+    if (!settle(step, false, error))
         return false;
     bool had_one = file_exists(install);
-    bool ok =
-        guard(directory, toolchain->install, forced, error) &&
-        guard(directory, emulator, forced, error) &&
-        guard(directory, toolchain->download, false, error) && step_spawn(step, NULL, error) &&
+    if (guard(step, toolchain->install, forced, error) && guard(step, emulator, forced, error) &&
+        guard(step, toolchain->download, false, error) && step_spawn(step, NULL, error) &&
         (!had_one || file_exists(install) ||
          fail(error, EIO, "%s left no toolchain, so the old one is kept", toolchain->script)) &&
-        outdir_commit_durably(directory, error);
-    return roll_back(directory, toolchain, ok ? error : NULL) && ok;
+        settle(step, true, error))
+        return true;
+    settle(step, false, NULL);
+    return false;
 }
 
 void toolchains_hold(Plan *plan)

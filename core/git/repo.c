@@ -12,9 +12,10 @@ char *repo_git_directory(const char *directory)
 {
     g_autofree char *dot_git = path_join(directory, ".git");
     g_autofree char *link = file_read_value(dot_git);
-    g_autofree char *found = link && g_str_has_prefix(link, LINK)
-                                 ? g_canonicalize_filename(link + strlen(LINK), directory)
-                                 : g_steal_pointer(&dot_git);
+    /* Its `..` start from where the directory really is. */
+    g_autofree char *real = link && g_str_has_prefix(link, LINK) ? realpath(directory, NULL) : NULL;
+    g_autofree char *found =
+        real ? g_canonicalize_filename(link + strlen(LINK), real) : g_steal_pointer(&dot_git);
     g_autofree char *head = path_join(found, "HEAD");
     return file_exists(head) ? g_steal_pointer(&found) : NULL;
 }

@@ -37,6 +37,14 @@ def test_verify_and_log(fork, options):
     assert fork.run("patches", "log").stdout == fork.read("patches/log") == git(fork, "log", "--oneline", "--reverse", "HEAD~2..") + "\n"
 
 
+def test_iree_may_be_a_link_to_another_checkout_s_submodule(fork):
+    commit(fork, "merlin", at="../other")
+    git(fork, "submodule", "add", f"file://{fork.base}/fork", IREE, at="../other")
+    shutil.rmtree(fork.root / IREE)
+    (fork.root / IREE).symlink_to(fork.base / "other" / IREE)
+    assert pairs(fork.run("patches", "verify").stdout)["head"] == fork.commits[1][:12]
+
+
 @pytest.mark.parametrize("command", ["verify", "log"])
 def test_a_shallow_clone_cannot_tell(fork, command):
     clone(fork, "--depth=1")

@@ -26,6 +26,12 @@ def test_recompile_on_save(tree):
     assert len(tree.calls()) == 3
 
 
+def test_recompile_on_save_says_why_it_cannot_watch(tree):
+    broken = tree.put("bin/inotifywait", "#!/bin/sh\necho 'upper limit on inotify watches reached' >&2; exit 1\n", 0o755)
+    done = tree.execute([CONTRIB / "recompile-on-save", tree.mnt, "host", tree.model()], env={"PATH": f"{broken.parent}:/usr/bin:/bin"}, status=1)
+    assert "upper limit" in done.stderr
+
+
 def test_notify_bitstream(tree):
     printed = start(tree, "notify-bitstream", tree.mnt, "echo", "NEWS")
     eventually(lambda: tree.processes("tail"))

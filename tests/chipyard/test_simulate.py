@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from chipyard.rig import GOOD_ROWS, HANG, NAME, write
-from harness import DATA, eventually
+from harness import DATA, SOURCE, eventually
 
 OTHER = {"recipe_name": "other", "TARGET_CONFIG": "OtherV256D64Config"}
 
@@ -118,6 +118,13 @@ def test_a_stale_bitstream_runs_only_by_name(fpga, change, why):
     assert why in fpga.space.status()["warning"] and fpga.standing()["build-bitstream"] == "stale"
 
 
+def test_a_bitstream_by_hand_of_another_design_runs_only_by_name(fpga):
+    fpga.tarballs()[0].with_name("merlinfs.json").unlink()
+    fpga.recipe("opu", build={"TARGET_CONFIG": "OtherV256D64Config"})
+    assert "another design" in fpga.fails("run", "opu", fpga.program()) and fpga.calls() == ["buildbitstream"]
+    fpga.do("run", "opu", "bench", "--hw-config", NAME)
+
+
 def test_a_recipe_s_vector_length_is_not_another_entry_s(fpga):
     fpga.recipe("other", build=OTHER, vlen=256)
     assert "+zvl128b" in fpga.fails("run", "other", fpga.program(march="rv64gcv_zvl256b"), "--hw-config", NAME)
@@ -216,3 +223,12 @@ def test_a_dry_run_changes_nothing(fpga):
     for words in ("run", "opu", fpga.program()), ("run", "gem", "bench"), ("build-bitstream", "opu"), ("checkout", "opu"), ("all", "opu"):
         assert "\n+ " in "\n" + fpga.do("--dry-run", *words).stdout
     assert sorted(fpga.root.rglob("*")) == before and fpga.calls() == ["buildbitstream"]
+
+
+def test_check_regressions_compares_runs_whose_exit_is_accepted(fpga):
+    space = fpga.space.mount()
+    space.run("backend", "config", "opu", "accept_exit=1")
+    for cycles, status in (100, 0), (100, 0), (200, 1):
+        program = fpga.program(text=f"CSV, mlp, OPU, {cycles}, 0, 0, 0, 0, {cycles}\n", code=1)
+        done = space.execute([SOURCE / "contrib/check-regressions", space.mnt, "opu", program], status=status)
+    assert "100% slower" in done.stderr

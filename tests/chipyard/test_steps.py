@@ -83,6 +83,25 @@ def test_a_step_under_way_is_shown_and_not_started_again(lab):
     assert space.finish(chain) == "done" and lab.calls() == ["buildbitstream", "infrasetup", "runworkload"]
 
 
+def test_all_does_not_repeat_a_build_that_is_about_to_end(lab):
+    space = lab.with_model().space
+    lab.habits("wait-exit")
+    lab.await_log(lab.start("build-bitstream", "opu", "--label", "night"), "Build Completed")
+    chain = lab.start("all", "opu")
+    eventually(lambda: "build-bitstream" in children(lab, chain), 90)
+    lab.habits()
+    assert space.finish(chain) == "done" and lab.calls().count("buildbitstream") == 1
+    space.run("suite", space.put("again.txt", "chipyard build-bitstream opu\n"))
+    assert lab.calls().count("buildbitstream") == 2
+
+
+def test_models_of_a_target_with_a_longer_name_are_not_staged(lab):
+    lab.with_model().space.put("models/saturn_opu_big.yaml", "generic: []\n")
+    lab.space.put("build/compiled_models/mlp/saturn_opu_big_mlp/mlp.vmfb", "1234")
+    lab.do("stage-workload", "opu")
+    assert [path.name for path in lab.deploy.glob("workloads/merlin-iree-opu/overlay/**/*.vmfb")] == ["1-mlp.q.int8.vmfb"]
+
+
 def test_all_finds_what_staging_lacks_before_it_starts_anything(lab):
     space = lab.space.mount()
     assert "runtime=PATH" in space.refused("chipyard/opu/all", "--label x")

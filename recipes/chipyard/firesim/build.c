@@ -91,11 +91,19 @@ static bool keep_record(Step *step, const Build *build, Json *record, GError **e
            artifact_add_file(step, "bitstream.json", path, false, NULL, error);
 }
 
+static bool is_part_of_all(const Job *job)
+{
+    g_autoptr(Job) parent = job_load(job->ws, json_get_int(job->record, "parent"), NULL);
+    return parent && g_str_has_prefix(job_text(parent, "command"), "chipyard all ");
+}
+
+/* `all` wants any fresh bitstream: it may have seen a build under way that had already made one. */
 static bool was_built_meanwhile(Step *step, const Design *design)
 {
     int64_t submitted = text_parse_time(job_text(step->plan->job, "submitted"));
     int64_t built = bitstream_inspect(design, false).time;
-    if (built <= submitted || built > g_get_real_time() ||
+    bool is_new = built > submitted && built <= g_get_real_time();
+    if (!built || !(is_new || is_part_of_all(step->plan->job)) ||
         bitstream_inspect(design, true).standing != STEP_DONE)
         return false;
     step_log(step, "# %s was built while this job waited", bitstream_find(design));

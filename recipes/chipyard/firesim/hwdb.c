@@ -59,14 +59,18 @@ Json *hwdb_entry(const Design *design, const char *name, GError **error)
     return entry;
 }
 
+/* A build's directory is named after the five parts of its design. */
+bool hwdb_is_other_design(const Design *design, const char *place)
+{
+    return place && !strstr(place, chipyard_text(design->cy, "/cl_%s/", design->quintuplet)) &&
+           g_regex_match_simple("/cl_[^/-]+(-[^/-]+){4}/", place, G_REGEX_RAW, 0);
+}
+
 const char *hwdb_prebuilt(const Design *design)
 {
     const Json *entry = hwdb_entry(design, design->hw_config, NULL);
     const char *place = json_get_text(entry, json_get_text(entry, TARBALL) ? TARBALL : "agfi");
-    const char *built_as = place ? strstr(place, "/cl_") : NULL;
-    bool is_other_design =
-        built_as && !strstr(built_as, chipyard_text(design->cy, "/cl_%s/", design->quintuplet));
-    return is_other_design ? NULL : place;
+    return hwdb_is_other_design(design, place) ? NULL : place;
 }
 
 static const char *edit_for(const Design *design, GError **error)

@@ -14,5 +14,8 @@ Json *hwdb_entry(const Design *design, const char *name, GError **error);
 /* The file that an entry names; NULL if its bitstream is elsewhere. */
 const char *hwdb_tarball(Chipyard *cy, const Json *entry);
 
+/* Whether the path or URL of a bitstream shows that it is not of this design. */
+bool hwdb_is_other_design(const Design *design, const char *place);
+
 /* Where the design's entry has a bitstream that was not built in this checkout; or NULL. */
 const char *hwdb_prebuilt(const Design *design);

@@ -1,6 +1,7 @@
 #include "recipes/chipyard/firesim/overlay.h"
 
 #include "recipes/chipyard/firesim/workload.h"
+#include "targets/target.h"
 
 /* A module is FAMILY/TARGET_VARIANT_STEM/STEM.vmfb, and this is the middle of that. */
 static void add_modules_of(Chipyard *cy, const char *directory, const char *after_target,
@@ -15,6 +16,20 @@ static void add_modules_of(Chipyard *cy, const char *directory, const char *afte
     }
 }
 
+static bool begins_with_target(const char *output, const char *target)
+{
+    return g_str_has_prefix(output, target) && output[strlen(target)] == '_';
+}
+
+/* gemmini_mx_RVV_mlp is not for `gemmini`. */
+static bool is_for_target(const char *output, const char *target, const List *targets)
+{
+    FOR_EACH (const char, other, targets)
+        if (strlen(other) > strlen(target) && begins_with_target(output, other))
+            return false;
+    return begins_with_target(output, target);
+}
+
 Json *overlay_compiled_models(Chipyard *cy)
 {
     g_autoptr(Backend) backend = backend_open(cy->ws, cy->name, NULL);
@@ -23,11 +38,13 @@ Json *overlay_compiled_models(Chipyard *cy)
         chipyard_watch(cy, chipyard_text(cy, "%s/build/compiled_models", cy->ws->root));
     Json *models = chipyard_own_json(cy, json_object());
     g_autoptr(List) families = target ? directory_list(top, "") : NULL;
+    chipyard_watch(cy, chipyard_text(cy, "%s/%s", cy->ws->root, target_catalog.directory));
+    g_autoptr(List) targets = catalog_list(&target_catalog, cy->ws);
     FOR_EACH (const char, family, families) {
         const char *parent = chipyard_watch(cy, chipyard_text(cy, "%s/%s", top, family));
         g_autoptr(List) outputs = directory_list(parent, "");
         FOR_EACH (const char, output, outputs)
-            if (g_str_has_prefix(output, target) && output[strlen(target)] == '_')
+            if (is_for_target(output, target, targets))
                 add_modules_of(cy, chipyard_text(cy, "%s/%s", parent, output),
                                output + strlen(target), models);
     }

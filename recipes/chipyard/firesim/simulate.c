@@ -213,8 +213,14 @@ static bool check_fresh(Step *step, const Simulation *simulation, GError **error
 {
     const Design *design = simulation->design;
     const Json *hardware = simulation->experiment->hardware;
+    const char *place = json_get_text(hardware, "bitstream");
     if (!streq(json_get_text(hardware, "commits_of"), "bitstream"))
-        return true;
+        return arg_given(step->plan->args, "hw-config") ||
+               !streq(simulation->entry, design->name) || !hwdb_is_other_design(design, place) ||
+               fail(error, ESTALE,
+                    "the hwdb entry %s names %s, which is of another design than the recipe's; see "
+                    "`merlinfs chipyard status %s`, or give --hw-config %s to run on it as it is",
+                    design->name, place, design->cy->name, design->name);
     const char *change = streq(simulation->entry, design->name)
                              ? bitstream_change(design, hardware, true)
                              : sources_difference(design->cy, hardware, true);

@@ -41,6 +41,17 @@ def test_from_touch_to_a_compiler(project):
     assert status(project, "gemmini")["built"] == "no"
 
 
+def test_a_tree_that_was_emptied_is_not_built(project):
+    project.mount().sh(f"merlinfs build --profile vanilla && rm -r {TREE}/*")
+    assert status(project)["built"] == "no" and "iree_commit" not in status(project)
+
+
+def test_forced_colours_do_not_hide_the_first_error(project):
+    project.put(f"{IREE}/hello.c", "int x = y;\n")
+    project.run("build", "--cmake-arg=-DCMAKE_C_FLAGS=-fdiagnostics-color=always", env={"CLICOLOR_FORCE": "1"}, status=1)
+    assert "hello.c:1:9: error: " in project.status()["first_error"]
+
+
 def test_tracing_does_not_outlast_its_option(project):
     for words, value in (["--enable-tracy"], "ON"), ([], "OFF"):
         project.run("build", *words)

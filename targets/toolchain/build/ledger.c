@@ -13,6 +13,12 @@ static char *entry_path(const Workspace *ws, const char *tree)
     return g_strdup_printf("%s/builds/%s.json", ws->state, tree);
 }
 
+static bool is_installed(const Workspace *ws, const char *tree)
+{
+    g_autofree char *install = path_join(ws->root, "build", tree, "install");
+    return file_exists(install);
+}
+
 Json *ledger_read(const Workspace *ws, const char *tree)
 {
     g_autofree char *directory = path_join(ws->root, "build", tree);
@@ -25,8 +31,9 @@ bool ledger_finish(const Job *job, const char *tree, const char *profile, Json *
 {
     g_autofree char *path = entry_path(job->ws, tree);
     g_autofree char *now = facts ? text_time(g_get_real_time()) : NULL;
-    g_autoptr(Json) entry = json_pack("{sI ss? ss* so*}", "job", (json_int_t)job->id, "profile",
-                                      profile, "built_at", now, "facts", facts);
+    g_autoptr(Json) entry =
+        json_pack("{sI ss? ss* so* sb}", "job", (json_int_t)job->id, "profile", profile, "built_at",
+                  now, "facts", facts, "installed", is_installed(job->ws, tree));
     return json_write_file(path, entry, JSON_INDENT(2), error);
 }
 
@@ -69,12 +76,13 @@ static void show_facts(const Workspace *ws, Json *facts, GString *out)
 
 static void show_tree(const Workspace *ws, const char *tree, const Json *entry, GString *out)
 {
-    g_autofree char *install = path_join(ws->root, "build", tree, "install");
+    bool installed = is_installed(ws, tree);
+    bool emptied = !installed && json_is_true(json_object_get(entry, "installed"));
     Json *facts = json_object_get(entry, "facts");
     text_pairf(out, "tree", "build/%s", tree);
-    if (!entry || (facts && is_overtaken(ws, tree))) {
-        text_pair(out, "built", file_exists(install) ? "yes" : "no");
-        text_pair(out, "commit", file_exists(install) ? "unknown: built outside merlinfs" : NULL);
+    if (!entry || (facts && (emptied || is_overtaken(ws, tree)))) {
+        text_pair(out, "built", installed ? "yes" : "no");
+        text_pair(out, "commit", installed ? "unknown: built outside merlinfs" : NULL);
         return;
     }
     text_pair(out, "built", !facts ? "no" : json_object_get(facts, "only") ? "partly" : "yes");

@@ -209,7 +209,8 @@ void build_add_steps(Plan *plan, Build *build)
         list_addf(build->env, "CCACHE_DIR=%s/" CCACHE_DIRECTORY, tree);
         list_addf(build->env, "CCACHE_TEMPDIR=%s/" CCACHE_DIRECTORY "/tmp", tree);
     }
-    list_add(build->env, "NINJA_STATUS"); /* unset, so that its progress can be read */
+    /* Unset, so that Ninja's progress and errors can be read. */
+    list_add_all(build->env, WORDS("NINJA_STATUS", "CLICOLOR_FORCE"));
     g_autoptr(List) configure = configure_command(plan->args, settings, &build->places);
     plan_call(plan, "prepare", begin, build);
     add_cmake(plan, build, "configure", list_words(configure));

@@ -102,6 +102,14 @@ def test_models_of_a_target_with_a_longer_name_are_not_staged(lab):
     assert [path.name for path in lab.deploy.glob("workloads/merlin-iree-opu/overlay/**/*.vmfb")] == ["1-mlp.q.int8.vmfb"]
 
 
+def test_a_module_added_deep_in_the_overlay_makes_it_stale(lab):
+    first = lab.with_model().space.put("build/firesim-merlin-release/install/models/a.vmfb", "1")
+    os.utime(first.parent, (1, 1))
+    lab.do("stage-workload", "opu")
+    first.with_name("b.vmfb").write_text("2")
+    assert lab.status()["stage-workload"] == "stale: build/firesim-merlin-release/install/models has changed"
+
+
 def test_all_finds_what_staging_lacks_before_it_starts_anything(lab):
     space = lab.space.mount()
     assert "runtime=PATH" in space.refused("chipyard/opu/all", "--label x")

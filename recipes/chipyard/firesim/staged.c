@@ -36,6 +36,11 @@ static Json *file_times(const Overlay *overlay)
             note_time(times, file);
     FOR_EACH (const char, file, overlay->files)
         note_time(times, file);
+    FOR_EACH (const char, file, overlay->files) { /* a file that is added changes its directory */
+        g_autofree char *directory = g_path_get_dirname(file);
+        if (!json_object_get(overlay->sources, file))
+            note_time(times, directory);
+    }
     return times;
 }
 

@@ -24,17 +24,27 @@ bool program_plan(Plan *plan, Trial *trial, GError **error)
         "is for models; a program takes --file, and its arguments after --", error);
 }
 
+/* Such a directory has the environments of jobs, which may hold secrets. */
+static bool is_state(const Workspace *ws, const char *path)
+{
+    g_autofree char *real = realpath(path, NULL);
+    return streq(real, ws->state) || g_str_has_suffix(path, "/.merlinfs");
+}
+
 /* Follows links. A loop of them ends at a name that cannot be read, which counts as a file. */
-static void gather(const char *base, const char *name, List *files, List *empty)
+static void gather(const Workspace *ws, const char *base, const char *name, List *files,
+                   List *empty)
 {
     g_autofree char *path = path_join(base, name);
     g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    if (listing && is_state(ws, path))
+        return;
     const char *entry = listing ? g_dir_read_name(listing) : NULL;
     if (!entry)
         list_add(listing ? empty : files, name);
     for (; entry && files->len + empty->len <= MOST_INPUT_FILES; entry = g_dir_read_name(listing)) {
         g_autofree char *below = path_join(name, entry);
-        gather(base, below, files, empty);
+        gather(ws, base, below, files, empty);
     }
 }
 
@@ -53,7 +63,7 @@ static bool place_files(Step *step, Site *site, const char *top, GError **error)
     g_autofree char *top_name = g_path_get_basename(top);
     g_autoptr(List) names = list_new();
     g_autoptr(List) empty = list_new();
-    gather(base, top_name, names, empty);
+    gather(step->plan->ws, base, top_name, names, empty);
     list_sort(names);
     if (names->len + empty->len > MOST_INPUT_FILES)
         return fail(error, E2BIG, "%s has more than %d files; name those that the program needs",

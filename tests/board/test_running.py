@@ -8,7 +8,7 @@ import pytest
 from harness import pairs
 from results.samples import table
 
-from board.rig import LAYER, QUICK, RUNTIME, artifacts, results, said, script
+from board.rig import LAYER, QUICK, RUNTIME, Board, artifacts, results, said, script
 
 TWO_DISPATCHES = """
 func.func @main(%a: tensor<128x128xf32>, %v: tensor<7xf32>) -> (tensor<128x128xf32>, tensor<7xf32>) {
@@ -72,6 +72,18 @@ def test_a_directory_arrives_with_its_links_and_empty_directories(space, backend
     assert (artifacts(space) / "set/-out/m.vmfb").read_text() == "module"
     (space.root / "set/loop").symlink_to(".")
     assert "symbolic links" in said(space.run("run", backend, "program", "--file", "set", status=1))
+
+
+@pytest.mark.parametrize("state", [".merlinfs", "state"])
+def test_a_directory_arrives_without_the_state_of_jobs(space, state):
+    space.env["MERLINFS_STATE"] = str(space.root / state)
+    board = Board(space.use_iree()).configure()
+    for path in f"{state}/env", "other/.merlinfs/env":
+        space.put(path, "TOKEN=hunter2\n", 0o600)
+    space.put("other/data", "wanted\n")
+    board.run(script(space, "cp ws/other/data ."), "--file", ".")
+    assert (space.root / state / "jobs/1/artifacts/data").read_text() == "wanted\n"
+    assert not [path for path in board.store.iterdir() if b"hunter2" in path.read_bytes()]
 
 
 def test_a_program_is_timed_as_often_as_asked(space, backend):

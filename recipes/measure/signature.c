@@ -49,7 +49,8 @@ static char *tensor_input(const char *dimensions)
         g_string_append_printf(input, "%.*sx", (int)length, *dimensions == '?' ? "1" : dimensions);
     g_autofree char *name = g_strndup(dimensions, strcspn(dimensions, ",>"));
     g_autofree char *element = element_type(name);
-    return element ? g_strconcat(input->str, element, "=1", NULL) : NULL;
+    const char *one = streq(element, "i1") ? "=01" : "=1"; /* IREE reads booleans as hex bytes */
+    return element ? g_strconcat(input->str, element, one, NULL) : NULL;
 }
 
 static char *input_for(const char *spaced)

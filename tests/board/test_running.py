@@ -185,6 +185,12 @@ def test_check_varies_each_type_alike(space):
     assert [set(map(float, re.findall("[0-9.]+", line))) for line in lines] == [{level / 16 for level in levels}] * 3 + [levels] * 2 + [{1}]
 
 
+def test_booleans_are_made_up_too(space):
+    space.use_iree().put("m.mlir", "func.func @f(%mask: tensor<2x3xi1>, %on: tensor<i1>) -> (tensor<2x3xi1>, tensor<i1>) { return %mask, %on : tensor<2x3xi1>, tensor<i1> }")
+    space.run("run", "host", "m.mlir", "--check", *QUICK)
+    assert "2x3xi1=[01 01 01][01 01 01]" in (artifacts(space) / "outputs.txt").read_text()
+
+
 def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
     space.put("square.mlir", SQUARE)
     space.put("double.mlir", SQUARE.replace("mulf", "addf"))

@@ -28,9 +28,10 @@ static bool run_reference(Step *step, GError **error)
         call = trial->varied_call = varied_call(step, call, error);
     g_autoptr(List) argv =
         list_of(WORDS(trial->reference_runner->path, "--device=local-sync", OUTPUTS_IN_FULL));
-    list_addf(argv, "--module=%s", site_scratch(step->plan, REFERENCE_MODULE));
+    list_add(argv, "--module=" REFERENCE_MODULE); /* a whole path could have an @, which ends it */
     list_add_all(argv, call);
-    return call && step_spawn(step, &(Spawn){list_words(argv), .out = trial->expected}, error) &&
+    Spawn spawn = {list_words(argv), site_scratch(step->plan, NULL), .out = trial->expected};
+    return call && step_spawn(step, &spawn, error) &&
            artifact_add_text(step, "expected.txt", trial->expected->str, error);
 }
 

@@ -90,10 +90,14 @@ Words module_call(Plan *plan, Trial *trial, GError **error)
     return call ? list_words(plan_own(plan, call, (GDestroyNotify)g_ptr_array_unref)) : NULL;
 }
 
+/* IREE takes an @ in a module's path for the start of its parameters. */
 static const char *place_artifact(Step *step, Site *site, const char *name, GError **error)
 {
     g_autofree char *path = artifact_path(step->plan->job, name);
-    return site->kind->place(site, step, path, name, false, error);
+    g_autofree char *plain = g_strdelimit(g_strdup(name), "@", '_');
+    const char *placed = site->kind->place(site, step, path, plain, false, error);
+    return placed && strchr(placed, '@') ? site->kind->place(site, step, path, plain, true, error)
+                                         : placed;
 }
 
 /* The flags of the call, with each file that they name at its place on the site. */

@@ -205,6 +205,14 @@ def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
     assert bad["measurements"] and str(space.root / "my x.npy") in good["inputs"]
 
 
+def test_an_at_sign_in_the_workspace_or_the_model(space, backend):
+    space.run("run", backend, space.put("m@2.mlir", TWO_DISPATCHES), "--dispatches", *QUICK)
+    home = space.neighbour("me@lab").use_iree()
+    home.run("run", "host", home.put("m.mlir", TWO_DISPATCHES), "--check", "--dispatches", *QUICK)
+    for [result] in results(space), results(home):
+        assert (result["verdict"], len(result["dispatches"])) == ("passed", 2)
+
+
 def test_dispatches_come_hottest_first(space, backend):
     space.put("two.mlir", TWO_DISPATCHES)
     space.run("run", backend, "two.mlir", "--dispatches", *QUICK)

@@ -91,6 +91,8 @@ static bool check_value(const Option *option, const char *value, GError **error)
 
 static char *make_real(const Args *args, const Option *option, const char *value, GError **error)
 {
+    if (option->make_real)
+        return option->make_real(args, value, error);
     if (option->type == OPTION_INPUT)
         return workspace_find_input(args->ws, args->cwd, value, error);
     if (option->type != OPTION_OUTPUT)

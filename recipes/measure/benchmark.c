@@ -60,19 +60,22 @@ const char *benchmark_input_file(const char *input)
     return g_str_has_suffix(input, ".npy") ? input : NULL;
 }
 
+char *benchmark_find_input(const Args *args, const char *input, GError **error)
+{
+    const char *file = benchmark_input_file(input);
+    if (!file)
+        return g_strdup(input);
+    g_autofree char *path = workspace_find_input(args->ws, args->cwd, file, error);
+    return path ? g_strdup_printf("%.*s@%s", (int)MAX(0, file - input - 1), input, path) : NULL;
+}
+
 bool benchmark_add_inputs(const Args *args, List *argv, GError **error)
 {
     FOR_EACH_WORD (input, arg_words(args, "input")) {
-        const char *file = benchmark_input_file(input);
-        g_autofree char *path =
-            file ? workspace_find_input(args->ws, args->cwd, file, error) : NULL;
-        if (file && (!path || (!file_exists(path) &&
-                               !fail(error, ENOENT, "the input %s does not exist", path))))
-            return false;
-        if (file)
-            list_addf(argv, "--input=%.*s@%s", (int)MAX(0, file - input - 1), input, path);
-        else
-            list_addf(argv, "--input=%s", input);
+        const char *path = benchmark_input_file(input);
+        if (path && !file_exists(path))
+            return fail(error, ENOENT, "the input %s does not exist", path);
+        list_addf(argv, "--input=%s", input);
     }
     return true;
 }

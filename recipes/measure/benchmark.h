@@ -25,3 +25,6 @@ List *benchmark_command(Plan *plan, const Run *run, const char *tool, const char
 
 /* The measurements in what it printed. Having none fails with ENODATA. */
 Json *benchmark_read(const char *printed, GError **error);
+
+/* A value of --input with the real path of its file, if it has one. */
+char *benchmark_find_input(const Args *args, const char *input, GError **error);

@@ -3,6 +3,7 @@
 #include "core/job/submit.h"
 #include "core/run/step.h"
 #include "core/store/hash.h"
+#include "recipes/measure/benchmark.h"
 #include "recipes/measure/run.h"
 #include "recipes/results/provenance.h"
 #include "recipes/results/results.h"
@@ -38,6 +39,17 @@ static void add_origin(List *parts, const Plan *plan, const Run *run)
         add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, directory)));
 }
 
+static void add_inputs(List *parts, const Args *args)
+{
+    g_autoptr(List) inputs = list_new();
+    FOR_EACH_WORD (input, arg_words(args, "input")) {
+        const char *path = benchmark_input_file(input);
+        list_addf(inputs, "%.*s%s", path ? (int)(path - input) : 0, input,
+                  path ? workspace_short_path(args->ws, path) : input);
+    }
+    add_condition(parts, "input", list_words(inputs));
+}
+
 /* Reports show one result for each variant, so it names all that changes a timing. */
 static char *variant_of(const Plan *plan, const Run *run, const Json *result)
 {
@@ -48,8 +60,9 @@ static char *variant_of(const Plan *plan, const Run *run, const Json *result)
     add_compiled(parts, run->args, run->hw);
     FOR_EACH_WORD (key, WORDS("runtime", "wrapper"))
         add_condition(parts, key, WORDS(json_get_text(json_object_get(result, "settings"), key)));
-    FOR_EACH_WORD (option, WORDS("cpus", "env", "wrapper", "input", "arg"))
+    FOR_EACH_WORD (option, WORDS("cpus", "env", "wrapper", "arg"))
         add_condition(parts, option, arg_words(run->args, option));
+    add_inputs(parts, run->args);
     FOR_EACH_WORD (path, arg_words(run->args, "file"))
         list_add(files, workspace_short_path(plan->ws, path));
     add_condition(parts, "file", list_words(files));

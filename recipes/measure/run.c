@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/run/step.h"
 #include "core/store/objects.h"
+#include "recipes/measure/benchmark.h"
 #include "targets/target.h"
 
 #include <elf.h>
@@ -18,7 +19,7 @@ const Option run_options[] = {
      .help = "compile for this instead of the backend's own"},
     {"function", OPTION_TEXT, .value = "NAME", .help = "what to measure, if the model has several"},
     {"input", OPTION_TEXT, REPEATED, "1x10xf32=1|FILE.npy",
-     "each argument; else ones, with 1 for a dynamic dimension"},
+     "each argument; else ones, with 1 for a dynamic dimension", .make_real = benchmark_find_input},
     {"repetitions", OPTION_INT, .value = "N",
      .help = "how many samples to take; else 5 of a model, and 1 of a program"},
     {"min-time", OPTION_DURATION, .value = "SECONDS",

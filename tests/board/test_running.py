@@ -205,6 +205,19 @@ def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
     assert bad["measurements"] and str(space.root / "my x.npy") in good["inputs"]
 
 
+def test_an_input_through_the_mount_is_fixed_when_it_is_written(space):
+    space.use_iree().mount().run("run", "host", space.put("square.mlir", SQUARE), "--check", *QUICK)
+    space.sh(f"cd $M/backends/host; echo 'square.mlir --input 3xf32=@last/artifacts/check-input1.bin {' '.join(QUICK)}' >run; cat last/wait")
+    assert results(space)[1]["variant"] == "input='3xf32=@.merlinfs/jobs/1/artifacts/check-input1.bin'"
+
+
+def test_inputs_of_one_name_are_different_variants(space):
+    space.use_iree().put("square.mlir", SQUARE)
+    for directory in "ab":
+        space.run("run", "host", "square.mlir", "--input", "x.npy", *QUICK, cwd=space.put(f"{directory}/x.npy", npy([1, 2, 3])).parent)
+    assert [result["variant"] for result in results(space)] == ["input='@a/x.npy'", "input='@b/x.npy'"]
+
+
 def test_an_at_sign_in_the_workspace_or_the_model(space, backend):
     space.run("run", backend, space.put("m@2.mlir", TWO_DISPATCHES), "--dispatches", *QUICK)
     home = space.neighbour("me@lab").use_iree()

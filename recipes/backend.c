@@ -206,7 +206,8 @@ static const Option one_backend[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUI
 
 const Option input_options[] = {
     {"model", OPTION_INPUT, POSITIONAL | REPEATED, "MODEL",
-     "a .mlir, .onnx or .vmfb file, a model's directory, or a program; several make a sweep"},
+     "a .mlir, .onnx or .vmfb file, a model's directory, or a program; several make a sweep",
+     .make_real = model_find},
     {0},
 };
 

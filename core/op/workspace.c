@@ -287,6 +287,23 @@ char *workspace_find_input(const Workspace *ws, const char *cwd, const char *pat
                                                   : g_steal_pointer(&near);
 }
 
+char *workspace_find_link(const Workspace *ws, const char *cwd, const char *path, GError **error)
+{
+    g_autofree char *real = workspace_find_input(ws, cwd, path, error);
+    g_autofree char *name = g_path_get_basename(path);
+    if (!real || path_below(real, ws->state) || streq(name, ".") || streq(name, ".."))
+        return g_steal_pointer(&real);
+    g_autofree char *above = g_strndup(path, (size_t)(g_strrstr(path, name) - path));
+    FOR_EACH_WORD (start, WORDS(cwd, ws->root)) {
+        g_autofree char *directory = workspace_resolve(ws, start, *above ? above : ".", NULL);
+        g_autofree char *link = directory ? path_join(directory, name) : NULL;
+        g_autofree char *target = link ? workspace_resolve(ws, start, link, NULL) : NULL;
+        if (streq(target, real))
+            return g_steal_pointer(&link);
+    }
+    return g_steal_pointer(&real);
+}
+
 const char *workspace_short_path(const Workspace *ws, const char *path)
 {
     const char *rest = path_below(path, ws->root);

@@ -44,6 +44,10 @@ char *workspace_resolve(const Workspace *ws, const char *cwd, const char *path, 
 /* Likewise with `~/` expanded, and starting at the root if only that finds it. */
 char *workspace_find_input(const Workspace *ws, const char *cwd, const char *path, GError **error);
 
+/* Likewise, but if the last name is a link, it stays; unless it leads to a job's files, as those
+ * through the mount do. */
+char *workspace_find_link(const Workspace *ws, const char *cwd, const char *path, GError **error);
+
 /* `path` relative to the root if it is below it, for messages. */
 const char *workspace_short_path(const Workspace *ws, const char *path);
 

@@ -14,6 +14,12 @@
 #define NOT_COMPILED \
     "is for compiling, and a .vmfb or a program runs as it is; name the model's source"
 
+/* A program looks for it under the name that was typed. */
+static char *find_file(const Args *args, const char *path, GError **error)
+{
+    return workspace_find_link(args->ws, args->cwd, path, error);
+}
+
 const Option run_options[] = {
     {"target", OPTION_TEXT, .value = "TARGET",
      .help = "compile for this instead of the backend's own"},
@@ -27,7 +33,7 @@ const Option run_options[] = {
     {"arg", OPTION_TEXT, REPEATED | TRAILING, "WORD",
      "an argument for a program, as is each word after --"},
     {"file", OPTION_INPUT, REPEATED, "PATH",
-     "a file or directory that a program finds in its own directory"},
+     "a file or directory that a program finds in its own directory", .make_real = find_file},
     {"env", OPTION_TEXT, REPEATED, "KEY=VALUE", "a variable for what runs"},
     {"cpus", OPTION_TEXT, .value = "0-3,6", .help = "run on these CPUs only"},
     {"wrapper", OPTION_TEXT, .value = "'perf stat'", .help = "words to put before the command"},

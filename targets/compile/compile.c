@@ -195,7 +195,8 @@ static bool has_variant(const Args *args, const char *name)
 
 const Option model_options[] = {
     {"model", OPTION_INPUT, POSITIONAL | REQUIRED | REPEATED, "MODEL",
-     "a .mlir or .onnx file, or a model's directory; several make a sweep"},
+     "a .mlir or .onnx file, or a model's directory; several make a sweep",
+     .make_real = model_find},
     {0},
 };
 

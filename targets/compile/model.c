@@ -11,6 +11,22 @@ static bool has_extension(const char *path, const char *extension)
     return dot && g_ascii_strcasecmp(dot, extension) == 0;
 }
 
+static bool has_known_extension(const char *path)
+{
+    return has_extension(path, ".mlir") || has_extension(path, ".onnx") ||
+           has_extension(path, ".vmfb");
+}
+
+/* Model hubs and data stores keep a file under its hash, and link to that. */
+char *model_find(const Args *args, const char *path, GError **error)
+{
+    char *real = workspace_find_input(args->ws, args->cwd, path, error);
+    if (!real || has_known_extension(real) || !has_known_extension(path))
+        return real;
+    g_free(real);
+    return workspace_find_link(args->ws, args->cwd, path, error);
+}
+
 /* From `NAME.q.TYPE`. */
 static const char *quantization_in(Plan *plan, const char *stem)
 {

@@ -11,6 +11,9 @@ typedef struct {
     bool is_onnx;
 } Model;
 
+/* The real path; or that of a link, if only its name tells what the file is. */
+char *model_find(const Args *args, const char *path, GError **error);
+
 /* The names alone, from a real path. The strings belong to the plan. */
 Model model_name(Plan *plan, const char *path, bool quantized);
 

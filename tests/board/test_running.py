@@ -86,6 +86,23 @@ def test_a_directory_arrives_without_the_state_of_jobs(space, state):
     assert not [path for path in board.store.iterdir() if b"hunter2" in path.read_bytes()]
 
 
+def test_a_link_arrives_under_its_own_name(space, backend):
+    space.put("v2/graph-2.json", "graph\n")
+    space.put("built/m.vmfb", "module\n")
+    (space.root / "graph.json").symlink_to("v2/graph-2.json")
+    (space.root / "vmfbs").symlink_to("built")
+    space.run("run", backend, script(space, "cat graph.json vmfbs/m.vmfb >both"), "--file", "graph.json", "--file", "vmfbs/", cwd=space.home)
+    assert (artifacts(space) / "both").read_text() == "graph\nmodule\n"
+
+
+def test_a_model_that_is_a_link_to_a_nameless_file(space):
+    (space.use_iree().root / "models/example/net.mlir").symlink_to(space.put("blobs/0a1b", SQUARE))
+    space.run("compile", "models/example/net.mlir", "--target", "host")
+    assert (artifacts(space) / "net.vmfb").exists()
+    space.run("run", "host", "models/example/net.mlir", *QUICK)
+    assert results(space)[0]["model"] == "net"
+
+
 def test_a_program_is_timed_as_often_as_asked(space, backend):
     space.run("run", backend, script(space, "sleep 0.1; echo x >>count"), "--repetitions", "3")
     [elapsed] = results(space)[0]["measurements"]

@@ -167,6 +167,7 @@ static Json *new_record(const Args *args, Json *extra)
                              "label", json_text(arg_text(args, "label")), "parent", "after", ids,
                              "priority", (json_int_t)arg_int(args, "priority"), "umask",
                              (int)current_umask(), "submitted", now);
+    json_set_text(record, "root", args->ws->root);
     if (extra)
         json_object_update(record, extra);
     return record;
@@ -246,8 +247,25 @@ JobId submit_job(const Args *typed, Json *extra, GError **error)
     return submit_child(args, extra, error);
 }
 
+/* In a workspace that was moved or copied since, a job's paths mean the files that are here. A path
+ * is a whole word, or follows the @ of an input. */
+static char *in_present_root(const Job *job, const char *word)
+{
+    const char *root = job_text(job, "root");
+    if (!root || !word || streq(root, job->ws->root))
+        return g_strdup(word);
+    const char *path = *word != '/' && strchr(word, '@') ? strchr(word, '@') + 1 : word;
+    const char *rest = path_below(path, root);
+    return rest ? g_strdup_printf("%.*s%s/%s", (int)(path - word), word, job->ws->root, rest)
+                : g_strdup(word);
+}
+
 Args *job_args(const Job *job, GError **error)
 {
-    g_autoptr(List) words = json_to_list(json_object_get(job->record, "words"));
-    return parse_command(job->ws, job_text(job, "directory"), list_words(words), error);
+    g_autoptr(List) stored = json_to_list(json_object_get(job->record, "words"));
+    g_autoptr(List) words = list_new();
+    FOR_EACH (const char, word, stored)
+        g_ptr_array_add(words, in_present_root(job, word));
+    g_autofree char *directory = in_present_root(job, job_text(job, "directory"));
+    return parse_command(job->ws, directory, list_words(words), error);
 }

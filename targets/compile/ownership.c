@@ -6,7 +6,9 @@
 static char *claim_path(const Plan *plan, const Compilation *compilation, const char *name,
                         const char *content)
 {
-    g_autofree char *both = g_strconcat(compilation->directory, "/", name, "\n", content, NULL);
+    const char *directory = path_below(compilation->directory, plan->ws->root); /* which may move */
+    g_autofree char *both =
+        g_strconcat(directory ? directory : compilation->directory, "/", name, "\n", content, NULL);
     Hash hash = hash_text(both);
     return path_join(plan->ws->state, "claims", hash.hex);
 }

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from harness import eventually
 
 HOST = ["--target", "host"]
 
@@ -35,6 +36,15 @@ def test_our_own_copy_is_refreshed_unless_it_was_edited(space):
     assert "--reuse-imported-mlir" in space.run("compile", "models/m", *HOST, "--output-dir", "out", status=1).stderr
     space.run("compile", "models/m", *HOST, "--output-dir", "out", "--reuse-imported-mlir")
     assert "by hand" in (space.root / "out/m.vmfb").read_text()
+
+
+def test_our_own_copy_is_known_after_the_workspace_has_moved(space):
+    space.use_standin().run("compile", space.model(), *HOST, "--output-dir", "out")
+    eventually(lambda: not space.processes())
+    moved = space.neighbour()
+    space.root.rename(moved.root)
+    moved.run("compile", moved.model(script=": two"), *HOST, "--output-dir", "out")
+    assert ": two" in (moved.root / "out/m.vmfb").read_text()
 
 
 def test_output_beside_the_source(space):

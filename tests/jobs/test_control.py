@@ -89,6 +89,16 @@ def test_retries_and_retry(tree):
     assert tree.wait(again) == "done" and len(tree.calls()) == 4 and tree.status(again)["retry_of"] == str(job)
 
 
+def test_a_retry_in_a_copy_of_the_workspace_uses_the_copy(space):
+    space.use_standin().run("compile", space.model(script="exit 1"), "--target", "host", "--output-dir", "out", status=1)
+    eventually(lambda: not space.processes())
+    copy = space.neighbour()
+    space.execute(["cp", "-a", f"{space.root}/.", copy.root])
+    copy.model(script=": mended")
+    assert copy.finish(int(copy.run("jobs", "retry", "1").stdout)) == "done"
+    assert ": mended" in (copy.root / "out/m.vmfb").read_text()
+
+
 def test_remove_and_prune(tree):
     for script in "", "exit 1", "exit 2":
         tree.wait(tree.write(IN, tree.model(script=script)))

@@ -148,6 +148,9 @@ bool store_open(Workspace *ws, bool create, GError **error)
                     "%s has format %.20s, and this merlinfs reads format %d; upgrade merlinfs, or "
                     "set MERLINFS_STATE to another directory",
                     ws->state, format, STORE_FORMAT);
+    if (create && !file_exists(ws->root)) /* or its old place would be made again, empty */
+        return fail(error, ENOENT, "the workspace %s has been moved or removed; mount it again",
+                    ws->root);
     struct stat info;
     bool foreign = stat(ws->state, &info) == 0 && info.st_uid != geteuid();
     if (foreign && create)

@@ -160,6 +160,12 @@ def test_survives_the_removal_of_its_state(tree):
     assert waiter.communicate()[0] == "done\n"
 
 
+def test_takes_no_job_once_its_workspace_has_moved(tree):
+    tree.root.rename(tree.base / "moved")
+    assert "mount it again" in tree.refused("ctl", "cache clear")
+    assert not tree.root.exists()
+
+
 def test_goes_on_after_its_poker_is_killed(tree):
     tree.wait(tree.write("compile/host/in", tree.model()))
     os.kill(eventually(lambda: tree.processes("merlinfs-poker"))[0], signal.SIGKILL)

@@ -79,6 +79,9 @@ bool plan_prune(Plan *plan, const Args *args, GError **error)
     if (!states->len && !arg_given(args, "older-than"))
         return fail_syntax(error, "say which jobs: --older-than 30d, --state failed,cancelled, or "
                                   "--older-than 0s for all");
+    const char *age = arg_text(args, "older-than");
+    if (arg_seconds(args, "older-than") > 0 && !age[strspn(age, G_CSET_DIGITS ". ")])
+        return fail_syntax(error, "--older-than needs a unit, such as %sd for days", age);
     if (plan->dry) {
         g_autoptr(GArray) ids = chosen_jobs(args);
         plan_note(plan, "would remove %u jobs", ids->len);

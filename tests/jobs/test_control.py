@@ -108,6 +108,7 @@ def test_remove_and_prune(tree):
     tree.write("jobs/2/ctl", "remove")
     assert not (tree.mnt / "jobs/2").exists()
     assert "say which jobs" in tree.run("jobs", "prune", status=2).stderr
+    assert "such as 30d" in tree.run("jobs", "prune", "--older-than", "30", status=2).stderr
     assert "removed 0" in tree.run("jobs", "prune", "--older-than", "1h").stdout
     assert "removed 1" in tree.run("jobs", "prune", "--state", "failed").stdout
     assert [line.split()[0] for line in tree.read("jobs/index").splitlines()[1:]] == ["1", "4", "5", "6"]

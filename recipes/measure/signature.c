@@ -90,6 +90,19 @@ static void read_arguments(const char *text, Signature *signature)
     }
 }
 
+/* MLIR writes a backslash twice, and a quote or a byte outside ASCII as one and two hex digits. */
+static char *unescape(const char *text, size_t length)
+{
+    GString *name = g_string_new(NULL);
+    for (const char *at = text; at < text + length; at++) {
+        bool is_hex = *at == '\\' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
+        int byte = is_hex ? g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]) : *at;
+        g_string_append_c(name, (char)byte);
+        at += is_hex ? 2 : *at == '\\';
+    }
+    return g_string_free(name, FALSE);
+}
+
 /* `text` follows the keyword. */
 static Signature *read_declaration(const char *text)
 {
@@ -104,7 +117,7 @@ static Signature *read_declaration(const char *text)
     if (!length || *rest != '(')
         return NULL;
     Signature *signature =
-        g_memdup2(&(Signature){g_strndup(text + quoted, length), list_new()}, sizeof *signature);
+        g_memdup2(&(Signature){unescape(text + quoted, length), list_new()}, sizeof *signature);
     read_arguments(rest + 1, signature);
     return signature;
 }

@@ -202,6 +202,11 @@ def test_check_varies_each_type_alike(space):
     assert [set(map(float, re.findall("[0-9.]+", line))) for line in lines] == [{level / 16 for level in levels}] * 3 + [levels] * 2 + [{1}]
 
 
+def test_a_function_named_as_an_onnx_graph_may_be(space):
+    space.use_iree().run("run", "host", space.put("m.mlir", SQUARE.replace("@square", r'@"C:\\ad r\C3\A9seau"')), *QUICK)
+    assert results(space)[0]["measurements"][0]["name"] == r"C:\ad réseau"
+
+
 def test_booleans_are_made_up_too(space):
     space.use_iree().put("m.mlir", "func.func @f(%mask: tensor<2x3xi1>, %on: tensor<i1>) -> (tensor<2x3xi1>, tensor<i1>) { return %mask, %on : tensor<2x3xi1>, tensor<i1> }")
     space.run("run", "host", "m.mlir", "--check", *QUICK)

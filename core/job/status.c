@@ -41,7 +41,10 @@ static char *read_progress(const Job *job)
     if ((line && *line) || job->state != JOB_QUEUED)
         return line && *line ? g_steal_pointer(&line) : NULL;
     char *dependency = unfinished_dependency(job);
-    return dependency ? dependency : g_strdup("waiting for its turn, behind earlier jobs");
+    if (dependency)
+        return dependency;
+    return g_strdup(job_supervisor(job) ? "waiting for its inputs and tools to be read"
+                                        : "waiting for its turn, behind earlier jobs");
 }
 
 char *job_activity(const Job *job)

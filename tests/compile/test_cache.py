@@ -159,6 +159,17 @@ def test_a_rebuilt_library_or_linker_behind_the_same_launcher(ws):
     assert build(ws, env={"LD_LIBRARY_PATH": str(ws.root / "first")}) != "hit" and (ws.root / OUT / "m.vmfb").read_text() == "3"
 
 
+def test_a_job_that_is_reading_its_compiler_is_not_behind_others(ws):
+    ws.put("lib.c", '#include <stdlib.h>\nint ask(void) { return system("echo $$ >m.started; until [ -e m.go ]; do sleep 0.02; done"); }')
+    ws.put("main.c", "int ask(void); int main(void) { return ask(); }")
+    ws.sh(f"cc -shared -fPIC lib.c -o libIREECompiler.so && cc main.c -L. -lIREECompiler -Wl,-rpath,$PWD -o {TOOLS}/iree-compile")
+    ws.detach("compile", "models/m", "--target", "host")
+    ws.started()
+    assert ws.status()["waiting"] == "for its inputs and tools to be read"
+    ws.open_gate()
+    ws.finish()
+
+
 def test_wrappers(ws):
     real = shutil.copy(BUILD / "tests/instant", ws.home / "real")
     ws.put(f"{TOOLS}/iree-compile", f'#!/bin/sh\nexec {real} "$@"\n')

@@ -81,6 +81,19 @@ def test_a_suite(space):
     assert "suite.txt:2: unknown target 'hots'; did you mean 'host'" in space.run("suite", "suite.txt", status=1).stderr
 
 
+def test_lines_of_a_suite_do_not_overwrite_each_other(space):
+    line = f"compile {space.use_standin().model()} --target host"
+    lines = [line, "", f"{line} --iree-compile-arg=--n=1", f"{line} --timeout 1h", f"{line} --sweep n=1", f"{line} --sweep n=1 --tracy"]
+    space.put("suite.txt", "\n".join([*lines, f"{line} --iree-compile-arg=--n=2 --after previous"]))
+    assert "host_m_line3/" in space.run("suite", "suite.txt", "--dry-run").stdout
+    space.run("suite", "suite.txt")
+    made = space.root / "build/compiled_models/m"
+    assert {path.name for path in made.iterdir()} == {"host_m", "host_m_line3", "host_m_n-1"}
+    space.put("suite.txt", "\n".join(lines))
+    space.run("suite", "suite.txt")
+    assert (made / "host_m_line6_n-1/m.vmfb").exists()
+
+
 @pytest.mark.parametrize("removal", ["prune --state failed", "remove 1"])
 def test_removing_a_failed_sweep_keeps_what_its_retry_took_over(space, removal):
     space.use_standin().run("compile", space.model("a"), space.model("bad", "[ -e fixed ] || exit 1"), *BOARD, status=1)

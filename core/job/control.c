@@ -36,6 +36,13 @@ static bool request_cancel(Job *job, GError **error)
     return ok;
 }
 
+bool job_answers_for(const Job *parent, const Job *child)
+{
+    JobId first = json_get_int(child->record, "parent");
+    g_autoptr(Job) other = first != parent->id ? job_load(parent->ws, first, NULL) : NULL;
+    return first && (!other || job_has_ended(other));
+}
+
 /* A live parent ends its children itself. */
 static bool cancel_children(const Job *parent, GError **error)
 {
@@ -43,7 +50,8 @@ static bool cancel_children(const Job *parent, GError **error)
     for (size_t i = json_array_size(children); i--;) {
         g_autoptr(Job) child =
             job_load(parent->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child && !job_has_ended(child) && !request_cancel(child, error))
+        if (child && !job_has_ended(child) && job_answers_for(parent, child) &&
+            !request_cancel(child, error))
             return false;
     }
     return true;

@@ -3,7 +3,10 @@
 
 #include "core/job/job.h"
 
-/* Also cancels its children. A job that has ended stays as it is. */
+/* Not for a child that it only shares: one submitted by itself, or by another parent that lives. */
+bool job_answers_for(const Job *parent, const Job *child);
+
+/* Also cancels the children that it answers for. A job that has ended stays as it is. */
 bool job_cancel(Job *job, GError **error);
 
 /* Submits the same command again, with the caller's environment. Gives the new id, or 0. */

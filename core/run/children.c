@@ -106,8 +106,10 @@ static void cancel_all(Family *family)
     for (size_t i = json_array_size(children); i--;) {
         g_autoptr(Job) child =
             job_load(family->job->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child)
+        if (child && job_answers_for(family->job, child))
             job_cancel(child, NULL);
+        else if (child)
+            g_hash_table_remove(family->unfinished, GSIZE_TO_POINTER(child->id));
     }
 }
 

@@ -110,6 +110,18 @@ def test_a_module_added_deep_in_the_overlay_makes_it_stale(lab):
     assert lab.status()["stage-workload"] == "stale: build/firesim-merlin-release/install/models has changed"
 
 
+def test_cancelling_all_spares_a_build_that_it_only_shared(lab):
+    space = lab.with_model().space
+    lab.habits("wait-place_design")
+    build = lab.start("build-bitstream", "opu")
+    chain = lab.start("all", "opu")
+    eventually(lambda: build in space.job(chain).get("children", []), 90)
+    space.run("jobs", "cancel", chain)
+    assert space.finish(chain) == "cancelled"
+    lab.habits()
+    assert space.finish(build) == "done"
+
+
 def test_all_finds_what_staging_lacks_before_it_starts_anything(lab):
     space = lab.space.mount()
     assert "runtime=PATH" in space.refused("chipyard/opu/all", "--label x")

@@ -9,10 +9,25 @@
 typedef struct {
     const Workspace *ws;
     const char *typed;
-    const char *home;
-    const char *account_home; /* which ssh uses even if $HOME is another */
+    char *home;
+    char *account_home; /* which ssh uses even if $HOME is another */
     Endpoint *endpoint;
 } Resolver;
+
+static Resolver resolver_new(const Workspace *ws, const SshAddress *address)
+{
+    const struct passwd *account = getpwuid(getuid());
+    char *account_home = g_strdup(account ? account->pw_dir : "/");
+    char *home = workspace_getenv(ws, "HOME");
+    return (Resolver){ws, address->host, home ? home : g_strdup(account_home), account_home};
+}
+
+static void resolver_clear(Resolver *resolver)
+{
+    g_free(resolver->home);
+    g_free(resolver->account_home);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resolver, resolver_clear)
 
 static List *ssh_command(const Resolver *resolver)
 {
@@ -24,21 +39,11 @@ static List *ssh_command(const Resolver *resolver)
 }
 
 /* The values of each setting, by its name in lower case. */
-static Json *ask_ssh(Step *step, const Resolver *resolver, const SshAddress *address,
-                     GError **error)
+static Json *read_settings(const char *printed)
 {
-    g_autoptr(List) argv = ssh_command(resolver);
-    g_autoptr(GString) printed = g_string_new(NULL);
-    list_add_all(argv, address->port ? WORDS("-p", address->port) : NULL);
-    list_add_all(argv, address->user ? WORDS("-l", address->user) : NULL);
-    list_add_all(argv, address->options);
-    list_add_all(argv, WORDS("-G", "--", address->host));
-    Spawn spawn = {list_words(argv), .out = printed, .silent = true,
-                   .timeout_s = address->patience_s};
-    if (!step_spawn(step, &spawn, error))
-        return NULL;
+    g_autofree char *copy = g_strdup(printed);
     Json *settings = json_object();
-    for (char *rest = printed->str, *value; (value = strsep(&rest, "\n"));) {
+    for (char *rest = copy, *value; (value = strsep(&rest, "\n"));) {
         const char *key = strsep(&value, " ");
         if (value && !json_object_get(settings, key))
             json_object_set_new(settings, key, json_array());
@@ -141,17 +146,16 @@ static Hash identify(const Workspace *ws, const Endpoint *to)
     return hash_text(text->str);
 }
 
-Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error)
+Endpoint *endpoint_read(const Workspace *ws, const SshAddress *address, const char *printed,
+                        GError **error)
 {
-    const struct passwd *account = getpwuid(getuid());
-    g_autofree char *account_home = g_strdup(account ? account->pw_dir : "/");
-    g_autofree char *home = workspace_getenv(step->plan->ws, "HOME");
-    Resolver resolver = {step->plan->ws, address->host, home ? home : account_home, account_home};
-    g_autoptr(Json) settings = ask_ssh(step, &resolver, address, error);
-    if (!settings || ((!setting(settings, "hostname") || !setting(settings, "port") ||
-                       !setting(settings, "user")) &&
-                      !fail(error, EINVAL, "`ssh -G` names no host; install OpenSSH's client")))
+    g_auto(Resolver) resolver = resolver_new(ws, address);
+    g_autoptr(Json) settings = read_settings(printed);
+    if (!setting(settings, "hostname") || !setting(settings, "port") ||
+        !setting(settings, "user")) {
+        fail(error, EINVAL, "`ssh -G` names no host; install OpenSSH's client");
         return NULL;
+    }
     Endpoint *to = resolver.endpoint = g_new(Endpoint, 1);
     *to = (Endpoint){g_strdup(setting(settings, "hostname")),
                      g_strdup(setting(settings, "port")),
@@ -165,6 +169,22 @@ Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error
     choose_proxy(&resolver, settings);
     to->identity = identify(resolver.ws, to);
     return to;
+}
+
+Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error)
+{
+    g_auto(Resolver) resolver = resolver_new(step->plan->ws, address);
+    g_autoptr(List) argv = ssh_command(&resolver);
+    g_autoptr(GString) printed = g_string_new(NULL);
+    list_add_all(argv, address->port ? WORDS("-p", address->port) : NULL);
+    list_add_all(argv, address->user ? WORDS("-l", address->user) : NULL);
+    list_add_all(argv, address->options);
+    list_add_all(argv, WORDS("-G", "--", address->host));
+    Spawn spawn = {list_words(argv), .out = printed, .silent = true,
+                   .timeout_s = address->patience_s};
+    return step_spawn(step, &spawn, error)
+               ? endpoint_read(resolver.ws, address, printed->str, error)
+               : NULL;
 }
 
 void endpoint_free(Endpoint *endpoint)

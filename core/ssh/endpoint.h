@@ -20,6 +20,11 @@ typedef struct {
 } Endpoint;
 
 Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error);
+
+/* The same, from what `ssh -G` has printed. */
+Endpoint *endpoint_read(const Workspace *ws, const SshAddress *address, const char *printed,
+                        GError **error);
+
 void endpoint_free(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 

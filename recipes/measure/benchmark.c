@@ -4,6 +4,8 @@
 #include "core/store/objects.h"
 #include "recipes/measure/signature.h"
 
+#include <math.h>
+
 char *benchmark_source(const Plan *plan, const Run *run)
 {
     if (arg_given(run->args, "reference"))
@@ -169,7 +171,8 @@ Json *benchmark_read(const char *printed, GError **error)
             fail(error, EIO, "%s failed: %s", function, json_get_text(row, "error_message"));
             return NULL;
         }
-        if (streq(json_get_text(row, "run_type"), "iteration") && nanoseconds(row) > 0)
+        if (streq(json_get_text(row, "run_type"), "iteration") && nanoseconds(row) > 0 &&
+            isfinite(nanoseconds(row)))
             samples_add(by_function, function, nanoseconds(row));
     }
     if (!json_object_size(by_function)) {

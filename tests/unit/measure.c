@@ -1,3 +1,4 @@
+#include "recipes/measure/benchmark.h"
 #include "recipes/measure/isa.h"
 #include "recipes/measure/outputs.h"
 #include "recipes/measure/printed.h"
@@ -108,6 +109,37 @@ static void any_lines_give_valid_json(void)
     g_assert_cmpuint(json_object_size(printed->totals), >, 0);
 }
 
+static Json *any_value(void)
+{
+    static const char *const values[] = {"null", "true", "0",  "-1",   "1e300",
+                                         "\"\"", "[]",   "{}", "\"s\""};
+    return json_loads(values[g_test_rand_int_range(0, G_N_ELEMENTS(values))], JSON_DECODE_ANY,
+                      NULL);
+}
+
+static void a_damaged_report_gives_true_samples_or_an_error(void)
+{
+    static const char *const keys[] = {"name",      "run_type",       "real_time",
+                                       "time_unit", "error_occurred", "error_message"};
+    for (int round = 0; round < 5000; round++) {
+        Json *row = json_pack("{ss ss sf ss}", "name", "BM_f/real_time", "run_type", "iteration",
+                              "real_time", 2.0, "time_unit", "us");
+        g_autoptr(Json) report = json_pack("{s[o]}", "benchmarks", row);
+        for (int count = round ? g_test_rand_int_range(1, 4) : 0; count--;)
+            json_object_set_new(row, keys[g_test_rand_int_range(0, G_N_ELEMENTS(keys))],
+                                any_value());
+        g_autoptr(GString) text = g_string_new("a warning\n");
+        json_append(text, report, 0);
+        if (round % 5 == 4)
+            g_string_truncate(text, (size_t)g_test_rand_int_range(0, (int)text->len));
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Json) found = benchmark_read(text->str, &error);
+        double mean = json_number_value(json_object_get(json_array_get(found, 0), "mean"));
+        g_assert_true(found ? mean > 0 && !error : error != NULL);
+        g_assert_true(round || mean == 2000);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -116,5 +148,6 @@ int main(int argc, char **argv)
     g_test_add_func("/outputs/changed", each_changed_value_is_found);
     g_test_add_func("/outputs/odd", odd_outputs);
     g_test_add_func("/printed/any", any_lines_give_valid_json);
+    g_test_add_func("/benchmark/damaged", a_damaged_report_gives_true_samples_or_an_error);
     return g_test_run();
 }

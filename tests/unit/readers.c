@@ -1,6 +1,7 @@
 /* The readers of users' files give the right answer for good text, and survive any damage to it. */
 #include "core/base/text.h"
 #include "core/base/yaml.h"
+#include "core/ssh/endpoint.h"
 #include "recipes/measure/signature.h"
 
 static const char yaml_sample[] =
@@ -58,6 +59,26 @@ static void yaml_mistakes(void)
         g_autoptr(GError) error = NULL;
         g_autoptr(YamlDoc) doc = yaml_parse("f", cases[i][0], strlen(cases[i][0]), &error);
         g_assert_true(cases[i][1] ? !doc && strstr(error->message, cases[i][1]) : doc != NULL);
+    }
+}
+
+static void ssh_settings(void)
+{
+    static const char sample[] =
+        "user ann\nhostname h\nport 22\nidentityagent $A\nidentityfile /k/%r%%@%h\n"
+        "identityfile ~/%n%\nuserknownhostsfile ~/a /b\nproxyjump one,two\nproxycommand nc %h %p\n";
+    g_autoptr(Workspace) ws = workspace_open("/", NULL);
+    const SshAddress address = {"board"};
+    g_autoptr(Endpoint) good = endpoint_read(ws, &address, sample, NULL);
+    g_assert_cmpstr(good->identities->pdata[0], ==, "/k/ann%@h");
+    g_assert_true(good->known_hosts->len == 2 && list_has(good->proxy, "-Jone") &&
+                  list_has(good->proxy, "ssh://two"));
+    for (int round = 0; round < 5000; round++) {
+        g_autoptr(GString) text = damaged(sample);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Endpoint) endpoint = endpoint_read(ws, &address, text->str, &error);
+        g_assert_true(endpoint ? endpoint->host && endpoint->port && endpoint->user
+                               : error != NULL);
     }
 }
 
@@ -120,5 +141,6 @@ int main(int argc, char **argv)
     g_test_add_func("/readers/far-times", far_times);
     g_test_add_func("/readers/settings", settings);
     g_test_add_func("/readers/signatures", signatures);
+    g_test_add_func("/ssh/settings", ssh_settings);
     return g_test_run();
 }

@@ -23,18 +23,26 @@ static bool is_rsa(const void *bytes, size_t size)
     return memmem(bytes, size, RSA_BLOB, sizeof RSA_BLOB - 1) != NULL;
 }
 
-/* OpenSSH's format begins with the public key, in the clear. */
-static bool file_is_rsa(const char *path)
+/* Takes a public key's file or a private one's: OpenSSH's has the public key in the clear. */
+static bool file_has_blob(const char *path, const void *blob, size_t blob_size)
 {
     g_autoptr(GString) text = file_read(path, KEY_FILE_LIMIT, NULL);
-    char *body = text ? strchr(text->str, '\n') : NULL;
-    if (!body || strstr(text->str, "BEGIN RSA"))
-        return body != NULL;
+    char *body = text ? strchr(text->str, *text->str == '-' ? '\n' : ' ') : NULL;
+    if (!body || !body[1])
+        return false;
+    bool is_old_rsa = strstr(text->str, "BEGIN RSA");
     gsize size = 0;
+    body[strcspn(body + 1, " ") + 1] = '\0'; /* before a comment or the last line */
     g_base64_decode_inplace(body, &size);
-    bool found = is_rsa(body, size);
+    bool found = is_old_rsa ? memmem(RSA_BLOB, sizeof RSA_BLOB, blob, blob_size)
+                            : memmem(body, size, blob, blob_size);
     explicit_bzero(text->str, text->len);
     return found;
+}
+
+static bool file_is_rsa(const char *path)
+{
+    return file_has_blob(path, RSA_BLOB, sizeof RSA_BLOB - 1);
 }
 
 static void list_agent_keys(Login *attempt, const char *socket)
@@ -52,12 +60,9 @@ static void list_agent_keys(Login *attempt, const char *socket)
 static AgentKey *agent_key_for(const Login *attempt, const char *path)
 {
     g_autofree char *public_path = g_strconcat(path, ".pub", NULL);
-    g_autofree char *public_key = file_read_value(public_path);
-    FOR_EACH (AgentKey, key, public_key ? attempt->agent_keys : NULL) {
-        g_autofree char *encoded = g_base64_encode(key->blob, key->blob_len);
-        if (strstr(public_key, encoded))
+    FOR_EACH (AgentKey, key, attempt->agent_keys)
+        if (file_has_blob(file_exists(public_path) ? public_path : path, key->blob, key->blob_len))
             return key;
-    }
     return NULL;
 }
 
@@ -75,6 +80,10 @@ static bool try_file(Login *attempt, const char *path)
     AgentKey *key = agent_key_for(attempt, path);
     if (key || !file_exists(path))
         return key && try_agent_key(attempt, key);
+    if (g_str_has_suffix(path, ".pub")) {
+        list_addf(attempt->tried, "%s is a public key, and no agent has its private one", path);
+        return false;
+    }
     int code = libssh2_userauth_publickey_fromfile(attempt->session, attempt->user, NULL, path,
                                                    attempt->passphrase ? attempt->passphrase : "");
     bool unreadable = code == LIBSSH2_ERROR_FILE || code == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;

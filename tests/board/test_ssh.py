@@ -188,3 +188,16 @@ def test_new_libssh2_takes_rsa(space, new_libssh2):
     start_agent(space, key)
     works(board.configure(identity=""))
     assert len(results(space)) == 2
+
+
+@pytest.mark.parametrize("kept, removed", [("locked.pub", "locked"), ("locked", "locked.pub")])
+def test_either_file_of_a_key_picks_it_from_the_agent(board, kept, removed):
+    space = board.space
+    key = board.authorize(make_key(space.base / "keys/locked"))
+    start_agent(space, make_key(space.base / "keys/other"), key)
+    space.execute(["ssh-keygen", "-p", "-P", "", "-N", SECRET, "-f", key])
+    key.with_name(removed).unlink()
+    ssh_config(space, f"IdentitiesOnly yes\nIdentityFile {key.with_name(kept)}\n")
+    works(board)
+    space.execute(["ssh-add", "-D"])
+    assert ("no agent has its private one" if removed == "locked" else "use ssh-add") in board.configure(keep="no").refuses()

@@ -15,6 +15,7 @@ typedef struct {
     char *key; /* in base64 */
     const char *file;
     guint line;
+    bool is_of_another_port;
 } Entry;
 
 static void entry_free(void *data)
@@ -114,17 +115,31 @@ static bool explain_handshake(Wire *wire, LIBSSH2_SESSION *session, GError **err
                 wire->name, libssh2_version(0));
 }
 
-static bool refuse_unknown(const Endpoint *to, const GPtrArray *entries, const char *fingerprint,
-                           GError **error)
+/* The line itself, since ssh-keyscan knows no alias and passes no jump host. */
+static char *way_to_trust(const Endpoint *to, const char *name, const char *blob, size_t size)
 {
-    g_autofree char *file = text_quote(to->known_hosts->len ? to->known_hosts->pdata[0] : "FILE");
-    return fail(error, EACCES,
-                "the host key of %s is unknown%s; it shows %s. If that is the machine's, log in "
-                "once with ssh, or add it: ssh-keyscan -p %s %s >> %s",
-                to->host,
-                find(entries, "@cert-authority", NULL) ? ", and certificates are not supported"
-                                                       : "",
-                fingerprint, to->port, to->host, file);
+    const char *file = to->known_hosts->len ? to->known_hosts->pdata[0] : "/dev/null";
+    bool is_kept = !streq(file, "/dev/null");
+    g_autofree char *type = size > 4 ? g_strndup(blob + 4, MIN((guchar)blob[3], size - 4)) : NULL;
+    g_autofree char *key = g_base64_encode((const guchar *)blob, size);
+    g_autofree char *line = g_strjoin(" ", name, type, key, NULL);
+    g_autofree char *quoted = text_quote(line);
+    g_autofree char *quoted_file = text_quote(is_kept ? file : "FILE");
+    return g_strdup_printf("%s add it: echo %s >> %s",
+                           is_kept ? "log in once with ssh, or"
+                                   : "name a FILE as `known_hosts` in the backend's config, since "
+                                     "your ssh configuration keeps no host keys, and",
+                           quoted, quoted_file);
+}
+
+static bool refuse_unknown(const Endpoint *to, const GPtrArray *entries, const char *fingerprint,
+                           const char *way_out, GError **error)
+{
+    return fail(
+        error, EACCES, "the host key of %s is unknown%s; it shows %s. If that is the machine's, %s",
+        to->host,
+        find(entries, "@cert-authority", NULL) ? ", and certificates are not supported" : "",
+        fingerprint, way_out);
 }
 
 static bool refuse_changed(const Entry *known, const char *name, const char *fingerprint,
@@ -161,6 +176,8 @@ static GPtrArray *look_up(const Endpoint *to, char **name)
     if (plain || find(entries, "", NULL))
         return entries;
     g_autoptr(GPtrArray) portless = entries_for(to, host);
+    FOR_EACH (Entry, entry, portless)
+        entry->is_of_another_port = true;
     while (portless->len)
         g_ptr_array_add(entries, g_ptr_array_steal_index(portless, 0));
     return entries;
@@ -180,6 +197,7 @@ char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *en
     const char *shown = libssh2_session_hostkey(session, &size, NULL);
     g_autofree char *key = g_base64_encode((const guchar *)shown, size);
     g_autofree char *fingerprint = fingerprint_of(session);
+    g_autofree char *way_out = way_to_trust(endpoint, name, shown, size);
     const Entry *revoked = find(entries, "@revoked", key), *other = find(entries, "", NULL);
     if (revoked)
         fail(error, EACCES,
@@ -187,9 +205,9 @@ char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *en
              fingerprint, revoked->file, revoked->line);
     else if (find(entries, "", key))
         return g_steal_pointer(&fingerprint);
-    else if (other)
+    else if (other && !other->is_of_another_port)
         refuse_changed(other, name, fingerprint, error);
     else
-        refuse_unknown(endpoint, entries, fingerprint, error);
+        refuse_unknown(endpoint, entries, fingerprint, way_out, error);
     return NULL;
 }

@@ -151,9 +151,10 @@ def test_any_type_of_host_key_that_is_on_file(board):
 
 
 @pytest.mark.parametrize("form, cause, way_out", [
-    ("", "is unknown", "ssh-keyscan -p"),
-    ("*,![127.0.0.1]:{port},!127.0.0.1 {key}\n", "is unknown", "ssh-keyscan -p"),
-    ("@cert-authority * {key}\n", "certificates are not supported", "ssh-keyscan -p"),
+    ("", "is unknown", "add it: echo"),
+    ("*,![127.0.0.1]:{port},!127.0.0.1 {key}\n", "is unknown", "add it: echo"),
+    ("127.0.0.1 {other}\n", "is unknown", "add it: echo"),
+    ("@cert-authority * {key}\n", "certificates are not supported", "add it: echo"),
     ("127.0.0.1 {key}\n[127.0.0.1]:{port} {other}\n", "has changed", "ssh-keygen -R"),
     ("[127.0.0.1]:{port} {key}\n@revoked * {key}\n", "is revoked at", "new key"),
 ])
@@ -201,3 +202,13 @@ def test_either_file_of_a_key_picks_it_from_the_agent(board, kept, removed):
     works(board)
     space.execute(["ssh-add", "-D"])
     assert ("no agent has its private one" if removed == "locked" else "use ssh-add") in board.configure(keep="no").refuses()
+
+
+@pytest.mark.parametrize("setting", ["HostKeyAlias k1", "UserKnownHostsFile /dev/null"])
+def test_the_way_to_trust_a_host_key_works(board, setting):
+    ssh_config(board.space, f"{setting}\n")
+    log = board.refuses()
+    board.space.sh(log.partition("add it: ")[2].splitlines()[0])
+    if "name a FILE as `known_hosts`" in log:
+        board.configure(known_hosts="FILE")
+    works(board)

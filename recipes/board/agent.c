@@ -163,7 +163,7 @@ static bool greet(Agent *agent, GString *survey, GError **error)
 {
     g_autoptr(Output) log = output_new(agent->step, &(Spawn){.silent = true});
     Reply reply = {log, survey};
-    if (!await(agent, &reply, error))
+    if (!await(agent, &(Reply){log}, error) || !await(agent, &reply, error))
         return false;
     return !streq(reply.words, "busy") ||
            (wait_for_lock(agent, error) && agent_tell(agent, WORDS("survey"), error) &&

@@ -159,6 +159,8 @@ call() {
     reply "$status $began $now"
 }
 
+# This ends whatever the login's own scripts have printed.
+reply hello
 trap finish EXIT
 trap exit HUP TERM PIPE
 lock=${MERLINFS_LOCKS:-/tmp}/merlinfs-board.lock

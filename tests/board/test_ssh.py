@@ -212,3 +212,11 @@ def test_the_way_to_trust_a_host_key_works(board, setting):
     if "name a FILE as `known_hosts`" in log:
         board.configure(known_hosts="FILE")
     works(board)
+
+
+def test_what_a_login_prints_does_not_rename_the_board(board):
+    for greeting in "", r"\033]0;title\007", r"host of the lab\nstore your files in /data\n":
+        board.space.put(board.home / ".ssh/rc", f"printf '{greeting}'\n")
+        works(board)
+    first, *others = [result["hardware"] for result in results(board.space)]
+    assert others == [first, first]

@@ -1,5 +1,6 @@
 """Whatever goes wrong is a failure with its cause, and leaves nothing running on the board."""
 
+import contextlib
 import os
 import random
 import signal
@@ -92,8 +93,9 @@ def test_a_server_that_says_nothing(board):
 def test_a_killed_supervisor_leaves_nothing_on_the_board(board):
     job, pid = board.start_sleeper()
     for process in board.space.processes():
-        if os.path.realpath(f"/proc/{process}/exe").endswith("/merlinfs"):
-            os.kill(process, signal.SIGKILL)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has ended since
+            if os.readlink(f"/proc/{process}/exe").endswith("/merlinfs"):
+                os.kill(process, signal.SIGKILL)
     assert board.space.finish(job) == "lost"
     eventually(lambda: not is_alive(pid))
     board.run(script(board.space, "true"))

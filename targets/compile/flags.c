@@ -129,6 +129,21 @@ static void add_flag(Reading *reading, const char *flag, int depth)
         inputs_doubt(reading->inputs, "what %s reads or writes is not known", flag);
 }
 
+List *flags_that_only_read(const Workspace *ws, Words flags)
+{
+    List *kept = list_new();
+    for (Words end; *flags; flags = end) {
+        g_autoptr(Inputs) inputs = inputs_new();
+        end = flags;
+        do /* a flag, and any value that is a word of its own */
+            add_flag(&(Reading){inputs, ws}, *end++, 0);
+        while (*end && !strchr("-@", **end));
+        for (; !inputs->doubt && flags < end; flags++)
+            list_add(kept, *flags);
+    }
+    return kept;
+}
+
 static void add_text(Reading *reading, const char *text)
 {
     g_autofree char *name = g_strdup_printf("the flag %.*s", (int)strcspn(text, "="), text);

@@ -13,3 +13,6 @@ typedef struct {
  * all below `directory`. For a step, whose directory is the root. */
 FlagEffects flags_describe(Inputs *inputs, const Workspace *ws, Words flags, Words own,
                            const char *directory);
+
+/* Without those that may write a file or run something. Also for a step. */
+List *flags_that_only_read(const Workspace *ws, Words flags);

@@ -7,6 +7,7 @@
 #include "core/store/objects.h"
 #include "core/store/outdir.h"
 #include "targets/compile/diagnosis.h"
+#include "targets/compile/flags.h"
 #include "targets/compile/key.h"
 #include "targets/compile/ownership.h"
 #include "targets/iree/identity.h"
@@ -182,8 +183,21 @@ static bool zip_dispatches(Step *step, GError **error)
            artifact_add_file(step, name, path, true, NULL, error);
 }
 
+/* Merlin gives only the target's. Dispatches that will be timed as a variant's need its own too. */
+static List *dispatch_flags(const Plan *plan, const Compilation *compilation)
+{
+    List *flags = list_of(list_words(compilation->target_flags));
+    g_autoptr(List) own =
+        arg_flag(plan->args, "dispatches")
+            ? flags_that_only_read(plan->ws, arg_words(plan->args, "iree-compile-arg"))
+            : NULL;
+    list_add_all(flags, own ? list_words(own) : NULL);
+    return flags;
+}
+
 static void add_dispatch_steps(Plan *plan, const Compilation *compilation)
 {
+    g_autoptr(List) flags = dispatch_flags(plan, compilation);
     g_autoptr(List) names = directory_list(in_directory(plan, compilation, BENCHMARKS), ".mlir");
     if (!names->len)
         step_log(NULL,
@@ -191,7 +205,7 @@ static void add_dispatch_steps(Plan *plan, const Compilation *compilation)
     FOR_EACH (const char, name, names) {
         Words files = WORDS(plan_string(plan, BENCHMARKS "/%s.mlir", name),
                             plan_string(plan, BENCHMARKS "/vmfb/%s.vmfb", name));
-        Step *step = add_compile_step(plan, compilation, name, files, compilation->target_flags);
+        Step *step = add_compile_step(plan, compilation, name, files, flags);
         step->flags |= STEP_PARALLEL;
         step->run = compile_dispatch;
     }

@@ -6,6 +6,8 @@
 #include "recipes/measure/private.h"
 
 #define DISPATCH_MODULES "benchmarks/vmfb"
+#define DISPATCH_SOURCES "sources"
+#define ONLY_STATIC "IREE makes benchmarks only of those whose shapes are static"
 #define QUICK_SIZE (4 << 20)
 
 /* Where reading the source takes no time, a wrong call is refused before there is a job. */
@@ -154,18 +156,35 @@ static Json *time_module(Step *step, Trial *trial, Words paths, Words call, GErr
                : NULL;
 }
 
-/* A benchmark's name has that of its dispatch twice, with the target in between. */
-static void shorten_name(Json *measurement)
+/* A benchmark's name has that of its executable twice, with the target in between. That begins with
+ * a function's, which stays unless it is the one that was measured. */
+static void shorten_name(Json *measurement, const char *function)
 {
-    g_autofree char *name = g_strdup(json_get_text(measurement, "name"));
-    if (g_strrstr(name, "dispatch_"))
-        json_set_text(measurement, "name", g_strrstr(name, "dispatch_"));
+    g_autofree char *own = g_regex_escape_string(function, -1);
+    g_autofree char *pattern =
+        g_strdup_printf("^(.+?_\\d+_).*?_(?=\\1)(%s(.async)?_(?=dispatch_))?", own);
+    g_autoptr(GRegex) start = g_regex_new(pattern, 0, 0, NULL);
+    g_autofree char *name =
+        g_regex_replace_literal(start, json_get_text(measurement, "name"), -1, 0, "", 0, NULL);
+    json_set_text(measurement, "name", name);
+}
+
+static void note_unmeasured(Step *step, guint benchmarks, const Json *dispatches)
+{
+    g_autofree char *directory = artifact_path(step->plan->job, DISPATCH_SOURCES);
+    g_autoptr(List) sources = directory_list(directory, ".mlir");
+    if (!json_array_size(dispatches))
+        step_log(step, "# no dispatch was measured: " ONLY_STATIC);
+    else if (sources->len > benchmarks)
+        step_log(step, "# %u of %u dispatches were not measured, and may be hotter: " ONLY_STATIC,
+                 sources->len - benchmarks, sources->len);
 }
 
 static bool time_dispatches(Step *step, Trial *trial, const char *tool, GError **error)
 {
     g_autofree char *directory = artifact_path(step->plan->job, DISPATCH_MODULES);
     g_autoptr(List) names = directory_list(directory, "");
+    const Json *whole = json_array_get(json_object_get(trial->result, "measurements"), 0);
     Json *dispatches = json_array();
     json_object_set_new(trial->result, "dispatches", dispatches);
     FOR_EACH (const char, name, names) {
@@ -178,12 +197,10 @@ static bool time_dispatches(Step *step, Trial *trial, const char *tool, GError *
         if (!module || (!found && !g_error_matches(cause, FAILURE, ENODATA)))
             return module && fail_with(error, &cause);
         for (size_t i = 0; i < json_array_size(found); i++)
-            shorten_name(json_array_get(found, i));
+            shorten_name(json_array_get(found, i), json_get_text(whole, "name"));
         json_array_extend(dispatches, found);
     }
-    if (!json_array_size(dispatches))
-        step_log(step, "# no dispatch was measured: IREE makes benchmarks only of those whose "
-                       "shapes are static");
+    note_unmeasured(step, names->len, dispatches);
     return true;
 }
 

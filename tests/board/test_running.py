@@ -334,3 +334,12 @@ def test_dispatches_are_compiled_with_their_variants_flags(space):
     compiles = [argv for argv in space.job()["commands"] if argv[1].endswith("_benchmark.mlir")]
     assert [argv[-1] for argv in compiles] == [flags[0]] * 2
     assert "vm.export @main" in (space.root / "listing.mlir").read_text()
+
+
+def test_dispatches_that_are_another_functions_or_missing_are_told_apart(space):
+    dynamic = "func.func @any(%x: tensor<?xf32>) -> tensor<?xf32> {\n %y = arith.negf %x : tensor<?xf32>\n return %y : tensor<?xf32>\n}\n"
+    model = space.use_iree().put("m.mlir", TWO_DISPATCHES + SQUARE + dynamic)
+    log = said(space.run("run", "host", model, "--function", "square", "--dispatches", *QUICK))
+    names = sorted(re.sub(r"_\d.*", "", dispatch["name"]) for dispatch in results(space)[0]["dispatches"])
+    assert names == ["dispatch", "main_dispatch", "main_dispatch"]
+    assert "1 of 4 dispatches were not measured" in log

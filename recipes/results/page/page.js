@@ -104,7 +104,7 @@ function dispatchList({ dispatches: { unit, count, total, hottest }, colour, dis
   const line = ([name, mean]) => html("div.line",
     html("span.name", name), bar({ mean }, full, colour), html("span", show(mean)),
     html("span.soft", total > 0 && `${(100 * mean / total).toFixed(1)}%`));
-  return html("div", { title: `Job ${dispatches_job}; shares are of all its ${count} dispatches, each run once` },
+  return html("div", { title: `Job ${dispatches_job}; shares are of the ${count} dispatches that it measured, each run once` },
     someOf(hottest, hottest.slice(0, 5), line, "row"));
 }
 

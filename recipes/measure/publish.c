@@ -35,6 +35,8 @@ static void add_origin(List *parts, const Plan *plan, const Run *run)
     g_autofree char *directory = g_path_get_dirname(run->source);
     if (made)
         add_compiled(parts, made, arg_text(made, "hw"));
+    else if (run->is_program && !streq(run->model, run->artifact)) /* x.rvv and x.scalar */
+        add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, run->source)));
     else if (!streq(directory, plan->ws->root))
         add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, directory)));
 }

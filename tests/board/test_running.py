@@ -343,3 +343,10 @@ def test_dispatches_that_are_another_functions_or_missing_are_told_apart(space):
     names = sorted(re.sub(r"_\d.*", "", dispatch["name"]) for dispatch in results(space)[0]["dispatches"])
     assert names == ["dispatch", "main_dispatch", "main_dispatch"]
     assert "1 of 4 dispatches were not measured" in log
+
+
+def test_programs_that_differ_in_their_ending_are_compared(space):
+    for name in "bench.rvv", "bench.scalar":
+        space.run("run", "host", script(space, f"echo {name}", name))
+    rows = table(space.run("results", "compare").stdout)
+    assert sorted((row["model"], row["variant"]) for row in rows) == [("bench", "from=bench.rvv"), ("bench", "from=bench.scalar")]

@@ -9,6 +9,8 @@
 
 #define REFERENCE_TARGET "host"
 #define REFERENCE_SOURCE "reference.mlir"
+#define REFERENCE_FAILED \
+    "the check has nothing to compare with, since a build without your flags does not run here: "
 #define REFERENCE_MODULE "check-reference.vmfb"
 
 static bool link_source(Step *step, GError **error)
@@ -31,8 +33,9 @@ static bool run_reference(Step *step, GError **error)
     list_add(argv, "--module=" REFERENCE_MODULE); /* a whole path could have an @, which ends it */
     list_add_all(argv, call);
     Spawn spawn = {list_words(argv), site_scratch(step->plan, NULL), .out = trial->expected};
-    return call && step_spawn(step, &spawn, error) &&
-           artifact_add_text(step, "expected.txt", trial->expected->str, error);
+    if (call && !step_spawn(step, &spawn, error))
+        return g_prefix_error(error, REFERENCE_FAILED), false;
+    return call && artifact_add_text(step, "expected.txt", trial->expected->str, error);
 }
 
 static const Tool *find_compiler(Plan *plan, const Run *run, GError **error)

@@ -350,3 +350,11 @@ def test_programs_that_differ_in_their_ending_are_compared(space):
         space.run("run", "host", script(space, f"echo {name}", name))
     rows = table(space.run("results", "compare").stdout)
     assert sorted((row["model"], row["variant"]) for row in rows) == [("bench", "from=bench.rvv"), ("bench", "from=bench.scalar")]
+
+
+def test_a_failure_of_the_reference_is_not_taken_for_the_models(space):
+    weights = 'util.global private @w = #flow.parameter.named<"model"::"w"> : tensor<3xf32>\n'
+    needy = SQUARE.replace("%y = arith.mulf %x, %x", "%w = util.global.load @w : tensor<3xf32>\n%y = arith.mulf %x, %w")
+    space.use_iree().put("needy.mlir", weights + needy)
+    log = said(space.run("run", "host", space.put("m.mlir", SQUARE), "--check", "--reference", "needy.mlir", status=1))
+    assert "the check has nothing to compare with" in log and "NOT_FOUND" in log and results(space) == []

@@ -163,7 +163,8 @@ static bool answer_report(const Args *args, GString *out, GError **error)
         return fail(error, EINVAL, "%s is not a regular file; name one, or leave out --output",
                     path);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!render(args, g_str_has_suffix(path, ".csv") ? CSV : HTML, text, error) ||
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (!render(args, g_str_has_suffix(lower, ".csv") ? CSV : HTML, text, error) ||
         !file_replace(path, text->str, 0666, error))
         return false;
     g_string_append_printf(out, "%s\n", path);

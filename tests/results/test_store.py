@@ -162,3 +162,8 @@ def test_sizes_are_true_for_walkers(space):
     subprocess.run(["cp", "-r", space.mnt / "reports", space.base / "copy"], check=True)
     for name in REPORTS:
         assert (space.base / "copy" / name).stat().st_size == (space.mnt / "reports" / name).stat().st_size > 1000
+
+
+def test_a_spreadsheets_name_may_be_in_capitals(space):
+    space.run("results", "report", "-o", "RESULTS.CSV")
+    assert (space.root / "RESULTS.CSV").read_text().startswith("job,time,")

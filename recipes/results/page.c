@@ -195,6 +195,21 @@ static void put_pruned_jobs(GString *out, const Page *page)
     close_with(out, ']');
 }
 
+/* Those that were copied in, whose job is not the one of that id here. */
+static void put_foreign_times(GString *out, const Page *page)
+{
+    open_with(out, "foreign", '[');
+    FOR_EACH (const Result, result, page->history->results) {
+        const char *job = result->cell[R_JOB];
+        const char *rest = g_str_has_prefix(result->file, job) ? result->file + strlen(job) : "";
+        if (*rest == '-')
+            rest += 1 + strspn(rest + 1, G_CSET_DIGITS);
+        if (!streq(rest, RESULT_SUFFIX))
+            put_text(out, NULL, result->cell[R_TIME]);
+    }
+    close_with(out, ']');
+}
+
 static void append_data(GString *out, const Page *page)
 {
     g_autofree char *name = g_filename_display_basename(page->ws->root);
@@ -203,6 +218,7 @@ static void append_data(GString *out, const Page *page)
     put_text(out, "workspace", title);
     put_text(out, "base", page->base);
     put_pruned_jobs(out, page);
+    put_foreign_times(out, page);
     put_comparison(out, page);
     end_document(out);
 }

@@ -23,6 +23,16 @@ static char *choose_path(Step *step)
     return g_steal_pointer(&next_path);
 }
 
+/* A result that was copied in from another workspace may have taken the name. */
+static bool make_room(const char *path, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *aside =
+        g_strdup_printf("%s/copied-%08x-%s", directory, g_random_int(), strrchr(path, '/') + 1);
+    return rename(path, aside) == 0 || errno == ENOENT ||
+           fail_errno(error, "cannot move %s aside", path);
+}
+
 static void summarise(Step *step, const Json *measurement, bool is_first)
 {
     double mean = json_number_value(json_object_get(measurement, "mean"));
@@ -43,7 +53,7 @@ char *result_store(Step *step, Json *result, GError **error)
     g_autoptr(Json) whole = json_pack("{sI ss}", "job", (json_int_t)job->id, "time", now);
     json_object_update(whole, result);
     provenance_add(whole, job, step->plan->args);
-    if (!json_write_file(path, whole, JSON_INDENT(2), error))
+    if (!make_room(path, error) || !json_write_file(path, whole, JSON_INDENT(2), error))
         return NULL;
     history_note(job->ws, path);
     step_fact(step, "result", path);

@@ -98,3 +98,10 @@ def test_long_lists_are_folded_but_failures_are_not(space, browser):
 
 def test_no_results(space, browser):
     assert browser.open(space.mount().mnt / "reports/index.html").all("header p")[0].startswith("No results yet")
+
+
+def test_a_result_from_elsewhere_is_kept_and_not_linked_to_a_log_here(space, browser):
+    store(space, 1, "theirs", around(1e6))
+    space.run("run", "host", "/usr/bin/true")
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all("summary", "[node.firstChild.innerText, !!node.querySelector('a')]") == [["theirs", False], ["from=/usr/bin", True]]

@@ -87,7 +87,7 @@ function drawSeries({ points, colour }) {
   ];
 }
 
-// `series` is [{name, colour, points: [{job, time, mean, verdict, failed}]}]; logOf(job) is a URL or null.
+// `series` is [{name, colour, points: [{job, time, mean, verdict, failed}]}]; logOf(point) is a URL or null.
 function historyChart(series, unit, height, logOf) {
   const [width, left, top, bottom] = [400, 62, 8, 22];
   const points = series.flatMap(({ name, points }) => points.map(point => Object.assign(point, { name })));
@@ -106,7 +106,7 @@ function historyChart(series, unit, height, logOf) {
     const near = points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     for (const [key, value] of Object.entries({ cx: near.x, cy: near.y, r: 5.5 })) cursor.setAttribute(key, value);
     caption.textContent = [near.name, formatter(near.mean, unit)(near.mean), `job ${near.job} ${near.verdict}`, moment(near.time)].join(" · ");
-    if (logOf(near.job)) link.href = logOf(near.job);
+    if (logOf(near)) link.href = logOf(near);
     else link.removeAttribute("href");
   };
   const leave = () => {

@@ -2,8 +2,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const [CARDS_AT_ONCE, ROWS_AT_ONCE, OVERVIEW_ROWS, OVERVIEW_COLUMNS, COLOURS] = [100, 8, 25, 5, 8];
-const pruned = new Set(data.pruned);
-const logOf = job => (pruned.has(job) ? null : `${data.base}jobs/${job}/log`);
+const pruned = new Set(data.pruned), foreign = new Set(data.foreign.map(Date.parse));
+const logOf = ({ job, time }) => (pruned.has(job) || foreign.has(+new Date(time)) ? null : `${data.base}jobs/${job}/log`);
 const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
 const unique = values => [...new Set(values)];
 const rowsOf = tables => tables.flatMap(table => table.rows);
@@ -73,7 +73,7 @@ function variantRow(row, full, show) {
       html("span", isTimed && show(row.mean)),
       html("span.soft", row.stdev !== null && row.mean > 0 && `±${(100 * row.stdev / row.mean).toFixed(1)}%`),
       speedup(row),
-      logOf(row.job) ? html("a", { href: logOf(row.job), title: `job ${row.job}` }, "log") : html("span"),
+      logOf(row) ? html("a", { href: logOf(row), title: `job ${row.job}` }, "log") : html("span"),
       notes.length > 0 && html("span.notes", notes.join(" · "))));
   return details;
 }

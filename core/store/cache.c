@@ -266,6 +266,9 @@ static bool store_limit(const Args *args, const char *text, GError **error)
     g_auto(Fd) counts = open_part(args->ws, "counts");
     int64_t bytes = 0;
     bool by_default = !*value || g_ascii_strcasecmp(value, "default") == 0;
+    if (*value > '0' && strlen(value) < 6 && !value[strspn(value, G_CSET_DIGITS)])
+        return fail_syntax(error, "%s bytes would empty the cache; give a unit, as in %sG", value,
+                           value);
     if (!(by_default
               ? file_remove_tree(path, error)
               : text_parse_size(value, &bytes, error) && file_replace(path, value, 0600, error)))

@@ -259,3 +259,9 @@ def test_what_a_wrapper_reads(ws):
     assert build(ws, env={"EXTRA": "--x"}) == "compile: $EXTRA is new"
     options.write_text("LEVEL=--O3\n")
     assert "options.sh changed" in build(ws)
+
+
+def test_a_limit_without_its_unit_does_not_empty_the_cache(ws):
+    ws.model()
+    build(ws)
+    assert "as in 50G" in ws.run("cache", "limit", "50", status=2).stderr and build(ws) == "hit"

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "core/store/product.h"
+#include "recipes/measure/run.h"
 #include "recipes/ray/dispatch.h"
 #include "recipes/ray/outbox.h"
 #include "recipes/ray/tools.h"
@@ -227,6 +228,19 @@ static bool take_artifacts(Step *step, GError **error)
     return true;
 }
 
+/* Its names are made here, since the node knows neither our paths nor our compiles. */
+static bool publish_run(Step *step, Run run, Json *result, GError **error)
+{
+    g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
+    Compilation on_node = run.compilation ? *run.compilation : (Compilation){0};
+    on_node.flags = flags;
+    run.compilation = run.compilation ? &on_node : NULL;
+    FOR_EACH_WORD (key, WORDS("model", "variant", "source", "model_sha256",
+                              run.compilation ? NULL : "compiler"))
+        json_object_del(result, key);
+    return run_publish(step, &run, result, error);
+}
+
 static bool take_results(Step *step, GError **error)
 {
     const Errand *errand = errand_of(step);
@@ -239,7 +253,8 @@ static bool take_results(Step *step, GError **error)
                                   errand->work->checkout ? NULL : "workspace_commit"))
             json_object_del(result, key);
         json_set_text(result, "node", errand->node);
-        if (!result_publish(step, result, error))
+        const Run *run = errand->work->run;
+        if (!(run ? publish_run(step, *run, result, error) : result_publish(step, result, error)))
             return false;
     }
     return true;

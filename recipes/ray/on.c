@@ -62,9 +62,9 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     if (plan->children->len)
         return true;
     errand_add_step(plan, work);
-    const Run *run = run_prepare(plan, work->backend, args, error);
-    work->compilation = run ? run->compilation : NULL;
-    return run != NULL;
+    work->run = run_prepare(plan, work->backend, args, error);
+    work->compilation = work->run ? work->run->compilation : NULL;
+    return work->run != NULL;
 }
 
 static bool plan_as_usual(Plan *plan, Work *work, GError **error)

@@ -24,6 +24,11 @@ static bool lay_out(const char *scratch, const Json *order, GError **error)
             !package_assemble(json_get_text(value, "hash"), path, mode, error))
             return false;
     }
+    json_object_foreach (json_object_get(order, "directories"), name, value) {
+        g_autofree char *path = path_join(scratch, name);
+        if (!directory_make(path, error))
+            return false;
+    }
     json_object_foreach (json_object_get(order, "texts"), name, value) {
         g_autofree char *path = path_join(scratch, name);
         if (!directory_make_parent(path, error))
@@ -33,8 +38,7 @@ static bool lay_out(const char *scratch, const Json *order, GError **error)
 }
 
 /* Links what `below` of the node's workspace has and the scratch one lacks, but for what jobs
- * write.
- */
+ * write. */
 static void borrow(const char *own, const char *scratch, const char *below)
 {
     g_autofree char *directory = path_join(own, below);

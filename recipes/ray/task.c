@@ -27,15 +27,19 @@ static char *name_there(const Workspace *ws, const char *path)
                      : path_join(ELSEWHERE, path);
 }
 
+static bool check_room(size_t taken, const char *path, const char *name, GError **error)
+{
+    return (taken < MOST_FILES && g_utf8_validate(name, -1, NULL)) ||
+           fail(error, E2BIG, "cannot send %s: a job takes %d files, with UTF-8 names", path,
+                MOST_FILES);
+}
+
 static bool add_file(Draft *draft, const char *path, const char *name, GError **error)
 {
     GArray *files = draft->task->files;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return true;
-    if (files->len >= MOST_FILES || !g_utf8_validate(name, -1, NULL))
-        return fail(error, E2BIG, "cannot send %s: a job takes %d files, with UTF-8 names", path,
-                    MOST_FILES);
-    if (!members_add(files, name, path, error))
+    if (!check_room(files->len, path, name, error) || !members_add(files, name, path, error))
         return false;
     json_object_set_new(json_object_get(draft->order, "files"), name,
                         json_pack("{ss sb}", "hash",
@@ -52,10 +56,15 @@ static bool is_artifact(const Workspace *ws, const char *real)
     return in_state && strstr(in_state, "/artifacts");
 }
 
-static bool add_named_file(Draft *draft, const char *path, const char *name, GError **error)
+static bool is_secret(const Workspace *ws, const char *path)
 {
     g_autofree char *real = realpath(path, NULL);
-    if (real && package_is_private(draft->ws, real) && !is_artifact(draft->ws, real))
+    return real && package_is_private(ws, real) && !is_artifact(ws, real);
+}
+
+static bool add_named_file(Draft *draft, const char *path, const char *name, GError **error)
+{
+    if (is_secret(draft->ws, path))
         return fail(
             error, EACCES,
             "%s may hold secrets, and is never sent to Ray; name a copy of it if you mean that",
@@ -196,6 +205,50 @@ static bool add_arguments(Draft *draft, GError **error)
     return true;
 }
 
+/* As a program would find it here: links are followed, and empty directories kept. */
+static bool add_tree(Draft *draft, const char *path, const char *name, GError **error)
+{
+    Json *directories = json_object_get(draft->order, "directories");
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    if (!listing)
+        return (g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+                fail(error, EINVAL, "cannot send %s: it leads to no file or readable directory",
+                     path)) &&
+               add_named_file(draft, path, name, error);
+    if (!check_room(json_object_size(directories), path, name, error))
+        return false;
+    json_object_set_new(directories, name, json_true());
+    g_autoptr(List) entries = list_new();
+    for (const char *entry; (entry = g_dir_read_name(listing));)
+        list_add(entries, entry);
+    list_sort(entries);
+    FOR_EACH (const char, entry, entries) {
+        g_autofree char *below = path_join(path, entry), *there = path_join(name, entry);
+        if (!is_secret(draft->ws, below) && !add_tree(draft, below, there, error))
+            return false;
+    }
+    return true;
+}
+
+/* Apart from the scratch workspace's own files, among which are the node's. */
+static bool add_program_files(Draft *draft, GError **error)
+{
+    const Workspace *ws = draft->ws;
+    g_autoptr(List) paths = list_of(arg_words(draft->args, "file"));
+    arg_set(draft->args, "file", NULL);
+    FOR_EACH (const char, path, paths) {
+        g_autofree char *name =
+            path_below(path, ws->state) ? name_there(ws, path) : path_join(ELSEWHERE, path);
+        g_autofree char *there = g_strconcat(SCRATCH_MARK "/", name, NULL);
+        if (file_exists(path) && !add_tree(draft, path, name, error))
+            return false;
+        if (file_exists(path) && !streq(path, ws->root))
+            json_set_text(draft->places, path, there);
+        arg_add(draft->args, "file", file_exists(path) ? there : path);
+    }
+    return true;
+}
+
 /* A checkout is named as it is on the node. */
 static bool add_named_inputs(Draft *draft, GError **error)
 {
@@ -221,8 +274,8 @@ static bool add_inputs(Draft *draft, Step *step, const Work *work, GError **erro
     arg_set(draft->args, "target", work->target);
     FOR_EACH_WORD (name, WORDS("output-dir", "reuse-imported-mlir"))
         arg_set(draft->args, name, NULL);
-    return add_named_inputs(draft, error) && add_arguments(draft, error) &&
-           add_yaml(draft, &target_catalog, work->target, error) &&
+    return (!work->run || add_program_files(draft, error)) && add_named_inputs(draft, error) &&
+           add_arguments(draft, error) && add_yaml(draft, &target_catalog, work->target, error) &&
            add_yaml(draft, &recipe_catalog, work->backend ? work->backend->name : NULL, error);
 }
 
@@ -280,8 +333,9 @@ Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
     g_autoptr(Task) task = g_memdup2(&(Task){.files = members_new()}, sizeof(Task));
     g_autoptr(Args) args = args_copy(plan->args);
     g_autoptr(Json) places = json_object();
-    g_autoptr(Json) order = json_pack("{s{} s{} sb ss}", "files", "texts", "in_checkout",
-                                      work->checkout != NULL, "root", plan->ws->root);
+    g_autoptr(Json) order =
+        json_pack("{s{} s{} s{} sb ss}", "files", "directories", "texts", "in_checkout",
+                  work->checkout != NULL, "root", plan->ws->root);
     Draft draft = {plan->ws, task, order, places, args};
     g_free(objects_open(plan->ws));
     place(task, work);

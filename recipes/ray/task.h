@@ -4,6 +4,7 @@
  *
  *   words        the command
  *   files        {name there: {hash, program}}, which travel as packages
+ *   directories  {name there: true}: those in a program's --file
  *   texts        {name there: text}: the target and the recipe
  *   cached       {key: entry} of our cache, whose files travel too; no part of the digest
  *   in_checkout  the command runs in the node's own workspace
@@ -31,6 +32,7 @@
 typedef struct {
     const Compilation *compilation; /* or NULL */
     const Backend *backend;         /* of a run */
+    const Run *run;                 /* unless it works in a checkout */
     const char *target;
     const char *checkout; /* the resource of the nodes that have one, if it works in that */
 } Work;

@@ -27,7 +27,6 @@ typedef struct {
     GError *setup_failure;
     size_t task;
     const Json *order;
-    char *given_dir, *chosen_dir; /* its --build-dir */
 } Worker;
 
 typedef struct {
@@ -163,8 +162,6 @@ static bool choose_tools(Worker *worker, Args *args, GError **error)
         return false;
     if (!origin && !(origin = tools_find(worker->ws, tools, error)))
         return false;
-    worker->given_dir = g_strdup(arg_text(args, "build-dir"));
-    worker->chosen_dir = g_strdup(origin);
     arg_set(args, "build-dir", origin);
     return tools_aim_at_cpu(args, json_object_get(worker->order, "cpu"), error);
 }
@@ -212,38 +209,19 @@ static bool add_files(const Worker *worker, const Job *job, Json *files, GError 
     return true;
 }
 
-/* A variant names the --build-dir that the user gave, not the one that we chose. */
-static void restore_variant(const Worker *worker, Json *result)
-{
-    const char *variant = worker->chosen_dir ? json_get_text(result, "variant") : NULL;
-    if (!variant)
-        return;
-    g_auto(GStrv) pieces = g_strsplit(variant, ",", -1);
-    g_autoptr(List) kept = list_new();
-    FOR_EACH_WORD (piece, pieces)
-        list_add_all(kept, WORDS(streq(piece, worker->chosen_dir) ? worker->given_dir : piece));
-    g_autofree char *restored = list_join(kept, ",");
-    json_set_text(result, "variant", *restored ? restored : "default");
-}
-
-static bool add_results(const Worker *worker, const Job *job, Json *results, GError **error)
+static bool add_results(const Job *job, Json *results, GError **error)
 {
     g_autoptr(List) names = json_to_list(json_object_get(job->record, "results"));
     FOR_EACH (const char, name, names) {
         g_autofree char *path = path_join(job->ws->state, "results", name);
-        Json *result = json_read_file(path, error);
-        if (json_array_append_new(results, result) != 0)
+        if (json_array_append_new(results, json_read_file(path, error)) != 0)
             return false;
-        restore_variant(worker, result);
-        const char *source = json_get_text(result, "source");
-        if (source && path_below(source, ELSEWHERE))
-            json_set_text(result, "source", source + strlen(ELSEWHERE));
     }
     const Json *children = json_object_get(job->record, "children");
     for (size_t i = 0; i < json_array_size(children); i++) {
         g_autoptr(Job) child =
             job_load(job->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child && !add_results(worker, child, results, error))
+        if (child && !add_results(child, results, error))
             return false;
     }
     return true;
@@ -259,7 +237,7 @@ static Json *outcome_of(const Worker *worker, const Job *job, GError **error)
                   json_object_get(job->record, "commands"), "tools",
                   json_object_get(job->record, "tools"), "files", "results");
     return add_files(worker, job, json_object_get(outcome, "files"), error) &&
-                   add_results(worker, job, json_object_get(outcome, "results"), error)
+                   add_results(job, json_object_get(outcome, "results"), error)
                ? g_steal_pointer(&outcome)
                : NULL;
 }
@@ -274,8 +252,6 @@ static void do_task(Worker *worker)
     Json *outcome = job ? outcome_of(worker, job, &error) : NULL;
     g_autofree char *why =
         outcome ? NULL : g_strdup_printf("on %s: %s", g_get_host_name(), error->message);
-    g_clear_pointer(&worker->given_dir, g_free);
-    g_clear_pointer(&worker->chosen_dir, g_free);
     if (outcome || !told_to_stop)
         tell(worker, "end",
              outcome ? outcome : json_pack("{si so}", "exit", 1, "error", as_at_home(worker, why)));

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from board.rig import LAYER, QUICK, RUNTIME, Board, results
+from board.test_running import SQUARE
 from chipyard.rig import Lab, Upstream
 from compile.test_iree import ONNX, STOCK
 from harness import Space, eventually
@@ -206,6 +207,32 @@ def test_a_program_runs_with_its_files(space, cluster):
     program = space.put(space.base / "show.sh", '#!/bin/sh\necho "on $NODE: $(cat data/x) $1"\n', 0o755)
     space.put("data/x", "here")
     assert ": here a b\n" in space.run("run", "host", program, "--file", "data", "--on", "ray", "--", "a b").stdout
+
+
+def test_a_program_finds_on_a_node_just_what_it_finds_here(space, cluster):
+    program = space.put(space.base / "list.sh", "#!/bin/sh\nfind set ws | sort >found\n", 0o755)
+    space.put("real/deep/file", "linked\n")
+    space.put(".merlinfs/env", "SECRET=1\n")
+    (space.root / "set/empty").mkdir(parents=True)
+    (space.root / "set/link").symlink_to("../real")
+    for node in "ab":
+        space.put(cluster.node(node) / "ws/set/of-the-node", "")
+    for where in [], ["--on", "ray"]:
+        space.run("run", "host", program, "--file", "set", "--file", ".", *where)
+    here, there = ((space.state / f"jobs/{job}/artifacts/found").read_text() for job in (1, 2))
+    assert there == here and "set/link/deep/file\n" in here
+    assert not [name for name in space.job()["inputs"] if ".merlinfs" in name]
+
+
+def test_a_result_has_the_same_names_wherever_it_was_measured(space, cluster):
+    space.use_iree().put("model.mlir", SQUARE)
+    data = space.put(space.base / "x.bin", bytes(12))
+    space.run("compile", "model.mlir", "--target", "host", "--iree-compile-arg=--iree-opt-level=O2")
+    for what in ["model.mlir", "--input", f"3xf32=@{data}"], [".merlinfs/jobs/1/artifacts/model.vmfb"]:
+        for where in [], ["--on", "ray"]:
+            space.run("run", "host", *what, *QUICK, *where)
+        here, there = ({key: result[key] for key in ("model", "variant", "source", "model_sha256", "compiler")} for result in results(space)[-2:])
+        assert there == here
 
 
 def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):

@@ -34,6 +34,13 @@ bool repo_is_work_tree(const char *directory)
     return found != NULL;
 }
 
+bool repo_is_checked_out(const char *directory)
+{
+    g_autofree char *found = repo_git_directory(directory);
+    g_autofree char *index = found ? path_join(found, "index") : NULL;
+    return index && file_exists(index);
+}
+
 static char *require_git_directory(const char *directory, GError **error)
 {
     char *found = repo_git_directory(directory);
@@ -85,7 +92,7 @@ Json *repo_gitlinks(const char *directory, GError **error)
 List *repo_work_trees(const char *directory)
 {
     g_autoptr(Json) links = repo_gitlinks(directory, NULL);
-    List *trees = list_of(WORDS(repo_is_work_tree(directory) ? directory : NULL));
+    List *trees = list_of(WORDS(repo_is_checked_out(directory) ? directory : NULL));
     const char *path = NULL;
     Json *commit = NULL;
     json_object_foreach (links, path, commit) {

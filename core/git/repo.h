@@ -13,6 +13,9 @@ typedef struct {
  * in which `git -C` would act on that checkout. */
 bool repo_is_work_tree(const char *directory);
 
+/* A work tree, and not a clone that stopped before it had written its files. */
+bool repo_is_checked_out(const char *directory);
+
 /* Fails with ENOENT unless it is a work tree. */
 bool repo_head(const char *directory, RepoHead *head, GError **error);
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from chipyard.rig import write
@@ -148,3 +149,32 @@ def test_a_step_that_waited_checks_the_pins_again(lab):
 def test_a_bad_recipe_is_refused_at_once(lab, changes, why):
     lab.recipe("bad", **changes)
     assert why in lab.fails("build-bitstream", "bad") and not lab.space.calls()
+
+
+@pytest.mark.parametrize("path", ["generators/saturn", "software/firemarshal/linux"])
+def test_checkout_finishes_a_clone_that_stopped_before_its_files(lab, path):
+    module = lab.root / path
+    files = [file for file in module.iterdir() if file.name != ".git"]
+    subprocess.run(["rm", "-r", *files, lab.git(module, "rev-parse", "--absolute-git-dir") + "/index"], check=True)
+    lab.git(lab.root, "status")
+    if path == "generators/saturn":
+        assert lab.status()["checkout"] == "to do: generators/saturn is cloned but not checked out"
+        assert "modified" not in lab.fails("validate", "opu")
+    lab.do("checkout", "opu")
+    assert all(file.exists() for file in files) and lab.standing()["checkout"] == "done"
+
+
+@pytest.mark.parametrize("command", ["mv", "cp -a"])
+def test_the_config_files_follow_a_chipyard_to_its_new_place(lab, command):
+    lab.do("configure-firesim", "opu")
+    lab.with_bitstream()
+    old, lab.root = lab.root, lab.space.base / "new"
+    lab.deploy = lab.root / "sims/firesim/deploy"
+    subprocess.run([*command.split(), old, lab.root], check=True)
+    lab.do("set-path", lab.root)
+    assert lab.standing()["configure-firesim"] == "to do"
+    for step in "configure-firesim", "register-hwdb":
+        lab.do(step, "opu")
+    assert [path.name for path in lab.deploy.glob("config_*.yaml") if f"{old}/" in path.read_text()] == []
+    lab.space.run("run", "opu", lab.program())
+    assert old.exists() == (command != "mv") and not (old / "sims/firesim/deploy/run-dir").exists()

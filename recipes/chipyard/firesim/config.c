@@ -135,6 +135,13 @@ static bool take_directory(Farm *farm, const char *special, const char *usual, G
                           farm->directory + (*farm->directory == '~'), error);
 }
 
+/* A path that we wrote for `ours` before the checkout was moved or copied. */
+static bool is_from_old_place(const Chipyard *cy, const char *path, const char *ours)
+{
+    const char *rest = path && ours ? path_below(ours, cy->root) : NULL;
+    return rest && *rest && *path == '/' && g_str_has_suffix(path, rest - 1);
+}
+
 static bool adapt_build(const Design *design, Json *config, Farm *farm, GError **error)
 {
     Chipyard *cy = design->cy;
@@ -144,9 +151,9 @@ static bool adapt_build(const Design *design, Json *config, Farm *farm, GError *
     json_object_set_new(config, "builds_to_run", json_pack("[s]", design->name));
     const Json *host = take_host(farm_get(&text, "build_farm_hosts"), farm);
     const char *directory = json_string_value(farm_get(&text, "default_build_dir"));
-    if (!directory)
-        directory = farm_set(&text, "default_build_dir",
-                             chipyard_text(cy, "%s/" DEPLOY "/build-dir", cy->root));
+    const char *ours = chipyard_text(cy, "%s/" DEPLOY "/build-dir", cy->root);
+    if (!directory || (farm->is_local && is_from_old_place(cy, directory, ours)))
+        directory = farm_set(&text, "default_build_dir", ours);
     return take_directory(farm, json_get_text(host, "override_build_dir"), directory, error);
 }
 
@@ -175,10 +182,10 @@ static bool adapt_run_farm(const Design *design, Json *config, Farm *farm, GErro
         farm_set(&text, "default_platform", platform);
     const char *spec = json_string_value(take_host(farm_get(&text, "run_farm_hosts_to_use"), farm));
     const char *directory = json_string_value(farm_get(&text, "default_simulation_dir"));
-    if (!directory ||
-        (farm->is_local && streq(directory, "/home/centos") && !file_exists(directory)))
-        directory = farm_set(&text, "default_simulation_dir",
-                             chipyard_text(cy, "%s/" DEPLOY "/run-dir", cy->root));
+    const char *ours = chipyard_text(cy, "%s/" DEPLOY "/run-dir", cy->root);
+    bool is_samples = streq(directory, "/home/centos") && !file_exists(directory);
+    if (!directory || (farm->is_local && (is_samples || is_from_old_place(cy, directory, ours))))
+        directory = farm_set(&text, "default_simulation_dir", ours);
     const Json *specs = farm_get(&text, "run_farm_host_specs"), *special = NULL;
     for (size_t i = 0; spec && !special && i < json_array_size(specs); i++)
         special = json_find(json_array_get(specs, i), WORDS(spec, "override_simulation_dir"));
@@ -198,6 +205,16 @@ static bool adapt_runtime(const Design *design, Json *config, Farm *farm, GError
     return adapt_run_farm(design, config, farm, error);
 }
 
+static void adapt_recipes(const Design *design, Json *config)
+{
+    Json *recipe = json_object_get(config, design->name);
+    const char *makefrag = json_get_text(design->build, MAKEFRAG);
+    if (!is_set(recipe))
+        json_object_set(config, design->name, design->build);
+    else if (is_from_old_place(design->cy, json_get_text(recipe, MAKEFRAG), makefrag))
+        json_set_text(recipe, MAKEFRAG, makefrag);
+}
+
 Json *config_for_design(const Design *design, ConfigKind kind, Farm *farm, GError **error)
 {
     const char *path = starting_path(design->cy, kind), *demanded = kinds[kind].defaults;
@@ -208,8 +225,8 @@ Json *config_for_design(const Design *design, ConfigKind kind, Farm *farm, GErro
         (kind == CONFIG_BUILD && !adapt_build(design, config, farm, error)) ||
         (kind == CONFIG_RUNTIME && !adapt_runtime(design, config, farm, error)))
         return NULL;
-    if (kind == CONFIG_RECIPES && !is_set(json_object_get(config, design->name)))
-        json_object_set(config, design->name, design->build);
+    if (kind == CONFIG_RECIPES)
+        adapt_recipes(design, config);
     return config;
 }
 

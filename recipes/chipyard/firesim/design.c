@@ -3,7 +3,6 @@
 #include "core/base/text.h"
 #include "core/base/yaml_edit.h"
 
-#define MAKEFRAG "TARGET_PROJECT_MAKEFRAG"
 #define DEFAULT_MAKEFRAG "generators/firechip/chip/src/main/makefrag/firesim"
 #define HIGHEST_MHZ 300
 

@@ -3,6 +3,8 @@
 
 #include "recipes/chipyard/chipyard.h"
 
+#define MAKEFRAG "TARGET_PROJECT_MAKEFRAG"
+
 /* All of it belongs to the Chipyard. */
 typedef struct {
     Chipyard *cy;

@@ -95,7 +95,8 @@ static bool update_submodule(Step *step, const char *parent, const char *path, c
                       WORDS("submodule", "update", "--init", "--checkout", "--", path), &cause) &&
         !(is_pinned && repo_is_work_tree(directory)))
         return fail_with(error, &cause);
-    return move(step, directory, is_pinned ? pin : &(Pin){path, gitlink}, cause != NULL, error) &&
+    is_new = cause || !repo_is_checked_out(directory);
+    return move(step, directory, is_pinned ? pin : &(Pin){path, gitlink}, is_new, error) &&
            follow_gitlinks(step, directory, error);
 }
 

@@ -73,6 +73,10 @@ bool pin_check(Chipyard *cy, const Pin *pin, RepoHead *head, GError **error)
                    ? fail_with(error, &cause)
                    : fail(error, ENOENT, "%s is %s", name,
                           file_exists(directory) ? "not initialised" : "missing");
+    if (directory != cy->root && !repo_is_checked_out(directory)) {
+        chipyard_watch(cy, directory);
+        return fail(error, ENOENT, "%s is cloned but not checked out", name);
+    }
     if (pin->sha && !repo_commit_matches(head->commit, pin->sha))
         return fail(error, ENOENT, "%s is at %.10s, but the recipe pins %.10s", name, head->commit,
                     pin->sha);

@@ -20,7 +20,7 @@ static bool add_submodules(Chipyard *cy, const char *parent, Json *commits, GErr
         const char *directory = chipyard_text(cy, "%s/%s", parent, path);
         RepoHead head;
         if (path_below(path, "software") || path_below(path, "toolchains") ||
-            !repo_head(directory, &head, NULL))
+            !repo_is_checked_out(directory) || !repo_head(directory, &head, NULL))
             continue;
         json_set_text(commits, chipyard_short(cy, directory), head.commit);
         if (!add_submodules(cy, directory, commits, error))

@@ -129,6 +129,21 @@ def test_an_update_keeps_commits_that_no_branch_has(merlin):
     assert git(merlin, "rev-parse", "HEAD") != mine == git(merlin, "rev-parse", f"merlinfs/kept-{mine[:10]}")
 
 
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_update_keeps_commits_in_irees_own_submodules(merlin, recorded):
+    llvm = f"{IREE}/llvm"
+    commit(merlin, "llvm", at="../llvm")
+    git(merlin, "submodule", "add", f"file://{merlin.base}/llvm", "llvm", at="../fork")
+    git(merlin, "update-index", "--cacheinfo", f"160000,{commit(merlin, 'nest', at='../fork')},{IREE}", at=".")
+    merlin.run("setup", "submodules")
+    git(merlin, "commit", "-m", "pin", at=".")
+    mine = commit(merlin, "mine", at=llvm)
+    if recorded:
+        commit(merlin, "record")
+    merlin.run("setup", "submodules")
+    assert git(merlin, "rev-parse", "HEAD", at=llvm) != mine == git(merlin, "rev-parse", f"merlinfs/kept-{mine[:10]}", at=llvm)
+
+
 def test_drift_makes_a_shallow_clone_fit_to_rebase(fork):
     commit(clone(fork, "--depth=1"), "unpushed")
     commit(fork, "theirs", at="../upstream")

@@ -93,6 +93,9 @@ bool history_keep_head(Step *step, const char *directory, GError **error)
     RepoHead head;
     if (!repo_head(directory, &head, error))
         return false;
+    g_autoptr(GString) cuts = cut_commits(directory);
+    if (cuts && strstr(cuts->str, head.commit)) /* so it came from a server */
+        return true;
     g_autofree char *holder =
         *head.branch ? g_strdup(head.branch)
                      : query_run(step->plan->ws, directory,

@@ -41,15 +41,29 @@ static void add_update(Plan *plan, Words paths, bool recursive)
     list_add_all(argv, paths);
 }
 
-/* People commit in IREE on the detached HEAD that the last update left. */
+/* A submodule that is where its parent records it stays there, unless the parent moves. */
+static bool keep_commits_in(Step *step, const char *parent, const char *path, bool parent_moves,
+                            GError **error)
+{
+    g_autofree char *directory = path_join(parent, path);
+    RepoHead head;
+    g_autoptr(Json) links = repo_head(directory, &head, NULL) ? repo_gitlinks(parent, NULL) : NULL;
+    g_autoptr(Json) nested = links ? repo_gitlinks(directory, NULL) : NULL;
+    bool moves = links && (parent_moves || !streq(json_get_text(links, path), head.commit));
+    if (moves && !history_keep_head(step, directory, error))
+        return false;
+    const char *below = NULL;
+    Json *commit = NULL;
+    json_object_foreach (nested, below, commit)
+        if (!keep_commits_in(step, directory, below, moves, error))
+            return false;
+    return true;
+}
+
+/* People commit in IREE and its LLVM on the detached HEAD that the last update left. */
 static bool keep_commits(Step *step, GError **error)
 {
-    const char *root = step->plan->ws->root;
-    g_autofree char *source = path_join(root, IREE_SOURCE);
-    RepoHead head;
-    g_autoptr(Json) links = repo_head(source, &head, NULL) ? repo_gitlinks(root, NULL) : NULL;
-    return !links || streq(json_get_text(links, IREE_SOURCE), head.commit) ||
-           history_keep_head(step, source, error);
+    return keep_commits_in(step, step->plan->ws->root, IREE_SOURCE, false, error);
 }
 
 /* One commit is enough to build, so only `patches` minds if this fails, and it says so. */

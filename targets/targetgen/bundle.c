@@ -6,6 +6,7 @@
 
 #define AGENTS "projects/mlirAgent/configs/agents"
 #define DEFAULT_AGENT "codex"
+#define STYLES "post_global_plugin", "structured_text_isa", "runtime_hal", "llvm_ukernel"
 
 /* Each filter is a key of `selectors` in rules/fragment.yaml. */
 static const Field front_fields[] = {
@@ -13,12 +14,13 @@ static const Field front_fields[] = {
      .choices = WORDS("system", "goal", "target_facts", "implementation_focus", "evidence",
                       "write_scope", "acceptance", "response_contract")},
     {"merge", FIELD_STRING, NULLABLE, WORDS("append", "prepend", "replace")},
-    {"families", FIELD_STRING_OR_LIST, NULLABLE},
-    {"phases", FIELD_STRING_OR_LIST, NULLABLE},
+    {"families", FIELD_STRING_OR_LIST, NULLABLE, WORDS("shared", STYLES)},
+    {"phases", FIELD_STRING_OR_LIST, NULLABLE,
+     WORDS("planning", "deployment", "compiler", "runtime", "verification")},
     {"task_ids", FIELD_STRING_OR_LIST, NULLABLE},
     {"targets", FIELD_STRING_OR_LIST, NULLABLE},
     {"deployment_profiles", FIELD_STRING_OR_LIST, NULLABLE},
-    {"integration_styles", FIELD_STRING_OR_LIST, NULLABLE},
+    {"integration_styles", FIELD_STRING_OR_LIST, NULLABLE, WORDS(STYLES)},
     {"prompt_backends", FIELD_STRING_OR_LIST, NULLABLE},
     {"tool_profiles", FIELD_STRING_OR_LIST, NULLABLE},
     {0},

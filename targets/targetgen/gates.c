@@ -156,7 +156,7 @@ static Verdict check_credential(const Attempt *attempt)
     const char *needed = json_get_text(attempt->task, "credential_requirements");
     g_autofree char *variable = g_ascii_strup(needed, -1);
     g_autofree char *value = workspace_getenv(attempt->execution->ws, variable);
-    return streq(needed, "none") || (value && !is_among(find_request(attempt), refusals))
+    return streq(variable, "NONE") || (value && !is_among(find_request(attempt), refusals))
                ? PASS
                : ask(attempt);
 }
@@ -190,11 +190,20 @@ static char *summarize(const char *response)
     return g_utf8_substring(joined, 0, MIN(SUMMARY_LENGTH, g_utf8_strlen(joined, -1)));
 }
 
-static Verdict check_response(const Attempt *attempt)
+/* A blank one is what `touch` or a failed redirection leaves. One that cannot be read is there. */
+static bool has_response(const Attempt *attempt)
 {
     g_autofree char *path = execution_packet(attempt->execution, attempt->index, true);
-    if (!file_exists(path))
+    g_autoptr(GString) start = file_read_start(path, RESPONSE_READ, NULL);
+    g_autofree char *summary = start ? summarize(start->str) : NULL;
+    return file_exists(path) && !streq(summary, "");
+}
+
+static Verdict check_response(const Attempt *attempt)
+{
+    if (!has_response(attempt))
         return stop(attempt, "awaiting_response");
+    g_autofree char *path = execution_packet(attempt->execution, attempt->index, true);
     g_autoptr(GString) start = file_read_start(path, RESPONSE_READ, attempt->error);
     if (!start)
         return FAIL;
@@ -237,6 +246,8 @@ static Verdict pass_gates(Attempt *attempt)
     FOR_EACH_ROW (Gate, gate, gates, stage)
         if (has(attempt->state, "current_stage", gate->stage))
             reached = gate;
+    if (reached->check == check_branch && !has_response(attempt))
+        reached--;
     FOR_EACH_ROW (Gate, gate, gates, stage) {
         json_set_text(attempt->scope, "stage", attempt->stage = gate->stage);
         Verdict verdict = gate < reached && !gate->always ? PASS : gate->check(attempt);

@@ -150,10 +150,10 @@ static const Change *find_change(const Outputs *outputs, const char *path)
     return NULL;
 }
 
-static bool is_left_by_editor(const char *path)
+/* Hidden directories too, such as .git and an indexer's .cache. */
+static bool is_left_by_tool(const char *name)
 {
-    const char *name = strrchr(path, '/') + 1;
-    return *name == '.' || *name == '#' || g_str_has_suffix(name, "~");
+    return strstr(name, "/.") || strstr(name, "/#") || g_str_has_suffix(name, "~");
 }
 
 Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **error)
@@ -165,7 +165,7 @@ Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **erro
         g_autofree char *path = g_canonicalize_filename(name, outputs->directory);
         const Change *change = find_change(outputs, path);
         if (change ? !is_edited(change, json_get_text(written, name))
-                   : is_left_by_editor(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+                   : is_left_by_tool(name) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             continue;
         g_autoptr(GString) text = file_read(path, EDIT_SIZE_LIMIT, error);
         if (!text)

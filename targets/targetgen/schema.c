@@ -215,13 +215,21 @@ static Json *read_map(Reader *reader, const char *path, const Yaml *node, const 
     return map;
 }
 
+/* A fragment's filter may name what we do not know, unless that looks like a slip. */
+static Words choices_for(const Field *field, const Yaml *node)
+{
+    bool is_strict = field->type != FIELD_STRING_OR_LIST || !node->text ||
+                     strchr(node->text, ',') || text_nearest(node->text, field->choices);
+    return is_strict ? field->choices : NULL;
+}
+
 static Json *read_items(Reader *reader, const Field *field, const Yaml *list)
 {
     Json *items = json_array();
     size_t length = reader->name->len;
     FOR_EACH (const Yaml, item, list->items) {
         g_string_append_printf(reader->name, "[%u]", item_index);
-        if (check(reader, item, item, types[field->type].items, field->choices))
+        if (check(reader, item, item, types[field->type].items, choices_for(field, item)))
             json_array_append_new(items, item->keys ? read_map(reader, field->path, item, item)
                                                     : yaml_to_json(item));
         g_string_truncate(reader->name, length);
@@ -240,8 +248,10 @@ static bool is_left_out(const Field *field, const Yaml *node)
 static Json *read_field(Reader *reader, const Field *field, const Yaml *node, const Yaml *place)
 {
     const Type *type = &types[field->type];
-    if (field->type == FIELD_STRING_OR_LIST && node && node->kind == YAML_STRING)
+    if (field->type == FIELD_STRING_OR_LIST && node && node->kind == YAML_STRING) {
+        check(reader, node, place, type->items, choices_for(field, node));
         return json_from_words(WORDS(node->text));
+    }
     bool valid = !is_left_out(field, node) &&
                  check(reader, node, place, type, type->items ? NULL : field->choices);
     if (type->kind == YAML_MAP)

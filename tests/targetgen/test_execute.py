@@ -45,6 +45,22 @@ def test_a_pause_stays_open_and_a_new_answer_unblocks(target):
     assert target.go_on(GO)["current_task"] == DRIVER
 
 
+@pytest.mark.parametrize("text", [None, "", "\ufeff \r\n"])
+def test_no_task_completes_without_a_response(target, text):
+    at_the_gate(target)
+    (target.dir / "prompts/prompt_003.response.md").unlink()
+    if text is not None:
+        target.respond(3, text)
+    assert target.go_on(GO)["outcome"] == target.run("execute", SPEC, "--reset")["outcome"] == "awaiting_response"
+    target.respond(3)
+    assert target.go_on()["open_question"] == f"{PLUGIN}-branch_gate"
+
+
+def test_none_is_no_credential_in_any_case(target):
+    target.edit({"access.model": "cloud_service", "access.credential_requirements": "None"})
+    assert target.run("execute", SPEC)["outcome"] == "awaiting_response"
+
+
 def test_dry_runs_and_wrong_answers_change_nothing(target):
     at_the_gate(target)
     before = contents(target.dir)
@@ -105,7 +121,9 @@ def test_a_response_is_never_given_to_another_task(target):
     assert f"answers {PLUGIN}, but" in target.refused("execute", SPEC, *OVERLAY)
     for number in 3, 4:
         (target.dir / f"prompts/prompt_00{number}.response.md").unlink()
-    assert target.run("execute", SPEC, *OVERLAY)["open_question"] == f"{PLUGIN}-branch_gate"
+    assert "prompt_004.response.md" in target.run("execute", SPEC, *OVERLAY)["next"]
+    target.respond(4)
+    assert target.go_on()["open_question"] == f"{PLUGIN}-branch_gate"
 
 
 @pytest.mark.parametrize("choice, outcome, task", [(GO, "awaiting_operator", DRIVER), ("pause_for_branch_switch", "awaiting_operator", PLUGIN), ("mark_blocked", "blocked", PLUGIN)])

@@ -194,7 +194,7 @@ def test_staging_takes_the_scaffolds_as_they_were_left(target):
     generated, proposed = target.dir / "generated/tree", target.dir / "mutation/proposed_tree"
     driver = "runtime/src/iree/hal/drivers/tiny_mac"
     mine = {f"{driver}/api.h": b"filled in", f"{driver}/firmware.bin": b"\0\xff", "models/tiny_mac.yaml": b"generic: []\n"}
-    for name, content in {**mine, f"{driver}/api.h~": b"", f"{driver}/.api.h.swp": b""}.items():
+    for name, content in {**mine, f"{driver}/api.h~": b"", f"{driver}/.api.h.swp": b"", ".git/api.h": b""}.items():
         target.space.put(generated / name, content)
     candidates = target.run("stage-mutation", SPEC)["candidate"].split()
     assert sorted(candidates) == files(proposed) and mine.items() <= contents(proposed).items()

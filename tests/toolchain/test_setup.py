@@ -81,6 +81,11 @@ def test_the_cache_is_by_tag_and_mends_itself(space, server):
     assert len(server.asked) == 3 and (space.root / TOOL).read_bytes() == PAYLOAD
 
 
+def test_a_mirror_may_end_with_a_slash(space, server):
+    space.run("setup", "prebuilt", "--prebuilt-repo", f"{server.url}/o/r/")
+    assert server.asked[0].startswith("/o/r/releases/")
+
+
 def test_a_proxy_is_used_and_a_password_is_not_logged(space, server):
     url = server.url.replace("//", "//me:secret@")
     ran = space.run("setup", "prebuilt", "--prebuilt-repo", f"{url}/o/r", env={"http_proxy": server.url})

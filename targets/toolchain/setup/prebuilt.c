@@ -110,7 +110,9 @@ static bool install(Step *step, GError **error)
 
 static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
 {
-    const char *repository = arg_text(plan->args, "prebuilt-repo");
+    const char *given = arg_text(plan->args, "prebuilt-repo");
+    const char *repository =
+        plan_string(plan, "%.*s", (int)strlen(given) - g_str_has_suffix(given, "/"), given);
     bool is_url = g_regex_match_simple("^https?://[^\\s?#]+$", repository, 0, 0);
     if (!is_url && !supply_is_github_name(repository))
         return fail_syntax(error, "--prebuilt-repo takes OWNER/NAME, or an http or https URL");

@@ -144,6 +144,13 @@ def test_an_update_keeps_commits_in_irees_own_submodules(merlin, recorded):
     assert git(merlin, "rev-parse", "HEAD", at=llvm) != mine == git(merlin, "rev-parse", f"merlinfs/kept-{mine[:10]}", at=llvm)
 
 
+def test_an_update_finishes_a_clone_that_stopped_before_its_files(merlin):
+    merlin.run("setup", "submodules")
+    merlin.sh(f"rm -r {IREE}/* .git/modules/{IREE}/index")
+    merlin.run("setup", "submodules")
+    assert git(merlin, "status", "--porcelain") == ""
+
+
 def test_drift_makes_a_shallow_clone_fit_to_rebase(fork):
     commit(clone(fork, "--depth=1"), "unpushed")
     commit(fork, "theirs", at="../upstream")

@@ -41,9 +41,29 @@ static void add_update(Plan *plan, Words paths, bool recursive)
     list_add_all(argv, paths);
 }
 
-/* A submodule that is where its parent records it stays there, unless the parent moves. */
-static bool keep_commits_in(Step *step, const char *parent, const char *path, bool parent_moves,
-                            GError **error)
+/* git clones all submodules before it checks any out. If it is stopped in between, it later takes
+ * those that happen to be at the right commit for done, and leaves them empty. */
+static bool finish_clones(Step *step, const char *parent, GError **error)
+{
+    g_autoptr(Json) links = repo_gitlinks(parent, NULL);
+    const char *path = NULL;
+    Json *commit = NULL;
+    json_object_foreach (links, path, commit) {
+        g_autofree char *directory = path_join(parent, path);
+        RepoHead head;
+        bool is_empty = repo_head(directory, &head, NULL) && !repo_is_checked_out(directory);
+        if ((is_empty &&
+             !query_change(step, directory, WORDS("checkout", "-q", "--detach"), error)) ||
+            !finish_clones(step, directory, error))
+            return false;
+    }
+    return true;
+}
+
+/* People commit in IREE and its LLVM on the detached HEAD that the last update left. A submodule
+ * that is where its parent records it stays there, unless the parent moves. */
+static bool keep_commits(Step *step, const char *parent, const char *path, bool parent_moves,
+                         GError **error)
 {
     g_autofree char *directory = path_join(parent, path);
     RepoHead head;
@@ -55,15 +75,15 @@ static bool keep_commits_in(Step *step, const char *parent, const char *path, bo
     const char *below = NULL;
     Json *commit = NULL;
     json_object_foreach (nested, below, commit)
-        if (!keep_commits_in(step, directory, below, moves, error))
+        if (!keep_commits(step, directory, below, moves, error))
             return false;
     return true;
 }
 
-/* People commit in IREE and its LLVM on the detached HEAD that the last update left. */
-static bool keep_commits(Step *step, GError **error)
+static bool prepare(Step *step, GError **error)
 {
-    return keep_commits_in(step, step->plan->ws->root, IREE_SOURCE, false, error);
+    const char *root = step->plan->ws->root;
+    return keep_commits(step, root, IREE_SOURCE, false, error) && finish_clones(step, root, error);
 }
 
 /* One commit is enough to build, so only `patches` minds if this fails, and it says so. */
@@ -92,7 +112,7 @@ bool plan_submodules(Plan *plan, const Args *args, GError **error)
     if (arg_flag(args, "offline"))
         plan_note(plan, "offline: git refuses to clone a submodule that is not here yet");
     plan_hold_directory(plan, NEED_ALL, IREE_SOURCE);
-    plan_call(plan, "keep commits", keep_commits, NULL);
+    plan_call(plan, "prepare", prepare, NULL);
     if (arg_flag(args, "submodule-sync"))
         add_git(plan, "sync", WORDS("sync", "--recursive"));
     add_update(plan, WORDS(streq(profile, "full") ? NULL : IREE_SOURCE), true);

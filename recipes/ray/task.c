@@ -249,6 +249,15 @@ static bool add_program_files(Draft *draft, GError **error)
     return true;
 }
 
+/* One in the workspace; any other is the node's or the board's own. */
+static bool add_wrapper(Draft *draft, GError **error)
+{
+    const char *wrapper = arg_text(draft->args, "wrapper");
+    g_auto(GStrv) words = NULL;
+    return !wrapper || !g_shell_parse_argv(wrapper, NULL, &words, NULL) ||
+           !path_below(words[0], draft->ws->root) || add_path(draft, words[0], error);
+}
+
 /* A checkout is named as it is on the node. */
 static bool add_named_inputs(Draft *draft, GError **error)
 {
@@ -274,8 +283,9 @@ static bool add_inputs(Draft *draft, Step *step, const Work *work, GError **erro
     arg_set(draft->args, "target", work->target);
     FOR_EACH_WORD (name, WORDS("output-dir", "reuse-imported-mlir"))
         arg_set(draft->args, name, NULL);
-    return (!work->run || add_program_files(draft, error)) && add_named_inputs(draft, error) &&
-           add_arguments(draft, error) && add_yaml(draft, &target_catalog, work->target, error) &&
+    return (!work->run || (add_program_files(draft, error) && add_wrapper(draft, error))) &&
+           add_named_inputs(draft, error) && add_arguments(draft, error) &&
+           add_yaml(draft, &target_catalog, work->target, error) &&
            add_yaml(draft, &recipe_catalog, work->backend ? work->backend->name : NULL, error);
 }
 

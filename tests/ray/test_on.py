@@ -204,9 +204,10 @@ def test_a_debug_build_from_a_node_is_not_cached(space, lab):
 
 
 def test_a_program_runs_with_its_files(space, cluster):
-    program = space.put(space.base / "show.sh", '#!/bin/sh\necho "on $NODE: $(cat data/x) $1"\n', 0o755)
+    program = space.put(space.base / "show.sh", '#!/bin/sh\necho "on $NODE: $(cat data/x) $1 $2"\n', 0o755)
     space.put("data/x", "here")
-    assert ": here a b\n" in space.run("run", "host", program, "--file", "data", "--on", "ray", "--", "a b").stdout
+    wrapper = space.put("wrap", '#!/bin/sh\nexec "$@" wrapped\n', 0o755)
+    assert ": here a b wrapped\n" in space.run("run", "host", program, "--file", "data", "--wrapper", wrapper, "--on", "ray", "--", "a b").stdout
 
 
 def test_a_program_finds_on_a_node_just_what_it_finds_here(space, cluster):

@@ -45,6 +45,18 @@ static void summarise(Step *step, const Json *measurement, bool is_first)
         step_fact(step, "summary", summary);
 }
 
+/* Reports tell runs apart by their variant alone, whoever made the result. */
+static void add_label_to_variant(Json *result)
+{
+    const char *label = json_get_text(result, "label"), *variant = json_get_text(result, "variant");
+    bool is_plain = !variant || streq(variant, "default");
+    g_autofree char *parts = g_strconcat(",", is_plain ? "" : variant, ",", NULL);
+    g_autofree char *part = g_strconcat(",", label, ",", NULL);
+    g_autofree char *both = is_plain ? g_strdup(label) : g_strconcat(variant, ",", label, NULL);
+    if (label && !strstr(parts, part))
+        json_set_text(result, "variant", both);
+}
+
 char *result_store(Step *step, Json *result, GError **error)
 {
     const Job *job = step->plan->job;
@@ -52,6 +64,7 @@ char *result_store(Step *step, Json *result, GError **error)
     g_autofree char *now = text_time(g_get_real_time());
     g_autoptr(Json) whole = json_pack("{sI ss}", "job", (json_int_t)job->id, "time", now);
     json_object_update(whole, result);
+    add_label_to_variant(whole);
     provenance_add(whole, job, step->plan->args);
     if (!make_room(path, error) || !json_write_file(path, whole, JSON_INDENT(2), error))
         return NULL;

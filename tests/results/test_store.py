@@ -167,3 +167,9 @@ def test_sizes_are_true_for_walkers(space):
 def test_a_spreadsheets_name_may_be_in_capitals(space):
     space.run("results", "report", "-o", "RESULTS.CSV")
     assert (space.root / "RESULTS.CSV").read_text().startswith("job,time,")
+
+
+def test_labels_keep_imported_logs_apart(space):
+    for label, header in ("before", ""), ("after", ""), ("O", "Model: m, Variant: OPU\n"):
+        space.run("results", "import", space.put(f"{label}/m.log", f"{header}*** PASSED *** after 1000 cycles\n"), "--label", label)
+    assert sorted(row["variant"] for row in table(space.run("results", "compare").stdout)) == ["OPU,O", "after", "before"]

@@ -106,12 +106,13 @@ static void put_history(GString *out, const Row *row)
     close_with(out, ']');
 }
 
-/* Measuring them takes long, so the newest that has them may be an earlier run. */
+/* Measuring them takes long, so they may be from an earlier run of the same code. */
 static void put_dispatches(GString *out, const Row *row)
 {
     for (const GList *at = row->measures.tail; at; at = at->prev) {
         const Result *result = ((const Measure *)at->data)->result;
-        if (*result->cell[R_DISPATCHES]) {
+        if (*result->cell[R_DISPATCHES] &&
+            streq(result->cell[R_ARTIFACT_HASH], row->newest->result->cell[R_ARTIFACT_HASH])) {
             put_raw(out, "dispatches", result->cell[R_DISPATCHES]);
             put_raw(out, "dispatches_job", result->cell[R_JOB]);
             return;

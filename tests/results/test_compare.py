@@ -167,3 +167,11 @@ def test_json_says_what_the_table_says(three):
     (found,) = json.loads(three.run("results", "compare", "--json").stdout)["tables"]
     assert (found["model"], found["hardware"], found["unit"], found["traced"]) == ("mlp", "desk", "ns", False)
     assert columns(found["rows"], "job", "mean", "speedup", "within_noise") == [(1, 400, 1, None), (3, 100, 4, False), (2, 200, 2, False)]
+
+
+def test_dispatches_of_other_code_are_not_shown_as_a_variants(space):
+    store(space, 1, "RVV", around(1000), artifact_sha256="old", dispatches=[timing([500], "hot")])
+    for job, artifact, shown in (2, "old", 1), (3, "new", None):
+        store(space, job, "RVV", around(1000), artifact_sha256=artifact)
+        [found] = json.loads(space.run("results", "compare", "--json").stdout)["tables"]
+        assert found["rows"][0].get("dispatches_job") == shown

@@ -139,11 +139,23 @@ static Estimate estimate_row(const Row *row)
     return estimate_of(row->summary, summary_of(means, count));
 }
 
+/* An unchecked run passes, even of code whose last check failed. Gives that check's result. */
+static const Result *find_wrong_outputs(const Row *row)
+{
+    const Result *newest = row->newest->result;
+    for (const GList *at = row->measures.tail; at; at = at->prev) {
+        const Result *run = ((const Measure *)at->data)->result;
+        if (*run->cell[R_CHECK] && same_cell(run, newest, R_ARTIFACT_HASH))
+            return run != newest && streq(run->cell[R_CHECK], "wrong") ? run : NULL;
+    }
+    return NULL;
+}
+
 /* Less is better in these units. Of others, we cannot know. */
 static bool is_comparable(const Row *row)
 {
     return row->summary.mean > 0 && !row->newest->result->has_failed &&
-           !row->variant->newest->has_failed &&
+           !row->variant->newest->has_failed && !find_wrong_outputs(row) &&
            g_strv_contains(WORDS("ns", "cycles"), row->newest->cell[M_UNIT]);
 }
 
@@ -183,9 +195,12 @@ static const Row *choose_baseline(const Table *table, Words asked)
 static void note_doubts(Row *row)
 {
     const Variant *variant = row->variant;
+    const Result *wrong = find_wrong_outputs(row);
     if (variant->newest != row->newest->result && variant->newest->has_failed)
         list_addf(row->notes, "since then job %s: %s", variant->newest->cell[R_JOB],
                   variant->newest->cell[R_VERDICT]);
+    else if (wrong)
+        list_addf(row->notes, "wrong outputs in job %s", wrong->cell[R_JOB]);
     else if (variant->failures > variant->newest->has_failed)
         list_addf(row->notes, "%d of %d runs failed", variant->failures, variant->runs);
     if (streq(row->newest->result->cell[R_ACCEPTED], "true"))

@@ -154,6 +154,10 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
         g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
         return text_join_words(list_words(flags));
     }
+    case R_CHECK: {
+        const Json *check = json_object_get(result, "check");
+        return g_strdup(!check ? NULL : json_get_text(check, "difference") ? "wrong" : "right");
+    }
     case R_DISPATCHES:
         return digest_dispatches(json_object_get(result, "dispatches"));
     default: {

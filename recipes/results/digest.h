@@ -6,7 +6,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 4 /* change it with the cells, and old lines are made again */
+#define DIGEST_VERSION 5 /* change it with the cells, and old lines are made again */
 #define HOTTEST_DISPATCHES 10
 
 /* In the order of the spreadsheet's columns. */
@@ -33,6 +33,7 @@ typedef enum {
     R_RUNTIME_HASH,
     R_FLAGS,
     R_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
+    R_CHECK,      /* "right" or "wrong", if the outputs were checked */
     R_PROBLEM,    /* if set, the file is no result, and this says why */
     RESULT_CELLS
 } ResultCell;

@@ -175,3 +175,15 @@ def test_dispatches_of_other_code_are_not_shown_as_a_variants(space):
         store(space, job, "RVV", around(1000), artifact_sha256=artifact)
         [found] = json.loads(space.run("results", "compare", "--json").stdout)["tables"]
         assert found["rows"][0].get("dispatches_job") == shown
+
+
+@pytest.mark.parametrize("rerun, expected", [
+    ({"artifact_sha256": "bad"}, ("-", "wrong outputs in job 2")),
+    ({"artifact_sha256": "bad", "check": {"values": 3}}, ("4.00x", "1 of 2 runs failed")),
+    ({"artifact_sha256": "mended"}, ("4.00x", "1 of 2 runs failed")),
+])
+def test_an_unchecked_run_does_not_clear_a_failed_check(space, rerun, expected):
+    store(space, 1, "scalar", around(4000))
+    store(space, 2, "RVV", around(1000), artifact_sha256="bad", verdict="failed", check={"difference": "3 of 3 values differ"})
+    store(space, 3, "RVV", around(1000), **rerun)
+    assert columns(compare(space), "speedup", "notes")[1] == expected

@@ -62,7 +62,7 @@ static char *variant_of(const Plan *plan, const Run *run, const Json *result)
     add_compiled(parts, run->args, run->hw);
     FOR_EACH_WORD (key, WORDS("runtime", "wrapper"))
         add_condition(parts, key, WORDS(json_get_text(json_object_get(result, "settings"), key)));
-    FOR_EACH_WORD (option, WORDS("cpus", "env", "wrapper", "arg"))
+    FOR_EACH_WORD (option, WORDS("function", "cpus", "env", "wrapper", "arg"))
         add_condition(parts, option, arg_words(run->args, option));
     add_inputs(parts, run->args);
     FOR_EACH_WORD (path, arg_words(run->args, "file"))

@@ -358,3 +358,12 @@ def test_a_failure_of_the_reference_is_not_taken_for_the_models(space):
     space.use_iree().put("needy.mlir", weights + needy)
     log = said(space.run("run", "host", space.put("m.mlir", SQUARE), "--check", "--reference", "needy.mlir", status=1))
     assert "the check has nothing to compare with" in log and "NOT_FOUND" in log and results(space) == []
+
+
+def test_one_functions_pass_does_not_hide_anothers_failure(space):
+    model = space.use_iree().put("m.mlir", TWO_DISPATCHES + SQUARE)
+    wrapper = ("--wrapper", script(space, 'case $* in *=square*) exit 1 ;; esac; exec "$@"'))
+    space.run("run", "host", model, "--function", "square", *wrapper, *QUICK, status=1)
+    space.run("run", "host", model, "--function", "main", *wrapper, *QUICK)
+    rows = table(space.run("results", "compare").stdout)
+    assert [(row["variant"].partition(",")[0], row["verdict"]) for row in rows] == [("function=main", "passed"), ("function=square", "failed")]

@@ -98,13 +98,16 @@ static bool roll_back(Step *step, GError **error)
 
 static const Tool *find_compiler(Plan *plan, const Args *args, GError **error)
 {
-    if (!given(plan, args, "iree-compile"))
+    const char *name = given(plan, args, "iree-compile");
+    if (!name)
         return tool_for_plan(plan, IREE_COMPILE, NULL, false, error);
-    const char *path = given_path(plan, args, "iree-compile", NULL);
+    g_autofree char *on_path = strchr(name, '/') ? NULL : workspace_find_program(plan->ws, name);
+    const char *path = on_path ? on_path : given_path(plan, args, "iree-compile", NULL);
     g_autofree char *directory = g_path_get_dirname(path);
     Tool *tool = tool_find_below(directory, strrchr(path, '/') + 1);
     if (!tool)
-        fail(error, ENOENT, "%s is no program; leave out --iree-compile to use the usual one",
+        fail(error, ENOENT,
+             "%s is no program; leave out --iree-compile and $IREE_COMPILE to use the usual one",
              path);
     return plan_own(plan, tool, (GDestroyNotify)tool_free);
 }

@@ -92,3 +92,12 @@ def test_the_sample_models_compile_for_the_board(space):
         module = space.root / f"benchmarks/SpacemiTX60/artifacts/vmfb/{name}.vmfb"
         assert f"@{name} " in space.execute([RUNTIME / "bin/iree-dump-module", module]).stdout
         assert b"zvl256b" in module.read_bytes()
+
+
+def test_the_variable_may_name_a_compiler_on_the_path(space):
+    space.use_standin("mine")
+    for name in "dronet", "mlp":
+        space.model(name)
+    env = {"IREE_COMPILE": "iree-compile", "PATH": f"{space.root}/build/mine/tools:{space.env['PATH']}"}
+    space.run("benchmark", "spacemitx60", "compile-dual-vmfb", env=env)
+    assert len(space.calls()) == 2

@@ -8,6 +8,7 @@
 
 #define FLAG_FILE_LIMIT (1 << 20)
 #define DEEPEST_FLAG_FILE 8
+#define SEPARATORS ",=@;"
 
 /* Their values name what they read, as FILE, FILE@symbol, scope=FILE or a list of those. */
 static const char *const reading_flags[] = {
@@ -66,14 +67,27 @@ static void add_flag_file(Reading *reading, const char *path, int depth)
         add_flag(reading, word, depth + 1);
 }
 
-/* Gives whether any piece of it is there. */
-static bool add_named_files(Reading *reading, const char *value)
+/* A file's own name may have a separator, as in `scope=run/epoch=3.irpa`. */
+static void add_runs_of_pieces(List *pieces, const char *value)
 {
-    g_auto(GStrv) listed = g_strsplit_set(value, ",=@;", -1);
-    g_auto(GStrv) words = g_strsplit_set(value, ",=@;: {}()\"'", -1);
+    for (const char *start = value; *start;
+         start += strcspn(start, SEPARATORS), start += *start != '\0')
+        for (const char *end = start; *end && end - start < PATH_MAX;) {
+            end += 1 + strcspn(end + 1, SEPARATORS);
+            g_ptr_array_add(pieces, g_strndup(start, (size_t)(end - start)));
+        }
+}
+
+/* Gives whether any piece of it is there. */
+static bool add_named_files(Reading *reading, const char *value, bool is_known_to_read)
+{
+    g_auto(GStrv) listed = g_strsplit_set(value, SEPARATORS, -1);
+    g_auto(GStrv) words = g_strsplit_set(value, SEPARATORS ": {}()\"'", -1);
     g_autoptr(List) pieces = list_of(WORDS(value));
     list_add_all(pieces, (Words)listed);
     list_add_all(pieces, (Words)words);
+    if (is_known_to_read)
+        add_runs_of_pieces(pieces, value);
     list_sort(pieces);
     bool found = false;
     FOR_EACH (const char, piece, pieces) {
@@ -123,9 +137,9 @@ static void add_flag(Reading *reading, const char *flag, int depth)
         *name = '\0';
     }
     note_effects(&reading->effects, name, value);
-    bool found = *value && add_named_files(reading, value);
-    if (g_strv_contains(reading_flags, name) ? *value && !found && !strstr(name, "search")
-                                             : is_suspect(name, value))
+    bool reads = g_strv_contains(reading_flags, name);
+    bool found = *value && add_named_files(reading, value, reads);
+    if (reads ? *value && !found && !strstr(name, "search") : is_suspect(name, value))
         inputs_doubt(reading->inputs, "what %s reads or writes is not known", flag);
 }
 

@@ -265,3 +265,15 @@ def test_a_limit_without_its_unit_does_not_empty_the_cache(ws):
     ws.model()
     build(ws)
     assert "as in 50G" in ws.run("cache", "limit", "50", status=2).stderr and build(ws) == "hit"
+
+
+@pytest.mark.parametrize("path, text", [
+    ("run/epoch=3.irpa", "--iree-opt-import-parameters=models={}"),
+    ("models@lab/spec.mlir", "--iree-codegen-transform-dialect-library={}@main"),
+    ("lr=1,b=2/a.o", "--iree-hal-substitute-executable-object=models={},other=models"),
+])
+def test_a_named_file_whose_path_has_a_separator(ws, path, text):
+    ws.put(path, "old")
+    assert build(ws, flag(text.format(path))) != "hit" == build(ws, flag(text.format(path)))
+    ws.put(path, "new")
+    assert build(ws, flag(text.format(path))) == f"compile: the file {path} changed"

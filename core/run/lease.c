@@ -84,7 +84,7 @@ static bool parse_lease(const char *text, Json *lease, GError **error)
         g_autofree char *line = text_clean_line(raw);
         says_something |= *line != '\0';
         g_autofree char *lower = g_ascii_strdown(line, -1);
-        if (g_strv_contains(WORDS("none", "release", "free"), lower))
+        if (g_strv_contains(WORDS("none", "release", "free", "off", "no"), lower))
             json_object_clear(lease);
         else if (*line && !parse_line(line, lease, error))
             return false;

@@ -103,3 +103,9 @@ def test_another_users_lease_holds_our_jobs(space, holder, end):
     eventually(lambda: "leased by Grace: tape-out" in space.status().get("waiting", ""))
     lease(*(["--release"] if end == "release" else ["soon", "--for", "0.5s"]))
     assert space.finish() == "done"
+
+
+@pytest.mark.parametrize("word", ["off", "No"])
+def test_a_word_that_turns_a_lease_down_does_not_take_one(tree, word):
+    tree.sh(f"echo demo >$M/backends/host/lease; echo {word} >$M/backends/host/lease")
+    assert tree.read("backends/host/lease") == "none\n"

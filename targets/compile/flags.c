@@ -67,6 +67,18 @@ static void add_flag_file(Reading *reading, const char *path, int depth)
         add_flag(reading, word, depth + 1);
 }
 
+/* MLIR may name objects, whether it is this file or one in this directory. */
+static void add_side_files(Reading *reading, const char *path)
+{
+    bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
+    g_autoptr(List) names = is_directory ? directory_list(path, "") : list_of(WORDS(path));
+    FOR_EACH (const char, name, names) {
+        g_autofree char *file = is_directory ? path_join(path, name) : g_strdup(name);
+        if (g_str_has_suffix(file, ".mlir") || g_str_has_suffix(file, ".mlirbc"))
+            model_describe_side_files(reading->inputs, reading->ws, file, false);
+    }
+}
+
 /* A file's own name may have a separator, as in `scope=run/epoch=3.irpa`. */
 static void add_runs_of_pieces(List *pieces, const char *value)
 {
@@ -97,8 +109,8 @@ static bool add_named_files(Reading *reading, const char *value, bool is_known_t
                 : NULL;
         if (name)
             inputs_add_path(reading->inputs, name, piece);
-        if (name && g_str_has_suffix(piece, ".mlir"))
-            model_describe_side_files(reading->inputs, reading->ws, piece, false);
+        if (name)
+            add_side_files(reading, piece);
         found |= name != NULL;
     }
     return found;

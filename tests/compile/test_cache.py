@@ -277,3 +277,12 @@ def test_a_named_file_whose_path_has_a_separator(ws, path, text):
     assert build(ws, flag(text.format(path))) != "hit" == build(ws, flag(text.format(path)))
     ws.put(path, "new")
     assert build(ws, flag(text.format(path))) == f"compile: the file {path} changed"
+
+
+def test_an_object_that_a_substituted_source_names(ws):
+    ws.put("edited/module_d0.mlir", 'objects([#hal.executable.object<{path = "kernels/k.o"}>])')
+    ws.put("kernels/k.o", "old")
+    words = flag("--iree-hal-substitute-executable-sources-from=edited")
+    assert build(ws, words) != "hit" == build(ws, words)
+    ws.put("kernels/k.o", "new")
+    assert build(ws, words) == "compile: the model's kernels/k.o changed"

@@ -79,6 +79,8 @@ static void set_connection(CURL *curl, const HttpRequest *request)
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, BUFFER_SIZE);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(request->timeout_s * 1000));
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, (long)request->follows_redirects);
+    curl_easy_setopt(curl, CURLOPT_NETRC,
+                     (long)(request->reads_netrc ? CURL_NETRC_OPTIONAL : CURL_NETRC_IGNORED));
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, MOST_REDIRECTS);
     if (g_str_has_prefix(request->url, "https:"))
         curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, "https");

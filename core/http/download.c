@@ -106,7 +106,7 @@ static bool try_once(Download *download, GError **error)
     g_autoptr(HttpReply) reply =
         http_send(&(HttpRequest){download->url, .headers = list_words(headers), .receive = receive,
                                  .data = download, .stall_s = (int)CLAMP(number(stall), 0, 86400),
-                                 .follows_redirects = true},
+                                 .follows_redirects = true, .reads_netrc = true},
                   error);
     if (!reply || (reply->status == 416 && !restart(download, error)))
         return false;

@@ -30,6 +30,7 @@ typedef struct {
     double timeout_s; /* for all of it; 0 is no limit */
     int stall_s;      /* to connect, and between bytes; 60 if 0 */
     bool follows_redirects;
+    bool reads_netrc;
     bool direct; /* ignores any proxy */
 } HttpRequest;
 

@@ -38,7 +38,7 @@ typedef struct {
     const char *fallback; /* the value if none is given */
     const char *alias;
     char letter; /* for -x */
-    /* If set, gives the value to store, with its path made real. It may get that value again. */
+    /* If set, gives the value to store, or refuses it. It may get that value again. */
     char *(*make_real)(const Args *args, const char *value, GError **error);
 } Option;
 

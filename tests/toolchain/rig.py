@@ -114,6 +114,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         server, body = self.server, self.server.body
         if not self.path.endswith("/object"):
             server.asked.append(self.path)
+            server.login = self.headers.get("Authorization")
             return self.head(302, Location="/object", Content_Length=0)
         act = server.script.pop(0) if server.script else "whole"
         if isinstance(act, int):

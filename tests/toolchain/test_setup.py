@@ -1,5 +1,6 @@
 """`setup` with a real web server, real archives and real git."""
 
+import base64
 import os
 import random
 import ssl
@@ -86,10 +87,22 @@ def test_a_mirror_may_end_with_a_slash(space, server):
     assert server.asked[0].startswith("/o/r/releases/")
 
 
-def test_a_proxy_is_used_and_a_password_is_not_logged(space, server):
+def test_a_proxy_is_used(space, server):
+    space.run(*prebuilt(server), env={"http_proxy": server.url})
+    assert server.asked[0].startswith("http://")
+
+
+@pytest.mark.parametrize("component", ["prebuilt", "all"])
+def test_a_password_is_never_stored_with_a_job(space, server, component):
     url = server.url.replace("//", "//me:secret@")
-    ran = space.run("setup", "prebuilt", "--prebuilt-repo", f"{url}/o/r", env={"http_proxy": server.url})
-    assert server.asked[0].startswith("http://") and "secret" not in ran.stdout
+    assert "~/.netrc" in space.run("setup", component, "--prebuilt-repo", f"{url}/o/r", status=2).stderr
+    assert not space.sh("grep -rl secret .", status=None).stdout
+
+
+def test_a_mirrors_login_comes_from_netrc(space, server):
+    space.put(space.home / ".netrc", "machine 127.0.0.1 login me password secret\n", 0o600)
+    space.run(*prebuilt(server))
+    assert server.login == "Basic " + base64.b64encode(b"me:secret").decode()
 
 
 def test_certificates_are_checked(space):

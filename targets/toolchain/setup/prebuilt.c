@@ -28,7 +28,7 @@ static const Artifact artifacts[] = {
 
 typedef struct {
     const Artifact *artifact;
-    const char *url, *shown_url, *cached;
+    const char *url, *cached;
     const char *builds, *tree, *staging;
 } Prebuilt;
 
@@ -61,7 +61,7 @@ static bool download_and_unpack(Step *step, GError **error)
     g_autofree char *fresh = g_strconcat(prebuilt->cached, ".new", NULL);
     g_autoptr(GError) cause = NULL;
     step_set_stage(step, "download");
-    step_log(step, "# downloading %s", prebuilt->shown_url);
+    step_log(step, "# downloading %s", prebuilt->url);
     if (!http_download(step, prebuilt->url, fresh, &cause))
         return fail(error, cause->code, "%s; %s", cause->message,
                     cause->code == ENOENT
@@ -105,7 +105,7 @@ static bool install(Step *step, GError **error)
     }
     step_log(step, "# installed build/%s", name);
     return ledger_finish(step->plan->job, name, NULL,
-                         json_pack("{so}", "prebuilt", json_text(prebuilt->shown_url)), error);
+                         json_pack("{so}", "prebuilt", json_text(prebuilt->url)), error);
 }
 
 static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
@@ -123,9 +123,7 @@ static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
     const char *asset = plan_string(plan, "merlin-%s.tar.gz", prebuilt->artifact->name);
     prebuilt->url = plan_string(plan, "%s%s/releases/%s/%s/%s", is_url ? "" : GITHUB, repository,
                                 latest ? tag : "download", latest ? "download" : tag, asset);
-    prebuilt->shown_url = plan_own(plan, http_shown_url(prebuilt->url), g_free);
-    g_autofree char *origin = http_shown_url(repository);
-    g_autofree char *key = g_uri_escape_string(origin, NULL, FALSE);
+    g_autofree char *key = g_uri_escape_string(repository, NULL, FALSE);
     prebuilt->cached = /* Merlin's own place holds the default */
         latest && streq(repository, PREBUILT_REPOSITORY)
             ? plan_string(plan, "%s/" DOWNLOADS "/%s", plan->ws->root, asset)
@@ -149,11 +147,11 @@ bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
     g_autoptr(GError) lack = NULL;
     if (offline && !cached)
         fail(&lack, ENOENT, "%s is not there; leave out --offline, or save %s as that file",
-             prebuilt->cached, prebuilt->shown_url);
+             prebuilt->cached, prebuilt->url);
     if (plan->dry)
         plan_note(plan, "%s would be unpacked as build/%s/%s",
                   offline || (cached && !arg_flag(args, "prebuilt-force")) ? prebuilt->cached
-                                                                           : prebuilt->shown_url,
+                                                                           : prebuilt->url,
                   artifact->tree, artifact->below);
     plan_hold_directory(plan, NEED_ALL, DOWNLOADS);
     plan_hold_directory(plan, NEED_ALL, prebuilt->tree);

@@ -1,5 +1,6 @@
 #include "targets/toolchain/setup/setup.h"
 
+#include "core/http/http.h"
 #include "core/run/step.h"
 #include "targets/toolchain/toolchain.h"
 
@@ -51,6 +52,16 @@ static bool plan_all(Plan *plan, const Args *args, GError **error)
     return true;
 }
 
+static char *refuse_login(const Args *args, const char *url, GError **error)
+{
+    g_autofree char *anonymous = http_shown_url(url);
+    if (streq(anonymous, url))
+        return g_steal_pointer(&anonymous);
+    fail_syntax(error, "a login in a URL would be stored and shown with the job; put it in "
+                       "~/.netrc, as `machine HOST login NAME password SECRET`");
+    return NULL;
+}
+
 /* Merlin takes every option with every component. */
 static const Option options[] = {
     {"offline", OPTION_FLAG, .help = "use only what is on this machine"},
@@ -86,7 +97,7 @@ static const Option options[] = {
      .fallback = "host-linux-x86_64"},
     {"prebuilt-tag", .value = "TAG", .help = "prebuilt: the release", .fallback = PREBUILT_LATEST},
     {"prebuilt-repo", .value = "OWNER/NAME|URL", .help = "prebuilt: on GitHub, or a mirror of it",
-     .fallback = PREBUILT_REPOSITORY},
+     .fallback = PREBUILT_REPOSITORY, .make_real = refuse_login},
     {"prebuilt-force", OPTION_FLAG, .help = "prebuilt: download it anew, and replace its tree"},
     {0},
 };

@@ -77,9 +77,20 @@ static char *expand_tokens(const Resolver *resolver, const char *text)
     return g_string_free(expanded, FALSE);
 }
 
+static gboolean append_variable(const GMatchInfo *match, GString *out, void *ws)
+{
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *value = workspace_getenv(ws, name);
+    g_string_append(out, value ? value : "");
+    return FALSE;
+}
+
 static char *expand_path(const Resolver *resolver, const char *text)
 {
-    g_autofree char *path = expand_tokens(resolver, text);
+    g_autoptr(GRegex) variable = g_regex_new("\\$\\{(\\w+)\\}", G_REGEX_RAW, 0, NULL);
+    g_autofree char *filled = expand_tokens(resolver, text);
+    g_autofree char *path = g_regex_replace_eval(variable, filled, -1, 0, 0, append_variable,
+                                                 (void *)resolver->ws, NULL);
     g_autofree char *account_keys = path_join(resolver->account_home, ".ssh");
     if (path_below(path, account_keys))
         return path_join(resolver->home, ".ssh", path_below(path, account_keys));
@@ -121,6 +132,8 @@ static void choose_files(const Resolver *resolver, const SshAddress *address, co
     to->identities = list_of(WORDS(address->identity));
     FOR_EACH (const char, path, address->identity ? NULL : identities)
         g_ptr_array_add(to->identities, expand_path(resolver, path));
+    const char *revoked = setting(settings, "revokedhostkeys");
+    to->revoked_keys = revoked ? expand_path(resolver, revoked) : NULL;
     to->known_hosts = list_of(WORDS(address->known_hosts));
     FOR_EACH_WORD (key, WORDS("userknownhostsfile", "globalknownhostsfile")) {
         const char *value = address->known_hosts ? NULL : setting(settings, key);
@@ -143,6 +156,8 @@ static Hash identify(const Workspace *ws, const Endpoint *to)
         hash_append_stamp(text, path);
     FOR_EACH (const char, path, to->known_hosts)
         hash_append_stamp(text, path);
+    if (to->revoked_keys)
+        hash_append_stamp(text, to->revoked_keys);
     return hash_text(text->str);
 }
 
@@ -194,6 +209,7 @@ void endpoint_free(Endpoint *endpoint)
     g_free(endpoint->user);
     g_free(endpoint->key_alias);
     g_free(endpoint->agent);
+    g_free(endpoint->revoked_keys);
     g_ptr_array_unref(endpoint->identities);
     g_ptr_array_unref(endpoint->known_hosts);
     g_ptr_array_unref(endpoint->proxy);

@@ -14,7 +14,8 @@ typedef struct {
     bool only_identities;
     List *identities;
     List *known_hosts;
-    List *proxy; /* a command whose input and output reach the host; may be empty */
+    char *revoked_keys; /* a file of keys or a KRL, or NULL */
+    List *proxy;        /* a command whose input and output reach the host; may be empty */
     double patience_s, keep_s;
     Hash identity; /* of all that makes a connection what it is */
 } Endpoint;

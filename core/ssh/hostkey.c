@@ -4,6 +4,7 @@
 #include "core/ssh/private.h"
 
 #define KNOWN_HOSTS_LIMIT (64 << 20)
+#define KRL_MAGIC "SSHKRL\n"
 #define HASHED "|1|"
 #define RSA_METHODS "rsa-sha2-512,rsa-sha2-256,ssh-rsa"
 #define ALL_METHODS \
@@ -115,14 +116,30 @@ static bool explain_handshake(Wire *wire, LIBSSH2_SESSION *session, GError **err
                 wire->name, libssh2_version(0));
 }
 
+/* As in a .pub file. */
+static char *spell_key(const char *blob, size_t size)
+{
+    g_autofree char *type = size > 4 ? g_strndup(blob + 4, MIN((guchar)blob[3], size - 4)) : NULL;
+    g_autofree char *key = g_base64_encode((const guchar *)blob, size);
+    return g_strjoin(" ", type, key, NULL);
+}
+
+/* As with OpenSSH, a list that cannot be read revokes every key. Only ssh-keygen can read a KRL. */
+static bool is_listed_as_revoked(Step *step, const char *file, const char *spelt, const char *key)
+{
+    g_autoptr(GString) list = file_read(file, KNOWN_HOSTS_LIMIT, NULL);
+    if (!list || !g_str_has_prefix(list->str, KRL_MAGIC))
+        return !list || memmem(list->str, list->len, key, strlen(key));
+    Words query = WORDS("sh", "-c", "echo \"$1\" | ssh-keygen -Qf \"$0\" /dev/stdin", file, spelt);
+    return !step_spawn(step, &(Spawn){query, .silent = true}, NULL);
+}
+
 /* The line itself, since ssh-keyscan knows no alias and passes no jump host. */
-static char *way_to_trust(const Endpoint *to, const char *name, const char *blob, size_t size)
+static char *way_to_trust(const Endpoint *to, const char *name, const char *spelt)
 {
     const char *file = to->known_hosts->len ? to->known_hosts->pdata[0] : "/dev/null";
     bool is_kept = !streq(file, "/dev/null");
-    g_autofree char *type = size > 4 ? g_strndup(blob + 4, MIN((guchar)blob[3], size - 4)) : NULL;
-    g_autofree char *key = g_base64_encode((const guchar *)blob, size);
-    g_autofree char *line = g_strjoin(" ", name, type, key, NULL);
+    g_autofree char *line = g_strjoin(" ", name, spelt, NULL);
     g_autofree char *quoted = text_quote(line);
     g_autofree char *quoted_file = text_quote(is_kept ? file : "FILE");
     return g_strdup_printf("%s add it: echo %s >> %s",
@@ -183,7 +200,7 @@ static GPtrArray *look_up(const Endpoint *to, char **name)
     return entries;
 }
 
-char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+char *hostkey_handshake(Wire *wire, Step *step, LIBSSH2_SESSION *session, const Endpoint *endpoint,
                         GError **error)
 {
     g_autofree char *name = NULL;
@@ -197,12 +214,19 @@ char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *en
     const char *shown = libssh2_session_hostkey(session, &size, NULL);
     g_autofree char *key = g_base64_encode((const guchar *)shown, size);
     g_autofree char *fingerprint = fingerprint_of(session);
-    g_autofree char *way_out = way_to_trust(endpoint, name, shown, size);
+    g_autofree char *spelt = spell_key(shown, size);
+    g_autofree char *way_out = way_to_trust(endpoint, name, spelt);
     const Entry *revoked = find(entries, "@revoked", key), *other = find(entries, "", NULL);
     if (revoked)
         fail(error, EACCES,
              "the host key of %s, %s, is revoked at %s:%u; give the machine a new key", name,
              fingerprint, revoked->file, revoked->line);
+    else if (endpoint->revoked_keys &&
+             is_listed_as_revoked(step, endpoint->revoked_keys, spelt, key))
+        fail(error, EACCES,
+             "the host key of %s, %s, is revoked in %s, or that cannot be read; give the machine a "
+             "new key, or correct RevokedHostKeys",
+             name, fingerprint, endpoint->revoked_keys);
     else if (find(entries, "", key))
         return g_steal_pointer(&fingerprint);
     else if (other && !other->is_of_another_port)

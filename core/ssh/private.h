@@ -31,7 +31,7 @@ bool wire_poll(Wire *wire, struct pollfd *fds, int count, int timeout_ms, GError
 bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError **error);
 
 /* Shakes hands and checks the host's key. Gives its fingerprint. */
-char *hostkey_handshake(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
+char *hostkey_handshake(Wire *wire, Step *step, LIBSSH2_SESSION *session, const Endpoint *endpoint,
                         GError **error);
 
 bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,

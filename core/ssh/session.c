@@ -35,7 +35,8 @@ static bool session_connect(Connection *to, Step *step, const Endpoint *endpoint
     wire_prefer(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
     libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
     return wire_open(&to->wire, step, endpoint, error) &&
-           (to->public.fingerprint = hostkey_handshake(&to->wire, to->session, endpoint, error)) &&
+           (to->public.fingerprint =
+                hostkey_handshake(&to->wire, step, to->session, endpoint, error)) &&
            login_by_key(&to->wire, to->session, endpoint, passphrase, error);
 }
 

@@ -167,6 +167,23 @@ def test_a_doubtful_host_key_is_refused(board, form, cause, way_out):
     assert board.known_hosts.read_text() == text and "Accepted" not in (board.top / "log").read_text()
 
 
+@pytest.mark.parametrize("make_list", ["cp KEY revoked", "ssh-keygen -kf revoked KEY"])
+def test_a_list_of_revoked_host_keys(board, make_list):
+    space = board.space
+    ssh_config(space, f"RevokedHostKeys {space.root}/revoked\n")
+    assert "cannot be read" in board.refuses()
+    space.sh(make_list.replace("KEY", f"{board.key}.pub"))
+    works(board)
+    space.sh(make_list.replace("KEY", f"{board.top}/host_ed25519.pub"))
+    assert "is revoked in" in board.refuses()
+
+
+def test_a_variable_in_the_path_of_a_key(board):
+    board.key.rename(board.space.home / "moved")
+    ssh_config(board.space, "IdentityFile ${HOME}/moved\n")
+    works(board)
+
+
 @needs_old_libssh2
 def test_old_libssh2_explains_rsa(board):
     space = board.space

@@ -177,5 +177,7 @@ void model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *
         g_autofree char *side = g_canonicalize_filename(name, directory);
         g_autofree char *part = g_strconcat("the model's ", name, NULL);
         inputs_add_path(inputs, part, side);
+        if (strstr(name, "../") && !file_exists(side)) /* it may be beside a search path */
+            inputs_doubt(inputs, "where %s is cannot be told", name);
     }
 }

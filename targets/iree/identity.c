@@ -70,21 +70,19 @@ static void add_mentioned_variables(Search *search, const char *line)
             add_variable(search, word);
 }
 
-/* Gives false if the word runs or reads something that cannot be found. */
-static bool add_script_word(Search *search, const char *previous, const char *word)
+/* Gives false if the word runs or reads something that cannot be found. A tool's bare name is such
+ * a word, since the script may set a PATH of its own or enter a container. */
+static bool add_script_word(Search *search, const char *previous, const char *word, bool *runs)
 {
     bool is_tool = g_str_has_suffix(word, IREE_COMPILE) || g_str_has_suffix(word, IREE_IMPORT_ONNX);
     bool is_sourced = streq(previous, ".") || streq(previous, "source");
     bool is_read = is_sourced || streq(previous, "cat") || word[0] == '@';
     word += word[0] == '@';
-    g_autofree char *path = word[0] == '/' ? g_strdup(word)
-                            : is_tool && !strchr(word, '/')
-                                ? workspace_find_program(search->ws, word)
-                                : NULL;
-    if (!path || !(is_read ? g_file_test(path, G_FILE_TEST_IS_REGULAR) : file_is_program(path)))
-        return !(strchr(word, '/') && (is_tool || is_sourced)) &&
-               !(strchr(word, '$') && (is_sourced || streq(previous, "exec")));
-    add_program(search, path, is_sourced);
+    if (word[0] != '/' ||
+        !(is_read ? g_file_test(word, G_FILE_TEST_IS_REGULAR) : file_is_program(word)))
+        return !is_tool && !is_sourced && !(strchr(word, '$') && streq(previous, "exec"));
+    add_program(search, word, is_sourced);
+    *runs |= !is_read;
     return true;
 }
 
@@ -92,15 +90,19 @@ static bool add_script_word(Search *search, const char *previous, const char *wo
 static void add_script(Search *search, const char *path)
 {
     g_autoptr(List) lines = file_read_lines(path, SCRIPT_LIMIT, NULL);
-    bool clear = lines != NULL;
+    bool clear = lines != NULL, runs = false;
     FOR_EACH (const char, line, lines) {
         g_auto(GStrv) words = g_strsplit_set(line, " \t\"'=;,()[]|&<>", -1);
         const char *previous = "";
         add_mentioned_variables(search, line);
         FOR_EACH_WORD (word, words) {
-            clear &= !*word || add_script_word(search, previous, word);
+            clear &= !*word || add_script_word(search, previous, word, &runs);
             previous = *word ? word : previous;
         }
+        /* Whatever is given the arguments must be known. */
+        clear &= runs || !strstr(line, "$@") ||
+                 g_strv_contains(WORDS("echo", "printf", "for", "set"), words[0]);
+        runs &= g_str_has_suffix(line, "\\");
     }
     if (!clear)
         inputs_doubt(search->inputs, "%s is a script, and what it runs cannot be told", path);
@@ -125,6 +127,39 @@ static void add_file(Search *search, const char *path)
     inputs_add_path(search->inputs, name->str, path);
 }
 
+/* Only sources: Python writes its caches beside them. Gives whether IREE's importer is there. */
+static bool add_python_packages(Search *search, const char *packages)
+{
+    bool found = false;
+    FOR_EACH_WORD (part, WORDS("iree/compiler/tools/import_onnx", "iree/compiler/extras")) {
+        g_autofree char *directory = path_join(packages, part);
+        g_autoptr(List) names = directory_list(directory, ".py");
+        FOR_EACH (const char, name, names) {
+            g_autofree char *path = g_strdup_printf("%s/%s.py", directory, name);
+            add_file(search, path);
+            found = true;
+        }
+    }
+    add_beside(search, packages,
+               WORDS("iree/compiler/_mlir_libs/" COMPILER_LIBRARY,
+                     "iree/compiler/_mlir_libs/" IREE_COMPILE, "onnx/version.py"));
+    return found;
+}
+
+/* What pip installs in `bin` stays the same from one release to the next. */
+static void add_launched(Search *search, const char *path, const char *directory)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(Tool) tool = tool_find_below(directory, name);
+    g_autofree char *variable = workspace_getenv(search->ws, "PYTHONPATH");
+    g_auto(GStrv) directories = g_strsplit(variable ? variable : "", ":", -1);
+    bool found = tool && tool->packages && add_python_packages(search, tool->packages);
+    FOR_EACH_WORD (packages, directories)
+        found |= add_python_packages(search, *packages ? packages : ".");
+    if (!found)
+        inputs_doubt(search->inputs, "the Python packages of %s were not found", path);
+}
+
 static void add_program(Search *search, const char *path, bool is_script)
 {
     if (list_has(search->seen, path)) /* which spares a system call for each of its parts */
@@ -140,11 +175,14 @@ static void add_program(Search *search, const char *path, bool is_script)
     add_file(search, real);
     g_autofree char *directory = g_path_get_dirname(real);
     g_autoptr(ElfFile) elf = elf_read(real);
-    g_autoptr(GString) start = elf ? NULL : file_read_start(real, 2, NULL);
+    g_autoptr(GString) start = elf ? NULL : file_read_start(real, 1024, NULL);
+    bool is_interpreted = start && g_str_has_prefix(start->str, "#!");
     if (elf)
         add_libraries(search, elf, directory);
-    else if (is_script || (start && streq(start->str, "#!")))
+    else if (is_script || is_interpreted)
         add_script(search, real);
+    if (is_interpreted && strstr(start->str, "iree.compiler"))
+        add_launched(search, real, directory);
     /* Where IREE looks for its linker, and where a wrapper's compiler would be. */
     if (search->seen->len == 1 || g_str_has_suffix(real, "/" IREE_COMPILE) ||
         strstr(real, "/" COMPILER_LIBRARY))
@@ -153,13 +191,17 @@ static void add_program(Search *search, const char *path, bool is_script)
                          "../tools/iree-lld", "../bin/iree-lld", "lld", "ld.lld"));
 }
 
-static void add_on_path(Search *search, Words names)
+/* Gives whether any was found. */
+static bool add_on_path(Search *search, Words names)
 {
+    bool found = false;
     FOR_EACH_WORD (name, names) {
         g_autofree char *path = workspace_find_program(search->ws, name);
         if (path)
             add_program(search, path, false);
+        found |= path != NULL;
     }
+    return found;
 }
 
 static bool has_linker(const Search *search)
@@ -187,8 +229,8 @@ static void add_environment(Search *search)
         FOR_EACH_WORD (piece, pieces) {
             if (g_file_test(piece, G_FILE_TEST_IS_REGULAR))
                 add_program(search, piece, false);
-            else if (*piece && strstr(name, "LINKER"))
-                add_on_path(search, WORDS(piece));
+            else if (*piece && strstr(name, "LINKER") && !add_on_path(search, WORDS(piece)))
+                inputs_doubt(search->inputs, "what $%s runs cannot be told", name);
         }
     }
 }
@@ -200,26 +242,10 @@ void identity_add_compiler(Inputs *inputs, const Workspace *ws, const Tool *comp
     Search search = {inputs, ws, "compiler", seen};
     add_program(&search, compiler->path, false);
     add_environment(&search);
+    if (links_with_system)
+        add_variable(&search, "ANDROID_NDK");
     if (links_with_system || !has_linker(&search))
         add_on_path(&search, WORDS("iree-lld", "lld", "ld.lld", links_with_system ? "ld" : NULL));
-}
-
-/* Only sources: Python writes its caches beside them. Gives whether IREE's importer is there. */
-static bool add_python_packages(Search *search, const char *packages)
-{
-    bool found = false;
-    FOR_EACH_WORD (part, WORDS("iree/compiler/tools/import_onnx", "iree/compiler/extras")) {
-        g_autofree char *directory = path_join(packages, part);
-        g_autoptr(List) names = directory_list(directory, ".py");
-        FOR_EACH (const char, name, names) {
-            g_autofree char *path = g_strdup_printf("%s/%s.py", directory, name);
-            add_file(search, path);
-            found = true;
-        }
-    }
-    add_beside(search, packages,
-               WORDS("iree/compiler/_mlir_libs/" COMPILER_LIBRARY, "onnx/version.py"));
-    return found;
 }
 
 void identity_add_importer(Inputs *inputs, const Workspace *ws, const Tool *importer)
@@ -227,14 +253,6 @@ void identity_add_importer(Inputs *inputs, const Workspace *ws, const Tool *impo
     g_autoptr(List) seen = list_new();
     Search search = {inputs, ws, "importer", seen};
     add_program(&search, importer->path, false);
-    g_autofree char *variable = workspace_getenv(ws, "PYTHONPATH");
-    g_auto(GStrv) directories = g_strsplit(variable ? variable : "", ":", -1);
-    bool found = importer->packages && add_python_packages(&search, importer->packages);
-    FOR_EACH_WORD (directory, directories)
-        found |= add_python_packages(&search, *directory ? directory : ".");
-    g_autoptr(GString) start = file_read_start(importer->path, 1024, NULL);
-    if (!found && start && strstr(start->str, "iree.compiler"))
-        inputs_doubt(inputs, "the Python packages of %s were not found", importer->path);
 }
 
 static char *ask_version(Step *step, const Tool *tool)

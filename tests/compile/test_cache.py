@@ -286,3 +286,39 @@ def test_an_object_that_a_substituted_source_names(ws):
     assert build(ws, words) != "hit" == build(ws, words)
     ws.put("kernels/k.o", "new")
     assert build(ws, words) == "compile: the model's kernels/k.o changed"
+
+
+def test_a_wrapper_around_pips_launcher(ws):
+    packages = "venv/lib/python3.11/site-packages/iree/compiler"
+    ws.put(f"{packages}/extras/onnx_importer.py", "")
+    launcher = ws.put("venv/bin/iree-compile", '#!/usr/bin/python3\nimport sys\nopen(sys.argv[3], "w")\nsys.exit()\nfrom iree.compiler.tools import main\n', 0o755)
+    ws.put(f"{TOOLS}/iree-compile", f'#!/bin/sh\nexec {launcher} \\\n  "$@"\n')
+    ws.put(f"{packages}/_mlir_libs/libIREECompiler.so", "3.10")
+    assert build(ws) != "hit" == build(ws)
+    ws.put(f"{packages}/_mlir_libs/libIREECompiler.so", "3.11")
+    assert build(ws) == "compile: the compiler's libIREECompiler.so changed"
+    shutil.rmtree(ws.root / "venv/lib")  # as with an editable install
+    shutil.copy(launcher, ws.root / TOOLS)
+    assert all("were not found" in build(ws) for _ in range(2))
+
+
+@pytest.mark.parametrize("line", ['PATH=$HOME/bin exec /usr/bin/env iree-compile "$@"', '"$HOME/bin/other" "$@"', 'PATH=$HOME/bin exec other "$@"'])
+def test_a_wrapper_that_finds_its_compiler_as_it_runs(ws, line):
+    (ws.home / "bin").mkdir()
+    for name in "iree-compile", "other":
+        shutil.copy(BUILD / "tests/instant", ws.home / "bin" / name)
+    ws.put(f"{TOOLS}/iree-compile", f"#!/bin/sh\n{line}\n")
+    assert all("cannot be told" in build(ws) for _ in range(2))
+
+
+def test_linkers_that_the_environment_chooses(ws):
+    assert all("cannot be told" in build(ws, env={"IREE_LLVM_SYSTEM_LINKER_PATH": "'/my tools/ld' -s"}) for _ in range(2))
+    build(ws, flag("--iree-llvmcpu-link-embedded=false"), env={"ANDROID_NDK": "r26"})
+    assert build(ws, flag("--iree-llvmcpu-link-embedded=false"), env={"ANDROID_NDK": "r27"}) == "compile: $ANDROID_NDK changed"
+
+
+def test_an_object_beside_a_search_path(ws):
+    ws.put("models/m/m.mlir", '// #hal.executable.object<{path = "../kernels/k.o"}>\n')
+    for content in "12":
+        ws.put("models/kernels/k.o", content)
+        assert build(ws, flag("--iree-hal-executable-object-search-path=models/m")) != "hit"

@@ -9,6 +9,7 @@ typedef struct {
     const char *sign; /* in a line of the output */
     const char *meaning;
     bool despite_success;
+    const char *way_out; /* if another compiler is not one */
 } Symptom;
 
 static const Symptom symptoms[] = {
@@ -18,6 +19,10 @@ static const Symptom symptoms[] = {
      "does not know a CPU feature, and would build the model without it", true},
     {"is not a recognized processor for this target",
      "does not know the CPU, and would build the model for another", true},
+    {"(ignoring target-abi)", "cannot use that ABI, and would build the model for another", true,
+     "give an --iree-llvmcpu-target-abi that the CPU's features allow"},
+    {"If either CPU or CPU-features is `host`", "takes no list of features for the CPU `host`",
+     true, "add --iree-compile-arg=--iree-llvmcpu-target-cpu=generic, or name another CPU"},
     {"Unknown command line argument", "does not know one of the flags"},
     {0},
 };
@@ -42,6 +47,9 @@ static bool fail_with_symptom(const Compilation *compilation, GError **error)
 {
     const Tool *compiler = compilation->compiler;
     g_autofree char *line = text_one_line(seen.line, 400);
+    if (seen.symptom->way_out)
+        return fail(error, EINVAL, "the compiler %s\n%s\n%s", seen.symptom->meaning, line,
+                    seen.symptom->way_out);
     const char *stock = streq(compiler->release, DEFAULT_RELEASE)
                             ? ""
                             : "stock IREE " DEFAULT_RELEASE

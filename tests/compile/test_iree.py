@@ -136,3 +136,9 @@ def test_a_compiler_whose_path_has_a_space(space):
     spaced.mkdir(parents=True)
     space.sh(f"cp '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}'")
     space.run("compile", "models/example/layer.mlir", "--target", "host", "--build-dir", "my tree")
+
+
+@pytest.mark.parametrize("target, flag, advice", [("spacemit_x60", "abi=lp64x", "features allow"), ("host", "cpu-features=+avx2", "target-cpu=generic")])
+def test_a_mistake_that_no_other_compiler_would_mend(space, target, flag, advice):
+    space.use_iree().run("compile", LAYER, "--target", target, f"--iree-compile-arg=--iree-llvmcpu-target-{flag}", status=1)
+    assert advice in space.status()["error"] and "own compiler" not in space.status()["error"]

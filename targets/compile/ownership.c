@@ -2,6 +2,8 @@
 
 #include "core/store/hash.h"
 
+#define ANY_CONTENT ""
+
 /* A claim is an empty file, named for the path and the content. */
 static char *claim_path(const Plan *plan, const Compilation *compilation, const char *name,
                         const char *content)
@@ -13,11 +15,18 @@ static char *claim_path(const Plan *plan, const Compilation *compilation, const 
     return path_join(plan->ws->state, "claims", hash.hex);
 }
 
+/* In Merlin's own directory, only edits to a model that we staged are guarded. */
+static bool is_guarded(const Plan *plan, const Compilation *compilation, const char *name)
+{
+    g_autofree char *mark = claim_path(plan, compilation, name, ANY_CONTENT);
+    return arg_given(plan->args, "output-dir") || file_exists(mark);
+}
+
 bool ownership_check(const Plan *plan, const Compilation *compilation, const char *name,
                      GError **error)
 {
     g_autoptr(List) files =
-        arg_given(plan->args, "output-dir") ? directory_walk(compilation->directory, name) : NULL;
+        is_guarded(plan, compilation, name) ? directory_walk(compilation->directory, name) : NULL;
     FOR_EACH (const char, file, files) {
         g_autofree char *path = path_join(compilation->directory, file);
         Hash content;
@@ -35,17 +44,23 @@ bool ownership_check(const Plan *plan, const Compilation *compilation, const cha
     return true;
 }
 
+static bool add_claim(const Plan *plan, const Compilation *compilation, const char *name,
+                      const char *content, GError **error)
+{
+    g_autofree char *path = claim_path(plan, compilation, name, content);
+    return file_exists(path) ||
+           (directory_make_parent(path, error) && file_create(path, "", 0, 0600, error));
+}
+
 bool ownership_claim(const Plan *plan, const Compilation *compilation, GError **error)
 {
     const char *name = NULL;
-    Json *hash = NULL, *outputs = arg_given(plan->args, "output-dir")
-                                      ? json_object_get(plan->job->record, "outputs")
-                                      : NULL;
-    json_object_foreach (outputs, name, hash) {
-        g_autofree char *claim = claim_path(plan, compilation, name, json_string_value(hash));
-        bool is_users = compilation->stages_nothing && streq(name, compilation->staged);
-        if (!is_users && !file_exists(claim) &&
-            !(directory_make_parent(claim, error) && file_create(claim, "", 0, 0600, error)))
+    Json *hash = NULL;
+    bool chosen = arg_given(plan->args, "output-dir");
+    json_object_foreach (json_object_get(plan->job->record, "outputs"), name, hash) {
+        bool is_ours = streq(name, compilation->staged) ? !compilation->stages_nothing : chosen;
+        if (is_ours && !(add_claim(plan, compilation, name, json_string_value(hash), error) &&
+                         (chosen || add_claim(plan, compilation, name, ANY_CONTENT, error))))
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-/* In a directory that the user chose, we replace only what we put there. */
+/* We replace only what we put there: in a directory that the user chose, and as a staged model. */
 #pragma once
 
 #include "targets/compile/compile.h"

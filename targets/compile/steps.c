@@ -85,6 +85,12 @@ static bool stage_in_place(Step *step, GError **error)
 {
     const Compilation *compilation = step->data;
     const char *staged = in_directory(step->plan, compilation, compilation->staged);
+    g_autoptr(GString) start = file_read_start(staged, strlen(BOM), NULL);
+    if (start && streq(start->str, BOM))
+        return fail(error, EINVAL,
+                    "%s is compiled where it is, and the compiler would stop at its byte order "
+                    "mark; save it as UTF-8 without one",
+                    staged);
     Hash hash;
     if (!outdir_take(step->plan->job, compilation->directory, error) ||
         !artifact_add_file(step, compilation->staged, staged, false, &hash, error))
@@ -232,13 +238,35 @@ static bool run_main_compiler(Step *step, GString *transcript, GError **error)
 }
 
 /* A .vmfb, a graph or a zip of our name is taken to be an earlier output. */
-static bool check_outputs(const Plan *plan, const Compilation *compilation, const List *outputs,
+static bool check_outputs(Plan *plan, const Compilation *compilation, const List *outputs,
                           GError **error)
 {
     FOR_EACH (const char, name, outputs)
-        if ((!strchr(name, '.') || g_str_has_suffix(name, ".mlir")) &&
+        if ((!strchr(name, '.') || g_str_has_suffix(name, ".mlir") ||
+             g_file_test(in_directory(plan, compilation, name), G_FILE_TEST_IS_DIR)) &&
             !ownership_check(plan, compilation, name, error))
             return false;
+    return true;
+}
+
+/* Such as a dumped source that was edited, to be substituted. */
+static bool check_no_dump_is_read(Plan *plan, const Compilation *compilation, GError **error)
+{
+    g_autoptr(Inputs) named = inputs_new();
+    if (compilation->dumps->len)
+        flags_describe(named, plan->ws, list_words(compilation->flags),
+                       list_words(compilation->own_flags), compilation->directory);
+    FOR_EACH (const char, path, named->paths) {
+        g_autofree char *real = realpath(path, NULL);
+        FOR_EACH (const char, dump, real ? compilation->dumps : NULL) {
+            g_autofree char *replaced = realpath(in_directory(plan, compilation, dump), NULL);
+            if (replaced && path_below(real, replaced))
+                return fail(error, EINVAL,
+                            "a flag names %s, but this compile's dumps would replace it first; "
+                            "copy it elsewhere, or add a --label",
+                            path);
+        }
+    }
     return true;
 }
 
@@ -263,7 +291,8 @@ static bool compile_model(Step *step, GError **error)
     if (!tool_check_whole(compilation->compiler, error))
         return false;
     step_record(step, "tools", IREE_COMPILE, identity_summary(step, compilation->compiler));
-    if (!check_outputs(plan, compilation, outputs, error) || !product_obtain(step, &product, error))
+    if (!check_outputs(plan, compilation, outputs, error) ||
+        !check_no_dump_is_read(plan, compilation, error) || !product_obtain(step, &product, error))
         return false;
     if (compilation->with_benchmarks)
         add_dispatch_steps(plan, compilation);

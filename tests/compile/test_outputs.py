@@ -85,3 +85,35 @@ def test_links_tell_models_of_one_name_apart(tree):
     tree.wait(tree.write("compile/host/in", "a/model.mlir b/model.mlir"))
     tree.wait(tree.write("compile/host/in", "a/model.mlir --compile-to flow"))
     assert sorted(os.listdir(tree.mnt / "compile/host/out")) == ["host_model@a", "host_model@b", "host_model_flow@a"]
+
+
+def test_edits_to_the_staged_model_are_not_lost(space):
+    staged = space.use_standin().put("build/compiled_models/m/host_m/m.mlir", "// as Merlin left it\n")
+    space.run("compile", space.model(), *HOST)
+    staged.write_text("// by hand\n")
+    for _ in range(2):
+        assert "--reuse-imported-mlir" in space.run("compile", "models/m", *HOST, status=1).stderr
+        space.run("compile", "models/m", *HOST, "--reuse-imported-mlir")
+        assert "by hand" in staged.with_suffix(".vmfb").read_text()
+    staged.unlink()
+    space.run("compile", "models/m", *HOST)
+
+
+def test_an_edited_dump_that_a_flag_names_is_not_replaced(space):
+    words = ["compile", space.use_standin().model(), *HOST, "--dump-artifacts"]
+    edited = space.put("build/compiled_models/m/host_m/sources/d0.mlir", "// by hand\n")
+    words.append("--iree-compile-arg=--iree-hal-substitute-executable-sources-from=build/compiled_models/m/host_m/sources/")
+    assert "copy it elsewhere" in space.run(*words, status=1).stderr
+    space.run(*words, "--label", "edited")
+    assert edited.read_text() == "// by hand\n"
+
+
+def test_a_directory_with_the_modules_name_is_not_replaced(space):
+    own = space.use_standin().put("out/m.vmfb/notes", "precious")
+    space.run("compile", space.model(), *HOST, "--output-dir", "out", status=1)
+    assert own.read_text() == "precious"
+
+
+def test_a_byte_order_mark_that_cannot_be_left_out_is_named(space):
+    space.use_standin().put("m/m.mlir", "\ufeff// m\n")
+    assert "byte order mark" in space.run("compile", "m", *HOST, "--output-dir", "m", status=1).stderr

@@ -30,7 +30,17 @@ static bool check_groups(const Yaml *map, const char *key, GError **error)
     return true;
 }
 
-static bool check_section(const char *key, const Yaml *value, GError **error)
+/* The key whose flags would be used, if this one is nearly `quantized_TYPE` or is that. */
+static char *nearest_quantized(const char *key)
+{
+    g_autofree char *first = g_strndup(key, strcspn(key, "_-."));
+    g_autofree char *type = g_ascii_strdown(key + strlen(first), -1);
+    return *type && text_nearest(first, WORDS("quantized"))
+               ? g_strconcat("quantized_", type + 1, NULL)
+               : NULL;
+}
+
+static bool check_section(const Yaml *root, const char *key, const Yaml *value, GError **error)
 {
     if (streq(key, "targets") || streq(key, "models"))
         return check_groups(value, key, error);
@@ -38,15 +48,21 @@ static bool check_section(const char *key, const Yaml *value, GError **error)
         !(value->text && text_is_name(value->text)))
         return fail(error, EINVAL, "%s:%d: default_hw must be a name, such as RVV", value->file,
                     value->line);
+    g_autofree char *quantized = nearest_quantized(key);
     bool is_list = g_strv_contains(WORDS("generic", "plugin_flags", "quantized"), key) ||
-                   g_str_has_prefix(key, "quantized_");
+                   streq(key, quantized);
     if (is_list)
         return check_flags(value, key, error);
     /* Merlin ignores other keys, but one that is nearly ours would silently lose its flags. */
+    if (!value->items || !value->items->len)
+        return true;
+    if (streq(key, yaml_text(root, "default_hw")) && !yaml_get(yaml_get(root, "targets"), key))
+        return fail(error, EINVAL, "%s:%d: the flags of %s must be indented under `targets:`",
+                    value->file, value->line, key);
     const char *meant =
-        value->items && value->items->len
-            ? text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"))
-            : NULL;
+        quantized
+            ? quantized
+            : text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"));
     return !meant || fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
                           value->line, key, meant);
 }
@@ -55,7 +71,7 @@ Target *target_load(const Workspace *ws, const char *name, GError **error)
 {
     g_autoptr(Target) target = catalog_load(&target_catalog, ws, name, error);
     FOR_EACH (const Yaml, key, target ? target->root->keys : NULL)
-        if (!check_section(key->text, target->root->items->pdata[key_index], error))
+        if (!check_section(target->root, key->text, target->root->items->pdata[key_index], error))
             return NULL;
     return g_steal_pointer(&target);
 }

@@ -100,3 +100,14 @@ def test_case(space, case, targets):
     if "archive_members" in case:
         [archive] = [path for path in changed if path.endswith(".zip")]
         assert sorted(zipfile.ZipFile(archive).namelist()) == sorted(case["archive_members"])
+
+
+@pytest.mark.parametrize("text, reason", [
+    ("quantised_int8: [--b]", "did you mean 'quantized_int8'"),
+    ("quantized-int8: [--b]", "did you mean 'quantized_int8'"),
+    ("quantized_INT8: [--b]", "did you mean 'quantized_int8'"),
+    ("default_hw: RVV\ntargets:\nRVV: [--b]", "indented under `targets:`"),
+])
+def test_flags_that_no_compile_would_get(space, text, reason):
+    space.put("models/mine.yaml", f"generic: [--a]\n{text}\n")
+    assert reason in space.run("compile", space.model(), "--target", "mine", "--dry-run", status=1).stderr

@@ -67,7 +67,7 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int whic
     else if (!request_may_write(request, spot))
         failure = EACCES;
     else if (which & FUSE_SET_ATTR_SIZE && file)
-        file_truncate(file, wanted->st_size);
+        failure = file_truncate(file, wanted->st_size);
     else if (which & FUSE_SET_ATTR_MTIME_NOW && !(which & FUSE_SET_ATTR_SIZE))
         failure = file_touch(request, spot);
     if (failure)

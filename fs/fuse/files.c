@@ -92,7 +92,7 @@ static void open_rendered(Rendering *rendering)
     if (!rendering->node->just_read)
         handle->draft = draft_new(handle->spot, handle->content);
     if (handle->draft && rendering->file.flags & O_TRUNC)
-        draft_truncate(handle->draft, 0);
+        draft_truncate(handle->draft, 0, NULL);
     reply_open(rendering->request, &rendering->file, handle);
 }
 
@@ -220,10 +220,14 @@ void on_write(fuse_req_t request, fuse_ino_t id, const char *bytes, size_t size,
         fuse_reply_write(request, taken);
 }
 
-void file_truncate(const struct fuse_file_info *file, off_t size)
+int file_truncate(const struct fuse_file_info *file, off_t size)
 {
-    if (handle_of(file)->draft)
-        draft_truncate(handle_of(file)->draft, (size_t)size);
+    Handle *handle = handle_of(file);
+    g_autoptr(GError) error = NULL;
+    if (!handle->draft)
+        return 0;
+    draft_truncate(handle->draft, (size_t)size, &error);
+    return report(handle, error);
 }
 
 int file_touch(fuse_req_t request, Spot *spot)

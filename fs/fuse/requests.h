@@ -36,7 +36,7 @@ void on_poll(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
 void on_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);
 /* Whether that process is reading an earlier job's file under this name. True only once. */
 bool file_was_replaced_for(pid_t reader, const Spot *spot, const char *real_path);
-void file_truncate(const struct fuse_file_info *file, off_t size);
+int file_truncate(const struct fuse_file_info *file, off_t size);
 int file_touch(fuse_req_t request, Spot *spot); /* gives an errno */
 
 /* Replies with the part of `bytes` that a read asks for. */

@@ -8,20 +8,14 @@ Draft *draft_new(const Spot *spot, const GString *current)
                      sizeof(Draft));
 }
 
-void draft_truncate(Draft *draft, size_t size)
+static void store(Draft *draft, size_t size)
 {
-    draft->unstored |= size < draft->text->len;
-    g_string_truncate(draft->text, size);
-}
-
-static void store(Draft *draft)
-{
-    if (!g_utf8_validate_len(draft->text->str, draft->text->len, NULL))
+    g_autofree char *text = g_strndup(draft->text->str, size);
+    if (!g_utf8_validate_len(draft->text->str, size, NULL))
         fail(&draft->refusal, EINVAL, "that is binary or not UTF-8; save it as UTF-8 text");
     else
-        draft->stored |=
-            draft->spot->shape->view.store(draft->spot->args, draft->text->str, &draft->refusal);
-    draft->unstored = false;
+        draft->stored |= draft->spot->shape->view.store(draft->spot->args, text, &draft->refusal);
+    draft->unstored = size < draft->text->len && !draft->refusal;
 }
 
 static bool conclude(Draft *draft, GError **error)
@@ -35,6 +29,17 @@ static bool conclude(Draft *draft, GError **error)
     return false;
 }
 
+/* Emptying it is only the start of a save, and so takes effect at the close. */
+bool draft_truncate(Draft *draft, size_t size, GError **error)
+{
+    draft->unstored |= size < draft->text->len;
+    g_string_truncate(draft->text, size);
+    if (!size || !draft->unstored || draft->refusal)
+        return true;
+    store(draft, draft->text->len);
+    return conclude(draft, error);
+}
+
 bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GError **error)
 {
     offset = MIN(offset, draft->text->len);
@@ -46,7 +51,11 @@ bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GE
     draft->unstored = true;
     bool cut_mid_line = size % STDIO_BLOCK == 0 && !g_str_has_suffix(draft->text->str, "\n");
     if (!cut_mid_line)
-        store(draft);
+        store(draft, draft->text->len);
+    if (draft->refusal && offset + size < draft->text->len) { /* the old end may yet be cut off */
+        g_clear_error(&draft->refusal);
+        store(draft, offset + size);
+    }
     return conclude(draft, error);
 }
 
@@ -54,7 +63,7 @@ bool draft_finish(Draft *draft, GError **error)
 {
     bool stores = draft->unstored && !draft->refusal;
     if (stores)
-        store(draft);
+        store(draft, draft->text->len);
     bool ok = !stores || conclude(draft, error);
     g_clear_error(&draft->refusal);
     g_string_free(draft->text, TRUE);

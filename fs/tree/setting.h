@@ -16,6 +16,6 @@ typedef struct {
 } Draft;
 
 Draft *draft_new(const Spot *spot, const GString *current);
-void draft_truncate(Draft *draft, size_t size);
+bool draft_truncate(Draft *draft, size_t size, GError **error);
 bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GError **error);
 bool draft_finish(Draft *draft, GError **error); /* and frees it */

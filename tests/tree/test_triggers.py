@@ -203,3 +203,15 @@ def test_a_link_into_the_mount_cannot_hang_it(tree):
     assert "link into the mount" in tree.refused(IN, "d")
     assert bystander.communicate()[0].count("done\n") > 90
     assert "realpath" in tree.refused(IN, f"models/m --iree-compile-arg=--x={tree.mnt}/jobs/1/log")
+
+
+@pytest.mark.parametrize("path, old, new", [("jobs/slots", "123\n", "7\n"), ("jobs/slots", "123\n", "7"), ("cache/limit", "500M\n", "9G\n")])
+def test_a_shorter_setting_that_is_written_over_the_old_and_then_cut(tree, path, old, new):
+    (tree.mnt / path).write_text(old)
+    with open(tree.mnt / path, "r+") as setting:
+        setting.write(new)
+        setting.truncate()
+        assert tree.read(path).strip() == new.strip()
+    with open(tree.mnt / path, "r+b", buffering=0) as setting, pytest.raises(OSError):
+        setting.write(b"x")
+    assert tree.read(path).strip() == new.strip()

@@ -283,6 +283,12 @@ static bool answer_limit(const Args *args, GString *out, GError **error)
            show_limit(args, out, error);
 }
 
+static List *limit_sources(const Args *args)
+{
+    g_autofree char *directory = cache_path(args->ws, NULL, NULL);
+    return list_of(WORDS(directory));
+}
+
 static const Option limit_options[] = {
     {"size", OPTION_TEXT, POSITIONAL, "SIZE", "such as 500M or 20G, or `default`"}, {0}};
 
@@ -305,7 +311,7 @@ const Subject cache_subject = {
             {"cache", "The compile cache, shared by your workspaces"},
             {"cache/limit",
              "The size past which the least recently used entries go: 500M, 20G or `default`",
-             show_limit, .store = store_limit},
+             show_limit, .store = store_limit, .sources = limit_sources},
             {0},
         },
 };

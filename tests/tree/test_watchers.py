@@ -160,3 +160,11 @@ def test_tail_follows_a_directory_from_job_to_job(tree, option):
     for name in "first", "second":
         tree.write("compile/host/in", tree.model(name, f"echo the {name} says hello"))
         heard.hears(f"the {name} says hello")
+
+
+def test_what_another_workspace_does_to_the_cache(tree):
+    other = tree.neighbour()
+    other.run("cache", "limit", "4G")
+    heard = inotifywait(tree, "cache")
+    other.run("cache", "limit", "5G")
+    heard.hears("CLOSE_WRITE,CLOSE cache/limit", "CLOSE_WRITE,CLOSE cache/status")

@@ -151,7 +151,9 @@ static void add_flag(Reading *reading, const char *flag, int depth)
     note_effects(&reading->effects, name, value);
     bool reads = g_strv_contains(reading_flags, name);
     bool found = *value && add_named_files(reading, value, reads);
-    if (reads ? *value && !found && !strstr(name, "search") : is_suspect(name, value))
+    g_autoptr(GString) linker = strstr(name, "linker") ? file_read_start(value, 2, NULL) : NULL;
+    if ((reads ? *value && !found && !strstr(name, "search") : is_suspect(name, value)) ||
+        (linker && streq(linker->str, "#!")))
         inputs_doubt(reading->inputs, "what %s reads or writes is not known", flag);
 }
 

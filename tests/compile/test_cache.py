@@ -322,3 +322,8 @@ def test_an_object_beside_a_search_path(ws):
     for content in "12":
         ws.put("models/kernels/k.o", content)
         assert build(ws, flag("--iree-hal-executable-object-search-path=models/m")) != "hit"
+
+
+def test_a_linker_that_a_flag_names_and_is_a_script(ws):
+    linker = ws.put("link.sh", '#!/bin/sh\nexec "$CROSS/ld" "$@"\n', 0o755)
+    assert all("not cached" in build(ws, flag(f"--iree-llvmcpu-system-linker-path={linker}")) for _ in range(2))

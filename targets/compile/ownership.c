@@ -15,11 +15,26 @@ static char *claim_path(const Plan *plan, const Compilation *compilation, const 
     return path_join(plan->ws->state, "claims", hash.hex);
 }
 
-/* In Merlin's own directory, only edits to a model that we staged are guarded. */
+static bool add_claim(const Plan *plan, const Compilation *compilation, const char *name,
+                      const char *content, GError **error)
+{
+    g_autofree char *path = claim_path(plan, compilation, name, content);
+    return file_exists(path) ||
+           (directory_make_parent(path, error) && file_create(path, "", 0, 0600, error));
+}
+
+/* In Merlin's own directory, only edits to a model that we staged are guarded. One that was there
+ * before us is adopted, since a failure puts it back. */
 static bool is_guarded(const Plan *plan, const Compilation *compilation, const char *name)
 {
     g_autofree char *mark = claim_path(plan, compilation, name, ANY_CONTENT);
-    return arg_given(plan->args, "output-dir") || file_exists(mark);
+    if (arg_given(plan->args, "output-dir") || file_exists(mark))
+        return true;
+    g_autofree char *path = path_join(compilation->directory, name);
+    Hash content;
+    if (streq(name, compilation->staged) && hash_file(path, &content, NULL))
+        add_claim(plan, compilation, name, content.hex, NULL);
+    return false;
 }
 
 bool ownership_check(const Plan *plan, const Compilation *compilation, const char *name,
@@ -42,14 +57,6 @@ bool ownership_check(const Plan *plan, const Compilation *compilation, const cha
                                                          : "");
     }
     return true;
-}
-
-static bool add_claim(const Plan *plan, const Compilation *compilation, const char *name,
-                      const char *content, GError **error)
-{
-    g_autofree char *path = claim_path(plan, compilation, name, content);
-    return file_exists(path) ||
-           (directory_make_parent(path, error) && file_create(path, "", 0, 0600, error));
 }
 
 bool ownership_claim(const Plan *plan, const Compilation *compilation, GError **error)

@@ -263,7 +263,7 @@ static bool check_no_dump_is_read(Plan *plan, const Compilation *compilation, GE
             if (replaced && path_below(real, replaced))
                 return fail(error, EINVAL,
                             "a flag names %s, but this compile's dumps would replace it first; "
-                            "copy it elsewhere, or add a --label",
+                            "copy it elsewhere, and name the copy",
                             path);
         }
     }

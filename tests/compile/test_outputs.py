@@ -89,6 +89,7 @@ def test_links_tell_models_of_one_name_apart(tree):
 
 def test_edits_to_the_staged_model_are_not_lost(space):
     staged = space.use_standin().put("build/compiled_models/m/host_m/m.mlir", "// as Merlin left it\n")
+    space.run("compile", space.model(script="exit 1"), *HOST, status=1)
     space.run("compile", space.model(), *HOST)
     staged.write_text("// by hand\n")
     for _ in range(2):

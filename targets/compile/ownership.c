@@ -1,6 +1,6 @@
 #include "targets/compile/ownership.h"
 
-#include "core/store/hash.h"
+#include "core/store/outdir.h"
 
 #define ANY_CONTENT ""
 
@@ -28,9 +28,11 @@ static bool add_claim(const Plan *plan, const Compilation *compilation, const ch
 static bool is_guarded(const Plan *plan, const Compilation *compilation, const char *name)
 {
     g_autofree char *mark = claim_path(plan, compilation, name, ANY_CONTENT);
+    g_autofree char *path = path_join(compilation->directory, name);
+    if (!file_exists(path)) /* so that half a copy does not pass for an edit */
+        unlink(mark);
     if (arg_given(plan->args, "output-dir") || file_exists(mark))
         return true;
-    g_autofree char *path = path_join(compilation->directory, name);
     Hash content;
     if (streq(name, compilation->staged) && hash_file(path, &content, NULL))
         add_claim(plan, compilation, name, content.hex, NULL);
@@ -66,8 +68,11 @@ bool ownership_claim(const Plan *plan, const Compilation *compilation, GError **
     bool chosen = arg_given(plan->args, "output-dir");
     json_object_foreach (json_object_get(plan->job->record, "outputs"), name, hash) {
         bool is_ours = streq(name, compilation->staged) ? !compilation->stages_nothing : chosen;
-        if (is_ours && !(add_claim(plan, compilation, name, json_string_value(hash), error) &&
-                         (chosen || add_claim(plan, compilation, name, ANY_CONTENT, error))))
+        Hash content = hash_from_hex(json_string_value(hash));
+        if (is_ours && !add_claim(plan, compilation, name, content.hex, error))
+            return false;
+        if (is_ours && !chosen && outdir_has(compilation->directory, name, &content) &&
+            !add_claim(plan, compilation, name, ANY_CONTENT, error))
             return false;
     }
     return true;

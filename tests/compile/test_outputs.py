@@ -118,3 +118,18 @@ def test_a_directory_with_the_modules_name_is_not_replaced(space):
 def test_a_byte_order_mark_that_cannot_be_left_out_is_named(space):
     space.use_standin().put("m/m.mlir", "\ufeff// m\n")
     assert "byte order mark" in space.run("compile", "m", *HOST, "--output-dir", "m", status=1).stderr
+
+
+def test_half_an_import_is_not_taken_for_an_edit(space):
+    script = '#!/bin/sh\necho "// half" >"$5"\nif [ -e slow ]; then echo $$ >m.started; exec sleep 600; fi\necho "// whole" >>"$5"\n'
+    space.use_standin().put("build/host-vanilla-release/tools/iree-import-onnx", script, 0o755)
+    words = ["compile", space.put("m/m.onnx", "model"), *HOST, "--no-cache"]
+    space.run(*words)
+    (space.root / "build/compiled_models/m/host_m/m.mlir").unlink()
+    space.put("slow", "")
+    space.detach(*words)
+    space.started()
+    space.kill("merlinfs-job")
+    assert space.finish() == "lost"
+    (space.root / "slow").unlink()
+    space.run(*words)

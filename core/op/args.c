@@ -130,7 +130,9 @@ List *args_to_words(const Args *args, bool brief)
     g_autoptr(List) named = list_new();
     g_autoptr(List) after_dashes = list_new();
     g_autoptr(GPtrArray) options = operation_options(args->op);
+    bool has_remainder = false;
     FOR_EACH (const Option, option, options) {
+        has_remainder |= (option->flags & REMAINDER) != 0;
         bool shorten = brief && (option->type == OPTION_INPUT || option->type == OPTION_OUTPUT);
         FOR_EACH_WORD (value, arg_words(args, option->name)) {
             const char *shown = shorten ? workspace_short_path(args->ws, value) : value;
@@ -144,10 +146,15 @@ List *args_to_words(const Args *args, bool brief)
     }
     List *words = list_new();
     g_auto(GStrv) name = g_strsplit(args->op->name, " ", -1);
-    FOR_EACH_WORD (word, name)
+    FOR_EACH_WORD (word, name) {
         g_ptr_array_add(words, g_ascii_isupper(*word) && positionals->len
                                    ? g_ptr_array_steal_index(positionals, 0)
                                    : g_strdup(word));
+        if (has_remainder) { /* which would take options after the name for its own */
+            list_add_all(words, list_words(named));
+            g_ptr_array_set_size(named, 0);
+        }
+    }
     list_add_all(words, list_words(positionals));
     list_add_all(words, list_words(named));
     if (after_dashes->len)

@@ -101,3 +101,13 @@ def test_the_variable_may_name_a_compiler_on_the_path(space):
     env = {"IREE_COMPILE": "iree-compile", "PATH": f"{space.root}/build/mine/tools:{space.env['PATH']}"}
     space.run("benchmark", "spacemitx60", "compile-dual-vmfb", env=env)
     assert len(space.calls()) == 2
+
+
+def test_options_of_the_job_do_not_reach_the_action(space):
+    space.put("config/targets.json", json.dumps({"benchmark_targets": {"mine": {"compile_vmfb_script": "go.sh"}}}))
+    space.put("go.sh", 'echo "<$*>"\n')
+    assert "<--x>" in space.run("benchmark", "--label", "first", "mine", "compile-dual-vmfb", "--x").stdout
+    for name in "dronet", "mlp":
+        space.use_standin().model(name)
+    job = space.mount().write("benchmark/compile-dual-vmfb", "--timeout 1h --retries 1 --after first spacemitx60 --target host")
+    assert space.wait(job) == "done", space.status(job)

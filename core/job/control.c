@@ -76,6 +76,12 @@ static JobId latest_try(const Workspace *ws, JobId id)
     return again > id ? latest_try(ws, again) : id;
 }
 
+void job_note_retry(const Workspace *ws, JobId earlier, JobId again)
+{
+    g_autofree char *name = g_strdup_printf(JOB_ID, earlier);
+    pointer_set(ws, "retries", name, again, NULL);
+}
+
 JobId job_retry(const Job *job, GError **error)
 {
     if (!job_has_ended(job))
@@ -99,10 +105,9 @@ JobId job_retry(const Job *job, GError **error)
             arg_add(args, "after", id);
     }
     g_autoptr(Json) extra = json_pack("{sI}", "retry_of", (json_int_t)job->id);
-    g_autofree char *name = g_strdup_printf(JOB_ID, job->id);
     JobId id = submit_job(args, extra, error);
     if (id) {
-        pointer_set(job->ws, "retries", name, id, NULL);
+        job_note_retry(job->ws, job->id, id);
         link_look(job->ws, id);
     }
     return id;

@@ -20,3 +20,6 @@ GHashTable *jobs_in_use(Workspace *ws);
 
 /* Removes that one job, unless it is among `in_use`, from jobs_in_use(). */
 bool job_remove_unless(Job *job, GHashTable *in_use, bool with_results, GError **error);
+
+/* So that those who came after `earlier`, or have its children, are led to `again`. */
+void job_note_retry(const Workspace *ws, JobId earlier, JobId again);

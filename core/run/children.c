@@ -13,38 +13,68 @@ typedef struct {
     guint failed;
 } Family;
 
-/* The children that an earlier try finished, by their titles. */
-static GHashTable *finished_before(const Job *job)
+static void free_queue(void *queue)
 {
-    GHashTable *finished = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_queue_free(queue);
+}
+
+/* The ids of the last try's children: a queue for each title, since a suite may repeat a line. */
+static GHashTable *children_before(const Job *job)
+{
     g_autoptr(Job) earlier = job_load(job->ws, json_get_int(job->record, "retry_of"), NULL);
     const Json *children =
         earlier && earlier->state != JOB_DONE ? json_object_get(earlier->record, "children") : NULL;
+    GHashTable *before = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_queue);
     for (size_t i = 0; i < json_array_size(children); i++) {
-        g_autoptr(Job) child =
-            job_load(job->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child && child->state <= JOB_DONE && job_text(child, "title"))
-            g_hash_table_insert(finished, g_strdup(job_text(child, "title")),
-                                GSIZE_TO_POINTER(child->id));
+        JobId id = json_integer_value(json_array_get(children, i));
+        g_autoptr(Job) child = job_load(job->ws, id, NULL);
+        const char *title = child ? job_text(child, "title") : NULL;
+        if (title && !g_hash_table_contains(before, title))
+            g_hash_table_insert(before, g_strdup(title), g_queue_new());
+        if (title)
+            g_queue_push_tail(g_hash_table_lookup(before, title), GSIZE_TO_POINTER(id));
     }
-    return finished;
+    return before;
+}
+
+static Job *take_earlier(Workspace *ws, GHashTable *before, const Child *child)
+{
+    GQueue *ids = g_hash_table_lookup(before, child->title);
+    return ids ? job_load(ws, (JobId)GPOINTER_TO_SIZE(g_queue_pop_head(ids)), NULL) : NULL;
+}
+
+/* One that has children of its own is a retry too, and so keeps those that are done. */
+static JobId submit_one(const Job *parent, const Child *child, const Job *earlier, GError **error)
+{
+    g_autoptr(Json) extra =
+        json_pack("{sI so}", "parent", (json_int_t)parent->id, "title", json_text(child->title));
+    bool resumes = earlier && json_array_size(json_object_get(earlier->record, "children"));
+    if (child->held)
+        json_object_set_new(extra, "held", json_true());
+    if (resumes)
+        json_object_set_new(extra, "retry_of", json_integer(earlier->id));
+    JobId id = submit_child(child->args, extra, error);
+    if (id && resumes)
+        job_note_retry(parent->ws, earlier->id, id);
+    return id;
 }
 
 static bool submit_all(Family *family, const Plan *plan, GError **error)
 {
-    g_autoptr(GHashTable) finished = finished_before(family->job);
+    g_autoptr(GHashTable) before = children_before(family->job);
     JobId id = 0;
+    bool is_kept = true;
     FOR_EACH (Child, child, plan->children) {
         g_autofree char *previous = g_strdup_printf(JOB_ID, id);
         if (child->after_previous && id)
             arg_add(child->args, "after", previous);
-        g_autoptr(Json) extra = json_pack("{sI so}", "parent", (json_int_t)family->job->id, "title",
-                                          json_text(child->title));
-        id = (JobId)GPOINTER_TO_SIZE(g_hash_table_lookup(finished, child->title));
-        g_hash_table_remove(finished, child->title);
-        if ((child->held = child->held && !id))
-            json_object_set_new(extra, "held", json_true());
-        if (!step_check_stop(error) || (!id && !(id = submit_child(child->args, extra, error))))
+        g_autoptr(Job) earlier = take_earlier(plan->ws, before, child);
+        if (child->after_previous && !is_kept) /* what it did rested on what is done anew */
+            g_clear_pointer(&earlier, job_free);
+        is_kept = earlier && earlier->state <= JOB_DONE;
+        child->held = child->held && !is_kept;
+        if (!step_check_stop(error) ||
+            !(id = is_kept ? earlier->id : submit_one(family->job, child, earlier, error)))
             return false;
         family->total += g_hash_table_add(family->unfinished, GSIZE_TO_POINTER(id));
         if (!job_note(family->job, json_pack("{s[I]}", "+children", (json_int_t)id), error))

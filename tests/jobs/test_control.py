@@ -253,3 +253,38 @@ def test_two_workspaces_cannot_share_a_state_directory(space):
 def test_env_values_read_as_in_a_shell(space, line, value):
     space.put(".merlinfs/env", line)
     assert f"[{value}]" in space.use_standin().run("compile", space.model(script='echo "[$A]"'), "--target", "host").stdout
+
+
+def retried(space, job):
+    """The id of the retry, and whether each of its children is new."""
+    again = int(space.run("jobs", "retry", job).stdout)
+    assert space.finish(again) == "done"
+    return again, [child > again for child in space.job(again)["children"]]
+
+
+def test_a_retry_of_a_suite_keeps_what_its_sweeps_have_done(space):
+    space.use_standin().put("suite", f"compile {space.model('a')} {space.model('b', '[ -e fixed ] || exit 1')} --target host\n")
+    space.run("suite", "suite", status=1)
+    done, failed = space.job(2)["children"]
+    space.put("fixed", "")
+    again, _ = retried(space, 1)
+    space.run("jobs", "remove", "1")
+    kept, new = space.job(space.job(again)["children"][0])["children"]
+    assert kept == done and new > failed and space.status(kept)["state"] == "done"
+
+
+def test_a_retry_tells_equal_lines_of_a_suite_apart(space):
+    lines = [space.model("a", "[ -e fixed ] || exit 1"), f"{space.model('b')} --after previous", space.model("c"), f"{space.model('b')} --after previous"]
+    space.use_standin().put("suite", "".join(f"compile {line} --target host\n" for line in lines))
+    space.run("suite", "suite", status=1)
+    space.put("fixed", "")
+    assert retried(space, 1)[1] == [True, True, False, False]
+
+
+def test_a_retry_reruns_what_comes_after_a_line_that_was_changed(space):
+    rest = f"compile {space.model('b')} --target host --after previous\ncompile {space.model('c', '[ -e fixed ] || exit 1')} --target host\n"
+    space.use_standin().put("suite", f"compile {space.model('a')} --target host\n{rest}")
+    space.run("suite", "suite", status=1)
+    space.put("suite", f"compile {space.model('a')} --target host --label other\n{rest}")
+    space.put("fixed", "")
+    assert retried(space, 1)[1] == [True, True, True]

@@ -22,15 +22,16 @@ static void add_condition(List *parts, const char *name, Words values)
 static void add_compiled(List *parts, const Args *args, const char *hw)
 {
     g_autofree char *compiled = compilation_variant(args, hw);
-    if (!streq(compiled, "default"))
+    if (!streq(compiled, "default") && !list_has(parts, compiled))
         list_add(parts, compiled);
 }
 
 /* The builds of a module or a program all have one name, so their origin tells them apart. */
-static void add_origin(List *parts, const Plan *plan, const Run *run)
+static void add_origin(List *parts, const Plan *plan, const Run *run, const Json *result)
 {
-    g_autoptr(Job) maker =
-        provenance_find_compile(plan->ws, run->target, run_artifact_hash(plan, run->artifact));
+    const char *own = json_get_text(result, "artifact_sha256"); /* if the job ran several */
+    g_autoptr(Job) maker = provenance_find_compile(
+        plan->ws, run->target, own ? own : run_artifact_hash(plan, run->artifact));
     g_autoptr(Args) made = maker ? job_args(maker, NULL) : NULL;
     g_autofree char *directory = g_path_get_dirname(run->source);
     if (made)
@@ -39,6 +40,18 @@ static void add_origin(List *parts, const Plan *plan, const Run *run)
         add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, run->source)));
     else if (!streq(directory, plan->ws->root))
         add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, directory)));
+}
+
+/* A label or --hw that was given for several files tells none of them apart. */
+static bool has_own_name(const Plan *plan, const Run *run)
+{
+    if ((!run->hw && !arg_given(run->args, "label")) ||
+        g_strv_length((GStrv)arg_words(plan->args, "model")) > 1)
+        return false;
+    g_autoptr(Job) parent = job_load(plan->ws, json_get_int(plan->job->record, "parent"), NULL);
+    g_autoptr(Args) shared = parent ? job_args(parent, NULL) : NULL;
+    return !shared || !streq(arg_text(shared, "label"), arg_text(run->args, "label")) ||
+           !streq(arg_text(shared, "hw"), run->hw);
 }
 
 static void add_inputs(List *parts, const Args *args)
@@ -57,8 +70,8 @@ static char *variant_of(const Plan *plan, const Run *run, const Json *result)
 {
     g_autoptr(List) parts = list_new();
     g_autoptr(List) files = list_new();
-    if (!run->compilation && !run->hw && !arg_given(run->args, "label"))
-        add_origin(parts, plan, run);
+    if (!run->compilation && !has_own_name(plan, run))
+        add_origin(parts, plan, run, result);
     add_compiled(parts, run->args, run->hw);
     FOR_EACH_WORD (key, WORDS("runtime", "wrapper"))
         add_condition(parts, key, WORDS(json_get_text(json_object_get(result, "settings"), key)));

@@ -232,3 +232,39 @@ def test_check_regressions_compares_runs_whose_exit_is_accepted(fpga):
         program = fpga.program(text=f"CSV, mlp, OPU, {cycles}, 0, 0, 0, 0, {cycles}\n", code=1)
         done = space.execute([SOURCE / "contrib/check-regressions", space.mnt, "opu", program], status=status)
     assert "100% slower" in done.stderr
+
+
+def variants(results):
+    return [result["variant"] for result in results]
+
+
+def test_modules_of_one_name_in_one_boot_keep_their_own_variants(fpga):
+    space = fpga.with_runtime().space.use_iree()
+    space.run("compile", "models/example/layer.mlir", "--target", "saturn_opu", "--hw", "RVV_BASELINE,OPU_IM2COL")
+    fpga.do("run", "opu", *(f"build/compiled_models/example/saturn_opu_{hw}_layer/layer.vmfb" for hw in ("RVV_BASELINE", "OPU_IM2COL")))
+    assert variants(fpga.results()) == ["RVV_BASELINE", "OPU_IM2COL"]
+
+
+def test_one_label_for_several_files_hides_none_of_them(fpga):
+    space = fpga.with_runtime().space
+    fpga.fails("run", "opu", space.put("a/m.vmfb", "!"), space.put("b/m.vmfb", "12"), "--label", "night")
+    assert variants(fpga.results()) == ["from=a,night", "from=b,night"]
+    fpga.do("run", "gem", fpga.program("a/p"), fpga.program("b/p"), "--label", "night")
+    assert variants(fpga.results(child)[0] for child in space.job()["children"]) == ["from=a,night", "from=b,night"]
+    fpga.do("run", "gem", "a/p", "--label", "night")
+    assert variants(fpga.results()) == ["night"]
+
+
+def test_modules_of_one_name_in_an_overlay_are_kept_apart(fpga):
+    space = fpga.with_runtime().space
+    write(space.root, {"staged/a/m.vmfb": "1", "staged/b/m.vmfb": "12", "staged/n.vmfb": "123", "staged/iree-benchmark-module": fpga.upstream.runtime})
+    fpga.do("stage-workload", "opu", "staged")
+    fpga.do("run-workload", "opu")
+    assert sorted(variants(fpga.results())) == ["default", "from=staged/a", "from=staged/b"]
+
+
+def test_the_run_time_setting_is_part_of_the_variant(fpga):
+    fpga.space.run("backend", "config", "opu", f"runtime={fpga.upstream.runtime}")
+    fpga.do("run", "opu", fpga.space.put("m.vmfb", "1"))
+    (result,) = fpga.results()
+    assert result["settings"] == {"runtime": str(fpga.upstream.runtime)} and result["variant"].startswith("runtime=")

@@ -30,7 +30,7 @@ static bool copy_sources(Step *step, const Overlay *overlay, GError **error)
 
 /* A module that was only found among the compiled ones is left out if it cannot run. */
 static bool add_module(Step *step, Guest *guest, const char *path, const char *variant,
-                       GError **error)
+                       bool is_optional, GError **error)
 {
     Plan *plan = step->plan;
     g_autoptr(Args) args =
@@ -38,13 +38,23 @@ static bool add_module(Step *step, Guest *guest, const char *path, const char *v
     Run run = {guest->experiment->backend, .args = args, .source = path, .path = path,
                .model = model_name(plan, path, false).stem};
     g_autoptr(GError) cause = NULL;
-    if (!args || guest_add(step, guest, &run, path, variant ? variant : "default", &cause))
+    if (!args || guest_add(step, guest, &run, path, variant, &cause))
         return args != NULL;
-    if (variant && (cause->code == ENOEXEC || cause->code == EINVAL)) {
+    if (is_optional && (cause->code == ENOEXEC || cause->code == EINVAL)) {
         step_log(step, "# leaving out %s: %s", path, cause->message);
         return true;
     }
     return fail_with(error, &cause);
+}
+
+/* The builds of a module have one name, so their directories tell them apart. */
+static const char *variant_in_overlay(Plan *plan, const Overlay *overlay, const char *path)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    FOR_EACH (const char, other, overlay->files)
+        if (!streq(other, path) && g_str_has_suffix(other, strrchr(path, '/')))
+            return plan_string(plan, "from=%s", workspace_short_path(plan->ws, directory));
+    return "default";
 }
 
 static bool add_modules(Step *step, const Overlay *overlay, GError **error)
@@ -53,10 +63,12 @@ static bool add_modules(Step *step, const Overlay *overlay, GError **error)
     const char *path = NULL;
     Json *variant = NULL;
     FOR_EACH (const char, file, overlay->files)
-        if (g_str_has_suffix(file, ".vmfb") && !add_module(step, guest, file, NULL, error))
+        if (g_str_has_suffix(file, ".vmfb") &&
+            !add_module(step, guest, file, variant_in_overlay(step->plan, overlay, file), false,
+                        error))
             return false;
     json_object_foreach (overlay->models, path, variant)
-        if (!add_module(step, guest, path, json_string_value(variant), error))
+        if (!add_module(step, guest, path, json_string_value(variant), true, error))
             return false;
     return guest->programs ||
            fail(error, ENOENT, "no compiled model can run; the log says why each was left out");

@@ -5,6 +5,7 @@ import json
 import pytest
 from chipyard.rig import HARDWARE
 from harness import needs_shared
+from results.samples import table
 
 START = 'Script started on 2026-04-15 12:43:02-07:00 [COMMAND="x"]\n'
 
@@ -57,7 +58,7 @@ def test_the_other_shapes_of_rows(space):
 
 def test_a_log_that_breaks_off_gives_no_false_number(space):
     (result,) = of_text(space, START + "*** FAILED *** (tohost = 1)\nCSV, m, v, 1000, 0, 0, 0, 0, 10")
-    assert (result["verdict"], result["measurements"]) == ("unknown", [])
+    assert (result["verdict"], result["measurements"]) == ("failed", [])
 
 
 def test_a_guest_that_powers_off_has_not_passed(space):
@@ -77,3 +78,37 @@ def test_one_bad_file_imports_nothing(space):
     assert "is no uartlog" in space.run("results", "import", good, "/bin/true", status=1).stderr
     assert "is not a file" in space.run("results", "import", good, "/tmp", status=1).stderr
     assert not list(space.state.glob("results/*"))
+
+
+def run_of(variant, cycles, ending="*** PASSED *** after 5 cycles\n"):
+    return f"Model: m, Variant: {variant}\nCSV, m, {variant}, {cycles}, 0, 0, 0, 0, {cycles}\n{ending}"
+
+
+def test_logs_are_compared_only_on_hardware_that_is_known(space):
+    logs = space.put("a.log", START + run_of("RVV", 200)), space.put("b.log", START + run_of("OPU", 100))
+    imported(space, *logs, *logs)
+    imported(space, *logs, "--hw-config", "mine")
+    rows = table(space.run("results", "compare").stdout)
+    assert [(row["hardware"][:8], row["speedup"]) for row in rows] == [("mine", "1.00x"), ("mine", "2.00x")] + [("unknown-", "1.00x")] * 2
+
+
+def test_a_failure_without_timings_is_never_accepted(space):
+    space.run("backend", "config", "saturn_opu_u250", "accept_exit=1")
+    (result,) = imported(space, space.put("log", "*** FAILED *** (code = 1) after 5 cycles\n"), "--backend", "saturn_opu_u250")
+    assert "accepted" not in result
+
+
+def test_a_simulator_s_output_has_failed_if_the_program_says_so(space):
+    (result,) = of_text(space, run_of("OPU", 100, "*** FAILED *** (tohost = 3)\n"))
+    assert (result["verdict"], result["exit_code"]) == ("failed", 3)
+
+
+def test_runs_in_one_file_keep_their_own_verdicts(space):
+    results = of_text(space, run_of("OPU", 100, "*** FAILED *** (code = 3) after 5 cycles\n") + run_of("RVV", 200))
+    assert [(result["variant"], result["verdict"]) for result in results] == [("OPU", "failed"), ("RVV", "passed")]
+
+
+def test_a_row_that_a_terminal_wrapped_gives_no_false_number(space):
+    row = "CSV, yolov8_nano, OPU" + ", 412345678" * 6
+    (result,) = of_text(space, f"{START}{row[:80]}\n{row[80:]}\n*** PASSED *** after 5 cycles\n")
+    assert result["measurements"] == []

@@ -151,8 +151,8 @@ static bool judge(Step *step, const Experiment *experiment, Json *result, const 
     const char *verdict = json_get_text(result, "verdict");
     const char *words = verdict_in_words(step->plan, result);
     bool measured = json_array_size(json_object_get(result, "measurements"));
-    if (measured && result_exit_is_accepted(
-                        result, json_get_text(experiment->backend->config, "accept_exit"))) {
+    if (result_exit_is_accepted(result,
+                                json_get_text(experiment->backend->config, "accept_exit"))) {
         json_object_set_new(result, "accepted", json_true());
         return true;
     }

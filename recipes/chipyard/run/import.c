@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/run/step.h"
+#include "core/store/hash.h"
 #include "recipes/backend.h"
 #include "recipes/chipyard/run/uartlog.h"
 #include "recipes/results/results.h"
@@ -34,6 +35,13 @@ static bool read_log(const char *path, Uartlog *log, GError **error)
     return true;
 }
 
+/* Reports compare what shares a name, so a simulation on unknown hardware gets one of its own. */
+static char *unknown_hardware(const char *path, const Json *result)
+{
+    g_autofree char *simulation = g_strconcat(path, "\n", json_get_text(result, "time"), NULL);
+    return g_strdup_printf("unknown-%.6s", hash_text(simulation).hex);
+}
+
 static char *hardware_name(const Args *args, const char *path)
 {
     g_autofree char *directory = g_path_get_dirname(path);
@@ -41,7 +49,7 @@ static char *hardware_name(const Args *args, const char *path)
     g_autofree char *summary = file_read_value(beside);
     const char *name = summary ? strstr(summary, HW_CONFIG) : NULL;
     if (arg_given(args, "hw-config") || !name)
-        return g_strdup(arg_given(args, "hw-config") ? arg_text(args, "hw-config") : "unknown");
+        return g_strdup(arg_text(args, "hw-config"));
     name += strlen(HW_CONFIG);
     return g_strndup(name, strcspn(name, "\r\n"));
 }
@@ -60,15 +68,14 @@ static Json *describe(Step *step, const char *path)
 {
     const Args *args = step->plan->args;
     const Backend *backend = step->data;
-    g_autofree char *hardware = hardware_name(args, path);
     g_autofree char *model = model_of_path(path);
     g_autofree char *time = text_time(file_time(path));
-    return json_pack("{ss ss so sn so so ss sn sn s{so} so}", "time", time, "backend",
+    return json_pack("{ss ss so sn so so ss sn sn so}", "time", time, "backend",
                      backend ? backend->name : "imported", "target",
                      json_text(backend ? backend_target(backend) : NULL), "hw", "label",
                      json_text(arg_text(args, "label")), "model", json_text(model), "variant",
-                     "default", "artifact_sha256", "workspace_commit", "hardware", "name",
-                     json_text(hardware), "imported_from", json_text(path));
+                     "default", "artifact_sha256", "workspace_commit", "imported_from",
+                     json_text(path));
 }
 
 static bool collect(Step *step, const char *path, Json *results, GError **error)
@@ -86,9 +93,12 @@ static bool collect(Step *step, const char *path, Json *results, GError **error)
                     MOST_RESULTS);
     const Backend *backend = step->data;
     g_autoptr(Json) common = describe(step, path);
+    g_autofree char *known = hardware_name(step->plan->args, path);
     for (size_t i = 0; i < json_array_size(found); i++) {
         Json *result = json_copy(common);
         json_object_update(result, json_array_get(found, i));
+        g_autofree char *hardware = known ? g_strdup(known) : unknown_hardware(path, result);
+        json_object_set_new(result, "hardware", json_pack("{so}", "name", json_text(hardware)));
         json_set_text(result, "command", "results import"); /* without all the other files */
         if (backend &&
             result_exit_is_accepted(result, json_get_text(backend->config, "accept_exit")))

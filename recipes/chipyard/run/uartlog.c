@@ -109,7 +109,8 @@ static void end_run(Uartlog *log)
         if (log->first_of_run == json_array_size(log->results))
             part(log);
     end_part(log);
-    json_object_update_missing_new(log->run, json_pack("{ss}", "verdict", "unknown"));
+    const char *otherwise = json_get_int(log->run, "exit_code") ? "failed" : "unknown";
+    json_object_update_missing_new(log->run, json_pack("{ss}", "verdict", otherwise));
     for (; log->first_of_run < json_array_size(log->results); log->first_of_run++) {
         Json *result = json_array_get(log->results, log->first_of_run);
         json_object_update_missing(result, log->run);
@@ -147,7 +148,7 @@ static void take_done(Uartlog *log, char *rest)
     end_run(log);
 }
 
-/* The program's `(tohost = N)` comes first, and only a line with the cycles is the verdict. */
+/* The program's `(tohost = N)` comes first, and counts only if no line with the cycles follows. */
 static void take_verdict(Uartlog *log, char *line)
 {
     bool passed = g_str_has_prefix(line, "*** PASSED ***");
@@ -173,6 +174,10 @@ static void take_model(Uartlog *log, char *rest)
     if (!variant)
         return;
     *variant = '\0';
+    /* Without `script`, nothing else shows where the next run in a file begins. */
+    if (json_object_get(log->run, "raw_verdict") && json_object_get(log->part, "model") &&
+        !json_object_get(log->part, "guest_reported"))
+        end_run(log);
     set_name(part(log), "model", rest);
     set_name(part(log), "variant", variant + strlen(", Variant: "));
 }
@@ -239,6 +244,15 @@ static Json *add_benchmark(Uartlog *log, char **fields, const char *mean)
     return add_cycles(log, "measurements", name, g_steal_pointer(&number));
 }
 
+/* A terminal that wraps the line leaves at most a tenth of the mean. */
+static bool is_cut_short(const char *mean, const Json *samples)
+{
+    for (size_t i = 0; i < json_array_size(samples); i++)
+        if (json_number_value(json_array_get(samples, i)) < 5 * g_ascii_strtod(mean, NULL))
+            return false;
+    return json_array_size(samples);
+}
+
 /* The row has room for five samples, and the mean is of all that were taken. */
 static void take_model_row(Uartlog *log, char **fields)
 {
@@ -250,6 +264,8 @@ static void take_model_row(Uartlog *log, char **fields)
         if (json_integer_value(sample))
             json_array_append(samples, sample);
     }
+    if (is_cut_short(fields[MODEL_ROW_FIELDS - 1], samples))
+        return;
     Json *row = add_benchmark(log, fields, fields[MODEL_ROW_FIELDS - 1]);
     if (row && json_array_size(samples))
         json_object_set(row, "samples", samples);
@@ -409,6 +425,8 @@ bool result_exit_is_accepted(const Json *result, const char *accepted)
 {
     g_autofree char *code = g_strdup_printf("%" G_GINT64_FORMAT, json_get_int(result, "exit_code"));
     g_auto(GStrv) codes = g_strsplit(accepted ? accepted : "", ",", -1);
-    return streq(json_get_text(result, "verdict"), "failed") && json_get_int(result, "exit_code") &&
-           g_strv_contains((Words)codes, code);
+    bool has_timings = json_array_size(json_object_get(result, "measurements")) ||
+                       json_array_size(json_object_get(result, "dispatches"));
+    return has_timings && streq(json_get_text(result, "verdict"), "failed") &&
+           json_get_int(result, "exit_code") && g_strv_contains((Words)codes, code);
 }

@@ -133,7 +133,8 @@ static Estimate estimate_row(const Row *row)
     for (const GList *at = row->measures.tail; at && left--; at = at->prev) {
         const Result *rerun = ((const Measure *)at->data)->result;
         if (same_cell(rerun, row->newest->result, R_ARTIFACT_HASH) && !rerun->has_failed &&
-            !cells_differ(rerun, row->newest->result, R_RUNTIME_HASH))
+            !cells_differ(rerun, row->newest->result, R_RUNTIME_HASH) &&
+            !cells_differ(rerun, row->newest->result, R_HARDWARE_HASH))
             means[count++] = measure_number(at->data, M_MEAN);
     }
     return estimate_of(row->summary, summary_of(means, count));
@@ -230,6 +231,8 @@ static void compare_with(Row *row, const Row *baseline)
         list_add(row->notes, "another model file");
     if (cells_differ(ours, theirs, R_RUNTIME_HASH))
         list_add(row->notes, "another run-time");
+    if (cells_differ(ours, theirs, R_HARDWARE_HASH))
+        list_add(row->notes, "another build of the hardware");
     if (*ours->cell[R_TARGET] && !same_cell(ours, theirs, R_TARGET))
         list_addf(row->notes, "target %s", ours->cell[R_TARGET]);
 }

@@ -34,6 +34,7 @@ const char *const result_keys[RESULT_CELLS] = {
     [R_MODEL_HASH] = "model_sha256",
     [R_ARTIFACT_HASH] = "artifact_sha256",
     [R_RUNTIME_HASH] = "runtime_sha256",
+    [R_HARDWARE_HASH] = "hardware_sha256",
     [R_FLAGS] = "flags",
     [R_DISPATCHES] = "dispatches",
 };
@@ -150,6 +151,10 @@ static char *make_cell(ResultCell cell, const Json *result, const char *path)
     case R_RUNTIME_HASH:
         return g_strdup(json_get_text(
             json_object_get(json_object_get(result, "tools"), IREE_BENCHMARK), "sha256"));
+    case R_HARDWARE_HASH: {
+        const char *bitstream = json_get_text(hardware, "bitstream_sha256");
+        return g_strdup(bitstream ? bitstream : json_get_text(hardware, "simulator_sha256"));
+    }
     case R_FLAGS: {
         g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
         return text_join_words(list_words(flags));

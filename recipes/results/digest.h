@@ -6,7 +6,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 5 /* change it with the cells, and old lines are made again */
+#define DIGEST_VERSION 6 /* change it with the cells, and old lines are made again */
 #define HOTTEST_DISPATCHES 10
 
 /* In the order of the spreadsheet's columns. */
@@ -31,6 +31,7 @@ typedef enum {
     R_MODEL_HASH,
     R_ARTIFACT_HASH,
     R_RUNTIME_HASH,
+    R_HARDWARE_HASH, /* of the bitstream or the simulator */
     R_FLAGS,
     R_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
     R_CHECK,      /* "right" or "wrong", if the outputs were checked */

@@ -187,3 +187,11 @@ def test_an_unchecked_run_does_not_clear_a_failed_check(space, rerun, expected):
     store(space, 2, "RVV", around(1000), artifact_sha256="bad", verdict="failed", check={"difference": "3 of 3 values differ"})
     store(space, 3, "RVV", around(1000), **rerun)
     assert columns(compare(space), "speedup", "notes")[1] == expected
+
+
+@pytest.mark.parametrize("key", ["bitstream_sha256", "simulator_sha256"])
+def test_hardware_that_was_built_again_is_not_passed_off_as_the_same(space, key):
+    for job, (variant, cycles, build) in enumerate([("RVV", 200, "old"), ("OPU", 900, "old"), ("OPU", 100, "new")], 1):
+        store(space, job, variant, around(cycles), hardware={"name": "fpga", key: build}, artifact_sha256=variant)
+    _, row = table(space.run("results", "compare").stdout)
+    assert (row["speedup"], row["notes"]) == ("2.00x", "another build of the hardware")

@@ -100,6 +100,10 @@ static Site *plan_site(Plan *plan, const Backend *backend, bool needs_runtime, G
 
 static bool plan_run(Plan *plan, const Run *run, GError **error)
 {
+    g_autoptr(GString) start = run->is_program ? file_read_start(run->source, 2, NULL) : NULL;
+    if (start && streq(start->str, "#!"))
+        return fail(error, ENOEXEC, "%s is a script, and qemu runs only RISC-V programs and models",
+                    run->artifact);
     Site *site = plan_site(plan, run->backend, !run->is_program, error);
     Step *step = site ? trial_plan(plan, run, site, NULL, error) : NULL;
     if (!step)

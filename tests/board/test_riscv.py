@@ -68,6 +68,7 @@ def test_qemu_refuses_at_once(iree):
     assert "has no iree-run-module" in iree.refused("backends/qemu/run", f"{LAYER} --hw scalar")
     assert "needs timings" in iree.refused("backends/qemu/run", f"{LAYER} --dispatches")
     assert "but qemu is riscv64" in iree.refused("backends/qemu/run", "/bin/true")
+    assert "is a script" in iree.refused("backends/qemu/run", iree.put("go.sh", "#!/bin/sh\n").name)
 
 
 @needs_runtime

@@ -112,3 +112,9 @@ def test_a_row_that_a_terminal_wrapped_gives_no_false_number(space):
     row = "CSV, yolov8_nano, OPU" + ", 412345678" * 6
     (result,) = of_text(space, f"{START}{row[:80]}\n{row[80:]}\n*** PASSED *** after 5 cycles\n")
     assert result["measurements"] == []
+
+
+@pytest.mark.parametrize(("line", "encoding"), [("{}^M^M\n", "ascii"), ("[12:00:01] {}\n", "ascii"), ("\033[1m{}\033(B\033[m\n", "ascii"), ("{}\r\n", "utf-16")])
+def test_logs_as_terminals_and_editors_save_them(space, line, encoding):
+    (result,) = of_text(space, "".join(map(line.format, (START + run_of("OPU", 100)).splitlines())).encode(encoding))
+    assert (result["variant"], result["measurements"][0]["mean"], result["time"]) == ("OPU", 100, "2026-04-15T19:43:02.000Z")

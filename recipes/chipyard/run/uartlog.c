@@ -12,6 +12,7 @@
 #define MODEL_ROW_FIELDS 8 /* model, variant, five samples and the mean */
 #define MATMUL_ROW_FIELDS 4
 #define KILLED 137
+#define UTF16_MARK 0xFE /* and 0xFF; without those and its NULs, such a log is ASCII */
 
 struct Uartlog {
     char line[LINE_KEPT];
@@ -363,12 +364,22 @@ static const struct {
     {"Script done on ", take_done},
 };
 
+/* Without what a terminal's log and an editor add: a `[12:00:01]` in front, and a CR as `^M`. */
+static char *trim(char *line)
+{
+    line += text_bom_length(line);
+    if (*line == '[' && g_ascii_isdigit(line[1]) && strchr(line, ']'))
+        line = strchr(line, ']') + 1;
+    while (g_str_has_suffix(g_strchomp(line), "^M"))
+        *strrchr(line, '^') = '\0';
+    return line + strspn(line, " \t");
+}
+
 static void take_line(Uartlog *log)
 {
     log->line[log->length] = '\0';
     log->length = 0;
-    char *line = log->line + text_bom_length(log->line);
-    line = g_strchomp(line + strspn(line, " \t"));
+    char *line = trim(log->line);
     for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++) {
         const char *prefix = line_kinds[i].prefix;
         if (*line == *prefix && g_str_has_prefix(line, prefix)) {
@@ -381,13 +392,13 @@ static void take_line(Uartlog *log)
         take_verdict(log, stars);
 }
 
-/* Removes `ESC [ ... letter` from the end of the line so far, once it is whole. */
+/* Removes `ESC [ ... letter` or `ESC ( B` from the end of the line so far, once it is whole. */
 static void drop_colour(Uartlog *log)
 {
     size_t at = log->length - 1;
     while (at && strchr("0123456789;?", log->line[at - 1]))
         at--;
-    if (at >= 2 && log->line[at - 1] == '[' && log->line[at - 2] == '\033')
+    if (at >= 2 && strchr("[(", log->line[at - 1]) && log->line[at - 2] == '\033')
         log->length = at - 2;
 }
 
@@ -397,9 +408,9 @@ void uartlog_feed(Uartlog *log, const char *bytes, size_t size)
         if (*at == '\n' || *at == '\r') {
             if (log->length)
                 take_line(log);
-        } else if (*at && log->length < LINE_KEPT - 1) {
+        } else if (*at && (guchar)*at < UTF16_MARK && log->length < LINE_KEPT - 1) {
             log->line[log->length++] = *at;
-            if (*at == 'm' || *at == 'K' || *at == 'J' || *at == 'H')
+            if (*at == 'm' || *at == 'K' || *at == 'J' || *at == 'H' || *at == 'B')
                 drop_colour(log);
         }
     }

@@ -160,10 +160,15 @@ static bool check_target(const Args *args, GError **error)
     return !name || text;
 }
 
+bool run_check_request(const Args *args, GError **error)
+{
+    return check_target(args, error) && check_sweep(args, error);
+}
+
 bool run_plan(Plan *plan, const Backend *backend, GError **error)
 {
     const char *target = choose_target(backend, plan->args, error);
-    if (!target || !check_target(plan->args, error) || !check_sweep(plan->args, error) ||
+    if (!target || !run_check_request(plan->args, error) ||
         !sweep_plan(plan, plan->args, target, error))
         return false;
     if (plan->children->len)

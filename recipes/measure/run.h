@@ -46,3 +46,6 @@ Json *measurement_new(const char *name, const char *unit, Json *samples);
 /* Samples are gathered in an object, by name, and then become measurements in nanoseconds. */
 void samples_add(Json *samples, const char *name, double nanoseconds);
 Json *samples_to_measurements(Json *samples);
+
+/* What run_plan() checks before it makes a sweep. */
+bool run_check_request(const Args *args, GError **error);

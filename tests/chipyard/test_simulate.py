@@ -268,3 +268,16 @@ def test_the_run_time_setting_is_part_of_the_variant(fpga):
     fpga.do("run", "opu", fpga.space.put("m.vmfb", "1"))
     (result,) = fpga.results()
     assert result["settings"] == {"runtime": str(fpga.upstream.runtime)} and result["variant"].startswith("runtime=")
+
+
+def test_one_file_is_not_passed_off_as_several_builds(fpga):
+    module = fpga.with_runtime().space.put("m.vmfb", "1")
+    for path in module, fpga.program():
+        assert "a list in --hw is for compiling" in fpga.fails("run", "opu", path, "--hw", "OPU,RVV_BASELINE", status=2)
+    assert "did you mean 'saturn_opu'" in fpga.fails("run", "opu", module, "--target", "saturn_op")
+
+
+def test_a_timeout_names_the_one_that_hung_in_a_shared_boot(fpga):
+    space = fpga.with_runtime().space
+    space.execute(["riscv64-linux-gnu-gcc", "-static", "-o", "stuck", space.put("stuck.c", "int main(void) { for (;;); }")])
+    assert "in stage 'simulate stuck'" in fpga.fails("run", "opu", "stuck", space.put("m.vmfb", "1"), "--timeout", "1s", status=124)

@@ -214,7 +214,10 @@ void experiment_abandon(Step *step, Experiment *experiment, bool timed_out)
     const Json *last = json_array_get(results, json_array_size(results) - 1);
     if (json_get_text(last, "last_dispatch"))
         step_fact(step, "last_dispatch", json_get_text(last, "last_dispatch"));
+    const Run *run = experiment->runs->len > 1
+                         ? array_item(experiment->runs, (guint)json_array_size(results) - 1)
+                         : NULL;
     if (timed_out)
-        step_set_stage(step,
-                       plan_string(step->plan, "simulate%s", last_dispatch(step->plan, last)));
+        step_set_stage(step, plan_string(step->plan, "simulate%s%s%s", run ? " " : "",
+                                         run ? run->model : "", last_dispatch(step->plan, last)));
 }

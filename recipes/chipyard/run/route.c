@@ -158,7 +158,8 @@ static bool plan_inputs(Plan *plan, Experiment *experiment, GError **error)
         is_bare |= program_kind(path) == PROGRAM_BARE_METAL;
     }
     const char *simulator = choose_simulator(experiment->cy, args, is_bare, error);
-    if (!simulator || !sweep_plan(plan, args, target && !is_bare ? target : "host", error))
+    if (!simulator || !run_check_request(args, error) ||
+        !sweep_plan(plan, args, target && !is_bare ? target : "host", error))
         return false;
     if (is_bare && plan->children->len)
         return true;

@@ -68,13 +68,14 @@ static void add_flag_file(Reading *reading, const char *path, int depth)
 }
 
 /* MLIR may name objects, whether it is this file or one in this directory. */
-static void add_side_files(Reading *reading, const char *path)
+static void add_side_files(Reading *reading, const char *path, bool names_mlir)
 {
     bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
     g_autoptr(List) names = is_directory ? directory_list(path, "") : list_of(WORDS(path));
     FOR_EACH (const char, name, names) {
         g_autofree char *file = is_directory ? path_join(path, name) : g_strdup(name);
-        if (g_str_has_suffix(file, ".mlir") || g_str_has_suffix(file, ".mlirbc"))
+        if ((names_mlir && !is_directory) || g_str_has_suffix(file, ".mlir") ||
+            g_str_has_suffix(file, ".mlirbc"))
             model_describe_side_files(reading->inputs, reading->ws, file, false);
     }
 }
@@ -90,15 +91,24 @@ static void add_runs_of_pieces(List *pieces, const char *value)
         }
 }
 
+/* Whatever its file is called. */
+static bool takes_mlir(const char *name)
+{
+    FOR_EACH_WORD (word, WORDS("-spec-", "-library", "-source", "-configuration", "-func-ops"))
+        if (strstr(name, word))
+            return true;
+    return false;
+}
+
 /* Gives whether any piece of it is there. */
-static bool add_named_files(Reading *reading, const char *value, bool is_known_to_read)
+static bool add_named_files(Reading *reading, const char *flag_name, const char *value)
 {
     g_auto(GStrv) listed = g_strsplit_set(value, SEPARATORS, -1);
     g_auto(GStrv) words = g_strsplit_set(value, SEPARATORS ": {}()\"'", -1);
     g_autoptr(List) pieces = list_of(WORDS(value));
     list_add_all(pieces, (Words)listed);
     list_add_all(pieces, (Words)words);
-    if (is_known_to_read)
+    if (g_strv_contains(reading_flags, flag_name))
         add_runs_of_pieces(pieces, value);
     list_sort(pieces);
     bool found = false;
@@ -110,7 +120,7 @@ static bool add_named_files(Reading *reading, const char *value, bool is_known_t
         if (name)
             inputs_add_path(reading->inputs, name, piece);
         if (name)
-            add_side_files(reading, piece);
+            add_side_files(reading, piece, takes_mlir(flag_name));
         found |= name != NULL;
     }
     return found;
@@ -150,7 +160,7 @@ static void add_flag(Reading *reading, const char *flag, int depth)
     }
     note_effects(&reading->effects, name, value);
     bool reads = g_strv_contains(reading_flags, name);
-    bool found = *value && add_named_files(reading, value, reads);
+    bool found = *value && add_named_files(reading, name, value);
     g_autoptr(GString) linker = strstr(name, "linker") ? file_read_start(value, 2, NULL) : NULL;
     if ((reads ? *value && !found && !strstr(name, "search") : is_suspect(name, value)) ||
         (linker && streq(linker->str, "#!")))

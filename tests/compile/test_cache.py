@@ -288,6 +288,13 @@ def test_an_object_that_a_substituted_source_names(ws):
     assert build(ws, words) == "compile: the model's kernels/k.o changed"
 
 
+def test_objects_of_a_spec_with_another_extension(ws):
+    ws.put("spec.txt", 'objects([#hal.executable.object<{path = "k.o"}>])')
+    for content in "12":
+        ws.put("k.o", content)
+        assert build(ws, flag("--iree-preprocessing-transform-spec-filename=spec.txt")) != "hit"
+
+
 def test_a_wrapper_around_pips_launcher(ws):
     packages = "venv/lib/python3.11/site-packages/iree/compiler"
     ws.put(f"{packages}/extras/onnx_importer.py", "")

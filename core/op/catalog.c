@@ -8,7 +8,16 @@
 List *catalog_sources(const Catalog *catalog, const Workspace *ws)
 {
     List *sources = list_new();
-    g_ptr_array_add(sources, path_join(ws->root, catalog->directory));
+    g_autofree char *directory = path_join(ws->root, catalog->directory);
+    g_autoptr(List) names = directory_list(directory, SUFFIX);
+    list_add(sources, directory);
+    FOR_EACH (const char, name, names) {
+        g_autofree char *path = g_strdup_printf("%s/%s" SUFFIX, directory, name);
+        g_autofree char *real =
+            g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+        if (real)
+            g_ptr_array_add(sources, g_path_get_dirname(real));
+    }
     return sources;
 }
 

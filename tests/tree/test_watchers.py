@@ -74,6 +74,15 @@ def test_a_target_that_comes_goes_and_comes_back(tree):
     heard.hears("CLOSE_WRITE,CLOSE targets/host/status")
 
 
+def test_a_target_that_is_a_link(space):
+    real = space.put("elsewhere/mine.yaml", "generic: []\n")
+    (space.root / "models").mkdir()
+    (space.root / "models/mine.yaml").symlink_to(real)
+    heard = inotifywait(space.mount(), "targets/mine")
+    real.write_text("generic: [\n")
+    heard.hears("CLOSE_WRITE,CLOSE targets/mine/status")
+
+
 def test_a_burst_of_results_loses_no_event(tree):
     heard = inotifywait(tree, "results")
     complete = []

@@ -277,7 +277,7 @@ def test_one_file_is_not_passed_off_as_several_builds(fpga):
     assert "did you mean 'saturn_opu'" in fpga.fails("run", "opu", module, "--target", "saturn_op")
 
 
-def test_a_timeout_names_the_one_that_hung_in_a_shared_boot(fpga):
+def test_a_timeout_in_a_shared_boot_spares_the_staging_and_names_what_hung(fpga):
     space = fpga.with_runtime().space
     space.execute(["riscv64-linux-gnu-gcc", "-static", "-o", "stuck", space.put("stuck.c", "int main(void) { for (;;); }")])
-    assert "in stage 'simulate stuck'" in fpga.fails("run", "opu", "stuck", space.put("m.vmfb", "1"), "--timeout", "1s", status=124)
+    assert "in stage 'simulate stuck'" in fpga.fails("run", "opu", "stuck", space.put("m.vmfb", "1"), "--timeout", "0.000001s", status=124)

@@ -225,7 +225,6 @@ static bool stage_bare(Step *step, GError **error)
 static bool stage_linux(Step *step, GError **error)
 {
     Guest *guest = step->data;
-    step_set_timeout(0);
     return pins_enter(step, guest->design->cy, LOCK_ELABORATION, error) &&
            guest_finish(step, guest, GUEST_SCRIPT, error) &&
            artifact_add_text(step, "run.sh", guest->script->str, error) &&

@@ -93,6 +93,13 @@ static bool add_bare_run(Plan *plan, Experiment *experiment, GError **error)
     return true;
 }
 
+/* The timeout is the simulation's, however long the models take to compile. */
+static bool put_off_timeout(Step *step, GError **error)
+{
+    step_set_timeout(0);
+    return true;
+}
+
 /* The children of a sweep become runs of this job, so that they share its boot. */
 static bool add_linux_runs(Plan *plan, Experiment *experiment, Guest *guest, GError **error)
 {
@@ -103,6 +110,7 @@ static bool add_linux_runs(Plan *plan, Experiment *experiment, Guest *guest, GEr
     g_ptr_array_set_size(plan->children, 0);
     if (!requests->len)
         g_ptr_array_add(requests, (void *)plan->args);
+    plan_call(plan, "prepare", put_off_timeout, NULL)->flags = STEP_PREPARES;
     FOR_EACH (const Args, args, requests) {
         const Run *run = add_run(plan, experiment, args, error);
         if (!run || !guest_plan_run(plan, guest, run, error))

@@ -5,6 +5,7 @@
 #include "core/store/hash.h"
 #include "recipes/measure/benchmark.h"
 #include "recipes/measure/run.h"
+#include "recipes/ray/scratch.h"
 #include "recipes/results/provenance.h"
 #include "recipes/results/results.h"
 
@@ -34,12 +35,13 @@ static void add_origin(List *parts, const Plan *plan, const Run *run, const Json
         plan->ws, run->target, own ? own : run_artifact_hash(plan, run->artifact));
     g_autoptr(Args) made = maker ? job_args(maker, NULL) : NULL;
     g_autofree char *directory = g_path_get_dirname(run->source);
+    const char *place = scratch_short_path(plan->ws, directory);
     if (made)
         add_compiled(parts, made, arg_text(made, "hw"));
     else if (run->is_program && !streq(run->model, run->artifact)) /* x.rvv and x.scalar */
-        add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, run->source)));
-    else if (!streq(directory, plan->ws->root))
-        add_condition(parts, "from", WORDS(workspace_short_path(plan->ws, directory)));
+        add_condition(parts, "from", WORDS(scratch_short_path(plan->ws, run->source)));
+    else if (!streq(place, "."))
+        add_condition(parts, "from", WORDS(place));
 }
 
 /* A label or --hw that was given for several files tells none of them apart. */
@@ -60,7 +62,7 @@ static void add_inputs(List *parts, const Args *args)
     FOR_EACH_WORD (input, arg_words(args, "input")) {
         const char *path = benchmark_input_file(input);
         list_addf(inputs, "%.*s%s", path ? (int)(path - input) : 0, input,
-                  path ? workspace_short_path(args->ws, path) : input);
+                  path ? scratch_short_path(args->ws, path) : input);
     }
     add_condition(parts, "input", list_words(inputs));
 }

@@ -13,6 +13,23 @@ char *scratch_expand(const char *scratch, const char *text)
     return g_string_free(expanded, FALSE);
 }
 
+char *scratch_parent(const Workspace *ws)
+{
+    g_autofree char *cache = workspace_cache_dir(ws);
+    return path_join(cache, "ray");
+}
+
+const char *scratch_short_path(const Workspace *ws, const char *path)
+{
+    g_autofree char *parent = scratch_parent(ws);
+    g_autofree char *real = realpath(parent, NULL);
+    const char *batch = real ? path_below(path, real) : NULL;
+    if (!batch)
+        return streq(path, ws->root) ? "." : workspace_short_path(ws, path);
+    const char *name = strchr(batch, '/') ? strchr(batch, '/') + 1 : ".";
+    return g_str_has_prefix(name, ELSEWHERE "/") ? name + strlen(ELSEWHERE) : name;
+}
+
 static bool lay_out(const char *scratch, const Json *order, GError **error)
 {
     const char *name = NULL;

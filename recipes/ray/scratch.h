@@ -4,8 +4,8 @@
 #include "core/base/json.h"
 #include "core/op/workspace.h"
 
-/* Puts the files of all orders in place. `own` is the node's workspace, or NULL; it is only read.
- */
+/* Puts the files of all orders in place. `own` is the node's workspace, or NULL; it is only
+ * read. */
 bool scratch_fill(const char *scratch, const Workspace *own, const Json *orders, GError **error);
 
 /* Writes an order's texts, and checks that its files are those in place. */
@@ -15,3 +15,8 @@ bool scratch_prepare(const char *scratch, const Json *order, GError **error);
 void scratch_fill_cache(const Workspace *ws, const Json *order);
 
 char *scratch_expand(const char *scratch, const char *text);
+
+char *scratch_parent(const Workspace *ws); /* of every batch's workspace */
+
+/* Like workspace_short_path(), but a batch's file is named as its sender would. A root is ".". */
+const char *scratch_short_path(const Workspace *ws, const char *path);

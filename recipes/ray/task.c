@@ -187,20 +187,12 @@ static bool add_compilation(Draft *draft, Step *step, const Compilation *compila
     return add_model(draft, compilation, error);
 }
 
-/* A file in --input starts at the user's directory. */
 static bool add_arguments(Draft *draft, GError **error)
 {
-    g_autoptr(List) inputs = list_of(arg_words(draft->args, "input"));
-    arg_set(draft->args, "input", NULL);
-    FOR_EACH (const char, input, inputs) {
-        const char *file = benchmark_input_file(input);
-        g_autofree char *path =
-            file ? workspace_find_input(draft->ws, draft->args->cwd, file, error) : NULL;
-        if (file && (!path || !add_path(draft, path, error)))
+    FOR_EACH_WORD (input, arg_words(draft->args, "input")) {
+        const char *path = benchmark_input_file(input);
+        if (path && !add_path(draft, path, error))
             return false;
-        g_autofree char *whole =
-            file ? g_strdup_printf("%.*s%s", (int)(file - input), input, path) : g_strdup(input);
-        arg_add(draft->args, "input", whole);
     }
     return true;
 }

@@ -308,7 +308,7 @@ static bool work(const Args *args, GString *out, GError **error)
     if (!outbox)
         return false;
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop_signal}, NULL);
-    g_autofree char *cache = workspace_cache_dir(args->ws), *all = path_join(cache, "ray");
+    g_autofree char *all = scratch_parent(args->ws);
     g_autofree char *scratch = workspace_resolve(args->ws, all, arg_text(args, "batch"), error);
     Worker worker = {scratch, .outbox = outbox};
     outbox_prune(all, "");

@@ -236,6 +236,12 @@ def test_a_result_has_the_same_names_wherever_it_was_measured(space, cluster):
         assert there == here
 
 
+def test_one_label_for_several_files_hides_none_of_them(space, cluster):
+    programs = [space.put(f"{name}/p", "#!/bin/sh\n", 0o755) for name in "ab"]
+    space.run("run", "host", *programs, "--label", "night", "--on", "ray")
+    assert sorted(result["variant"] for result in results(space)) == ["from=a,night", "from=b,night"]
+
+
 def test_a_boards_runs_go_to_the_node_that_has_it(space, cluster):
     node = Space(cluster.node("b"))
     board = Board(node, name=f"board-{space.base.name}")
@@ -271,6 +277,10 @@ def test_a_bitstream_is_built_and_used_on_its_node(space, cluster):
         [result] = results(space)
         assert result["hardware"]["bitstream_sha256"] == hashlib.sha256(fpga.tarballs()[0].read_bytes()).hexdigest()
         assert result["measurements"][0]["mean"] == 200 and {cluster.node_of(job) for job in cluster.jobs()} == {"b"}
+        programs = [space.put(f"{name}/bench", (space.root / "bench").read_bytes(), 0o755) for name in "ab"]
+        space.run("run", "opu", *programs, "--label", "night", "--on", "ray")
+        variants = [json.loads(path.read_text())["variant"] for path in space.state.glob("results/*.json")]
+        assert sorted(variants) == ["default", "from=a,night", "from=b,night"]
     finally:
         node.close()
         shutil.rmtree(base)

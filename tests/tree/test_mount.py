@@ -12,11 +12,17 @@ def mounts(space):
     return open("/proc/self/mounts").read().count(f" {space.mnt} ")
 
 
+def free_everywhere(point):
+    """Another test's mount namespace may have a copy of a mount, until its directory is removed."""
+    point.rmdir()
+
+
 def test_returns_once_the_tree_answers_and_ends_with_fusermount(space):
     space.mnt.mkdir()
     space.run(space.root, space.mnt)
     assert pairs(space.read("status"))["workspace"] == str(space.root)
     space.execute(["fusermount3", "-u", space.mnt])
+    free_everywhere(space.mnt)
     eventually(lambda: not space.processes())
 
 
@@ -95,8 +101,8 @@ def test_mount_inside_the_workspace(space):
 @needs_root
 def test_unmounts_right_after_a_burst(tree):
     tree.sh(f"for i in $(seq 50); do echo {tree.model()} >$M/compile/host/in; done; fusermount3 -u $M")
-    assert tree.daemons.pop(tree.mnt).wait() == 0
-    assert tree.finish() == "done" and not os.listdir(tree.mnt)
+    free_everywhere(tree.mnt)
+    assert tree.daemons.pop(tree.mnt).wait() == 0 and tree.finish() == "done"
 
 
 @needs_root

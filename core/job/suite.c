@@ -51,7 +51,13 @@ static bool overwrites(Json *writers, const Json *earlier)
     return false;
 }
 
-/* A line in a chain keeps its directory, since its neighbour may name the files there. */
+/* It reads the MLIR that is staged there, or a neighbour in a chain may name the files there. */
+static bool needs_its_directory(const Child *child, const Child *next)
+{
+    return arg_flag(child->args, "reuse-imported-mlir") || child->after_previous ||
+           (next && next->after_previous);
+}
+
 static void part_outputs(Plan *plan, const GArray *line_numbers)
 {
     g_autoptr(Json) earlier = json_object();
@@ -61,8 +67,7 @@ static void part_outputs(Plan *plan, const GArray *line_numbers)
         g_autoptr(GPtrArray) options = operation_options(child->args->op);
         if (parse_valued_option(options, "--suffix"))
             find_writers(child->args, writers);
-        if (child->after_previous || (next && next->after_previous) ||
-            !overwrites(writers, earlier)) {
+        if (needs_its_directory(child, next) || !overwrites(writers, earlier)) {
             json_object_update(earlier, writers);
             continue;
         }

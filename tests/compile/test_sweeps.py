@@ -94,6 +94,13 @@ def test_lines_of_a_suite_do_not_overwrite_each_other(space):
     assert (made / "host_m_line6_n-1/m.vmfb").exists()
 
 
+def test_each_line_of_a_suite_may_reuse_the_edited_mlir(space):
+    line = f"compile {space.use_standin().model()} --target host --reuse-imported-mlir"
+    space.put("build/compiled_models/m/host_m/m.mlir", "// by hand\n")
+    space.run("suite", space.put("suite.txt", f"{line}\n{line} --iree-compile-arg=--n=1\n"))
+    assert ["by hand" in (space.state / f"jobs/{job}/artifacts/m.vmfb").read_text() for job in (2, 3)] == [True, True]
+
+
 @pytest.mark.parametrize("removal", ["prune --state failed", "remove 1"])
 def test_removing_a_failed_sweep_keeps_what_its_retry_took_over(space, removal):
     space.use_standin().run("compile", space.model("a"), space.model("bad", "[ -e fixed ] || exit 1"), *BOARD, status=1)

@@ -28,11 +28,12 @@ static bool file_has_blob(const char *path, const void *blob, size_t blob_size)
 {
     g_autoptr(GString) text = file_read(path, KEY_FILE_LIMIT, NULL);
     char *body = text ? strchr(text->str, *text->str == '-' ? '\n' : ' ') : NULL;
-    if (!body || !body[1])
+    body = body ? body + strspn(body, " ") : NULL;
+    if (!body || strcspn(body, " ") < 2)
         return false;
     bool is_old_rsa = strstr(text->str, "BEGIN RSA");
     gsize size = 0;
-    body[strcspn(body + 1, " ") + 1] = '\0'; /* before a comment or the last line */
+    body[strcspn(body, " ")] = '\0'; /* before a comment or the last line */
     g_base64_decode_inplace(body, &size);
     bool found = is_old_rsa ? memmem(RSA_BLOB, sizeof RSA_BLOB, blob, blob_size)
                             : memmem(body, size, blob, blob_size);

@@ -214,6 +214,8 @@ def test_either_file_of_a_key_picks_it_from_the_agent(board, kept, removed):
     key = board.authorize(make_key(space.base / "keys/locked"))
     start_agent(space, make_key(space.base / "keys/other"), key)
     space.execute(["ssh-keygen", "-p", "-P", "", "-N", SECRET, "-f", key])
+    public = key.with_suffix(".pub")
+    public.write_text(public.read_text().replace(" ", "  "))  # which OpenSSH takes too
     key.with_name(removed).unlink()
     ssh_config(space, f"IdentitiesOnly yes\nIdentityFile {key.with_name(kept)}\n")
     works(board)

@@ -104,6 +104,14 @@ static void add_source(Json *result, const Job *job, const Compilation *compilat
                     json_object_get(json_object_get(job->record, "inputs"), source));
 }
 
+Json *run_settings(const Workspace *ws, const Run *run)
+{
+    const Json *config = run->backend->config;
+    const char *runtime = run->is_program ? NULL : json_get_text(config, "runtime");
+    return json_pack("{ss* ss*}", "runtime", runtime ? workspace_short_path(ws, runtime) : NULL,
+                     "wrapper", json_get_text(config, "wrapper"));
+}
+
 bool run_publish(Step *step, const Run *run, Json *result, GError **error)
 {
     const Job *job = step->plan->job;

@@ -47,5 +47,8 @@ Json *measurement_new(const char *name, const char *unit, Json *samples);
 void samples_add(Json *samples, const char *name, double nanoseconds);
 Json *samples_to_measurements(Json *samples);
 
+/* Those of the backend's that change what is measured. A program brings its own run-time. */
+Json *run_settings(const Workspace *ws, const Run *run);
+
 /* What run_plan() checks before it makes a sweep. */
 bool run_check_request(const Args *args, GError **error);

@@ -122,21 +122,12 @@ static void rank_dispatches(Step *step, Json *dispatches)
     }
 }
 
-/* Those of the backend's that change what is measured. A program brings its own run-time. */
-static Json *settings_of(const Workspace *ws, const Run *run)
-{
-    const Json *config = run->backend->config;
-    const char *runtime = run->is_program ? NULL : json_get_text(config, "runtime");
-    return json_pack("{ss* ss*}", "runtime", runtime ? workspace_short_path(ws, runtime) : NULL,
-                     "wrapper", json_get_text(config, "wrapper"));
-}
-
 static bool publish(Step *step, Trial *trial, GError **error)
 {
     g_autoptr(Json) result = json_copy(trial->result);
     json_object_del(trial->result, "verdict");
     json_object_update(result, trial->site->facts);
-    json_object_set_new(result, "settings", settings_of(step->plan->ws, trial->run));
+    json_object_set_new(result, "settings", run_settings(step->plan->ws, trial->run));
     rank_dispatches(step, json_object_get(result, "dispatches"));
     return run_publish(step, trial->run, result, error);
 }

@@ -264,10 +264,11 @@ def test_modules_of_one_name_in_an_overlay_are_kept_apart(fpga):
 
 
 def test_the_run_time_setting_is_part_of_the_variant(fpga):
-    fpga.space.run("backend", "config", "opu", f"runtime={fpga.upstream.runtime}")
+    runtime = fpga.space.put("mine/iree-benchmark-module", fpga.upstream.runtime.read_bytes(), 0o755)
+    fpga.space.run("backend", "config", "opu", f"runtime={runtime}")
     fpga.do("run", "opu", fpga.space.put("m.vmfb", "1"))
     (result,) = fpga.results()
-    assert result["settings"] == {"runtime": str(fpga.upstream.runtime)} and result["variant"].startswith("runtime=")
+    assert result["variant"] == f"runtime={result['settings']['runtime']}" == "runtime=mine/iree-benchmark-module"
 
 
 def test_one_file_is_not_passed_off_as_several_builds(fpga):

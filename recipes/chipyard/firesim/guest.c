@@ -184,9 +184,7 @@ static bool take_run(Step *step, GError **error)
     if (run->compilation)
         json_object_set(extra, "model_sha256",
                         json_object_get(inputs, run->compilation->model.source));
-    const char *runtime = json_get_text(run->backend->config, "runtime");
-    if (runtime && !run->is_program)
-        json_object_set_new(extra, "settings", json_pack("{ss}", "runtime", runtime));
+    json_object_set_new(extra, "settings", run_settings(step->plan->ws, run));
     json_array_append_new(guest->experiment->extras, extra);
     return guest->experiment->runs->len == 1 ||
            artifact_add_object(step,

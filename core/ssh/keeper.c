@@ -94,7 +94,6 @@ static int await_client(const Connection *to, Fd *listener)
 static G_NORETURN void keep(Connection *to, Fd listener)
 {
     setsid();
-    prctl(PR_SET_NAME, "merlinfs-ssh");
     for (int number = 1; number < SIGRTMIN; number++)
         (void)signal(number, SIG_DFL);
     to->wire.is_kept = true;
@@ -126,6 +125,7 @@ void keeper_start(Connection *to)
     if (parent == 0) {
         close_all_but(listener, to->wire.socket);
         to->wire.proxy_log = -1;
+        prctl(PR_SET_NAME, "merlinfs-ssh"); /* here, so that it has it before the job can end */
         if (chdir("/") == 0 && fork() == 0)
             keep(to, listener);
         _exit(0);

@@ -2,32 +2,55 @@
 
 #include "core/store/outdir.h"
 
-#define ANY_CONTENT ""
+#define MARK ".guarded"
+#define HEX_LENGTH ((size_t)64)
+#define MOST_CONTENTS 4
 
-/* A claim is an empty file, named for the path and the content. */
+/* A claim lists the contents that we last wrote or found at a path, newest first. Beside it, a mark
+ * says that edits there are guarded. */
 static char *claim_path(const Plan *plan, const Compilation *compilation, const char *name,
-                        const char *content)
+                        const char *ending)
 {
-    const char *directory = path_below(compilation->directory, plan->ws->root); /* which may move */
-    g_autofree char *both =
-        g_strconcat(directory ? directory : compilation->directory, "/", name, "\n", content, NULL);
-    Hash hash = hash_text(both);
-    return path_join(plan->ws->state, "claims", hash.hex);
+    g_autofree char *path = path_join(compilation->directory, name);
+    Hash hash = hash_text(workspace_short_path(plan->ws, path));
+    return g_strdup_printf("%s/claims/%s%s", plan->ws->state, hash.hex, ending);
+}
+
+static bool is_claimed(const Plan *plan, const Compilation *compilation, const char *name,
+                       const char *content)
+{
+    g_autofree char *path = claim_path(plan, compilation, name, "");
+    g_autofree char *contents = file_read_value(path);
+    return contents && strstr(contents, content);
 }
 
 static bool add_claim(const Plan *plan, const Compilation *compilation, const char *name,
                       const char *content, GError **error)
 {
-    g_autofree char *path = claim_path(plan, compilation, name, content);
-    return file_exists(path) ||
-           (directory_make_parent(path, error) && file_create(path, "", 0, 0600, error));
+    g_autofree char *path = claim_path(plan, compilation, name, "");
+    g_autofree char *earlier = file_read_value(path);
+    if (earlier && g_str_has_prefix(earlier, content))
+        return true;
+    g_autofree char *contents = g_strconcat(content, earlier, NULL);
+    if (!earlier && !directory_make_parent(path, error))
+        return false;
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return (fd >= 0 && fd_write(fd, contents, MIN(strlen(contents), MOST_CONTENTS * HEX_LENGTH))) ||
+           fail_errno(error, "cannot write %s", path);
+}
+
+static bool add_mark(const Plan *plan, const Compilation *compilation, const char *name,
+                     GError **error)
+{
+    g_autofree char *path = claim_path(plan, compilation, name, MARK);
+    return file_exists(path) || file_create(path, "", 0, 0600, error);
 }
 
 /* In Merlin's own directory, only edits to a model that we staged are guarded. One that was there
  * before us is adopted, since a failure puts it back. */
 static bool is_guarded(const Plan *plan, const Compilation *compilation, const char *name)
 {
-    g_autofree char *mark = claim_path(plan, compilation, name, ANY_CONTENT);
+    g_autofree char *mark = claim_path(plan, compilation, name, MARK);
     g_autofree char *path = path_join(compilation->directory, name);
     if (!file_exists(path)) /* so that half a copy does not pass for an edit */
         unlink(mark);
@@ -47,16 +70,15 @@ bool ownership_check(const Plan *plan, const Compilation *compilation, const cha
     FOR_EACH (const char, file, files) {
         g_autofree char *path = path_join(compilation->directory, file);
         Hash content;
-        g_autofree char *claim = hash_file(path, &content, NULL)
-                                     ? claim_path(plan, compilation, file, content.hex)
-                                     : NULL;
-        if (!claim || !file_exists(claim))
+        if (!hash_file(path, &content, NULL) || !is_claimed(plan, compilation, file, content.hex))
             return fail(error, EEXIST,
                         "%s is not a file that merlinfs wrote, and would be replaced; move it, "
                         "%sor choose another --output-dir",
                         path,
                         streq(name, compilation->staged) ? "compile it with --reuse-imported-mlir, "
                                                          : "");
+        if (!add_claim(plan, compilation, file, content.hex, error)) /* a failure puts it back */
+            return false;
     }
     return true;
 }
@@ -72,7 +94,7 @@ bool ownership_claim(const Plan *plan, const Compilation *compilation, GError **
         if (is_ours && !add_claim(plan, compilation, name, content.hex, error))
             return false;
         if (is_ours && !chosen && outdir_has(compilation->directory, name, &content) &&
-            !add_claim(plan, compilation, name, ANY_CONTENT, error))
+            !add_mark(plan, compilation, name, error))
             return false;
     }
     return true;

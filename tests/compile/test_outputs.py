@@ -47,6 +47,15 @@ def test_our_own_copy_is_known_after_the_workspace_has_moved(space):
     assert ": two" in (moved.root / "out/m.vmfb").read_text()
 
 
+def test_many_edits_leave_no_more_files_and_failures_keep_our_copy_ours(space):
+    def compile(number, status):
+        space.run("compile", space.model(script=f"[ {status} = 0 ] || exit 1; : {number}"), "--target", "host", status=status)
+        return len(os.listdir(space.state / "claims"))
+
+    space.use_standin()
+    assert len({compile(number, status) for number, status in enumerate([0, 0, 1, 1, 1, 1, 1, 1, 0])}) == 1
+
+
 def test_output_beside_the_source(space):
     source = space.root / space.use_standin().model()
     before = source.stat()

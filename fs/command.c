@@ -1,13 +1,13 @@
 #include "fs/command.h"
 
 #include "core/base/text.h"
-#include "core/job/control.h"
-#include "core/job/follow.h"
-#include "core/job/submit.h"
+#include "core/commands/follow.h"
 #include "core/op/help.h"
 #include "core/op/parse.h"
-#include "core/run/link.h"
-#include "core/run/plan.h"
+#include "core/plan/link.h"
+#include "core/plan/plan.h"
+#include "core/runner/control.h"
+#include "core/runner/submit.h"
 
 #include <signal.h>
 

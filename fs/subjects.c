@@ -1,21 +1,21 @@
 /* Everything that merlinfs can do, in the order of --help. */
-#include "core/job/jobs.h"
+#include "core/commands/jobs.h"
 #include "core/ray/cluster.h"
 #include "core/ray/runs.h"
 #include "core/store/cache.h"
-#include "recipes/backend.h"
+#include "recipes/chipyard/commands/subject.h"
 #include "recipes/chipyard/firesim/hwdb.h"
-#include "recipes/chipyard/subject.h"
 #include "recipes/dual/dual.h"
 #include "recipes/ray/resources.h"
 #include "recipes/ray/worker.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
+#include "recipes/run/backend.h"
 #include "targets/compile/compile.h"
 #include "targets/iree/install.h"
+#include "targets/merlin/targetgen/targetgen.h"
+#include "targets/merlin/toolchain/toolchain.h"
 #include "targets/target.h"
-#include "targets/targetgen/targetgen.h"
-#include "targets/toolchain/toolchain.h"
 
 const Subject *const subjects[] = {
     &compile_subject,     &backends_subject,  &results_subject,

@@ -1,31 +1,12 @@
-sources += files(
-  'compile/compile.c',
-  'compile/compiled.c',
-  'compile/diagnosis.c',
-  'compile/finder.c',
-  'compile/flaglist.c',
-  'compile/flags.c',
-  'compile/key.c',
-  'compile/model.c',
-  'compile/steps.c',
-  'compile/symptoms.c',
-  'compile/sweep.c',
-  'iree/identity.c',
-  'iree/install.c',
-  'iree/loader.c',
-  'iree/python.c',
-  'iree/script.c',
-  'iree/tool.c',
-  'target.c',
-  'views.c',
-)
+sources += files('target.c', 'views.c')
 embedded += files(
   'builtin/gemmini_mx.yaml',
   'builtin/host.yaml',
   'builtin/npu_ucb.yaml',
   'builtin/saturn_opu.yaml',
   'builtin/spacemit_x60.yaml',
-  'iree/survey.py',
 )
-subdir('toolchain')
-subdir('targetgen')
+subdir('compile')
+subdir('iree')
+subdir('merlin')
+subdir('model')

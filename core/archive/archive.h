@@ -1,7 +1,7 @@
 /* The module on libarchive: module_load("archive"). */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 typedef struct {
     /* A deflated zip of these files, each under its base name. */

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/archive/archive.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,6 +1,6 @@
 #include "core/git/query.h"
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #include <signal.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
  * once: start them all, then finish each. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 typedef struct Query Query;
 

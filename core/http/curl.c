@@ -1,6 +1,6 @@
 /* The module on libcurl. */
 #include "core/http/http.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #include <curl/curl.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/http/http.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #include <stdio.h>
 

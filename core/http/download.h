@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 /* Fetches `url` to `path`, which appears only when it is whole. Until then the bytes are in
  * PATH.part, from which a later try or job goes on if the server vouches that the file is the same.

@@ -1,10 +1,10 @@
 #include "core/job/recover.h"
 
 #include "core/base/text.h"
+#include "core/hash/hash.h"
 #include "core/job/counter.h"
 #include "core/job/journal.h"
-#include "core/job/submit.h"
-#include "core/store/hash.h"
+#include "core/runner/submit.h"
 
 typedef struct {
     JobId first;

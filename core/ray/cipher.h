@@ -5,8 +5,8 @@
  * cipher's key is the SHA-256 of the shared secret, the one-time key and the recipient's. */
 #pragma once
 
+#include "core/hash/hash.h"
 #include "core/op/workspace.h"
-#include "core/store/hash.h"
 
 /* This workspace's own, which is made on first use and never leaves its state directory. */
 char *cipher_secret(const Workspace *ws, GError **error);

@@ -2,7 +2,7 @@
 
 #include "core/base/processes.h"
 #include "core/base/text.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #define RECORD "cluster/bootstrap.json"
 #define OURS "merlin-raycp"
@@ -326,7 +326,7 @@ static bool plan_start(Plan *plan, const Args *args, GError **error)
 static bool plan_stop(Plan *plan, const Args *args, GError **error)
 {
     static const Change stop = {stop_or_forget};
-    if (plan->dry)
+    if (plan->mode == PLAN_DRY_RUN)
         plan_note(plan, "would end the processes that start-local started, and no others");
     plan_change(plan, "stop", &stop);
     return true;

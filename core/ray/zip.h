@@ -1,7 +1,7 @@
 /* The module that writes Ray's packages, on libarchive: module_load("package"). */
 #pragma once
 
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 
 /* A stretch of a file, as a file in a package. */
 typedef struct {

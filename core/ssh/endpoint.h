@@ -1,8 +1,8 @@
 /* What both kinds of connection start from. Nothing here needs libssh2. */
 #pragma once
 
+#include "core/hash/hash.h"
 #include "core/ssh/ssh.h"
-#include "core/store/hash.h"
 
 /* An address with everything filled in. */
 typedef struct {

@@ -2,7 +2,7 @@
  * Every wait ends when the job is stopped, or when the other side has been silent for too long. */
 #pragma once
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #define SSH_PASSPHRASE_VARIABLE "MERLINFS_SSH_PASSPHRASE"
 

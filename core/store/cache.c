@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/op/args.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "core/store/objects.h"
 
 #include <stdio.h>

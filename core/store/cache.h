@@ -6,8 +6,8 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/run/plan.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
+#include "core/plan/plan.h"
 
 /* Makes the cache if it is missing, and closes it to other users. Fails if it is one of theirs. */
 bool cache_open(const Workspace *ws, GError **error);

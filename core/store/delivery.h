@@ -1,7 +1,7 @@
 /* Copies of a job's artifacts, put into an output directory once they are all there. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 #include "core/store/privacy.h"
 
 typedef struct {

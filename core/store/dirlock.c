@@ -1,6 +1,6 @@
 #include "core/store/dirlock.h"
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #include <sys/xattr.h>
 

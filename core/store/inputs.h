@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 
 /* All that a product depends on. Each part has a name that reads well before "changed". */
 typedef struct {

@@ -2,7 +2,6 @@ sources += files(
   'cache.c',
   'delivery.c',
   'dirlock.c',
-  'hash.c',
   'inputs.c',
   'objects.c',
   'outdir.c',
@@ -11,5 +10,4 @@ sources += files(
   'privacy.c',
   'product.c',
   'workdir.c',
-  'writers.c',
 )

@@ -8,7 +8,7 @@ static bool memory_is_decided;
 
 void objects_heed_no_cache(const Plan *plan)
 {
-    if (plan->job && arg_flag(plan->args, "no-cache"))
+    if (plan->mode == PLAN_JOB && arg_flag(plan->args, "no-cache"))
         memory_is_decided = true;
 }
 

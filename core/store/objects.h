@@ -3,8 +3,8 @@
  * object therefore takes nothing from anyone. An object is checked whenever it is used. */
 #pragma once
 
-#include "core/run/plan.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
+#include "core/plan/plan.h"
 
 /* Whether `directory` has that object, intact. A damaged one is removed. */
 bool objects_have(const char *directory, const Hash *hash);

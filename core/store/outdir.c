@@ -1,8 +1,8 @@
 #include "core/store/outdir.h"
 
-#include "core/run/step.h"
+#include "core/hash/hash.h"
+#include "core/plan/step.h"
 #include "core/store/dirlock.h"
-#include "core/store/hash.h"
 
 #include <stdio.h>
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "core/hash/hash.h"
 #include "core/op/workspace.h"
-#include "core/store/hash.h"
 
 typedef struct {
     const Workspace *ws;

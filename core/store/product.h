@@ -1,7 +1,7 @@
 /* A step whose files follow from its inputs, and can therefore come from the cache. */
 #pragma once
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "core/store/inputs.h"
 
 /* The cache's entry for a product with these inputs, or NULL. */

@@ -1,6 +1,6 @@
 #include "fs/fuse/node.h"
 
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 #include "fs/fuse/handle.h"
 #include "fs/fuse/session.h"
 #include "fs/watch/watched.h"

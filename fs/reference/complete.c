@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/op/parse.h"
 #include "fs/tree/shape.h"
-#include "recipes/backend.h"
+#include "recipes/run/backend.h"
 
 #include <stdio.h>
 

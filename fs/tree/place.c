@@ -1,7 +1,7 @@
 #include "fs/tree/place.h"
 
 #include "core/base/text.h"
-#include "core/job/jobs.h"
+#include "core/commands/jobs.h"
 #include "core/job/pointers.h"
 #include "fs/tree/refusals.h"
 #include "fs/tree/trigger.h"

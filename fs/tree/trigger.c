@@ -1,9 +1,9 @@
 #include "fs/tree/trigger.h"
 
-#include "core/job/submit.h"
 #include "core/op/help.h"
 #include "core/op/parse.h"
-#include "core/run/link.h"
+#include "core/plan/link.h"
+#include "core/runner/submit.h"
 
 static bool act(const Args *args, GString *new_ids, GError **error)
 {

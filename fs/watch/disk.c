@@ -1,7 +1,7 @@
 #include "fs/watch/disk.h"
 
 #include "core/job/journal.h"
-#include "core/run/link.h"
+#include "core/plan/link.h"
 #include "fs/watch/snapshot.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "fs/watch/snapshot.h"
 
+#include "core/hash/hash.h"
 #include "core/job/journal.h"
-#include "core/store/hash.h"
 #include "fs/watch/pokes.h"
 
 #define GROWING "growing "

@@ -2,7 +2,7 @@
 
 #include "core/base/pool.h"
 #include "core/base/text.h"
-#include "targets/toolchain/chipyard_root.h"
+#include "targets/merlin/chipyard_root.h"
 
 #define UNQUOTED G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@"
 

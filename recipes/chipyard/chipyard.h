@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/git/repo.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "recipes/chipyard/witness.h"
 #include "recipes/recipe.h"
 

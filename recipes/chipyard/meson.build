@@ -1,5 +1,5 @@
-sources += files('chipyard.c', 'subject.c', 'witness.c')
+sources += files('chipyard.c', 'witness.c')
 subdir('firesim')
 subdir('git')
 subdir('run')
-subdir('status')
+subdir('commands')

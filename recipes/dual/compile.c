@@ -3,8 +3,8 @@
 #include "core/store/delivery.h"
 #include "core/store/objects.h"
 #include "recipes/dual/dual.h"
-#include "recipes/measure/aside.h"
-#include "recipes/measure/site.h"
+#include "recipes/run/aside.h"
+#include "recipes/run/site.h"
 
 #define UNNAMED "module "
 #define SOURCE_LIMIT (1 << 30)
@@ -145,7 +145,7 @@ bool dual_plan_compile(Plan *plan, const Args *args, GError **error)
     }
     const char *directory = given_path(plan, args, "out-dir", DUAL_DIRECTORY "/artifacts/vmfb");
     destination->directory = directory;
-    if (plan->dry)
+    if (plan->mode == PLAN_DRY_RUN)
         plan_note(plan, "both modules would then be copied to %s", directory);
     plan_hold_directory(plan, NEED_ALL, directory);
     plan_call(plan, "deliver", deliver, destination);

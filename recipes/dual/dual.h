@@ -1,7 +1,7 @@
 /* Merlin's `benchmark`: dronet and mlp in one process, on the SpacemiT board. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 #define DUAL_DIRECTORY "benchmarks/SpacemiTX60"
 

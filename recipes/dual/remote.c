@@ -2,10 +2,10 @@
 #include "core/base/text.h"
 #include "core/op/parse.h"
 #include "core/store/objects.h"
-#include "recipes/board/board.h"
+#include "recipes/backends/board/board.h"
 #include "recipes/dual/dual.h"
-#include "recipes/measure/printed.h"
-#include "recipes/measure/site.h"
+#include "recipes/run/printed.h"
+#include "recipes/run/site.h"
 
 #define BOARD "spacemit_x60"
 #define ENV_FILE DUAL_DIRECTORY "/spacemitx60.env"

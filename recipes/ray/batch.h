@@ -1,7 +1,7 @@
 /* One Ray job that does some tasks in turn. Private to dispatch.c. */
 #pragma once
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "recipes/ray/dispatch.h"
 
 typedef struct {

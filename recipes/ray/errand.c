@@ -3,12 +3,12 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "core/store/product.h"
-#include "recipes/measure/run.h"
 #include "recipes/ray/dispatch.h"
 #include "recipes/ray/inbox.h"
 #include "recipes/ray/tools.h"
 #include "recipes/results/history.h"
 #include "recipes/results/results.h"
+#include "recipes/run/run.h"
 
 #include <stdio.h>
 

@@ -2,12 +2,12 @@
  * batches. Such children are held back from the queue until there is news for them, so a large
  * sweep has few processes here. */
 #include "core/base/elf.h"
-#include "core/job/submit.h"
+#include "core/plan/link.h"
 #include "core/ray/cluster.h"
-#include "core/run/link.h"
-#include "recipes/measure/run.h"
+#include "core/runner/submit.h"
 #include "recipes/ray/dispatch.h"
 #include "recipes/ray/errand.h"
+#include "recipes/run/run.h"
 #include "targets/compile/key.h"
 
 typedef bool (*WorkFunc)(Plan *plan, Work *work, GError **error);
@@ -171,7 +171,7 @@ static bool check_cluster(Plan *plan, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Ray) ray = cluster_open(plan->args, &cause);
-    if (plan->dry && ray)
+    if (plan->mode == PLAN_DRY_RUN && ray)
         plan_note(plan, "on the Ray cluster at %s, unless it is in the cache", ray->address);
     GError *lack = NULL;
     if (!ray)
@@ -194,7 +194,7 @@ bool plan_elsewhere(Plan *plan, const Args *args, GError **error)
     work->checkout = route->checkout;
     if (!route->plan(plan, work, error) || !check_cluster(plan, error))
         return false;
-    if (plan->dry && work->checkout)
+    if (plan->mode == PLAN_DRY_RUN && work->checkout)
         plan_note(plan, "in the workspace of a node that has the resource %s", work->checkout);
     if (plan->children->len)
         hold_children(plan);

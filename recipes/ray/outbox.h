@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 
 typedef struct Outbox Outbox;
 

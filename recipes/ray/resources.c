@@ -3,10 +3,10 @@
 #include "recipes/ray/resources.h"
 
 #include "core/base/text.h"
+#include "core/plan/device.h"
 #include "core/ray/state.h"
-#include "core/run/device.h"
-#include "recipes/backend.h"
 #include "recipes/chipyard/firesim/simulate.h"
+#include "recipes/run/backend.h"
 
 #define LEASES "resources/leases"
 #define FIELDS WORDS("Lease ID", "lease_id", "Resource", "resource_type", "Status", "status")

@@ -2,8 +2,8 @@
 
 #include "core/base/text.h"
 #include "core/store/objects.h"
-#include "recipes/measure/benchmark.h"
 #include "recipes/ray/tools.h"
+#include "recipes/run/benchmark.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/key.h"
 #include "targets/target.h"

@@ -26,8 +26,8 @@
 
 #include "core/base/json.h"
 #include "core/ray/package.h"
-#include "recipes/backend.h"
 #include "recipes/ray/reading.h"
+#include "recipes/run/backend.h"
 
 #define SCRATCH_MARK "\x01"
 #define ELSEWHERE "elsewhere" /* there, for files from outside our workspace */

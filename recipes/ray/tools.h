@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 #include "targets/compile/compile.h"
 
 Json *tools_describe(const Tool *tool); /* {origin, release} */

@@ -1,10 +1,10 @@
 #include "recipes/ray/worker.h"
 
-#include "core/job/control.h"
 #include "core/job/status.h"
-#include "core/job/submit.h"
 #include "core/op/parse.h"
-#include "core/run/link.h"
+#include "core/plan/link.h"
+#include "core/runner/control.h"
+#include "core/runner/submit.h"
 #include "core/store/objects.h"
 #include "recipes/ray/outbox.h"
 #include "recipes/ray/scratch.h"

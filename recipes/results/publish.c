@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "recipes/results/history.h"
 #include "recipes/results/provenance.h"
 #include "recipes/results/results.h"

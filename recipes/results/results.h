@@ -2,7 +2,7 @@
  * format. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 extern const Subject results_subject;
 

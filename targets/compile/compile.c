@@ -164,7 +164,8 @@ const Compilation *compilation_plan(Plan *plan, const Args *args, const char *ta
     compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));
     choose_names(plan, compilation, args);
     choose_flags(plan, compilation, args, target);
-    if (!plan->job && !flags_check_early(plan->ws, list_words(compilation->flags), error))
+    if (plan->mode != PLAN_JOB &&
+        !flags_check_early(plan->ws, list_words(compilation->flags), error))
         return NULL;
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
     bool reuses = arg_flag(args, "reuse-imported-mlir") && file_exists(staged);

@@ -1,8 +1,8 @@
 /* Compiling one model for one target, and sweeps over many. */
 #pragma once
 
-#include "targets/compile/model.h"
 #include "targets/iree/tool.h"
+#include "targets/model/model.h"
 
 /* All of it belongs to the plan. */
 typedef struct {

@@ -2,7 +2,7 @@
  * allows. */
 #pragma once
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "targets/compile/compile.h"
 
 /* These run the step's command. They fail too if it printed an error or skipped a request. */

@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "targets/compile/model.h"
+#include "targets/model/model.h"
 
 #define LONGEST_ARGUMENT_KIB 128 /* Linux's own limit, with the NUL */
 #define MOST_MIB 2               /* for all flags and flag files, each time that one is named */

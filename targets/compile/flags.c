@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "targets/compile/finder.h"
 #include "targets/compile/flaglist.h"
-#include "targets/compile/model.h"
+#include "targets/model/model.h"
 
 #define SEARCH_FLAG "iree-hal-executable-object-search-path"
 

@@ -392,7 +392,7 @@ void steps_add(Plan *plan, const Compilation *compilation)
                      compilation->flags)
         ->run = compile_model;
     plan_call(plan, "compile", publish, compiled);
-    if (plan->dry && compilation->with_benchmarks)
+    if (plan->mode == PLAN_DRY_RUN && compilation->with_benchmarks)
         plan_note(plan,
                   "each file that this leaves in %s/" BENCHMARKS
                   " would then be compiled, and all zipped",

@@ -3,7 +3,7 @@
  */
 #include "targets/iree/install.h"
 
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "targets/iree/tool.h"
 
 /* Releases of onnx convert old models differently, so every stock install has the same one. It
@@ -100,7 +100,7 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
         return true;
     }
     g_autofree char *python = workspace_find_program(plan->ws, "python3");
-    if (!python && !plan->dry)
+    if (!python && plan->mode != PLAN_DRY_RUN)
         return fail(error, ENOENT,
                     "python3 is not on PATH; on Debian: sudo apt-get install python3-venv");
     add_step(plan, release, "make a Python environment",

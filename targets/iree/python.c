@@ -2,7 +2,7 @@
 
 #include "core/base/elf.h"
 #include "core/base/embedded.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 #include "core/store/cache.h"
 
 #include <signal.h>

@@ -2,7 +2,7 @@
  * Finding runs nothing, and gives the native program behind any of pip's Python wrappers. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 #define IREE_COMPILE "iree-compile"
 #define IREE_IMPORT_ONNX "iree-import-onnx"

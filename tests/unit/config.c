@@ -1,5 +1,5 @@
 /* A backend's config keeps the value that was meant, and accepts what it shows. */
-#include "recipes/config.h"
+#include "recipes/run/config.h"
 
 static const ConfigKey keys[] = {{"key", "any text"}, {0}};
 

@@ -1,7 +1,7 @@
-#include "recipes/measure/benchmark.h"
-#include "recipes/measure/isa.h"
-#include "recipes/measure/outputs.h"
-#include "recipes/measure/printed.h"
+#include "recipes/run/benchmark.h"
+#include "recipes/run/outputs.h"
+#include "recipes/run/printed.h"
+#include "targets/model/isa.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "targets/toolchain/build/ninja.h"
+#include "targets/merlin/toolchain/build/ninja.h"
 
 static void expect_progress(const NinjaLog *log, double time_s, const char *expected)
 {

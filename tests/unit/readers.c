@@ -2,7 +2,7 @@
 #include "core/base/text.h"
 #include "core/base/yaml.h"
 #include "core/ssh/endpoint.h"
-#include "recipes/measure/signature.h"
+#include "targets/model/signature.h"
 
 static const char yaml_sample[] =
     "base: &b {on: yes, n: 1.0}\nuse:\n  <<: *b\n  list: [a, 'b c']\ntext: |\n  x\n";

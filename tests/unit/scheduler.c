@@ -1,5 +1,5 @@
 /* Random jobs that take and release resources: nothing is overdrawn, and every job finishes. */
-#include "core/run/scheduler.h"
+#include "core/runner/scheduler.h"
 
 #define JOBS 30
 

@@ -1,5 +1,5 @@
 /* Asking whether a file has a writer must survive one that comes at that very moment. */
-#include "core/store/writers.h"
+#include "core/hash/writers.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>

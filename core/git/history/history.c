@@ -2,7 +2,7 @@
 
 #include "core/base/module.h"
 #include "core/git/repo.h"
-#include "core/run/step.h"
+#include "core/plan/step.h"
 
 #define TITLE_LENGTH 52 /* in the name of a patch, as git cuts it */
 #define FIRST_DEEPENING 64

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/git/query.h"
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 typedef struct {
     enum { HISTORY_WHOLE, HISTORY_LACKS_BASE, HISTORY_TOO_SHALLOW } state;

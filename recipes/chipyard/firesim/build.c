@@ -189,7 +189,7 @@ bool plan_bitstream(Plan *plan, const Args *args, GError **error)
     Step *step = plan_call(plan, "preflight", build_bitstream, build);
     step->on_line = read_line;
     step->cleanup = set_aside;
-    if (plan->dry)
+    if (plan->mode == PLAN_DRY_RUN)
         step->argv = list_of(build_command(plan, build));
     return true;
 }

@@ -308,8 +308,9 @@ Words config_task(const Plan *plan, const Design *design, Words task,
         if (!files[kind])
             continue;
         list_add(words, kinds[kind].flag);
-        g_ptr_array_add(words, plan->job ? artifact_path(plan->job, kinds[kind].file)
-                                         : path_join("JOB/artifacts", kinds[kind].file));
+        g_ptr_array_add(words, plan->mode == PLAN_JOB
+                                   ? artifact_path(plan->job, kinds[kind].file)
+                                   : path_join("JOB/artifacts", kinds[kind].file));
     }
     return design_manager(design, list_words(words));
 }

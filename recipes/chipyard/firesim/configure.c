@@ -53,7 +53,7 @@ bool plan_configure(Plan *plan, const Args *args, GError **error)
     const char *texts[CONFIG_KINDS];
     if (!design || !edit_all(design, texts, error))
         return false;
-    for (ConfigKind kind = 0; plan->dry && kind < CONFIG_KINDS; kind++) {
+    for (ConfigKind kind = 0; plan->mode == PLAN_DRY_RUN && kind < CONFIG_KINDS; kind++) {
         const char *path = config_path(design->cy, kind);
         g_autoptr(GString) before = file_read(path, YAML_SIZE_LIMIT, NULL);
         plan_note(plan, "would %s %s", before && streq(before->str, texts[kind]) ? "keep" : "write",

@@ -6,7 +6,7 @@
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/run/vectors.h"
-#include "recipes/measure/benchmark.h"
+#include "recipes/run/benchmark.h"
 
 #define DEFAULT_OVERLAY "build/firesim-merlin-release/install"
 #define OWN "merlinfs" /* the directory of GUEST_HOME for what is added to an overlay */

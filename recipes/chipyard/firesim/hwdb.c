@@ -5,7 +5,7 @@
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/config.h"
 #include "recipes/chipyard/git/pins.h"
-#include "targets/toolchain/chipyard_root.h"
+#include "targets/merlin/chipyard_root.h"
 
 #define FILE_URL "file://"
 #define TARBALL "bitstream_tar"
@@ -118,7 +118,7 @@ bool plan_register(Plan *plan, const Args *args, GError **error)
     GError *cause = NULL;
     if (!design || (!edit_for(design, &cause) && !plan_tolerate(plan, &cause, error)))
         return false;
-    if (plan->dry && bitstream_find(design))
+    if (plan->mode == PLAN_DRY_RUN && bitstream_find(design))
         plan_note(plan, "would register %s as %s", bitstream_find(design), design->name);
     chipyard_hold(plan, design->cy, LOCK_CONFIG);
     plan_call(plan, "register", register_bitstream, (void *)design);

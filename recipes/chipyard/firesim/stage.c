@@ -210,7 +210,7 @@ bool plan_stage(Plan *plan, const Args *args, GError **error)
     const char *argument = arg_text(args, "overlay");
     Overlay *overlay =
         overlay_new(plan, guest_new(plan, experiment, design->own_workload), argument, error);
-    if (!overlay || (!plan->job && !overlay_survey(plan, overlay, error)))
+    if (!overlay || (plan->mode != PLAN_JOB && !overlay_survey(plan, overlay, error)))
         return false;
     if (!overlay->program)
         workload_print_marshal(plan, design->cy, design->own_workload);

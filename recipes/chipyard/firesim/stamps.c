@@ -1,6 +1,6 @@
 #include "recipes/chipyard/firesim/stamps.h"
 
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 
 #include <fts.h>
 

@@ -138,7 +138,7 @@ static bool run_marshal(Step *step, Chipyard *cy, const char *file, GError **err
 
 static void print_marshal(Plan *plan, Chipyard *cy, const char *file)
 {
-    FOR_EACH_WORD (task, plan->dry ? WORDS("build", "install") : NULL)
+    FOR_EACH_WORD (task, plan->mode == PLAN_DRY_RUN ? WORDS("build", "install") : NULL)
         plan_command(plan, "marshal", marshal_command(cy, task, file));
 }
 

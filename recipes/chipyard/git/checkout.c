@@ -158,7 +158,7 @@ bool plan_checkout(Plan *plan, const Args *args, GError **error)
     }
     if (!pins || !repo_head(cy->root, &(RepoHead){0}, error))
         return false;
-    FOR_EACH (const Pin, pin, plan->dry ? pins : NULL)
+    FOR_EACH (const Pin, pin, plan->mode == PLAN_DRY_RUN ? pins : NULL)
         if (pin->sha)
             plan_command(
                 plan, "checkout",

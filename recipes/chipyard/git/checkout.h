@@ -1,5 +1,5 @@
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 bool plan_checkout(Plan *plan, const Args *args, GError **error);

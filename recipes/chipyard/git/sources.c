@@ -1,7 +1,7 @@
 #include "recipes/chipyard/git/sources.h"
 
 #include "core/git/changes.h"
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 #include "recipes/chipyard/git/pins.h"
 
 #define LAST_SCAN ".merlinfs-edits.json"

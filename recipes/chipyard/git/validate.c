@@ -2,7 +2,7 @@
 
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
-#include "targets/toolchain/chipyard_root.h"
+#include "targets/merlin/chipyard_root.h"
 
 #define MOST_SHOWN 20
 

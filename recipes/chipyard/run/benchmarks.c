@@ -98,5 +98,5 @@ bool plan_benchmarks(Plan *plan, const Args *args, GError **error)
         return fail_syntax(error, "give either --cmake-target or files to run, not both");
     if (!arg_flag(args, "no-build"))
         return plan_build_first(plan, args, error);
-    return (!plan->job && !plan->dry) || plan_sweep(plan, args, error); /* build.ninja is large */
+    return (plan->mode == PLAN_CHECK) || plan_sweep(plan, args, error); /* build.ninja is large */
 }

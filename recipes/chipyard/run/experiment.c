@@ -1,6 +1,6 @@
 #include "recipes/chipyard/run/experiment.h"
 
-#include "core/store/hash.h"
+#include "core/hash/hash.h"
 #include "recipes/results/results.h"
 
 #include <elf.h>
@@ -42,7 +42,7 @@ Experiment *experiment_new(Plan *plan, Chipyard *cy, GError **error)
 
 const char *experiment_name(Plan *plan)
 {
-    if (!plan->job)
+    if (plan->mode != PLAN_JOB)
         return "merlinfs-JOB";
     g_autofree char *tag = job_tag(plan->job);
     return plan_string(plan, "merlinfs-%.6s-" JOB_ID, hash_text(tag).hex, plan->job->id);

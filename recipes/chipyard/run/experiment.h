@@ -3,8 +3,8 @@
 
 #include "recipes/chipyard/chipyard.h"
 #include "recipes/chipyard/run/uartlog.h"
-#include "recipes/measure/isa.h"
-#include "recipes/measure/run.h"
+#include "recipes/run/run.h"
+#include "targets/model/isa.h"
 
 /* All of it belongs to the plan. */
 typedef struct {

@@ -1,11 +1,11 @@
 #include "recipes/chipyard/run/import.h"
 
 #include "core/base/text.h"
-#include "core/run/step.h"
-#include "core/store/hash.h"
-#include "recipes/backend.h"
+#include "core/hash/hash.h"
+#include "core/plan/step.h"
 #include "recipes/chipyard/run/uartlog.h"
 #include "recipes/results/results.h"
+#include "recipes/run/backend.h"
 
 #define CHUNK (1 << 20)
 #define MOST_RESULTS 2000

@@ -1,7 +1,7 @@
 /* `results import`: uartlogs of runs that were made by hand. */
 #pragma once
 
-#include "core/run/plan.h"
+#include "core/plan/plan.h"
 
 extern const Option import_options[];
 

@@ -1,7 +1,7 @@
 /* The backends of Chipyard recipes: which simulator and which way in a run takes. */
 #pragma once
 
-#include "recipes/backend.h"
+#include "recipes/run/backend.h"
 
 extern const BackendKind chipyard_kind;
 

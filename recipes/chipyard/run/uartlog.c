@@ -3,7 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "recipes/chipyard/run/ending.h"
-#include "recipes/measure/run.h"
+#include "recipes/run/run.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,0 +1,418 @@
+#include "core/commands/jobs.h"
+
+#include "core/base/text.h"
+#include "core/commands/follow.h"
+#include "core/job/history.h"
+#include "core/job/journal.h"
+#include "core/job/pointers.h"
+#include "core/job/status.h"
+#include "core/plan/link.h"
+#include "core/plan/needs.h"
+#include "core/runner/control.h"
+
+#define MOST_SLOTS 4096
+#define UNFINISHED_SHOWN 20
+
+static Job *the_job(const Args *args, GError **error)
+{
+    return job_find(args->ws, arg_text(args, "job"), error);
+}
+
+/* Shows one aspect of the job that `args` names. */
+#define DEFINE_SHOW(name, statement)                                 \
+    static bool name(const Args *args, GString *out, GError **error) \
+    {                                                                \
+        g_autoptr(Job) job = the_job(args, error);                   \
+        if (job)                                                     \
+            (statement);                                             \
+        return job != NULL;                                          \
+    }
+
+DEFINE_SHOW(show_state, g_string_append_printf(out, "%s\n", job_state_names[job->state]))
+DEFINE_SHOW(show_command, g_string_append_printf(out, "%s\n", job_text(job, "command")))
+DEFINE_SHOW(show_exit, job_has_ended(job)
+                           ? g_string_append_printf(out, "%d\n", job_exit_status(job))
+                           : (void)0)
+DEFINE_SHOW(show_json, job_show_json(job, out))
+DEFINE_SHOW(show_status, (arg_flag(args, "json") ? job_show_json : job_show_status)(job, out))
+
+bool jobs_show_last(Workspace *ws, const char *place, GString *out)
+{
+    g_autoptr(Job) job = job_load(ws, pointer_follow(ws, "last", place), NULL);
+    if (job)
+        job_show_status(job, out);
+    return job != NULL;
+}
+
+static bool show_workspace(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(List) active = store_list_active(args->ws);
+    text_pair(out, "workspace", args->ws->root);
+    text_pair(out, "state_directory", args->ws->state);
+    text_pairf(out, "slots", "%" G_GINT64_FORMAT, needs_slots(args->ws));
+    text_pairf(out, "unfinished", "%u", active->len);
+    for (guint i = 0; i < MIN(active->len, UNFINISHED_SHOWN); i++) {
+        g_autoptr(Job) job = job_load(args->ws, job_id_parse(active->pdata[i]), NULL);
+        g_autofree char *activity = job && !job_has_ended(job) ? job_activity(job) : NULL;
+        g_autofree char *command = activity ? text_one_line(job_text(job, "command"), 200) : NULL;
+        if (activity)
+            text_pairf(out, job_state_names[job->state], JOB_ID " %s (%s)", job->id, command,
+                       activity);
+    }
+    return true;
+}
+
+typedef struct {
+    GString *out;
+    List *states;
+} Listing;
+
+static void list_entry(const HistoryEntry *entry, void *data)
+{
+    Listing *listing = data;
+    const char *state = job_state_names[entry->state];
+    char columns[80];
+    if (listing->states->len && !list_has(listing->states, state))
+        return;
+    g_snprintf(columns, sizeof columns, "%-6" G_GINT64_FORMAT " %-9s %.19sZ ", entry->id, state,
+               entry->time);
+    g_string_append_c(g_string_append(g_string_append(listing->out, columns), entry->command),
+                      '\n');
+}
+
+static bool show_index(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(List) states = arg_split(args, "state");
+    FOR_EACH (const char, state, states)
+        if (job_state_parse(state) == JOB_STATES)
+            return fail_unknown(error, "state", state, job_state_names);
+    g_string_append(out, "ID     STATE     SINCE                COMMAND\n");
+    history_each(args->ws, list_entry, &(Listing){out, states});
+    return true;
+}
+
+static bool print_log(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(Job) job = the_job(args, error);
+    return job && (arg_flag(args, "follow") ? job_follow(job, FOLLOW_LOG, 0, error)
+                                            : job_print_log(job, error));
+}
+
+typedef bool (*JobAction)(Job *job, const Args *args, GString *out, GError **error);
+
+/* Goes on after a failure, and reports the first. */
+static bool for_each_job(const Args *args, JobAction act, GString *out, GError **error)
+{
+    g_autoptr(List) names = arg_split(args, "job");
+    bool ok = true;
+    FOR_EACH (const char, name, names) {
+        g_autoptr(Job) job = job_find(args->ws, name, ok ? error : NULL);
+        ok &= job && act(job, args, out, ok ? error : NULL);
+    }
+    return ok;
+}
+
+/* All are loaded first, since an id or a label may come to mean another job meanwhile. */
+static bool wait_jobs(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(List) names = arg_split(args, "job");
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    bool ok = true;
+    FOR_EACH (const char, name, names) {
+        Job *job = job_find(args->ws, name, ok ? error : NULL);
+        if (job)
+            g_ptr_array_add(jobs, job);
+        else
+            ok = false;
+    }
+    int64_t began = g_get_monotonic_time();
+    FOR_EACH (Job, job, jobs) {
+        double waited = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;
+        double left = MAX(arg_seconds(args, "timeout") - waited, 1e-6);
+        if (job_follow(job, 0, arg_given(args, "timeout") ? left : 0, ok ? error : NULL))
+            g_string_append(out, "done\n");
+        else
+            ok = false;
+    }
+    return ok;
+}
+
+static bool cancel_one(Job *job, const Args *args, GString *out, GError **error)
+{
+    return job_cancel(job, error);
+}
+
+static bool retry_one(Job *job, const Args *args, GString *out, GError **error)
+{
+    JobId id = job_retry(job, error);
+    if (id)
+        g_string_append_printf(out, JOB_ID "\n", id);
+    return id != 0;
+}
+
+static bool remove_one(Job *job, const Args *args, GString *out, GError **error)
+{
+    return job_remove(job, arg_flag(args, "results"), error);
+}
+
+#define DEFINE_FOR_EACH(name, act)                                   \
+    static bool name(const Args *args, GString *out, GError **error) \
+    {                                                                \
+        return for_each_job(args, act, out, error);                  \
+    }
+
+DEFINE_FOR_EACH(cancel_jobs, cancel_one)
+DEFINE_FOR_EACH(retry_jobs, retry_one)
+DEFINE_FOR_EACH(remove_jobs, remove_one)
+
+static bool control(const Args *args, const char *line, GString *reply, GError **error)
+{
+    static const char *const words[] = {"cancel", "retry", "remove", NULL};
+    static const JobAction actions[] = {cancel_one, retry_one, remove_one};
+    for (size_t i = 0; words[i]; i++)
+        if (g_ascii_strcasecmp(line, words[i]) == 0)
+            return for_each_job(args, actions[i], reply, error);
+    return fail_unknown(error, "request", line, words);
+}
+
+static bool store_capacity(const Args *args, const char *name, const char *value, GError **error)
+{
+    if (!store_set_setting(args->ws, name,
+                           *value && g_ascii_strcasecmp(value, "default") != 0 ? value : NULL,
+                           error))
+        return false;
+    link_look(args->ws, 0);
+    return true;
+}
+
+static bool show_slots(const Args *args, GString *out, GError **error)
+{
+    g_string_append_printf(out, "%" G_GINT64_FORMAT "\n", needs_slots(args->ws));
+    return true;
+}
+
+static bool store_slots(const Args *args, const char *text, GError **error)
+{
+    g_autofree char *value = text_clean_line(text);
+    if (*value && g_ascii_strcasecmp(value, "default") != 0 &&
+        !g_ascii_string_to_signed(value, 10, 1, MOST_SLOTS, NULL, NULL))
+        return fail_syntax(error,
+                           "slots takes a number from 1 to %d, or `default` for one for each core",
+                           MOST_SLOTS);
+    return store_capacity(args, "slots", value, error);
+}
+
+static bool show_memory(const Args *args, GString *out, GError **error)
+{
+    g_string_append_printf(out, "%" G_GINT64_FORMAT "M\n", needs_memory_mib(args->ws));
+    return true;
+}
+
+static bool store_memory(const Args *args, const char *text, GError **error)
+{
+    g_autofree char *value = text_clean_line(text);
+    return (!*value || g_ascii_strcasecmp(value, "default") == 0 ||
+            text_parse_size(value, &(int64_t){0}, error)) &&
+           store_capacity(args, "memory", value, error);
+}
+
+static bool answer_slots(const Args *args, GString *out, GError **error)
+{
+    return (!arg_given(args, "value") || store_slots(args, arg_text(args, "value"), error)) &&
+           show_slots(args, out, error);
+}
+
+static bool answer_memory(const Args *args, GString *out, GError **error)
+{
+    return (!arg_given(args, "value") || store_memory(args, arg_text(args, "value"), error)) &&
+           show_memory(args, out, error);
+}
+
+static char *in_job(const Args *args, const char *name)
+{
+    return store_job_path(args->ws, job_id_parse(arg_text(args, "job")), name);
+}
+
+static char *log_file(const Args *args)
+{
+    return in_job(args, "log");
+}
+
+static char *artifacts_link(const Args *args)
+{
+    g_autofree char *path = in_job(args, "artifacts");
+    g_autofree char *record = in_job(args, "record");
+    /* Made late, since most jobs are never looked at while they have none. */
+    return file_exists(path) || (file_exists(record) && mkdir(path, 0777) == 0)
+               ? g_steal_pointer(&path)
+               : NULL;
+}
+
+static char *events_file(const Args *args)
+{
+    return journal_path(args->ws);
+}
+
+static char *last_link(const Args *args)
+{
+    JobId id = pointer_follow(args->ws, "last", "");
+    return id ? g_strdup_printf(JOB_ID, id) : NULL;
+}
+
+static char *label_link(const Args *args)
+{
+    JobId id = pointer_follow(args->ws, "labels", arg_text(args, "label"));
+    return id ? g_strdup_printf("../" JOB_ID, id) : NULL;
+}
+
+static List *list_labels(const Args *args)
+{
+    return pointers_list(args->ws, "labels");
+}
+
+static List *list_jobs(const Args *args)
+{
+    g_autofree char *path = path_join(args->ws->state, "jobs");
+    return directory_list(path, "");
+}
+
+static bool has_job(const Args *args, const char *name)
+{
+    g_autofree char *path = store_job_path(args->ws, job_id_parse(name), "record");
+    return file_exists(path);
+}
+
+static int64_t job_time(const Args *args)
+{
+    g_autofree char *path = in_job(args, "record");
+    return file_time(path);
+}
+
+static const Option one_job[] = {
+    {"job", OPTION_TEXT, POSITIONAL, "JOB", "an id, a label or `last`", .fallback = "last"}, {0}};
+static const Option some_jobs[] = {
+    {"job", OPTION_TEXT, POSITIONAL | REQUIRED | REPEATED, "JOB", "an id, a label or `last`"}, {0}};
+static const Option by_state[] = {
+    {"state", OPTION_TEXT, REPEATED, "STATE[,STATE]", "only jobs in these states"}, {0}};
+static const Option with_results[] = {{"results", OPTION_FLAG, .help = "remove their results too"},
+                                      {0}};
+static const Option json_option[] = {{"json", OPTION_FLAG, .help = "print job.json instead"}, {0}};
+static const Option log_options[] = {
+    {"follow", OPTION_FLAG, .help = "go on until it ends, and exit as it does", .letter = 'f'},
+    {0}};
+static const Option wait_options[] = {{"timeout", OPTION_DURATION, .value = "90s|10m|6h",
+                                       .help = "then exit 124, and leave the jobs alone"},
+                                      {0}};
+static const Option prune_options[] = {{"older-than", OPTION_DURATION, .value = "12h|30d",
+                                        .help = "only jobs that ended this long ago"},
+                                       {0}};
+static const Option new_value[] = {
+    {"value", OPTION_TEXT, POSITIONAL, "VALUE", "the new setting, or `default`"}, {0}};
+static const Option suite_options[] = {
+    {"file", OPTION_INPUT, POSITIONAL | REQUIRED, "FILE",
+     "a command on each line; paths start beside it, then at the root"},
+    {0}};
+
+static const Operation operations[] = {
+    {"suite",
+     "Run each command line of a file as a child job",
+     NULL,
+     0,
+     {suite_options},
+     plan_suite},
+    {"status", "Show the workspace and its unfinished jobs", "status", .answer = show_workspace},
+    {"jobs list",
+     "List the jobs, oldest first",
+     "jobs/index",
+     OP_DEFAULT | OP_SLOW | OP_LIVE,
+     {by_state},
+     .answer = show_index},
+    {"jobs status",
+     "Show a job's stage, what it waits for, or why it failed",
+     "jobs/{job}/status",
+     0,
+     {one_job, json_option},
+     .answer = show_status},
+    {"jobs log",
+     "Print a job's log",
+     NULL,
+     OP_TERMINAL,
+     {one_job, log_options},
+     .answer = print_log},
+    {"jobs wait",
+     "Wait for jobs, and exit as the first that is not done",
+     NULL,
+     OP_TERMINAL,
+     {some_jobs, wait_options},
+     .answer = wait_jobs},
+    {"jobs cancel",
+     "End jobs, with all their processes and children",
+     NULL,
+     OP_ACTS,
+     {some_jobs},
+     .answer = cancel_jobs},
+    {"jobs retry",
+     "Submit jobs again, and print the new ids",
+     NULL,
+     OP_ACTS | OP_GIVES_IDS,
+     {some_jobs},
+     .answer = retry_jobs},
+    {"jobs remove",
+     "Remove jobs that have ended, with their artifacts",
+     NULL,
+     OP_ACTS,
+     {some_jobs, with_results},
+     .answer = remove_jobs},
+    {"jobs prune",
+     "Remove ended jobs by age and state",
+     NULL,
+     OP_MAKES_ROOM,
+     {prune_options, by_state, with_results},
+     plan_prune},
+    {"jobs slots",
+     "Show or set how many compiles run at once",
+     NULL,
+     OP_ACTS,
+     {new_value},
+     .answer = answer_slots},
+    {"jobs memory",
+     "Show or set the memory that they may take together",
+     NULL,
+     OP_ACTS,
+     {new_value},
+     .answer = answer_memory},
+    {0},
+};
+
+static const View views[] = {
+    {"events", "A line for each change of a job: TIME JOB STATE COMMAND", .file = events_file},
+    {"jobs", "Every job, from the tree or the command line"},
+    {"jobs/slots", "How many compiles run at once; `default` is one for each core", show_slots,
+     .store = store_slots},
+    {"jobs/memory", "The memory that they may take together, such as 16G, or `default`",
+     show_memory, .store = store_memory},
+    {"jobs/last", "The newest top-level job", .link = last_link},
+    {"jobs/by-label", "Jobs by their --label"},
+    {"jobs/by-label/{label}", "The newest job with that label", .link = label_link},
+    {"jobs/{job}", "A job"},
+    {"jobs/{job}/state", "queued, running, done, failed, cancelled or lost", show_state,
+     .flags = VIEW_LIVE},
+    {"jobs/{job}/cmd", "Its command line", show_command},
+    {"jobs/{job}/log", "What it has printed", .file = log_file},
+    {"jobs/{job}/exit", "Its exit status; empty until it has ended", show_exit, .flags = VIEW_LIVE},
+    {"jobs/{job}/job.json", "Its commands, tools, and the hashes of its inputs and outputs",
+     show_json, .flags = VIEW_LIVE},
+    {"jobs/{job}/ctl", "Takes cancel, retry or remove", .control = control},
+    {"jobs/{job}/artifacts", "Its outputs, as it left them", .link = artifacts_link},
+    {"jobs/{job}/wait", "Not listed. Blocks until the job ends, then gives `done` or fails",
+     .flags = VIEW_WAITS},
+    {0},
+};
+
+static const Collection collections[] = {
+    {"job", list_jobs, has_job, job_time},
+    {"label", list_labels},
+    {0},
+};
+
+const Subject jobs_subject = {operations, views, collections};

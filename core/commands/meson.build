@@ -1,0 +1,1 @@
+sources += files('follow.c', 'jobs.c', 'prune.c', 'suite.c')

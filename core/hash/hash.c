@@ -1,0 +1,264 @@
+#include "core/hash/hash.h"
+
+#include "core/base/machine.h"
+#include "core/hash/writers.h"
+
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+#define SLOTS 65521
+#define CHUNK (128 << 10)
+#define NANO 1000000000LL
+#define COARSEST_TICK (2 * NANO)
+#define RULES_VERSION 2 /* raise it if a slot that an earlier release filled may be wrong */
+
+typedef struct {
+    uint64_t device, inode;
+    int64_t size, modified, changed;
+} Stamp;
+
+/* The check rejects a torn slot, one of other rules, and all from before a restart, when files may
+ * have lost data. */
+typedef struct {
+    Stamp stamp;
+    char hex[64];
+    char check[24];
+} Slot;
+
+static Fd table = -1;
+
+static Hash finish(struct sha256_ctx *context)
+{
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    Hash hash = {0};
+    sha256_digest(context, sizeof digest, digest);
+    base16_encode_update(hash.hex, sizeof digest, digest);
+    return hash;
+}
+
+Hash hash_bytes(const void *bytes, size_t size)
+{
+    struct sha256_ctx context;
+    sha256_init(&context);
+    sha256_update(&context, size, bytes);
+    return finish(&context);
+}
+
+Hash hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
+Hash hash_from_hex(const char *hex)
+{
+    Hash hash = {0};
+    g_strlcpy(hash.hex, hex ? hex : "", sizeof hash.hex);
+    return hash;
+}
+
+bool hash_is_valid(const char *hex)
+{
+    return hex && strspn(hex, "0123456789abcdef") == 64 && !hex[64];
+}
+
+void hash_remember_in(const char *path)
+{
+    if (table < 0)
+        table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+}
+
+static Stamp stamp_of(const struct stat *info)
+{
+    return (Stamp){info->st_dev, info->st_ino, info->st_size, file_nanoseconds(info->st_mtim),
+                   file_nanoseconds(info->st_ctim)};
+}
+
+/* NFS would otherwise answer from what it heard up to a minute ago. */
+static bool read_stamp(const char *path, Stamp *stamp)
+{
+    struct statx info;
+    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &info) != 0)
+        return false;
+    *stamp = (Stamp){
+        .device = makedev(info.stx_dev_major, info.stx_dev_minor),
+        .inode = info.stx_ino,
+        .size = (int64_t)info.stx_size,
+        .modified =
+            file_nanoseconds((struct timespec){info.stx_mtime.tv_sec, info.stx_mtime.tv_nsec}),
+        .changed =
+            file_nanoseconds((struct timespec){info.stx_ctime.tv_sec, info.stx_ctime.tv_nsec}),
+    };
+    return true;
+}
+
+int64_t hash_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return file_nanoseconds(now);
+}
+
+/* Some filesystems keep only whole seconds. */
+static bool is_older(const Stamp *stamp, int64_t time)
+{
+    return stamp->changed + (stamp->changed % NANO ? 0 : COARSEST_TICK) < time;
+}
+
+bool hash_changed_since(const char *path, int64_t time)
+{
+    Stamp stamp;
+    return read_stamp(path, &stamp) && !is_older(&stamp, time);
+}
+
+static Slot make_slot(const Stamp *stamp, const char *hex)
+{
+    Slot slot = {.stamp = *stamp};
+    memcpy(slot.hex, hex, sizeof slot.hex);
+    g_snprintf(slot.check, sizeof slot.check, "%d %s", RULES_VERSION, machine_boot_id());
+    Hash check = hash_bytes(&slot, sizeof slot);
+    memcpy(slot.check, check.hex, sizeof slot.check);
+    return slot;
+}
+
+static off_t slot_offset(const Stamp *stamp)
+{
+    return (off_t)((stamp->inode + stamp->device * 7919) % SLOTS * sizeof(Slot));
+}
+
+static void remember(const Stamp *stamp, const Hash *hash)
+{
+    Slot slot = make_slot(stamp, hash->hex);
+    G_GNUC_UNUSED ssize_t size = pwrite(table, &slot, sizeof slot, slot_offset(stamp));
+}
+
+bool hash_recall(const char *path, Hash *hash)
+{
+    Stamp stamp;
+    Slot stored;
+    if (table < 0 || !read_stamp(path, &stamp) ||
+        pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)
+        return false;
+    Slot expected = make_slot(&stamp, stored.hex);
+    *hash = (Hash){0};
+    memcpy(hash->hex, stored.hex, sizeof stored.hex);
+    return memcmp(&stored, &expected, sizeof stored) == 0;
+}
+
+/* Any later write gives the file another mtime, if the filesystem keeps fractions of a second. */
+static bool backdate(const char *path, Stamp *stamp)
+{
+    int64_t time = hash_clock() - 1000;
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time / NANO, time % NANO}};
+    return utimensat(AT_FDCWD, path, times, 0) == 0 && read_stamp(path, stamp) &&
+           stamp->modified % NANO;
+}
+
+void hash_seal(const char *path, const Hash *hash)
+{
+    Stamp stamp;
+    if (backdate(path, &stamp) && writers_will_show(path))
+        remember(&stamp, hash);
+}
+
+static bool pump(int in, const char *from, int out, const char *to, Hash *hash, GError **error)
+{
+    g_autofree uint8_t *chunk = g_malloc(CHUNK);
+    struct sha256_ctx context;
+    sha256_init(&context);
+    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(in, chunk, CHUNK)));) {
+        if (count < 0)
+            return fail_errno(error, "cannot read %s", from);
+        sha256_update(&context, (size_t)count, chunk);
+        if (to && !fd_write(out, chunk, (size_t)count))
+            return fail_errno(error, "cannot write %s", to);
+    }
+    *hash = finish(&context);
+    return true;
+}
+
+typedef struct {
+    const char *from;
+    bool ours;
+    const char *to; /* or NULL */
+    int out;
+    bool has_writer; /* what the reading found */
+} Reading;
+
+static Writes check_writes(const Reading *reading, int in)
+{
+    if (reading->ours)
+        return writers_will_show(reading->from) ? WRITES_WILL_SHOW : WRITES_MAY_HIDE;
+    return writers_check(in);
+}
+
+static bool read_and_remember(Reading *reading, Hash *hash, GError **error)
+{
+    const char *from = reading->from;
+    Stamp before, after;
+    bool sealed = reading->ours && backdate(from, &before);
+    int64_t began = hash_clock();
+    struct stat info;
+    if (stat(from, &info) == 0 && !S_ISREG(info.st_mode)) /* opening a device may set it going */
+        return fail(error, EINVAL, "%s is not a regular file", from);
+    g_auto(Fd) in = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (in < 0 || fstat(in, &info) != 0)
+        return fail_errno(error, "cannot read %s", from);
+    Writes writes = check_writes(reading, in);
+    reading->has_writer = writes == WRITES_ARE_ONGOING;
+    if (!pump(in, from, reading->out, reading->to, hash, error))
+        return false;
+    before = stamp_of(&info);
+    bool old_enough = is_older(&before, began);
+    if (writes == WRITES_WILL_SHOW && (sealed || old_enough) && read_stamp(from, &after) &&
+        memcmp(&before, &after, sizeof after) == 0)
+        remember(&before, hash);
+    return true;
+}
+
+bool hash_file_noting_writer(const char *path, Hash *hash, bool *has_writer, GError **error)
+{
+    Reading reading = {.from = path};
+    bool ok = hash_recall(path, hash) || read_and_remember(&reading, hash, error);
+    *has_writer = reading.has_writer;
+    return ok;
+}
+
+bool hash_file(const char *path, Hash *hash, GError **error)
+{
+    bool has_writer = false;
+    return hash_file_noting_writer(path, hash, &has_writer, error);
+}
+
+bool hash_copy(const char *from, bool ours, const char *to, Hash *hash, GError **error)
+{
+    g_auto(Fd) out =
+        open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file_is_program(from) ? 0555 : 0444);
+    if (out < 0)
+        return fail_errno(error, "cannot create %s", to);
+    Reading reading = {.from = from, .ours = ours, .to = to, .out = out};
+    if (read_and_remember(&reading, hash, error))
+        return true;
+    unlink(to);
+    return false;
+}
+
+bool hash_link(const char *from, const char *to, const Hash *hash)
+{
+    Stamp before, after;
+    if (!read_stamp(from, &before) || link(from, to) != 0)
+        return false;
+    if (read_stamp(to, &after) && after.inode == before.inode &&
+        after.modified == before.modified && after.modified < hash_clock() && writers_will_show(to))
+        remember(&after, hash);
+    return true;
+}
+
+void hash_append_stamp(GString *out, const char *path)
+{
+    Stamp stamp = {0};
+    read_stamp(path, &stamp);
+    g_string_append_printf(out, "%" G_GUINT64_FORMAT ":%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT " ",
+                           stamp.inode, stamp.modified, stamp.changed);
+}

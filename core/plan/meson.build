@@ -1,0 +1,14 @@
+sources += files(
+  'daemon.c',
+  'device.c',
+  'device_file.c',
+  'directories.c',
+  'lease.c',
+  'link.c',
+  'needs.c',
+  'output.c',
+  'plan.c',
+  'self.c',
+  'spawn.c',
+  'step.c',
+)

@@ -1,0 +1,261 @@
+#include "core/plan/plan.h"
+
+#include "core/base/pool.h"
+#include "core/base/text.h"
+#include "core/job/counter.h"
+#include "core/plan/step.h"
+
+static void step_free(void *data)
+{
+    Step *step = data;
+    g_clear_pointer(&step->argv, g_ptr_array_unref);
+    g_clear_pointer(&step->env, g_ptr_array_unref);
+    json_decref(step->needs);
+    g_free(step->stage);
+    g_free(step);
+}
+
+static void child_free(void *data)
+{
+    Child *child = data;
+    args_free(child->args);
+    g_free(child->title);
+    g_free(child);
+}
+
+static bool log_answer(Step *step, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    bool answered = step->plan->args->op->answer(step->plan->args, out, error);
+    return step_log_text(step, out->str, out->len, answered ? error : NULL) && answered;
+}
+
+static PlanMode mode_of(const Args *args, const Job *job)
+{
+    if (arg_flag(args, "dry-run"))
+        return PLAN_DRY_RUN;
+    return job ? PLAN_JOB : PLAN_CHECK;
+}
+
+Plan *plan_make(const Args *args, Job *job, GError **error)
+{
+    g_autoptr(Plan) plan = g_new(Plan, 1);
+    *plan = (Plan){.args = args,
+                   .ws = args->ws,
+                   .mode = mode_of(args, job),
+                   .steps = g_ptr_array_new_with_free_func(step_free),
+                   .children = g_ptr_array_new_with_free_func(child_free),
+                   .notes = list_new(),
+                   .held = json_object(),
+                   .owned = pool_new()};
+    if (plan->mode == PLAN_JOB)
+        plan->job = job;
+    PlanFunc planner = arg_given(args, "on") ? plan_elsewhere : args->op->plan;
+    if (!planner)
+        plan_call(plan, args->op->name, log_answer, NULL);
+    else if (!planner(plan, args, error))
+        return NULL;
+    return g_steal_pointer(&plan);
+}
+
+void plan_free(Plan *plan)
+{
+    g_ptr_array_unref(plan->steps);
+    g_ptr_array_unref(plan->children);
+    g_ptr_array_unref(plan->notes);
+    g_ptr_array_unref(plan->owned);
+    json_decref(plan->held);
+    g_free(plan);
+}
+
+static bool rehearse(const Args *args, GError **error)
+{
+    g_autoptr(Args) dry = args_copy(args);
+    g_autoptr(GString) unread = g_string_new(NULL);
+    arg_set(dry, "dry-run", "true");
+    return args->op->answer(dry, unread, error);
+}
+
+bool plan_count(Plan *plan, GError **error)
+{
+    guint jobs = 1 + plan->children->len;
+    FOR_EACH (Child, child, plan->children) {
+        g_autoptr(Plan) own = plan_make(child->args, NULL, NULL);
+        child->descendants = own ? own->children->len : 0;
+        jobs += child->descendants;
+        if (jobs > QUEUE_LIMIT)
+            return fail(error, E2BIG,
+                        "that makes more than the queue's limit of %d jobs; split it up",
+                        QUEUE_LIMIT);
+    }
+    return true;
+}
+
+static guint count_descendants(const Plan *plan)
+{
+    guint count = 0;
+    FOR_EACH (const Child, child, plan->mode == PLAN_DRY_RUN ? NULL : plan->children)
+        count += 1 + child->descendants;
+    return count;
+}
+
+static bool fail_in(const Child *child, GError **error)
+{
+    if (child->origin)
+        g_prefix_error(error, "%s: ", child->origin);
+    return false;
+}
+
+/* `descendants` is NULL for a child, which was counted with its parent. */
+static bool check(const Args *args, bool may_be_missing, guint *descendants, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Plan) plan = plan_make(args, NULL, &cause);
+    if (!plan || (args->op->flags & OP_REHEARSES && !rehearse(args, &cause)))
+        return (may_be_missing && g_error_matches(cause, FAILURE, ENOENT)) ||
+               fail_with(error, &cause);
+    if (descendants && plan->children->len) {
+        *descendants = count_descendants(plan);
+        if (!counter_has_room(args->ws, *descendants, error))
+            return false;
+    }
+    FOR_EACH (const Child, child, plan->children) {
+        bool comes_later = child->after_previous || arg_given(child->args, "after");
+        if (!check(child->args, may_be_missing || comes_later, NULL, error))
+            return fail_in(child, error);
+    }
+    return true;
+}
+
+bool plan_check(const Args *args, GError **error)
+{
+    return plan_check_and_count(args, NULL, error);
+}
+
+bool plan_check_and_count(const Args *args, guint *descendants, GError **error)
+{
+    return check(args, arg_given(args, "after"), descendants, error);
+}
+
+bool plan_print(const Plan *plan, GString *out, GError **error)
+{
+    FOR_EACH (const char, note, plan->notes)
+        text_pair(out, "#", note);
+    FOR_EACH (const Step, step, plan->steps) {
+        g_autofree char *command = step->argv ? text_join_words(list_words(step->argv)) : NULL;
+        if (command)
+            g_string_append_printf(out, "+ %s\n", command);
+    }
+    FOR_EACH (const Child, child, plan->children) {
+        g_autoptr(Plan) own = plan_make(child->args, NULL, error);
+        text_pair(out, "#", child->title);
+        if (!own || !plan_print(own, out, error))
+            return fail_in(child, error);
+    }
+    return true;
+}
+
+Step *plan_call(Plan *plan, const char *stage, StepFunc run, void *data)
+{
+    Step *step = g_new(Step, 1);
+    *step = (Step){.plan = plan,
+                   .stage = g_strdup(stage),
+                   .needs = json_copy(plan->held),
+                   .device = plan->device,
+                   .run = run,
+                   .data = data};
+    g_ptr_array_insert(plan->steps, (int)plan->next_place++, step);
+    return step;
+}
+
+Step *plan_command(Plan *plan, const char *stage, Words argv)
+{
+    Step *step = plan_call(plan, stage, NULL, NULL);
+    step->argv = list_of(argv);
+    return step;
+}
+
+void plan_hold(Plan *plan, int amount, const char *name_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, name_format);
+    g_autofree char *name = g_strdup_vprintf(name_format, arguments);
+    va_end(arguments);
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    if (json_get_int(plan->held, valid) != NEED_ALL)
+        json_object_set_new(plan->held, valid, json_integer(amount));
+}
+
+void plan_hold_directory(Plan *plan, int amount, const char *path)
+{
+    g_autofree char *real = workspace_resolve(plan->ws, plan->ws->root, path, NULL);
+    plan_hold(plan, amount, NEED_DIRECTORY "%s",
+              workspace_short_path(plan->ws, real ? real : path));
+}
+
+void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data)
+{
+    Device *device = plan_new0(plan, Device);
+    *device = (Device){plan_string(plan, "%s", name), recover, data};
+    plan->device = device;
+    plan_hold(plan, NEED_ALL, NEED_DEVICE "%s", name);
+}
+
+void plan_release(Plan *plan)
+{
+    json_object_clear(plan->held);
+    plan->device = NULL;
+}
+
+void step_need(Step *step, const char *name, int amount)
+{
+    json_object_set_new(step->needs, name, json_integer(amount));
+}
+
+Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
+{
+    Child *child = g_new(Child, 1);
+    *child = (Child){.args = args, .title = g_strdup(title)};
+    g_ptr_array_add(plan->children, child);
+    FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache",
+                               plan_can_move(args->op) ? "on" : NULL))
+        if (!arg_given(args, name))
+            arg_set(args, name, arg_text(plan->args, name));
+    arg_set(args, "detach", NULL);
+    if (plan->children->len <= MOST_CHILDREN)
+        return child;
+    fail(error, E2BIG, "that makes more than the limit of %d jobs; split it up", MOST_CHILDREN);
+    return NULL;
+}
+
+void plan_note(Plan *plan, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(plan->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+bool plan_tolerate(Plan *plan, GError **lack, GError **error)
+{
+    if (*lack && !(plan->mode == PLAN_DRY_RUN && g_error_matches(*lack, FAILURE, ENOENT)))
+        return fail_with(error, lack);
+    if (*lack)
+        plan_note(plan, "warning: %s", (*lack)->message);
+    g_clear_error(lack);
+    return true;
+}
+
+void *plan_own(Plan *plan, void *data, void (*destroy)(void *))
+{
+    return pool_add(plan->owned, data, destroy);
+}
+
+char *plan_string(Plan *plan, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return plan_own(plan, text, g_free);
+}

@@ -1,0 +1,140 @@
+/* A plan is the steps of a job and what each needs, or else its child jobs. Checking a submission,
+ * a dry run and the job itself all read the same plan. */
+#pragma once
+
+#include "core/job/job.h"
+#include "core/op/args.h"
+#include "core/plan/needs.h"
+
+#define MOST_CHILDREN 2000
+
+typedef struct Step Step;
+typedef struct Supplier Supplier;
+typedef bool (*StepFunc)(Step *step, GError **error);
+
+/* Gets each line of a program's output, without its end, cut to 4 KiB. */
+typedef void (*LineFunc)(Step *step, const char *line);
+
+enum {
+    STEP_PREPARES = 1 << 0, /* safe to repeat, so the job stays `queued`; see step_begin_work() */
+    STEP_PARALLEL = 1 << 1, /* runs in a fork beside its like; a failure spares the others */
+    STEP_ALWAYS = 1 << 2,   /* runs even if parallel steps before it failed */
+    STEP_RESTARTS_TIMEOUT = 1 << 3,
+    STEP_PASSES_STATUS = 1 << 4, /* the job exits with its program's status, not with 1 */
+};
+
+typedef struct {
+    char *name;
+    StepFunc recover; /* after a holder that died; without one, ending its processes is enough */
+    void *data;
+} Device;
+
+/* A command that runs in a private directory is shown as it was planned, and so is its output. */
+typedef struct {
+    Words planned;
+    const char *private_directory;
+    const char *planned_directory;
+} Relocation;
+
+struct Step {
+    Plan *plan;
+    char *stage; /* for `status` */
+    int flags;
+    Json *needs;
+    const Device *device;
+
+    List *argv;      /* what a dry run prints; may be NULL */
+    const char *cwd; /* the root if NULL */
+    List *env;       /* KEY=value, on top of the job's; may be NULL */
+    LineFunc on_line;
+    const Relocation *relocation; /* of `argv`; may be NULL */
+
+    StepFunc run; /* runs `argv` if NULL */
+    /* If the job fails or is stopped in this step or a later one, runs before anything is released,
+     * latest step first. If it fails too, the device is left marked dirty. */
+    StepFunc cleanup;
+    void *data;
+};
+
+typedef struct {
+    Args *args;
+    char *title;
+    const char *origin; /* "FILE:LINE", for errors; may be NULL */
+    guint descendants;  /* once plan_count() has run */
+    bool after_previous;
+    bool held; /* it does not start until its record has `held` false, or its parent has ended */
+    JobId id;  /* once it is submitted */
+} Child;
+
+typedef enum {
+    PLAN_CHECK,   /* a submission is being checked, and its caller waits: nothing slow */
+    PLAN_DRY_RUN, /* the steps are printed, and what is missing is only noted */
+    PLAN_JOB,     /* the steps will run */
+} PlanMode;
+
+struct Plan {
+    const Args *args;
+    Workspace *ws;
+    PlanMode mode;
+    Job *job; /* only in PLAN_JOB */
+    GPtrArray *steps;
+    GPtrArray *children;
+    List *notes;
+    guint next_place; /* where a new step goes: the end, or right after the running step */
+    Json *held;
+    const Device *device;
+    GPtrArray *owned;
+    StepFunc escort;          /* of a parent: runs once its children exist, to let held ones go */
+    const Supplier *supplier; /* makes its products elsewhere; see core/store/product.h */
+};
+
+Plan *plan_make(const Args *args, Job *job, GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Whether a command can take --on, and its plan if it has that. The program defines these. */
+bool plan_can_move(const Operation *op);
+bool plan_elsewhere(Plan *plan, const Args *args, GError **error);
+
+/* Makes the plan and those of its children, and drops them. */
+bool plan_check(const Args *args, GError **error);
+
+/* Likewise, but first counts the jobs below it, and checks that the queue has room for them. */
+bool plan_check_and_count(const Args *args, guint *descendants, GError **error);
+
+/* For a plan whose children may be parents. Counts theirs, and fails if all could never fit in the
+ * queue. That is quick, since it plans no grandchild. */
+bool plan_count(Plan *plan, GError **error);
+
+/* Appends the notes and `+ command` lines. */
+bool plan_print(const Plan *plan, GString *out, GError **error);
+
+/* Adds a step. A running step may add more, which come next and keep what it holds. */
+Step *plan_command(Plan *plan, const char *stage, Words argv);
+Step *plan_call(Plan *plan, const char *stage, StepFunc run, void *data);
+
+/* The steps added until plan_release() hold these without a gap. Begin all holds at the same step.
+ * A name reads well after "waiting for": "the directory /x". A directory is held as the real one
+ * that its path leads to, and against the user's other workspaces too. */
+void plan_hold(Plan *plan, int amount, const char *name_format, ...) G_GNUC_PRINTF(3, 4);
+void plan_hold_directory(Plan *plan, int amount, const char *path);
+void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data);
+void plan_release(Plan *plan);
+
+/* Adds a need of this step alone. */
+void step_need(Step *step, const char *name, int amount);
+
+/* Makes the job a parent. Takes `args`. The child inherits the common options that it lacks. */
+Child *plan_child(Plan *plan, Args *args, const char *title, GError **error);
+
+/* A line for the top of the log or of the dry run. */
+void plan_note(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Fails with `*lack`, if there is one; a dry run only warns of an ENOENT. Clears it. */
+bool plan_tolerate(Plan *plan, GError **lack, GError **error);
+
+/* Gives `data` back, and frees it with the plan. plan_string() is a printf that does so. */
+void *plan_own(Plan *plan, void *data, void (*destroy)(void *));
+char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define plan_new0(plan, Type) ((Type *)plan_own(plan, g_new0(Type, 1), g_free))
+#define plan_list(plan) ((List *)plan_own(plan, list_new(), (GDestroyNotify)g_ptr_array_unref))

@@ -1,0 +1,106 @@
+/* What a step tells the world. Notes that do not fit on a full disk are dropped: the job's outputs
+ * and its end will not fit either, and those fail it. */
+#include "core/plan/step.h"
+
+#include "core/job/status.h"
+#include "core/plan/self.h"
+
+#include <signal.h>
+
+bool step_begin_work(Step *step, Json *needs, GError **error)
+{
+    if (needs)
+        json_object_update(step->needs, needs);
+    return self_hold(step->needs, error) && self_begin(error);
+}
+
+void step_despite_stop(Step *step, StepFunc last)
+{
+    StopReason reason = self_stop_reason();
+    self_clear_stop();
+    last(step, NULL);
+    if (reason)
+        (void)raise(reason == STOP_TIMEOUT ? SIGALRM : SIGTERM);
+}
+
+void step_set_timeout(double seconds)
+{
+    self_set_timeout(seconds);
+}
+
+bool step_timed_out(void)
+{
+    return self_stop_reason() == STOP_TIMEOUT;
+}
+
+void step_set_waiting(const char *what)
+{
+    if (what)
+        self_wait_begins(what);
+    else
+        self_wait_ends();
+}
+
+bool step_lock(int fd, short type, off_t byte, const char *what, GError **error)
+{
+    bool ok = fd_lock(fd, type, byte, 1, false);
+    if (ok)
+        return true;
+    self_wait_begins(what);
+    while (step_check_stop(error) && !(ok = fd_lock(fd, type, byte, 1, true)) &&
+           (errno == EINTR || fail_errno(error, "cannot wait %s", what)))
+        ;
+    self_wait_ends();
+    return ok;
+}
+
+bool step_log_text(const Step *step, const char *text, size_t size, GError **error)
+{
+    return self_log(text, size, error);
+}
+
+void step_log(const Step *step, const char *format, ...)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_vprintf(line, format, arguments);
+    va_end(arguments);
+    g_string_append_c(line, '\n');
+    self_log(line->str, line->len, NULL);
+}
+
+void step_set_stage(Step *step, const char *stage)
+{
+    if (!streq(job_text(step->plan->job, "stage"), stage))
+        job_note(step->plan->job, json_pack("{so}", "stage", json_text(stage)), NULL);
+    self_announce();
+}
+
+void step_progress(const Step *step, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    job_set_progress(step->plan->job, "progress", text);
+    self_announce();
+}
+
+void step_record(const Step *step, const char *object, const char *name, Json *value)
+{
+    g_autofree char *key = g_strconcat("+", object, NULL);
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    job_note(step->plan->job, json_pack("{s{so}}", key, valid, value), NULL);
+}
+
+void step_record_item(const Step *step, const char *array, Json *value)
+{
+    g_autofree char *key = g_strconcat("+", array, NULL);
+    job_note(step->plan->job, json_pack("{s[o]}", key, value), NULL);
+}
+
+void step_fact(const Step *step, const char *key, const char *value)
+{
+    step_record(step, "facts", key, json_text(value));
+}

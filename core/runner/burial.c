@@ -1,0 +1,85 @@
+#include "core/runner/burial.h"
+
+#include "core/base/processes.h"
+#include "core/job/watchdog.h"
+#include "core/plan/device.h"
+#include "core/plan/link.h"
+#include "core/plan/self.h"
+#include "core/store/outdir.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define TAG_VARIABLE "MERLINFS_BURIES"
+
+/* Made beforehand, since a signal handler can allocate nothing. */
+static struct {
+    volatile sig_atomic_t is_arranged;
+    int record;
+    GStrv env;
+} burial;
+
+static void release_belongings(Job *job, const char *tag)
+{
+    outdir_settle(job, false, NULL);
+    if (job_text(job, "device"))
+        device_forget(job_text(job, "device"), tag);
+}
+
+void burial_perform(Job *job)
+{
+    g_autofree char *tag = job_tag(job);
+    self_end_processes();
+    release_belongings(job, tag);
+}
+
+static void hand_over(void)
+{
+    static const char *const argv[] = {BURIAL_NAME, RUNNER_ARGUMENT, "/", NULL};
+    if (!burial.is_arranged)
+        return;
+    pid_t pid = _Fork();
+    if (pid == 0) {
+        dup2(burial.record, STDIN_FILENO);
+        execve("/proc/self/exe", (char **)argv, burial.env);
+    }
+    if (pid > 0)
+        (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}
+
+void burial_arrange(const Job *job)
+{
+    g_autofree char *tag = job_tag(job);
+    g_autofree char *record = job_path(job, "record");
+    burial.record = job->fd;
+    burial.env = g_environ_setenv(g_strdupv(job->ws->own_env), TAG_VARIABLE, tag, TRUE);
+    /* It has no state directory, and can make none there. */
+    burial.env = g_environ_setenv(burial.env, "MERLINFS_STATE", "/dev/null", TRUE);
+    burial.is_arranged = true;
+    watchdog_start(job->ws, record, job->fd, hand_over);
+}
+
+void burial_call_off(void)
+{
+    burial.is_arranged = false;
+}
+
+bool burial_serve(Workspace *ws)
+{
+    prctl(PR_SET_NAME, BURIAL_NAME);
+    const char *tag = g_getenv(TAG_VARIABLE);
+    pid_t supervisor = getppid();
+    g_auto(Fd) handle = pidfd_open(supervisor, 0);
+    g_autoptr(Job) job = job_adopt(ws, STDIN_FILENO);
+    /* If the supervisor has been killed, our parent is some other process. */
+    if (!tag || !job || getsid(0) != supervisor)
+        return false;
+    processes_end(tag, supervisor, TERM_GRACE_MS);
+    pidfd_send_signal(handle, SIGKILL, NULL, 0);
+    (void)TEMP_FAILURE_RETRY(poll(&(struct pollfd){handle, POLLIN}, 1, -1));
+    release_belongings(job, tag);
+    return true;
+}

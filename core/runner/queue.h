@@ -1,0 +1,33 @@
+/* The runner's picture of the unfinished jobs: which wait for others, which are next, and which
+ * have a supervisor. All of it is rebuilt from the disk by queue_open(). */
+#pragma once
+
+#include "core/runner/scheduler.h"
+
+typedef struct Queue Queue;
+
+typedef struct {
+    void (*tell)(void *link, Json *message); /* takes the message */
+    void (*ended)(JobId id, JobId parent);
+    bool (*start_supervisor)(JobId id, const char *launcher, bool give_up);
+} QueueHooks;
+
+Queue *queue_open(Workspace *ws, const QueueHooks *given);
+void queue_read_settings(Queue *queue);
+
+/* Catches up with a job and with any submitted before it. False if it is not unfinished. */
+bool queue_look(Queue *queue, JobId id);
+
+/* A supervisor's or worker's statement of what it holds and wants, and the end of its link. */
+void queue_declare(Queue *queue, void *link, const Json *message);
+void queue_disconnect(Queue *queue, void *link);
+
+/* The supervisor that was started for that job has gone. */
+void queue_reap(Queue *queue, JobId id);
+
+/* Starts supervisors and grants needs. Gives the milliseconds until it wants to run again, or -1.
+ */
+int queue_advance(Queue *queue);
+
+bool queue_is_empty(const Queue *queue);
+JobId queue_first_unfinished(const Queue *queue);

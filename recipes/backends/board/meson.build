@@ -1,0 +1,2 @@
+sources += files('agent.c', 'board.c', 'remote.c', 'store.c')
+embedded += files('agent.sh')

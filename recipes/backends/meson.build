@@ -1,0 +1,2 @@
+sources += files('host.c', 'qemu.c')
+subdir('board')

@@ -1,2 +1,0 @@
-sources += files('agent.c', 'board.c', 'qemu.c', 'remote.c', 'store.c')
-embedded += files('agent.sh')

@@ -1,7 +1,0 @@
-/* The backend `qemu`: RISC-V Linux programs on this machine, for their outputs and not their speed.
- */
-#pragma once
-
-#include "recipes/backend.h"
-
-extern const BackendKind qemu_kind;

@@ -1,0 +1,1 @@
+sources += files('progress.c', 'status.c', 'subject.c')

@@ -1,6 +1,0 @@
-/* The backend `host`: this machine. */
-#pragma once
-
-#include "recipes/backend.h"
-
-extern const BackendKind host_kind;

@@ -1,0 +1,3 @@
+sources += files('chipyard_root.c')
+subdir('targetgen')
+subdir('toolchain')

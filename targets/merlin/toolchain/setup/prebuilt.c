@@ -1,0 +1,201 @@
+/* A published build: downloaded, unpacked beside its tree, and only then put in that tree's place.
+ */
+#include "core/archive/archive.h"
+#include "core/base/module.h"
+#include "core/base/text.h"
+#include "core/http/download.h"
+#include "core/http/http.h"
+#include "core/plan/step.h"
+#include "core/store/outdir.h"
+#include "core/store/ownership.h"
+#include "targets/merlin/toolchain/build/ledger.h"
+#include "targets/merlin/toolchain/setup/setup.h"
+#include "targets/merlin/toolchain/supplies.h"
+
+#include <stdio.h>
+
+#define DOWNLOADS "build/downloads/prebuilts"
+#define STAGING ".merlinfs-unpacking"
+
+typedef struct {
+    const char *name, *tree, *below;
+} Artifact;
+
+static const Artifact artifacts[] = {
+    {"host-linux-x86_64", "host-merlin-perf", "install"},
+    {"host-macos", "host-merlin-perf", "install"},
+    {"runtime-spacemit", "spacemit-merlin-perf", ""},
+    {"runtime-saturnopu", "firesim-merlin-perf", ""},
+};
+
+typedef struct {
+    const Artifact *artifact;
+    const char *url, *cached;
+    bool latest; /* then the URL names another archive after each release */
+    const char *builds, *tree, *staging;
+} Prebuilt;
+
+static bool check_free(const Args *args, const Prebuilt *prebuilt, GError **error)
+{
+    return arg_flag(args, "prebuilt-force") || !file_exists(prebuilt->tree) ||
+           fail(error, EEXIST, "build/%s exists; --prebuilt-force replaces all of it",
+                prebuilt->artifact->tree);
+}
+
+static bool takes_cached(const Args *args, const Prebuilt *prebuilt)
+{
+    if (arg_flag(args, "offline"))
+        return true;
+    return !prebuilt->latest && !arg_flag(args, "prebuilt-force") && file_exists(prebuilt->cached);
+}
+
+static bool discard_staging(Step *step, GError **error)
+{
+    return file_remove_tree(((const Prebuilt *)step->data)->staging, error);
+}
+
+static bool abandon(Step *step, GError **error)
+{
+    Job *job = step->plan->job;
+    bool has_builds = outdir_is_taken(((const Prebuilt *)step->data)->builds);
+    return (!has_builds || discard_staging(step, error)) && outdir_settle(job, false, error);
+}
+
+static bool unpack(Step *step, const char *archive, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const ArchiveModule *archives = module_load("archive", error);
+    g_autofree char *directory = path_join(prebuilt->staging, prebuilt->artifact->below);
+    step_set_stage(step, "unpack");
+    return archives && discard_staging(step, error) &&
+           archives->unpack(step, archive, directory, error);
+}
+
+/* For --offline, people save an archive of their own there. */
+static bool replace_cached(Step *step, const char *fresh, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    g_autofree char *directory = g_path_get_dirname(prebuilt->cached);
+    OutputFile file = {
+        .ws = step->plan->ws, .directory = directory, .name = strrchr(prebuilt->cached, '/') + 1};
+    Outdir outdir = {.path = directory, .job = step->plan->job, .keep_in = prebuilt->builds};
+    Hash new, old;
+    struct stat info;
+    if (!outdir_roll_back(&outdir, error) || !hash_file(fresh, &new, error))
+        return false;
+    bool may_go = lstat(prebuilt->cached, &info) == 0 && hash_file(prebuilt->cached, &old, NULL) &&
+                  (streq(old.hex, new.hex) || ownership_of(&file, &old) == OWNER_US);
+    if (may_go && !outdir_vouch(&outdir, &info, error))
+        return false;
+    return ownership_claim(&file, fresh, &new, NULL, error) &&
+           outdir_set_aside(&outdir, file.name, error) &&
+           outdir_put(&outdir, fresh, file.name, error) && outdir_commit(&outdir, error);
+}
+
+/* A download takes the cached archive's place only once it has proved good. */
+static bool download_and_unpack(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    g_autofree char *fresh = g_strconcat(prebuilt->cached, ".new", NULL);
+    g_autoptr(GError) cause = NULL;
+    step_set_stage(step, "download");
+    step_log(step, "# downloading %s", prebuilt->url);
+    if (!http_download(step, prebuilt->url, fresh, &cause))
+        return fail(error, cause->code, "%s; %s", cause->message,
+                    cause->code == ENOENT
+                        ? "check --prebuilt-repo, --prebuilt-tag and --prebuilt-artifact"
+                        : "check the network and https_proxy, then run this again");
+    bool ok = unpack(step, fresh, error) && replace_cached(step, fresh, error);
+    unlink(fresh);
+    return ok;
+}
+
+static bool obtain(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const Args *args = step->plan->args;
+    if (!outdir_take(step->plan->job, prebuilt->builds, error) ||
+        !check_free(args, prebuilt, error))
+        return false;
+    if (arg_flag(args, "offline")) {
+        g_autofree char *saved = text_time(file_time(prebuilt->cached));
+        step_log(step, "# using %s, saved at %s", prebuilt->cached, saved);
+        return unpack(step, prebuilt->cached, error);
+    }
+    if (takes_cached(args, prebuilt)) {
+        g_autoptr(GError) cause = NULL;
+        step_log(step, "# using %s; --prebuilt-force downloads it anew", prebuilt->cached);
+        if (unpack(step, prebuilt->cached, &cause) || cause->code != EBADMSG)
+            return !cause || fail_with(error, &cause);
+        step_log(step, "# %s", cause->message);
+    }
+    return download_and_unpack(step, error);
+}
+
+static bool install(Step *step, GError **error)
+{
+    const Prebuilt *prebuilt = step->data;
+    const char *name = prebuilt->artifact->tree;
+    Outdir builds = {.path = prebuilt->builds, .job = step->plan->job};
+    if (!outdir_take(builds.job, builds.path, error) ||
+        !check_free(step->plan->args, prebuilt, error) || !outdir_sign(prebuilt->staging, error) ||
+        !outdir_set_aside(&builds, name, error) ||
+        !outdir_put(&builds, prebuilt->staging, name, error) ||
+        !outdir_commit_durably(&builds, error) || !outdir_settle(builds.job, true, error))
+        return false;
+    step_log(step, "# installed build/%s", name);
+    const char *source = arg_flag(step->plan->args, "offline") ? prebuilt->cached : prebuilt->url;
+    return ledger_finish(step->plan->job, name, NULL,
+                         json_pack("{so}", "prebuilt", json_text(source)), error);
+}
+
+static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
+{
+    const char *given = arg_text(plan->args, "prebuilt-repo");
+    const char *repository =
+        plan_string(plan, "%.*s", (int)strlen(given) - g_str_has_suffix(given, "/"), given);
+    bool is_url = g_regex_match_simple("^https?://[^\\s?#]+$", repository, 0, 0);
+    if (!is_url && !supply_is_github_name(repository))
+        return fail_syntax(error, "--prebuilt-repo takes OWNER/NAME, or an http or https URL");
+    g_autofree char *tag = g_uri_escape_string(arg_text(plan->args, "prebuilt-tag"), NULL, FALSE);
+    if (!*tag || *tag == '.')
+        return fail_syntax(error, "--prebuilt-tag takes the tag of a release, or " PREBUILT_LATEST);
+    bool latest = streq(tag, PREBUILT_LATEST);
+    prebuilt->latest = latest;
+    const char *asset = plan_string(plan, "merlin-%s.tar.gz", prebuilt->artifact->name);
+    prebuilt->url = plan_string(plan, "%s%s/releases/%s/%s/%s", is_url ? "" : GITHUB, repository,
+                                latest ? tag : "download", latest ? "download" : tag, asset);
+    g_autofree char *key = g_uri_escape_string(repository, NULL, FALSE);
+    prebuilt->cached = /* Merlin's own place holds the default */
+        latest && streq(repository, PREBUILT_REPOSITORY)
+            ? plan_string(plan, "%s/" DOWNLOADS "/%s", plan->ws->root, asset)
+            : plan_string(plan, "%s/" DOWNLOADS "/%s/%s/%s", plan->ws->root, key, tag, asset);
+    return true;
+}
+
+bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
+{
+    const Artifact *artifact = artifacts;
+    while (!streq(artifact->name, arg_text(args, "prebuilt-artifact")))
+        artifact++;
+    const char *builds = plan_string(plan, "%s/build", plan->ws->root);
+    Prebuilt *prebuilt = plan_new0(plan, Prebuilt);
+    *prebuilt = (Prebuilt){artifact, .builds = builds,
+                           .tree = plan_string(plan, "%s/%s", builds, artifact->tree),
+                           .staging = plan_string(plan, "%s/" STAGING, builds)};
+    if (!locate(plan, prebuilt, error) || !check_free(args, prebuilt, error))
+        return false;
+    g_autoptr(GError) lack = NULL;
+    if (arg_flag(args, "offline") && !file_exists(prebuilt->cached))
+        fail(&lack, ENOENT, "%s is not there; leave out --offline, or save %s as that file",
+             prebuilt->cached, prebuilt->url);
+    if (plan->mode == PLAN_DRY_RUN)
+        plan_note(plan, "%s would be unpacked as build/%s/%s",
+                  takes_cached(args, prebuilt) ? prebuilt->cached : prebuilt->url, artifact->tree,
+                  artifact->below);
+    plan_hold_directory(plan, NEED_ALL, DOWNLOADS);
+    plan_hold_directory(plan, NEED_ALL, prebuilt->tree);
+    plan_call(plan, "unpack", obtain, prebuilt)->cleanup = abandon;
+    plan_call(plan, "install", install, prebuilt);
+    return plan_tolerate(plan, &lack, error);
+}

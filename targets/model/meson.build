@@ -1,0 +1,1 @@
+sources += files('isa.c', 'model.c', 'signature.c')

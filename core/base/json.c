@@ -45,6 +45,43 @@ void json_set_text(Json *object, const char *key, const char *text)
     json_object_set_new(object, key, json_text(text));
 }
 
+void json_set_value(Json *object, const char *key, Json *value)
+{
+    json_object_set(object, key, value ? value : json_null());
+}
+
+void json_set_optional_text(Json *object, const char *key, const char *text)
+{
+    if (text)
+        json_set_text(object, key, text);
+}
+
+void json_set_optional_value(Json *object, const char *key, Json *value)
+{
+    if (value)
+        json_object_set(object, key, value);
+}
+
+void json_set_int(Json *object, const char *key, int64_t number)
+{
+    json_object_set_new(object, key, json_integer(number));
+}
+
+void json_set_real(Json *object, const char *key, double number)
+{
+    json_object_set_new(object, key, json_real(number));
+}
+
+void json_set_bool(Json *object, const char *key, bool flag)
+{
+    json_object_set_new(object, key, json_boolean(flag));
+}
+
+void json_set_words(Json *object, const char *key, Words words)
+{
+    json_object_set_new(object, key, json_from_words(words));
+}
+
 static int append_piece(const char *piece, size_t size, void *out)
 {
     g_string_append_len(out, piece, (gssize)size);

@@ -14,7 +14,6 @@ Chipyard *chipyard_new(Workspace *ws)
 
 void chipyard_free(Chipyard *cy)
 {
-    g_clear_pointer(&cy->witnesses, witnesses_free);
     g_ptr_array_unref(cy->owned);
     fd_close(&cy->lock);
     g_free(cy);
@@ -49,20 +48,13 @@ const char *chipyard_text(Chipyard *cy, const char *format, ...)
     return chipyard_own(cy, text, g_free);
 }
 
-const char *chipyard_watch(Chipyard *cy, const char *absolute_path)
-{
-    if (cy->witnesses)
-        witnesses_add(cy->witnesses, absolute_path);
-    return absolute_path;
-}
-
 const char *chipyard_path(Chipyard *cy, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *below = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return chipyard_watch(cy, chipyard_own(cy, path_join(cy->root, below), g_free));
+    return chipyard_own(cy, path_join(cy->root, below), g_free);
 }
 
 const char *chipyard_short(const Chipyard *cy, const char *path)
@@ -74,7 +66,7 @@ const char *chipyard_short(const Chipyard *cy, const char *path)
 const char *chipyard_private_path(Chipyard *cy, const char *name)
 {
     g_autofree char *directory = repo_git_directory(cy->root);
-    return chipyard_watch(cy, chipyard_text(cy, "%s/%s", directory ? directory : cy->root, name));
+    return chipyard_text(cy, "%s/%s", directory ? directory : cy->root, name);
 }
 
 Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause)
@@ -98,8 +90,6 @@ static char *file_of_recipe(const Workspace *ws, const char *name)
 bool chipyard_choose(Chipyard *cy, const char *name, GError **error)
 {
     cy->name = chipyard_own(cy, file_of_recipe(cy->ws, name), g_free);
-    chipyard_watch(
-        cy, chipyard_text(cy, "%s/%s/%s.yaml", cy->ws->root, recipe_catalog.directory, cy->name));
     const Recipe *recipe =
         chipyard_own(cy, recipe_load(cy->ws, cy->name, error), (GDestroyNotify)yaml_doc_unref);
     cy->recipe = recipe ? recipe->root : NULL;
@@ -132,11 +122,10 @@ bool chipyard_check_root(const char *root, GError **error)
 
 bool chipyard_locate(Chipyard *cy, const Args *args, GError **error)
 {
-    chipyard_watch(cy, chipyard_text(cy, "%s/" CHIPYARD_CONFIG, cy->ws->root));
     const char *given = arg_text(args, "chipyard-root");
     const char *root =
         chipyard_own(cy, given ? g_strdup(given) : chipyard_root_find(cy->ws, error), g_free);
-    if (!root || !chipyard_check_root(chipyard_watch(cy, root), error))
+    if (!root || !chipyard_check_root(root, error))
         return false;
     cy->root = root;
     return true;

@@ -3,7 +3,6 @@
 
 #include "core/git/repo.h"
 #include "core/plan/step.h"
-#include "recipes/chipyard/witness.h"
 #include "recipes/recipe.h"
 
 #define FIRESIM "sims/firesim"
@@ -13,12 +12,11 @@
 
 typedef struct {
     Workspace *ws;
-    const char *root;     /* NULL until chipyard_locate() */
-    const char *name;     /* of the recipe's file; NULL if the command has no recipe */
-    const Yaml *recipe;   /* likewise */
-    const char *mode;     /* likewise */
-    Witnesses *witnesses; /* if set, learns of every path that is made below */
-    bool is_in_job;       /* and so may leave notes in the checkout */
+    const char *root;   /* NULL until chipyard_locate() */
+    const char *name;   /* of the recipe's file; NULL if the command has no recipe */
+    const Yaml *recipe; /* likewise */
+    const char *mode;   /* likewise */
+    bool is_in_job;     /* and so may leave notes in the checkout */
     Fd lock;
     GPtrArray *owned;
 } Chipyard;
@@ -52,7 +50,6 @@ Json *chipyard_own_json(Chipyard *cy, Json *json);
 Json *chipyard_read_json(Chipyard *cy, const char *path); /* NULL if it cannot be read */
 const char *chipyard_text(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *chipyard_path(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2, 3);
-const char *chipyard_watch(Chipyard *cy, const char *absolute_path);
 const char *chipyard_short(const Chipyard *cy, const char *path);
 
 /* Where merlinfs keeps a file of its own about the checkout, out of sight of `git status`. */

@@ -1,4 +1,4 @@
-sources += files('chipyard.c', 'witness.c')
+sources += files('chipyard.c')
 subdir('firesim')
 subdir('git')
 subdir('run')

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import tarfile
-import time
 
 import pytest
 import yaml
@@ -175,9 +174,7 @@ def test_status_follows_every_change_at_once(lab):
     good = hwdb.read_text()
 
     def becomes(step, standing, change):
-        time.sleep(0.05)  # an answer is remembered only once its files are no longer young
-        for _ in range(5):
-            lab.status()
+        lab.status()
         change()
         assert lab.standing()[step] == standing, lab.status()
 

@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "core/job/history.h"
-#include "core/job/journal.h"
 #include "core/job/status.h"
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/configure.h"
@@ -79,13 +78,14 @@ static void take_job(const HistoryEntry *entry, void *data)
     }
 }
 
-char *progress_of_job(const Job *job)
+/* What an unfinished job is doing, and for how long. */
+static const char *describe_activity(Chipyard *cy, const Job *job)
 {
     g_autofree char *activity = job_activity(job);
     int64_t began =
         text_parse_time(job_text(job, job->state == JOB_RUNNING ? "started" : "submitted"));
     g_autofree char *elapsed = text_duration((double)(g_get_real_time() - began) / G_USEC_PER_SEC);
-    return g_strdup_printf("%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
+    return chipyard_text(cy, "%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
 }
 
 /* A failure counts until there is newer output, and only for the checkout that it was in. */
@@ -97,7 +97,7 @@ static Finding with_job(Chipyard *cy, const Milestone *step)
     if (!job || job->state == JOB_DONE || (root && !streq(root, cy->root)))
         return step->output;
     if (!job_has_ended(job))
-        return (Finding){STEP_RUNNING};
+        return (Finding){.standing = STEP_RUNNING, .detail = describe_activity(cy, job)};
     g_autofree char *failure = job_failure(job);
     g_autofree char *why = text_one_line(g_strdelimit(failure, "\n", ' '), REASON_SHOWN);
     int64_t ended = text_parse_time(job_text(job, job_text(job, "ended") ? "ended" : "started"));
@@ -124,8 +124,6 @@ GPtrArray *progress_read(Chipyard *cy, bool scan)
     Progress progress = {cy, chipyard_own(cy, g_ptr_array_new_with_free_func(g_free),
                                           (GDestroyNotify)g_ptr_array_unref)};
     Finding to_do = {STEP_TO_DO};
-    chipyard_watch(cy, chipyard_own(cy, journal_path(cy->ws), g_free));
-    chipyard_watch(cy, chipyard_text(cy, "%s/settings", cy->ws->state));
     add(&progress, "checkout", cy->root ? inspect_checkout(cy) : to_do);
     if (rtl_config(cy))
         add(&progress, "build-sim", cy->root ? rtl_inspect(cy, scan) : to_do);

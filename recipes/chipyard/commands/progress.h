@@ -16,6 +16,3 @@ typedef struct {
 /* Of Milestone, in order; it belongs to the Chipyard, which has a recipe and need not be located.
  * `scan` also finds new edits in work trees, which takes long. */
 GPtrArray *progress_read(Chipyard *cy, bool scan);
-
-/* What an unfinished job is doing, and for how long. */
-char *progress_of_job(const Job *job);

@@ -5,74 +5,11 @@
 #include "recipes/chipyard/commands/progress.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/run/rtl.h"
-#include "targets/merlin/chipyard_root.h"
-
-#define MOST_REMEMBERED 64
 
 static const char *const standings[] = {
     [STEP_TO_DO] = "to do",     [STEP_DONE] = "done",     [STEP_STALE] = "stale",
     [STEP_RUNNING] = "running", [STEP_FAILED] = "failed",
 };
-
-/* Remembered for as long as its witnesses agree. */
-typedef struct {
-    Chipyard *cy;
-    Finding path;
-    GPtrArray *steps; /* NULL for a board */
-} Report;
-
-static void report_free(void *data)
-{
-    chipyard_free(((Report *)data)->cy);
-    g_free(data);
-}
-
-static Report *make_report(const Args *args, GError **error)
-{
-    g_autoptr(Chipyard) cy = chipyard_new(args->ws);
-    cy->witnesses = witnesses_new();
-    if (!chipyard_choose(cy, arg_text(args, "recipe"), error))
-        return NULL;
-    GError *cause = NULL;
-    Report report = {cy};
-    if (!streq(cy->mode, "board")) {
-        report.path = chipyard_locate(cy, args, &cause) ? (Finding){STEP_DONE, cy->root}
-                                                        : chipyard_finding(cy, STEP_TO_DO, &cause);
-        report.steps = progress_read(cy, false);
-    }
-    cy = NULL;
-    return g_memdup2(&report, sizeof report);
-}
-
-/* A job whose supervisor has died changes no file. */
-static bool still_holds(const Report *report)
-{
-    FOR_EACH (const Milestone, step, report->steps) {
-        g_autoptr(Job) job =
-            step->shown.standing == STEP_RUNNING ? job_load(report->cy->ws, step->job, NULL) : NULL;
-        if (job && job_has_ended(job))
-            return false;
-    }
-    return witnesses_agree(report->cy->witnesses);
-}
-
-static const Report *current_report(const Args *args, GError **error)
-{
-    static GHashTable *reports;
-    if (!reports)
-        reports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, report_free);
-    g_autofree char *variable = workspace_getenv(args->ws, CHIPYARD_VARIABLE);
-    g_autofree char *key = g_strjoin("\n", arg_text(args, "recipe"), variable ? variable : "",
-                                     arg_text(args, "chipyard-root"), NULL);
-    Report *report = g_hash_table_lookup(reports, key);
-    if (report && still_holds(report))
-        return report;
-    if (g_hash_table_size(reports) >= MOST_REMEMBERED)
-        g_hash_table_remove_all(reports);
-    if ((report = make_report(args, error)))
-        g_hash_table_replace(reports, g_steal_pointer(&key), report);
-    return report;
-}
 
 static void show_step(GString *out, const char *name, Standing standing, const char *detail)
 {
@@ -89,42 +26,43 @@ static List *step_words(const Chipyard *cy, const Milestone *step)
     return words;
 }
 
-static char *next_command(const Report *report)
+static char *next_command(const Chipyard *cy, const GPtrArray *steps)
 {
-    if (!report->cy->root)
+    if (!cy->root)
         return g_strdup("chipyard set-path /path/to/chipyard");
-    FOR_EACH (const Milestone, step, report->steps)
+    FOR_EACH (const Milestone, step, steps)
         if (step->shown.standing == STEP_RUNNING)
             return step->job ? g_strdup_printf("jobs wait " JOB_ID, step->job)
-                             : g_strconcat("chipyard status ", report->cy->name, NULL);
-    FOR_EACH (const Milestone, step, report->steps) {
-        g_autoptr(List) words =
-            step->output.standing != STEP_DONE ? step_words(report->cy, step) : NULL;
-        if (words)
-            return text_join_words(list_words(words));
+                             : g_strconcat("chipyard status ", cy->name, NULL);
+    FOR_EACH (const Milestone, step, steps) {
+        if (step->output.standing == STEP_DONE)
+            continue;
+        g_autoptr(List) words = step_words(cy, step);
+        return text_join_words(list_words(words));
     }
-    return g_strdup_printf("chipyard run %s PROGRAM", report->cy->name);
+    return g_strdup_printf("chipyard run %s PROGRAM", cy->name);
 }
 
 bool show_recipe_status(const Args *args, GString *out, GError **error)
 {
-    const Report *report = current_report(args, error);
-    if (!report)
+    g_autoptr(Chipyard) cy = chipyard_new(args->ws);
+    if (!chipyard_choose(cy, arg_text(args, "recipe"), error))
         return false;
-    text_pair(out, "recipe", report->cy->name);
-    text_pair(out, "mode", report->cy->mode);
-    if (!report->steps) {
-        text_pairf(out, "next", "merlinfs backend check %s", report->cy->name);
+    text_pair(out, "recipe", cy->name);
+    text_pair(out, "mode", cy->mode);
+    if (streq(cy->mode, "board")) {
+        text_pairf(out, "next", "merlinfs backend check %s", cy->name);
         return true;
     }
-    show_step(out, "set-path", report->path.standing, report->path.detail);
-    FOR_EACH (const Milestone, step, report->steps) {
-        g_autoptr(Job) job =
-            step->shown.standing == STEP_RUNNING ? job_load(args->ws, step->job, NULL) : NULL;
-        g_autofree char *activity = job ? progress_of_job(job) : NULL;
-        show_step(out, step->name, step->shown.standing, job ? activity : step->shown.detail);
-    }
-    g_autofree char *next = next_command(report);
+    g_autoptr(GError) cause = NULL;
+    if (chipyard_locate(cy, args, &cause))
+        show_step(out, "set-path", STEP_DONE, cy->root);
+    else
+        show_step(out, "set-path", STEP_TO_DO, cause->message);
+    const GPtrArray *steps = progress_read(cy, false);
+    FOR_EACH (const Milestone, step, steps)
+        show_step(out, step->name, step->shown.standing, step->shown.detail);
+    g_autofree char *next = next_command(cy, steps);
     text_pairf(out, "next", "merlinfs %s", next);
     return true;
 }

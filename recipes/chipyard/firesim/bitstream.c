@@ -6,7 +6,6 @@
 #include "recipes/chipyard/git/sources.h"
 #include "recipes/chipyard/run/vectors.h"
 
-#define WATCHED_BUILDS 8
 #define LOG_READ (128 << 10) /* bytes, at each end */
 
 static int newest_first(const void *one, const void *other)
@@ -43,30 +42,24 @@ const char *bitstream_path(const Design *design, const char *time)
                          TIME_LENGTH, time, design->name, design->quintuplet);
 }
 
-/* Failed builds leave a directory too, and there may be hundreds. A build that ends well also
- * rewrites its entry, which therefore stands witness for all but the newest few. */
+/* A build that failed leaves a directory too, but no tarball or an empty one. */
 const char *bitstream_find(const Design *design)
 {
-    Chipyard *cy = design->cy;
-    chipyard_path(cy, DEPLOY "/built-hwdb-entries/%s", design->name);
-    g_autoptr(List) builds =
-        results_named(chipyard_path(cy, DEPLOY "/results-build"), design->name, false);
-    Witnesses *witnesses = cy->witnesses;
-    const char *found = NULL;
-    for (guint i = 0; !found && i < builds->len; i++) {
-        const char *path = bitstream_path(design, builds->pdata[i]);
+    const char *results = chipyard_path(design->cy, DEPLOY "/results-build");
+    g_autoptr(List) builds = results_named(results, design->name, false);
+    FOR_EACH (const char, build, builds) {
+        const char *path = bitstream_path(design, build);
         struct stat info;
-        found = stat(path, &info) == 0 && info.st_size ? path : NULL;
-        cy->witnesses = i < WATCHED_BUILDS ? witnesses : NULL;
+        if (stat(path, &info) == 0 && info.st_size > 0)
+            return path;
     }
-    cy->witnesses = witnesses;
-    return found ? chipyard_watch(cy, found) : NULL;
+    return NULL;
 }
 
 const char *bitstream_record_path(Chipyard *cy, const char *tarball)
 {
     g_autofree char *directory = g_path_get_dirname(tarball);
-    return chipyard_watch(cy, chipyard_text(cy, "%s/merlinfs.json", directory));
+    return chipyard_text(cy, "%s/merlinfs.json", directory);
 }
 
 const Json *bitstream_record(Chipyard *cy, const char *tarball)

@@ -40,14 +40,12 @@ static char *open_log_of(pid_t pid, const char *task)
     return NULL;
 }
 
-/* Every start of the manager makes a file in logs/, but its end changes nothing. */
+/* The manager makes logs/ as it starts, so without that no process need be looked at. */
 const char *by_hand_log(Chipyard *cy, const char *task)
 {
     pid_t pid = file_exists(chipyard_path(cy, DEPLOY "/logs"))
                     ? by_hand_process(chipyard_path(cy, DEPLOY), task)
                     : 0;
-    if (pid && cy->witnesses)
-        witnesses_doubt(cy->witnesses);
     return pid ? chipyard_own(cy, open_log_of(pid, task), g_free) : NULL;
 }
 

@@ -94,8 +94,8 @@ static bool open_farm(const Design *design, Json *config, const char *use, FarmT
     if (is_set(json_object_get(section, OVERRIDES)) &&
         !json_is_object(json_object_get(section, OVERRIDES)))
         return fail(error, EINVAL, "%s_farm." OVERRIDES " in " DEPLOY " must be a mapping", use);
-    const Json *recipe = read_mapping(
-        cy, *base == '/' ? chipyard_watch(cy, base) : chipyard_path(cy, DEPLOY "/%s", base), error);
+    const Json *recipe =
+        read_mapping(cy, *base == '/' ? base : chipyard_path(cy, DEPLOY "/%s", base), error);
     *text = (FarmText){section, json_object_get(recipe, "args")};
     return recipe != NULL;
 }

@@ -21,7 +21,7 @@ const char *hwdb_tarball(Chipyard *cy, const Json *entry)
     const char *place = json_get_text(entry, TARBALL);
     if (place && g_str_has_prefix(place, FILE_URL))
         place += strlen(FILE_URL);
-    return place && !strstr(place, "://") ? chipyard_watch(cy, from_deploy(cy, place)) : NULL;
+    return place && !strstr(place, "://") ? from_deploy(cy, place) : NULL;
 }
 
 static bool refuse_missing(const Design *design, const char *name, const Json *hwdb, GError **error)

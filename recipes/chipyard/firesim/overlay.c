@@ -9,7 +9,7 @@
 static void add_modules_of(Chipyard *cy, const char *directory, const char *after_target,
                            Json *models)
 {
-    g_autoptr(List) stems = directory_list(chipyard_watch(cy, directory), ".vmfb");
+    g_autoptr(List) stems = directory_list(directory, ".vmfb");
     FOR_EACH (const char, stem, stems) {
         g_autoptr(GString) variant = g_string_new(after_target);
         g_string_replace(variant, chipyard_text(cy, "_%s", stem), "", 1);
@@ -36,14 +36,12 @@ Json *overlay_compiled_models(Chipyard *cy)
 {
     g_autoptr(Backend) backend = backend_open(cy->ws, cy->name, NULL);
     const char *target = backend ? backend_target(backend) : NULL;
-    const char *top =
-        chipyard_watch(cy, chipyard_text(cy, "%s/build/compiled_models", cy->ws->root));
+    const char *top = chipyard_text(cy, "%s/build/compiled_models", cy->ws->root);
     Json *models = chipyard_own_json(cy, json_object());
     g_autoptr(List) families = target ? directory_list(top, "") : NULL;
-    chipyard_watch(cy, chipyard_text(cy, "%s/%s", cy->ws->root, target_catalog.directory));
     g_autoptr(List) targets = catalog_list(&target_catalog, cy->ws);
     FOR_EACH (const char, family, families) {
-        const char *parent = chipyard_watch(cy, chipyard_text(cy, "%s/%s", top, family));
+        const char *parent = chipyard_text(cy, "%s/%s", top, family);
         g_autoptr(List) outputs = directory_list(parent, "");
         FOR_EACH (const char, output, outputs)
             if (is_for_target(output, target, targets))

@@ -4,8 +4,6 @@
 
 #include <fts.h>
 
-#define MOST_WATCHED 1024 /* files; a larger source is read again for each `status` */
-
 typedef void (*Visit)(const FTSENT *entry, void *data);
 
 static int by_name(const FTSENT **one, const FTSENT **other)
@@ -38,33 +36,22 @@ List *stamps_list_files(const char *source)
     return files;
 }
 
-typedef struct {
-    Chipyard *cy;
-    GString *text;
-    int count;
-} Listing;
-
 /* With ctime, since `mv` and `cp -p` keep a file's other times. Not with a directory's times, which
  * an editor's passing files change. */
-static void add_stamp(const FTSENT *entry, void *data)
+static void add_stamp(const FTSENT *entry, void *text)
 {
-    Listing *listing = data;
     const struct stat *info = entry->fts_statp;
-    g_string_append_printf(listing->text, "%s\n", entry->fts_path);
+    g_string_append_printf(text, "%s\n", entry->fts_path);
     if (entry->fts_info == FTS_F)
-        g_string_append_printf(listing->text, "%jd %jd %jd\n", (intmax_t)info->st_size,
+        g_string_append_printf(text, "%jd %jd %jd\n", (intmax_t)info->st_size,
                                (intmax_t)file_nanoseconds(info->st_mtim),
                                (intmax_t)file_nanoseconds(info->st_ctim));
-    if (++listing->count <= MOST_WATCHED)
-        chipyard_watch(listing->cy, entry->fts_path);
-    else if (listing->cy->witnesses)
-        witnesses_doubt(listing->cy->witnesses);
 }
 
 const char *stamps_digest(Chipyard *cy, const char *source)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    walk(chipyard_watch(cy, source), add_stamp, &(Listing){.cy = cy, .text = text});
+    walk(source, add_stamp, text);
     return chipyard_text(cy, "%s", hash_text(text->str).hex);
 }
 

@@ -217,11 +217,11 @@ const char *workload_newest_log(Chipyard *cy, const char *name, const char *tag)
     const char *results = chipyard_path(cy, DEPLOY "/results-workload");
     g_autoptr(List) runs = results_named(results, name, true);
     FOR_EACH (const char, entry, runs) {
-        const char *directory = chipyard_watch(cy, chipyard_text(cy, "%s/%s", results, entry));
+        const char *directory = chipyard_text(cy, "%s/%s", results, entry);
         g_autoptr(List) jobs = directory_list(directory, "");
         FOR_EACH (const char, job, jobs) {
             const char *path = chipyard_text(cy, "%s/%s/uartlog", directory, job);
-            if (is_run_of(entry, name, tag, job) && file_exists(chipyard_watch(cy, path)))
+            if (is_run_of(entry, name, tag, job) && file_exists(path))
                 return path;
         }
     }

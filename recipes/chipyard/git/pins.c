@@ -42,41 +42,17 @@ const char *pin_directory(Chipyard *cy, const Pin *pin)
     return chipyard_path(cy, "%s%s", strchr(pin->name, '/') ? "" : "generators/", pin->name);
 }
 
-static void watch_ref(Chipyard *cy, const char *directory, const char *branch)
-{
-    g_autofree char *shared = repo_common_directory(directory);
-    const char *loose = chipyard_watch(cy, chipyard_text(cy, "%s/refs/heads/%s", shared, branch));
-    if (!file_exists(loose))
-        chipyard_watch(cy, chipyard_text(cy, "%s/packed-refs", shared));
-}
-
-bool pins_read_head(Chipyard *cy, const char *directory, RepoHead *head, GError **error)
-{
-    if (!cy->witnesses)
-        return repo_head(directory, head, error);
-    chipyard_watch(cy, chipyard_text(cy, "%s/.git", directory));
-    g_autofree char *git_directory = repo_git_directory(directory);
-    if (git_directory)
-        chipyard_watch(cy, chipyard_text(cy, "%s/HEAD", git_directory));
-    bool ok = repo_head(directory, head, error);
-    if (*head->branch) /* late, but a ref that has moved since is too young to be trusted */
-        watch_ref(cy, directory, head->branch);
-    return ok;
-}
-
 bool pin_check(Chipyard *cy, const Pin *pin, RepoHead *head, GError **error)
 {
     const char *directory = pin_directory(cy, pin), *name = chipyard_short(cy, directory);
     g_autoptr(GError) cause = NULL;
-    if (!pins_read_head(cy, directory, head, &cause))
+    if (!repo_head(directory, head, &cause))
         return cause->code != ENOENT || directory == cy->root
                    ? fail_with(error, &cause)
                    : fail(error, ENOENT, "%s is %s", name,
                           file_exists(directory) ? "not initialised" : "missing");
-    if (directory != cy->root && !repo_is_checked_out(directory)) {
-        chipyard_watch(cy, directory);
+    if (directory != cy->root && !repo_is_checked_out(directory))
         return fail(error, ENOENT, "%s is cloned but not checked out", name);
-    }
     if (pin->sha && !repo_commit_matches(head->commit, pin->sha))
         return fail(error, ENOENT, "%s is at %.10s, but the recipe pins %.10s", name, head->commit,
                     pin->sha);

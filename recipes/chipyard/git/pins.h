@@ -16,9 +16,6 @@ const GPtrArray *pins_read(Chipyard *cy, GError **error);
 /* Where a submodule of that name is, or would be. */
 const char *pin_directory(Chipyard *cy, const Pin *pin);
 
-/* repo_head(), with its files as witnesses. */
-bool pins_read_head(Chipyard *cy, const char *directory, RepoHead *head, GError **error);
-
 /* Fails with ENOENT, and the difference. A pinned commit is enough, on any branch or none. */
 bool pin_check(Chipyard *cy, const Pin *pin, RepoHead *head, GError **error);
 

@@ -133,7 +133,7 @@ const char *sources_difference(Chipyard *cy, const Json *record, bool scan)
     Json *value = NULL, *edits = json_object_get(record, "edits");
     json_object_foreach (json_object_get(record, "commits"), name, value) {
         RepoHead head;
-        if (!pins_read_head(cy, directory_of(cy, name), &head, NULL))
+        if (!repo_head(directory_of(cy, name), &head, NULL))
             return chipyard_text(cy, "%s is no longer checked out", name);
         if (!streq(head.commit, json_string_value(value)))
             return chipyard_text(cy, "%s has moved from %.10s to %.10s", name,

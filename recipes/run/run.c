@@ -199,7 +199,7 @@ const char *run_artifact_hash(const Plan *plan, const char *name)
                : NULL;
 }
 
-Json *measurement_new(const char *name, const char *unit, Json *samples)
+Json *measurement_json(const char *name, const char *unit, Json *samples)
 {
     double sum = 0;
     for (size_t i = 0; i < json_array_size(samples); i++)
@@ -220,6 +220,6 @@ Json *samples_to_measurements(Json *samples)
     Json *measurements = json_array(), *own = NULL;
     const char *name = NULL;
     json_object_foreach (samples, name, own)
-        json_array_append_new(measurements, measurement_new(name, "ns", own));
+        json_array_append_new(measurements, measurement_json(name, "ns", own));
     return measurements;
 }

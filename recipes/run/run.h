@@ -41,7 +41,7 @@ const char *run_artifact_hash(const Plan *plan, const char *name);
 bool run_publish(Step *step, const Run *run, Json *result, GError **error);
 
 /* {"name", "unit", "mean", "samples"}; `samples` has at least one number. */
-Json *measurement_new(const char *name, const char *unit, Json *samples);
+Json *measurement_json(const char *name, const char *unit, Json *samples);
 
 /* Samples are gathered in an object, by name, and then become measurements in nanoseconds. */
 void samples_add(Json *samples, const char *name, double nanoseconds);

@@ -1,0 +1,123 @@
+/* What one run measured, whether it passed, and what produced it. docs/results.md gives the stored
+ * format, whose keys have the names of these fields. Only result.c reads or writes that JSON.
+ *
+ * A Result owns all that it points to. What it lacks is NULL, NO_NUMBER or NAN. */
+#pragma once
+
+#include "recipes/results/measurement.h"
+
+typedef enum {
+    VERDICT_UNKNOWN,
+    VERDICT_PASSED,
+    VERDICT_FAILED,
+    VERDICT_TIMEOUT,
+    VERDICT_KILLED,
+    VERDICTS
+} Verdict;
+
+extern const char *const verdict_names[VERDICTS];
+
+/* For a fact that most results say nothing of. */
+typedef enum { UNSTATED, STATED_NO, STATED_YES } YesOrNo;
+
+typedef struct {
+    char *name; /* identifies the machine or the bitstream */
+    char *cpu;
+    int64_t cores;
+    char *bitstream_sha256;
+    char *simulator_sha256;
+    Json *details; /* an object of whatever else the backend knows */
+} Hardware;
+
+/* The backend's settings that change what is measured. */
+typedef struct {
+    char *runtime;
+    char *wrapper;
+} BackendSettings;
+
+/* The comparison of a model's outputs with a reference. */
+typedef struct {
+    bool was_made;
+    int64_t values;
+    double largest_error;
+    double tolerance;
+    char *difference; /* NULL if the outputs agree */
+} Check;
+
+typedef struct {
+    /* What was run. */
+    int64_t job;
+    char *time;
+    char *command;
+    char *backend;
+    char *target;
+    char *hw;
+    char *label;
+    char *model;
+    char *variant;
+
+    /* How it ended. */
+    Verdict verdict;
+    bool accepted; /* the backend was told that this kind of failure is harmless */
+    Check check;
+    int64_t exit; /* the status of a failed process that merlinfs started itself */
+
+    /* How it ended, by a simulator's console. */
+    int64_t exit_code;
+    char *raw_verdict;
+    char *assertion;
+    YesOrNo guest_reported; /* no: a program under Linux began, and did not report its status */
+    int64_t target_cycles;
+    char *last_dispatch;
+    YesOrNo last_dispatch_returned;
+
+    /* What it measured. */
+    Measurements *measurements; /* never NULL */
+    Measurements *dispatches;   /* hottest first */
+    bool traced;
+    bool truncated;
+    Json *reported; /* the other values that a program printed */
+    char *reported_model;
+    char *reported_variant;
+
+    /* Where it ran. */
+    Hardware hardware;
+    double load;
+    BackendSettings settings;
+    char *node; /* of a Ray cluster */
+
+    /* What produced it. */
+    char *source;
+    char *model_sha256;
+    char *artifact_sha256;
+    char *compiler;
+    List *flags;
+    int64_t compiled_by;
+    char *workspace_commit;
+    Json *inputs; /* as in the job's record */
+    Json *tools;  /* likewise */
+    char *imported_from;
+} Result;
+
+/* One that lacks everything. */
+Result *result_new(void);
+void result_free(Result *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
+
+/* Takes any JSON, since users may copy files in. A value of the wrong type counts as absent, and a
+ * verdict that is none of ours as a failure. */
+Result *result_from_json(const Json *object);
+Json *result_to_json(const Result *result);
+
+/* Sets a text field to a copy of `text`, which may be NULL. */
+void result_set_text(char **field, const char *text);
+
+/* Likewise, unless the field has a value. */
+void result_fill_text(char **field, const char *text);
+
+/* The hash of one of its `tools`, or NULL. */
+const char *result_tool_hash(const Result *result, const char *tool);
+
+Hardware *hardware_new(void);
+void hardware_free(Hardware *hardware);
+void hardware_copy(Hardware *to, const Hardware *from);

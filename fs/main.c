@@ -6,7 +6,7 @@
 #include "fs/fuse/mount.h"
 #include "fs/reference/complete.h"
 #include "fs/reference/reference.h"
-#include "fs/watch/poker.h"
+#include "fs/watch/notifier.h"
 
 #include <stdio.h>
 
@@ -46,8 +46,8 @@ static bool dispatch(Words words, GError **error)
     }
     if (streq(words[0], RUNNER_ARGUMENT) && words[1])
         return serve_as_runner(words[1], error);
-    if (streq(words[0], POKER_ARGUMENT) && words[1] && words[2])
-        return poker_serve(words[1], words[2]);
+    if (streq(words[0], NOTIFIER_ARGUMENT) && words[1] && words[2])
+        return notifier_serve(words[1], words[2]);
     if (streq(words[0], COMPLETE_ARGUMENT) && words[1])
         return complete_print(words + 1);
     if (streq(words[0], REFERENCE_ARGUMENT))

@@ -23,7 +23,7 @@ def one_round(tree, chance):
     tree.refused(IN, f"absent-{chance.random()}")
     tree.write(f"jobs/{chance.choice(jobs)}/ctl", "cancel")
     chance.choice(waiters).kill()
-    for pid in tree.processes(chance.choice(["merlinfs-runner", "merlinfs-job", "merlinfs-poker"]))[:1]:
+    for pid in tree.processes(chance.choice(["merlinfs-runner", "merlinfs-job", "merlinfs-notify"]))[:1]:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, 9)
     for process in walker, *waiters:

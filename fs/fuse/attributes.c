@@ -1,6 +1,6 @@
 #include "fs/fuse/requests.h"
-#include "fs/fuse/writes.h"
-#include "fs/watch/pokes.h"
+#include "fs/fuse/writer.h"
+#include "fs/watch/events.h"
 
 #include <sys/statvfs.h>
 
@@ -15,14 +15,14 @@ static void guess_attributes(const Pending *pending)
     reply_known(pending->request, pending->node);
 }
 
-static void reply_attributes(const Pending *pending, Message *answer)
+static void reply_attributes(const Pending *pending, Message *output)
 {
-    node_note(pending->node, answer);
+    node_note(pending->node, output);
     struct stat info = node_attributes(pending->node);
     /* To `tail -f`, the next job's log is a truncation, after which it starts from the top. */
     pid_t reader = fuse_req_ctx(pending->request)->pid;
-    if (pending->node->shape->view.file &&
-        handle_was_replaced_for(pending->node, reader, message_text(answer, "identity")))
+    if (pending->node->pattern->view.file &&
+        handle_was_replaced_for(pending->node, reader, message_text(output, "identity")))
         info.st_size = info.st_blocks = 0;
     fuse_reply_attr(pending->request, &info, 0);
 }
@@ -30,28 +30,28 @@ static void reply_attributes(const Pending *pending, Message *answer)
 /* One stalled member does not hold up `ls -l` of the others. */
 static bool may_guess(const Node *node)
 {
-    return node->seen && shape_is_directory(node->shape);
+    return node->seen && pattern_is_directory(node->pattern);
 }
 
 void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     Node *node = node_of(id);
-    if (node->just_read || pokes_are_from(fuse_req_ctx(request)->pid)) {
+    if (node->just_read || events_is_notifier(fuse_req_ctx(request)->pid)) {
         node->just_read = false;
         reply_known(request, node);
         return;
     }
-    pending_ask(&(Pending){.request = request,
-                           .function = answer_attributes,
-                           .reply = reply_attributes,
-                           .guess = may_guess(node) ? guess_attributes : NULL,
-                           .node = node},
-                question_new(node->path));
+    pending_start(&(Pending){.request = request,
+                             .function = work_stat,
+                             .reply = reply_attributes,
+                             .guess = may_guess(node) ? guess_attributes : NULL,
+                             .node = node},
+                  input_for_path(node->path));
 }
 
 bool request_may_write(fuse_req_t request, const Node *node)
 {
-    return shape_is_writable(node->shape) && fuse_req_ctx(request)->uid == getuid();
+    return pattern_is_writable(node->pattern) && fuse_req_ctx(request)->uid == getuid();
 }
 
 /* Modes, owners and given times are accepted and dropped, so that editors and `cp -a` succeed. */
@@ -59,14 +59,14 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int whic
                 struct fuse_file_info *file)
 {
     Node *node = node_of(id);
-    bool by_user = !pokes_are_from(fuse_req_ctx(request)->pid);
+    bool by_user = !events_is_notifier(fuse_req_ctx(request)->pid);
     Handle *handle = file ? handle_of(file) : NULL;
     bool resizes = which & FUSE_SET_ATTR_SIZE;
     if (by_user && !request_may_write(request, node))
         fuse_reply_err(request, EACCES);
     else if (resizes && handle && handle->draft)
         setting_truncate(request, handle, wanted->st_size);
-    else if (by_user && which & FUSE_SET_ATTR_MTIME_NOW && !resizes && node->shape->view.control)
+    else if (by_user && which & FUSE_SET_ATTR_MTIME_NOW && !resizes && node->pattern->view.control)
         trigger_touch(request, node);
     else
         reply_known(request, node);
@@ -77,7 +77,7 @@ static void grant_access(const Pending *pending)
     fuse_reply_err(pending->request, 0);
 }
 
-static void reply_access(const Pending *pending, Message *answer)
+static void reply_access(const Pending *pending, Message *output)
 {
     grant_access(pending);
 }
@@ -86,29 +86,29 @@ void on_access(fuse_req_t request, fuse_ino_t id, int mask)
 {
     Node *node = node_of(id);
     if ((mask & W_OK && !request_may_write(request, node)) ||
-        (mask & X_OK && !shape_is_directory(node->shape))) {
+        (mask & X_OK && !pattern_is_directory(node->pattern))) {
         fuse_reply_err(request, EACCES);
         return;
     }
-    pending_ask(&(Pending){.request = request,
-                           .function = answer_existence,
-                           .reply = reply_access,
-                           .guess = may_guess(node) ? grant_access : NULL},
-                question_new(node->path));
+    pending_start(&(Pending){.request = request,
+                             .function = work_lookup,
+                             .reply = reply_access,
+                             .guess = may_guess(node) ? grant_access : NULL},
+                  input_for_path(node->path));
 }
 
 /* File managers want to know the free space; that of the store is the one that matters. */
-static bool answer_space(Workspace *ws, Message *question, Message *answer, GError **error)
+static bool work_statfs(Workspace *ws, Message *input, Message *output, GError **error)
 {
     struct statvfs space = {.f_bsize = 512, .f_namemax = NAME_MAX};
     statvfs(ws->state, &space);
-    message_set_bytes(answer, "space", &space, sizeof space);
+    message_set_bytes(output, "space", &space, sizeof space);
     return true;
 }
 
-static void reply_space(const Pending *pending, Message *answer)
+static void reply_space(const Pending *pending, Message *output)
 {
-    g_autoptr(GBytes) bytes = message_bytes(answer, "space");
+    g_autoptr(GBytes) bytes = message_bytes(output, "space");
     struct statvfs space;
     memcpy(&space, g_bytes_get_data(bytes, NULL), sizeof space);
     fuse_reply_statfs(pending->request, &space);
@@ -116,6 +116,6 @@ static void reply_space(const Pending *pending, Message *answer)
 
 void on_statfs(fuse_req_t request, fuse_ino_t id)
 {
-    pending_ask(&(Pending){.request = request, .function = answer_space, .reply = reply_space},
-                message_new());
+    pending_start(&(Pending){.request = request, .function = work_statfs, .reply = reply_space},
+                  message_new());
 }

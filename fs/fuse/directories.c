@@ -2,9 +2,9 @@
 #include "fs/fuse/handle.h"
 #include "fs/fuse/requests.h"
 
-static void add_entry(GString *listing, const char *name, const char *path, const Shape *shape)
+static void add_entry(GString *listing, const char *name, const char *path, const Pattern *pattern)
 {
-    struct stat info = {.st_ino = node_inode_number(path), .st_mode = shape_mode(shape)};
+    struct stat info = {.st_ino = node_inode_number(path), .st_mode = pattern_mode(pattern)};
     size_t start = listing->len;
     size_t size = fuse_add_direntry(NULL, NULL, 0, name, NULL, 0);
     g_string_set_size(listing, start + size);
@@ -12,42 +12,42 @@ static void add_entry(GString *listing, const char *name, const char *path, cons
 }
 
 /* Gives the "content" in the kernel's form. */
-static bool answer_listing(Workspace *ws, Message *question, Message *answer, GError **error)
+static bool work_list(Workspace *ws, Message *input, Message *output, GError **error)
 {
-    g_autoptr(Spot) spot = question_spot(ws, question, error);
-    if (!spot)
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    if (!entry)
         return false;
     g_autoptr(GString) listing = g_string_new(NULL);
-    g_autofree char *above = shape_path_above(spot->path);
-    add_entry(listing, ".", spot->path, spot->shape);
-    add_entry(listing, "..", above, spot->shape);
-    FOR_EACH (const Shape, child, spot->shape->children) {
-        g_autoptr(List) names = spot_names(spot, child);
+    g_autofree char *above = tree_path_parent(entry->path);
+    add_entry(listing, ".", entry->path, entry->pattern);
+    add_entry(listing, "..", above, entry->pattern);
+    FOR_EACH (const Pattern, child, entry->pattern->children) {
+        g_autoptr(List) names = entry_names(entry, child);
         FOR_EACH (const char, name, names) {
-            g_autofree char *path = path_join(spot->path, name);
+            g_autofree char *path = path_join(entry->path, name);
             add_entry(listing, name, path, child);
         }
     }
-    message_set_bytes(answer, "content", listing->str, listing->len);
+    message_set_bytes(output, "content", listing->str, listing->len);
     return true;
 }
 
-static void reply_opened(const Pending *pending, Message *answer)
+static void reply_opened(const Pending *pending, Message *output)
 {
     Handle *handle = handle_new(pending->node);
-    handle->content = message_bytes(answer, "content");
+    handle->content = message_bytes(output, "content");
     handle_reply_open(pending->request, pending->file, handle);
 }
 
 /* Here, and not at the first read, during which the kernel locks the directory. */
 void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
-    pending_ask(&(Pending){.request = request,
-                           .function = answer_listing,
-                           .reply = reply_opened,
-                           .node = node_of(id),
-                           .file = *file},
-                question_new(node_of(id)->path));
+    pending_start(&(Pending){.request = request,
+                             .function = work_list,
+                             .reply = reply_opened,
+                             .node = node_of(id),
+                             .file = *file},
+                  input_for_path(node_of(id)->path));
 }
 
 static void reply_start(const Pending *pending)
@@ -55,11 +55,11 @@ static void reply_start(const Pending *pending)
     handle_reply_content(pending->request, pending->data, pending->size, 0);
 }
 
-static void reply_rewound(const Pending *pending, Message *answer)
+static void reply_rewound(const Pending *pending, Message *output)
 {
     Handle *handle = pending->data;
     g_bytes_unref(handle->content);
-    handle->content = message_bytes(answer, "content");
+    handle->content = message_bytes(output, "content");
     reply_start(pending);
 }
 
@@ -70,13 +70,13 @@ void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
     bool rewound = handle->was_read && !offset;
     handle->was_read = true;
     if (rewound)
-        pending_ask(&(Pending){.request = request,
-                               .function = answer_listing,
-                               .reply = reply_rewound,
-                               .guess = reply_start,
-                               .size = size,
-                               .data = handle},
-                    question_new(handle->path));
+        pending_start(&(Pending){.request = request,
+                                 .function = work_list,
+                                 .reply = reply_rewound,
+                                 .guess = reply_start,
+                                 .size = size,
+                                 .data = handle},
+                      input_for_path(handle->path));
     else
         handle_reply_content(request, handle, size, offset);
 }

@@ -2,8 +2,8 @@
 #include "fs/fuse/locks.h"
 #include "fs/fuse/requests.h"
 #include "fs/fuse/waits.h"
-#include "fs/fuse/writes.h"
-#include "fs/watch/pokes.h"
+#include "fs/fuse/writer.h"
+#include "fs/watch/events.h"
 
 #include <poll.h>
 
@@ -12,11 +12,11 @@ static bool writes(const struct fuse_file_info *file)
     return (file->flags & O_ACCMODE) != O_RDONLY;
 }
 
-static void open_generated(const Pending *pending, Message *answer)
+static void open_generated(const Pending *pending, Message *output)
 {
     Handle *handle = handle_new(pending->node);
-    handle->content = message_bytes(answer, "content");
-    node_note(pending->node, answer);
+    handle->content = message_bytes(output, "content");
+    node_note(pending->node, output);
     pending->node->just_read = !writes(&pending->file);
     if (writes(&pending->file)) {
         writer_begin(pending->request, handle);
@@ -25,11 +25,11 @@ static void open_generated(const Pending *pending, Message *answer)
     handle_reply_open(pending->request, pending->file, handle);
 }
 
-static void open_other(const Pending *pending, Message *answer)
+static void open_other(const Pending *pending, Message *output)
 {
     Handle *handle = handle_new(pending->node);
-    handle->job = message_int(answer, "job");
-    handle->submitted = g_strdup(message_text(answer, "submitted"));
+    handle->job = message_int(output, "job");
+    handle->submitted = g_strdup(message_text(output, "submitted"));
     if (writes(&pending->file)) {
         writer_begin(pending->request, handle);
         handle->ids = g_string_new(NULL);
@@ -40,39 +40,39 @@ static void open_other(const Pending *pending, Message *answer)
 void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     Node *node = node_of(id);
-    const View *view = &node->shape->view;
+    const View *view = &node->pattern->view;
     bool generated = view->control ? !writes(file) : view->show != NULL;
-    if (pokes_are_from(fuse_req_ctx(request)->pid))
+    if (events_is_notifier(fuse_req_ctx(request)->pid))
         handle_reply_open(request, *file, NULL);
     else if (writes(file) && !request_may_write(request, node))
         fuse_reply_err(request, EACCES);
     else
-        pending_ask(&(Pending){.request = request,
-                               .function = generated ? answer_content : answer_existence,
-                               .reply = generated ? open_generated : open_other,
-                               .node = node,
-                               .file = *file},
-                    question_new(node->path));
+        pending_start(&(Pending){.request = request,
+                                 .function = generated ? work_read_generated : work_lookup,
+                                 .reply = generated ? open_generated : open_other,
+                                 .node = node,
+                                 .file = *file},
+                      input_for_path(node->path));
 }
 
-static void reply_real(const Pending *pending, Message *answer)
+static void reply_real(const Pending *pending, Message *output)
 {
     Handle *handle = pending->data;
-    g_autoptr(GBytes) content = message_bytes(answer, "content");
+    g_autoptr(GBytes) content = message_bytes(output, "content");
     size_t size = g_bytes_get_size(content);
     if (size) {
         g_free(handle->real_path);
         g_free(handle->identity);
-        handle->real_path = g_strdup(message_text(answer, "real path"));
-        handle->identity = g_strdup(message_text(answer, "identity"));
-        handle->real_size = message_int(answer, "size");
+        handle->real_path = g_strdup(message_text(output, "real path"));
+        handle->identity = g_strdup(message_text(output, "identity"));
+        handle->real_size = message_int(output, "size");
         handle->follower = fuse_req_ctx(pending->request)->pid;
     }
     fuse_reply_buf(pending->request, g_bytes_get_data(content, NULL), size);
 }
 
 /* Of a file that has gone, only one who has read all that it had is told that this is its end. */
-static void refuse_real(const Pending *pending, Message *answer, const GError *error)
+static void refuse_real(const Pending *pending, Message *output, const GError *error)
 {
     const Handle *handle = pending->data;
     bool has_gone = error->code == ENOENT || error->code == ESTALE;
@@ -90,18 +90,18 @@ static void read_real(fuse_req_t request, Handle *handle, size_t size, off_t off
         g_clear_pointer(&handle->identity, g_free);
         handle->follower = 0;
     }
-    Message *question = question_new(handle->path);
-    message_set_text(question, "real path", handle->real_path);
-    message_set_text(question, "identity", handle->identity);
-    message_set_int(question, "size", (int64_t)size);
-    message_set_int(question, "offset", offset);
-    pending_ask(&(Pending){.request = request,
-                           .function = answer_real_content,
-                           .reply = reply_real,
-                           .refuse = refuse_real,
-                           .offset = offset,
-                           .data = handle},
-                question);
+    Message *input = input_for_path(handle->path);
+    message_set_text(input, "real path", handle->real_path);
+    message_set_text(input, "identity", handle->identity);
+    message_set_int(input, "size", (int64_t)size);
+    message_set_int(input, "offset", offset);
+    pending_start(&(Pending){.request = request,
+                             .function = work_read_real,
+                             .reply = reply_real,
+                             .refuse = refuse_real,
+                             .offset = offset,
+                             .data = handle},
+                  input);
 }
 
 /* One at a time: bash's `read` drops whatever follows the first line. */
@@ -122,7 +122,7 @@ void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
         reply_part(request, handle->draft->text->str, handle->draft->text->len, size, offset);
     else if (handle->content)
         handle_reply_content(request, handle, size, offset);
-    else if (handle->shape->view.file)
+    else if (handle->pattern->view.file)
         read_real(request, handle, size, offset);
     else
         waits_read(request, handle, size, offset, file->flags & O_NONBLOCK);
@@ -132,7 +132,7 @@ void on_poll(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
              struct fuse_pollhandle *poller)
 {
     Handle *handle = handle_of(file);
-    if (handle->shape->view.flags & VIEW_WAITS) {
+    if (handle->pattern->view.flags & VIEW_WAITS) {
         waits_poll(request, handle, poller);
         return;
     }

@@ -4,7 +4,7 @@ Handle *handle_new(Node *node)
 {
     Handle *handle = g_new(Handle, 1);
     *handle = (Handle){
-        .path = g_strdup(node->path), .shape = node->shape, .node = node, .link.data = handle};
+        .path = g_strdup(node->path), .pattern = node->pattern, .node = node, .link.data = handle};
     g_queue_push_tail_link(&node->handles, &handle->link);
     return handle;
 }

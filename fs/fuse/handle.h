@@ -1,15 +1,15 @@
-/* An open file or directory. It holds no descriptor, so any number can be open. The poker's opens
- * have no handle. */
+/* An open file or directory. It holds no descriptor, so any number can be open. The notifier's
+ * opens have no handle. */
 #pragma once
 
 #include "fs/fuse/pending.h"
+#include "fs/tree/draft.h"
 #include "fs/tree/lines.h"
-#include "fs/tree/setting.h"
 #include "fs/worker/process.h"
 
 typedef struct {
     char *path;
-    const Shape *shape;
+    const Pattern *pattern;
     Node *node; /* NULL after the release */
     GList link; /* in its handles */
 
@@ -30,9 +30,9 @@ typedef struct {
 
     /* A writer. */
     Opening opening;
-    pid_t writer;    /* the last */
-    char *directory; /* of that one, for relative paths */
-    Asking *change;  /* that a worker has */
+    pid_t writer;        /* the last */
+    char *directory;     /* of that one, for relative paths */
+    PendingCall *change; /* that a worker has */
     bool has_failed;
     Lines lines;  /* of a trigger */
     GString *ids; /* of its jobs, until they are read */

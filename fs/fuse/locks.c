@@ -6,12 +6,12 @@ typedef struct {
     fuse_req_t request;
     Handle *handle;
     int lock;
-} Wish;
+} LockRequest;
 
 static GQueue holders; /* of Handle */
 static GQueue wishes;
 
-static bool is_free_for(const Wish *wish)
+static bool is_free_for(const LockRequest *wish)
 {
     for (const GList *link = holders.head; link; link = link->next) {
         const Handle *holder = link->data;
@@ -22,7 +22,7 @@ static bool is_free_for(const Wish *wish)
     return true;
 }
 
-static void grant(const Wish *wish)
+static void grant(const LockRequest *wish)
 {
     if (!wish->handle->lock)
         g_queue_push_head(&holders, wish->handle);
@@ -69,7 +69,8 @@ static void on_interrupt(fuse_req_t request, void *link)
 /* As in the kernel, a change of kind first lets go. */
 void on_flock(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file, int operation)
 {
-    Wish wish = {.request = request, .handle = handle_of(file), .lock = operation & ~LOCK_NB};
+    LockRequest wish = {
+        .request = request, .handle = handle_of(file), .lock = operation & ~LOCK_NB};
     bool held = let_go(wish.handle);
     if (wish.lock == LOCK_UN) {
         fuse_reply_err(request, 0);

@@ -2,7 +2,7 @@
 
 #include "core/op/parse.h"
 #include "fs/fuse/session.h"
-#include "fs/tree/spot.h"
+#include "fs/tree/entry.h"
 
 #include <sys/vfs.h>
 
@@ -75,7 +75,7 @@ static bool mount_alone(Workspace *ws, const char *path, Words options, GError *
     if (lock < 0 || !check_mount_point(ws, path, error))
         return false;
     ws->mount_point = path;
-    ws->mounted_path = spot_real_path;
+    ws->mounted_path = entry_real_path;
     ws->mounted_data = ws;
     return session_mount(ws, options, error);
 }
@@ -92,7 +92,7 @@ bool mount_run(Words words, GError **error)
         return fail_syntax(
             error, "mounting takes [ROOT] MOUNTPOINT [-f] [-o OPTIONS]; --help lists the commands");
     g_autoptr(List) options = arg_split(args, "options");
-    /* The handlers check modes themselves. The kernel's checks would shut out the poker. */
+    /* The handlers check modes themselves. The kernel's checks would shut out the notifier. */
     for (guint i = options->len; i--;)
         if (streq(options->pdata[i], "default_permissions"))
             g_ptr_array_remove_index(options, i);

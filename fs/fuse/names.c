@@ -1,15 +1,15 @@
-/* Names. Users cannot add, move or remove any; the poker only seems to.
+/* Names. Users cannot add, move or remove any; the notifier only seems to.
  *
  * The kernel lets one lookup at a time into a directory, so none may wait for long. One that stalls
  * says that the name exists, for this once, and whatever is done with the name finds out. */
 #include "fs/fuse/pending.h"
 #include "fs/fuse/requests.h"
-#include "fs/watch/pokes.h"
+#include "fs/watch/events.h"
 #include "fs/watch/watched.h"
 
 typedef struct {
     fuse_req_t request;
-    Entry entry;
+    NodeReply entry;
     char path[];
 } Lookup;
 
@@ -18,12 +18,12 @@ static char *child_path(fuse_ino_t parent, const char *name)
     return path_join(node_of(parent)->path, name);
 }
 
-static const Poke *poke_of(fuse_req_t request, const char *path)
+static const Event *event_of(fuse_req_t request, const char *path)
 {
-    return pokes_are_from(fuse_req_ctx(request)->pid) ? pokes_in_flight(path) : NULL;
+    return events_is_notifier(fuse_req_ctx(request)->pid) ? events_being_raised(path) : NULL;
 }
 
-static Lookup *lookup_new(fuse_req_t request, const Entry *entry)
+static Lookup *lookup_new(fuse_req_t request, const NodeReply *entry)
 {
     size_t size = strlen(entry->path) + 1;
     Lookup *lookup = g_malloc(sizeof *lookup + size);
@@ -44,18 +44,18 @@ static void lookup_reply(void *data)
 static void lookup_found(Lookup *lookup, bool can_change)
 {
     lookup->entry.seen = true;
-    if (can_change && shape_is_directory(lookup->entry.shape))
+    if (can_change && pattern_is_directory(lookup->entry.pattern))
         watched_add(lookup->path, lookup_reply, lookup);
     else
         lookup_reply(lookup);
 }
 
-static void reply_lookup(const Pending *pending, Message *answer)
+static void reply_lookup(const Pending *pending, Message *output)
 {
-    lookup_found(pending->data, !message_int(answer, "ended"));
+    lookup_found(pending->data, !message_int(output, "ended"));
 }
 
-static void refuse_lookup(const Pending *pending, Message *answer, const GError *error)
+static void refuse_lookup(const Pending *pending, Message *output, const GError *error)
 {
     fuse_reply_err(pending->request, error_to_errno(error));
     g_free(pending->data);
@@ -64,7 +64,7 @@ static void refuse_lookup(const Pending *pending, Message *answer, const GError 
 static void guess_lookup(const Pending *pending)
 {
     Lookup *lookup = pending->data;
-    if (shape_is_directory(lookup->entry.shape))
+    if (pattern_is_directory(lookup->entry.pattern))
         watched_add(lookup->path, NULL, NULL);
     lookup_reply(lookup);
 }
@@ -72,46 +72,46 @@ static void guess_lookup(const Pending *pending)
 void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autofree char *path = child_path(parent, name);
-    const Shape *shape = shape_child(node_of(parent)->shape, name);
-    Entry entry = {.parent = node_of(parent), .path = path, .shape = shape};
-    const Poke *poke = poke_of(request, path);
-    if (!shape || (poke && poke->kind == POKE_CREATED))
+    const Pattern *pattern = pattern_child(node_of(parent)->pattern, name);
+    NodeReply entry = {.parent = node_of(parent), .path = path, .pattern = pattern};
+    const Event *event = event_of(request, path);
+    if (!pattern || (event && event->kind == EVENT_CREATED))
         fuse_reply_err(request, ENOENT);
-    else if (pokes_are_from(fuse_req_ctx(request)->pid))
+    else if (events_is_notifier(fuse_req_ctx(request)->pid))
         node_reply_entry(request, &entry);
-    else if (!shape->collection && !shape->view.link)
+    else if (!pattern->collection && !pattern->view.link)
         lookup_found(lookup_new(request, &entry), true);
     else
-        pending_ask(&(Pending){.request = request,
-                               .function = answer_existence,
-                               .reply = reply_lookup,
-                               .refuse = refuse_lookup,
-                               .guess = guess_lookup,
-                               .data = lookup_new(request, &entry)},
-                    question_new(path));
+        pending_start(&(Pending){.request = request,
+                                 .function = work_lookup,
+                                 .reply = reply_lookup,
+                                 .refuse = refuse_lookup,
+                                 .guess = guess_lookup,
+                                 .data = lookup_new(request, &entry)},
+                      input_for_path(path));
 }
 
-static void reply_link(const Pending *pending, Message *answer)
+static void reply_link(const Pending *pending, Message *output)
 {
-    fuse_reply_readlink(pending->request, message_text(answer, "target"));
+    fuse_reply_readlink(pending->request, message_text(output, "target"));
 }
 
 void on_readlink(fuse_req_t request, fuse_ino_t id)
 {
-    pending_ask(&(Pending){.request = request, .function = answer_existence, .reply = reply_link},
-                question_new(node_of(id)->path));
+    pending_start(&(Pending){.request = request, .function = work_lookup, .reply = reply_link},
+                  input_for_path(node_of(id)->path));
 }
 
 static void create(fuse_req_t request, fuse_ino_t parent, const char *name,
                    const struct fuse_file_info *opened)
 {
     g_autofree char *path = child_path(parent, name);
-    const Poke *poke = poke_of(request, path);
-    if (poke && poke->kind == POKE_CREATED) {
-        Entry entry = {
-            .parent = node_of(parent), .path = path, .shape = poke->shape, .opened = opened};
+    const Event *event = event_of(request, path);
+    if (event && event->kind == EVENT_CREATED) {
+        NodeReply entry = {
+            .parent = node_of(parent), .path = path, .pattern = event->pattern, .opened = opened};
         node_reply_entry(request, &entry);
-        pokes_landed(path);
+        events_raised(path);
     } else {
         fuse_reply_err(request, EACCES); /* on which editors write in place */
     }
@@ -137,11 +137,11 @@ void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const
 void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autofree char *path = child_path(parent, name);
-    const Poke *poke = poke_of(request, path);
-    bool ours = poke && poke->kind == POKE_REMOVED;
+    const Event *event = event_of(request, path);
+    bool ours = event && event->kind == EVENT_REMOVED;
     if (ours) {
         node_retire(path);
-        pokes_landed(path); /* or a later poke below it would bring it back */
+        events_raised(path); /* or a later event below it would bring it back */
     }
     fuse_reply_err(request, ours ? 0 : EACCES);
 }

@@ -23,7 +23,7 @@ Node *node_of(fuse_ino_t id)
     if (!named) {
         named = g_tree_new(compare_paths);
         unnamed = g_hash_table_new(NULL, NULL);
-        root.shape = shape_root();
+        root.pattern = pattern_root();
     }
     return id == FUSE_ROOT_ID ? &root : GSIZE_TO_POINTER(id);
 }
@@ -48,7 +48,7 @@ static struct timespec timespec_of(int64_t time)
 static int64_t modification_time(const Node *node)
 {
     int64_t noticed = node->changed;
-    if (shape_is_directory(node->shape) && !node->shape->is_place)
+    if (pattern_is_directory(node->pattern) && !node->pattern->is_place)
         noticed = watched_time(node->path) * 1000;
     int64_t time = MAX(node->time, noticed);
     return time ? time : session_began() * 1000;
@@ -59,7 +59,7 @@ struct stat node_attributes(const Node *node)
     struct timespec modified = timespec_of(modification_time(node));
     return (struct stat){
         .st_ino = node_inode_number(node->path),
-        .st_mode = shape_mode(node->shape),
+        .st_mode = pattern_mode(node->pattern),
         .st_nlink = 1,
         .st_uid = getuid(),
         .st_gid = getgid(),
@@ -71,14 +71,14 @@ struct stat node_attributes(const Node *node)
     };
 }
 
-void node_note(Node *node, Message *answer)
+void node_note(Node *node, Message *output)
 {
-    guint hash = (guint)message_int(answer, "hash");
+    guint hash = (guint)message_int(output, "hash");
     if (node->content && node->content != hash)
         node->changed = now();
     node->content = hash;
-    node->size = message_int(answer, "size");
-    node->time = message_int(answer, "time");
+    node->size = message_int(output, "size");
+    node->time = message_int(output, "time");
 }
 
 static void drop_lookups(Node *node, uint64_t lookups)
@@ -97,32 +97,33 @@ static void drop_lookups(Node *node, uint64_t lookups)
     g_free(node);
 }
 
-static Node *node_new(const Entry *entry)
+static Node *node_new(const NodeReply *entry)
 {
     static int64_t last_access_time;
     Node *node = g_new(Node, 1);
-    *node = (Node){.path = g_strdup(entry->path), .shape = entry->shape, .parent = entry->parent};
+    *node =
+        (Node){.path = g_strdup(entry->path), .pattern = entry->pattern, .parent = entry->parent};
     node->parent->lookups++;
-    if (entry->shape->view.control) {
+    if (entry->pattern->view.control) {
         last_access_time = MAX(last_access_time + 1, now());
         node->access_time = last_access_time;
     }
-    if (entry->shape->view.control || g_tree_lookup(named, entry->path))
+    if (entry->pattern->view.control || g_tree_lookup(named, entry->path))
         g_hash_table_add(unnamed, node);
     else
         g_tree_insert(named, node->path, node);
     return node;
 }
 
-void node_reply_entry(fuse_req_t request, const Entry *entry)
+void node_reply_entry(fuse_req_t request, const NodeReply *entry)
 {
     Node *node = g_tree_lookup(named, entry->path);
-    if (!node || (entry->shape->view.store && handle_is_changing(node)))
+    if (!node || (entry->pattern->view.store && handle_is_changing(node)))
         node = node_new(entry);
     node->lookups++;
     node->seen |= entry->seen;
     /* A name that no user has seen is not cached, or we would miss the first one who does. */
-    bool lasts = node->seen && !shape_is_writable(node->shape);
+    bool lasts = node->seen && !pattern_is_writable(node->pattern);
     struct fuse_entry_param reply = {
         .ino = GPOINTER_TO_SIZE(node),
         .attr = node_attributes(node),

@@ -6,14 +6,14 @@
  * have watchers, gets one only while it is being written. */
 #pragma once
 
-#include "fs/tree/shape.h"
+#include "fs/tree/pattern.h"
 #include "fs/worker/message.h"
 
 #include <fuse_lowlevel.h>
 
 typedef struct Node {
     char *path;
-    const Shape *shape;
+    const Pattern *pattern;
     struct Node *parent;
     uint64_t lookups; /* and one for each child, since a watch on that keeps no directory alive */
     bool seen;        /* by a user, who may therefore be watching */
@@ -34,19 +34,19 @@ Node *node_of(fuse_ino_t id);
 typedef struct {
     Node *parent;
     const char *path;
-    const Shape *shape;
+    const Pattern *pattern;
     bool seen;                           /* a user asks, and it is known to exist */
     const struct fuse_file_info *opened; /* makes it the reply to CREATE */
-} Entry;
+} NodeReply;
 
-/* Answers a lookup or a poker's creation. */
-void node_reply_entry(fuse_req_t request, const Entry *entry);
+/* Answers a lookup or a notifier's creation. */
+void node_reply_entry(fuse_req_t request, const NodeReply *entry);
 void node_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups);
 
 /* The kernel has marked these inodes as deleted, so the path and all below it need new ones. */
 void node_retire(const char *path);
 
-/* Takes in what answer_attributes() gives. */
-void node_note(Node *node, Message *answer);
+/* Takes in what work_stat() gives. */
+void node_note(Node *node, Message *output);
 struct stat node_attributes(const Node *node);
 ino_t node_inode_number(const char *path);

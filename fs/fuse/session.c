@@ -3,8 +3,8 @@
 #include "fs/fuse/locks.h"
 #include "fs/fuse/requests.h"
 #include "fs/fuse/waits.h"
-#include "fs/fuse/writes.h"
-#include "fs/watch/news.h"
+#include "fs/fuse/writer.h"
+#include "fs/watch/monitor.h"
 #include "fs/worker/pool.h"
 
 #include <glib-unix.h>
@@ -76,7 +76,7 @@ static bool create_session(Workspace *ws, Words options, GError **error)
 
 bool session_mount(Workspace *ws, Words options, GError **error)
 {
-    if (!news_open(ws, error) || !create_session(ws, options, error))
+    if (!monitor_open(ws, error) || !create_session(ws, options, error))
         return false;
     session.began = g_get_real_time();
     if (fuse_session_mount(session.fuse, ws->mount_point) == 0)
@@ -164,7 +164,7 @@ bool session_serve(Workspace *ws, bool foreground, GError **error)
         g_unix_set_fd_nonblocking(fuse_session_fd(session.fuse), TRUE, NULL);
         session.loop = g_main_loop_new(NULL, FALSE);
         pool_start(ws);
-        news_start(waits_wake, take_requests);
+        monitor_start(waits_wake, take_requests);
         g_main_loop_run(session.loop);
         finish_writes();
     }

@@ -1,7 +1,7 @@
 /* A write to a setting sends the whole draft to a worker, which stores it. */
-#include "fs/fuse/writes.h"
+#include "fs/fuse/writer.h"
 
-#include "fs/tree/changes.h"
+#include "fs/tree/writes.h"
 
 static void reply_written(fuse_req_t request, Handle *handle, const GError *error, void *size)
 {
@@ -13,15 +13,15 @@ static void reply_written(fuse_req_t request, Handle *handle, const GError *erro
 
 void setting_write(fuse_req_t request, Handle *handle, const char *bytes, size_t size, off_t offset)
 {
-    Message *question = question_new(handle->path);
-    message_set_bytes(question, "bytes", bytes, size);
-    message_set_int(question, "offset", offset);
+    Message *input = input_for_path(handle->path);
+    message_set_bytes(input, "bytes", bytes, size);
+    message_set_int(input, "offset", offset);
     writer_change(&(Change){.request = request,
                             .handle = handle,
-                            .function = answer_draft_write,
+                            .function = work_write_draft,
                             .changed = reply_written,
                             .data = GSIZE_TO_POINTER(size)},
-                  question);
+                  input);
 }
 
 static void reply_truncated(fuse_req_t request, Handle *handle, const GError *error, void *unused)
@@ -36,11 +36,11 @@ static void reply_truncated(fuse_req_t request, Handle *handle, const GError *er
 void setting_truncate(fuse_req_t request, Handle *handle, off_t size)
 {
     writer_note(request, handle);
-    Message *question = question_new(handle->path);
-    message_set_int(question, "size", size);
+    Message *input = input_for_path(handle->path);
+    message_set_int(input, "size", size);
     writer_change(&(Change){.request = request,
                             .handle = handle,
-                            .function = answer_draft_truncate,
+                            .function = work_truncate_draft,
                             .changed = reply_truncated},
-                  question);
+                  input);
 }

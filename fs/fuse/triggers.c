@@ -1,7 +1,7 @@
 /* A write to a trigger hands its lines to a worker one by one, and stops at the first refusal. */
-#include "fs/fuse/writes.h"
+#include "fs/fuse/writer.h"
 
-#include "fs/tree/changes.h"
+#include "fs/tree/writes.h"
 
 typedef struct {
     size_t size;
@@ -52,14 +52,14 @@ static void take_next_line(fuse_req_t request, Handle *handle, Write *write)
         reply_written(request, write, error ? error_to_errno(error) : 0);
         return;
     }
-    Message *question = question_new(handle->path);
-    message_set_text(question, "line", line);
+    Message *input = input_for_path(handle->path);
+    message_set_text(input, "line", line);
     writer_change(&(Change){.request = request,
                             .handle = handle,
-                            .function = answer_line,
+                            .function = work_take_line,
                             .changed = on_line_taken,
                             .data = write},
-                  question);
+                  input);
 }
 
 void trigger_write(fuse_req_t request, Handle *handle, const char *bytes, size_t size)
@@ -82,7 +82,7 @@ static void reply_touched(fuse_req_t request, Handle *handle, const GError *erro
 
 void trigger_touch(fuse_req_t request, Node *node)
 {
-    const Operation *op = node->shape->op;
+    const Operation *op = node->pattern->op;
     Handle *handle = handle_new(node);
     if (!op || (op->flags & OP_TOUCH) != OP_TOUCH) {
         g_autoptr(GError) error = NULL;
@@ -92,12 +92,12 @@ void trigger_touch(fuse_req_t request, Node *node)
         reply_touched(request, handle, error, NULL);
         return;
     }
-    Message *question = question_new(node->path);
-    message_set_text(question, "line", "");
+    Message *input = input_for_path(node->path);
+    message_set_text(input, "line", "");
     writer_note(request, handle);
     writer_change(&(Change){.request = request,
                             .handle = handle,
-                            .function = answer_line,
+                            .function = work_take_line,
                             .changed = reply_touched},
-                  question);
+                  input);
 }

@@ -3,7 +3,7 @@
 #include "fs/fuse/waits.h"
 
 #include "fs/tree/refusals.h"
-#include "fs/watch/news.h"
+#include "fs/watch/monitor.h"
 #include "fs/worker/pool.h"
 
 #include <poll.h>
@@ -95,12 +95,12 @@ static void forget(Awaited *job)
 
 static void look_at_next(void);
 
-static void on_outcome(void *data, Message *answer, const GError *error)
+static void on_outcome(void *data, Message *output, const GError *error)
 {
     Awaited *job = g_steal_pointer(&waits.looked_at);
-    bool unfinished = message_int(answer, "unfinished");
+    bool unfinished = message_int(output, "unfinished");
     /* A worker's death says nothing of the job. */
-    bool is_known = message_int(answer, "looked");
+    bool is_known = message_int(output, "looked");
     for (GList *link = job->waiters.head, *next; link && is_known; link = next) {
         next = link->next;
         if (!unfinished)
@@ -109,7 +109,7 @@ static void on_outcome(void *data, Message *answer, const GError *error)
             tell_unfinished(link->data);
     }
     if (unfinished)
-        news_keep_runner();
+        monitor_keep_runner();
     if (!is_known)
         waits_wake(job->id);
     else if (!job->waiters.length && !job->due)
@@ -124,10 +124,10 @@ static void look_at_next(void)
     Awaited *job = g_queue_pop_head(&waits.due);
     job->due = false;
     waits.looked_at = job;
-    g_autoptr(Message) question = message_new();
-    message_set_int(question, "job", job->id);
-    message_set_text(question, "submitted", job->submitted);
-    pool_ask(&(Question){.function = answer_outcome, .answered = on_outcome}, question);
+    g_autoptr(Message) input = message_new();
+    message_set_int(input, "job", job->id);
+    message_set_text(input, "submitted", job->submitted);
+    pool_call(&(CallSpec){.function = work_check_job, .answered = on_outcome}, input);
 }
 
 static void make_due(void *data, void *unused)

@@ -1,8 +1,8 @@
-#include "fs/fuse/writes.h"
+#include "fs/fuse/writer.h"
 
-#include "fs/tree/changes.h"
 #include "fs/tree/refusals.h"
-#include "fs/watch/news.h"
+#include "fs/tree/writes.h"
+#include "fs/watch/monitor.h"
 
 static guint busy_writers;
 
@@ -33,9 +33,9 @@ void writer_note(fuse_req_t request, Handle *handle)
 
 static void show_error(const Handle *handle, const GError *error)
 {
-    g_autofree char *directory = shape_path_above(handle->path);
+    g_autofree char *directory = tree_path_parent(handle->path);
     refusals_set(handle->path, error);
-    news_stir(directory);
+    monitor_note_change(directory);
 }
 
 void writer_report(Handle *handle, const GError *error)
@@ -46,9 +46,9 @@ void writer_report(Handle *handle, const GError *error)
     handle->has_failed |= error && !g_error_matches(error, FAILURE, EINTR);
 }
 
-static void update_draft(Handle *handle, Message *answer, const GError *error)
+static void update_draft(Handle *handle, Message *output, const GError *error)
 {
-    Draft *draft = draft_unpack(answer, NULL);
+    Draft *draft = draft_unpack(output, NULL);
     if (draft) {
         draft_free(handle->draft);
         handle->draft = draft;
@@ -59,15 +59,15 @@ static void update_draft(Handle *handle, Message *answer, const GError *error)
     }
 }
 
-static void update_trigger(const Change *change, Message *answer)
+static void update_trigger(const Change *change, Message *output)
 {
     Handle *handle = change->handle;
-    if (message_text(answer, "ids"))
-        g_string_append(handle->ids, message_text(answer, "ids"));
+    if (message_text(output, "ids"))
+        g_string_append(handle->ids, message_text(output, "ids"));
     bool was_last_line = change->is_close || !change->request;
     if (was_last_line) {
         lines_clear(&handle->lines);
-        refusals_hide_last(handle->path, message_int(answer, "last"));
+        refusals_hide_last(handle->path, message_int(output, "last"));
     }
 }
 
@@ -77,11 +77,11 @@ typedef enum {
     CHANGE_DEFERRED, /* from a close to a later one, or to the release */
 } ChangeOutcome;
 
-static ChangeOutcome outcome_of(const Change *change, Message *answer, const GError *error)
+static ChangeOutcome outcome_of(const Change *change, Message *output, const GError *error)
 {
     if (!change->is_close)
         return CHANGE_TRIED;
-    if (message_int(answer, "still open"))
+    if (message_int(output, "still open"))
         return CHANGE_CHECKED;
     bool closer_has_left = g_error_matches(error, FAILURE, EINTR) &&
                            process_is_exiting(fuse_req_ctx(change->request)->pid);
@@ -90,17 +90,17 @@ static ChangeOutcome outcome_of(const Change *change, Message *answer, const GEr
     return CHANGE_TRIED;
 }
 
-static void on_changed(const Pending *pending, Message *answer, const GError *error)
+static void on_changed(const Pending *pending, Message *output, const GError *error)
 {
     g_autofree Change *change = pending->data;
     Handle *handle = change->handle;
     busy_writers--;
-    switch (outcome_of(change, answer, error)) {
+    switch (outcome_of(change, output, error)) {
     case CHANGE_TRIED:
         if (handle->draft)
-            update_draft(handle, answer, error);
+            update_draft(handle, output, error);
         if (handle->ids)
-            update_trigger(change, answer);
+            update_trigger(change, output);
         writer_report(handle, error);
         break;
     case CHANGE_CHECKED:
@@ -114,38 +114,38 @@ static void on_changed(const Pending *pending, Message *answer, const GError *er
     change->changed(change->request, handle, error, change->data);
 }
 
-static void on_change_made(const Pending *pending, Message *answer)
+static void on_change_made(const Pending *pending, Message *output)
 {
-    on_changed(pending, answer, NULL);
+    on_changed(pending, output, NULL);
 }
 
-void writer_change(const Change *change, Message *question)
+void writer_change(const Change *change, Message *input)
 {
     Handle *handle = change->handle;
     busy_writers++;
-    message_set_text(question, "directory", handle->directory);
+    message_set_text(input, "directory", handle->directory);
     if (handle->draft)
-        draft_pack(handle->draft, question);
-    pending_ask(&(Pending){.request = change->request,
-                           .function = change->function,
-                           .reply = on_change_made,
-                           .refuse = on_changed,
-                           .is_close = change->is_close,
-                           .asking = &handle->change,
-                           .data = g_memdup2(change, sizeof *change)},
-                question);
+        draft_pack(handle->draft, input);
+    pending_start(&(Pending){.request = change->request,
+                             .function = change->function,
+                             .reply = on_change_made,
+                             .refuse = on_changed,
+                             .is_close = change->is_close,
+                             .asking = &handle->change,
+                             .data = g_memdup2(change, sizeof *change)},
+                  input);
 }
 
-/* The question that would finish the handle's work; NULL if none is left. */
-static Message *last_question(Handle *handle, AnswerFunc *function)
+/* The input that would finish the handle's work; NULL if none is left. */
+static Message *last_question(Handle *handle, WorkFunc *function)
 {
     g_autofree char *line = lines_unended(&handle->lines);
     if (!line && !(handle->draft && handle->draft->unstored))
         return NULL;
-    Message *question = question_new(handle->path);
-    message_set_text(question, "line", line);
-    *function = line ? answer_line : answer_draft_finish;
-    return question;
+    Message *input = input_for_path(handle->path);
+    message_set_text(input, "line", line);
+    *function = line ? work_take_line : work_finish_draft;
+    return input;
 }
 
 static void reply_closed(fuse_req_t request, Handle *handle, const GError *error, void *unused)
@@ -159,15 +159,15 @@ void writer_close(fuse_req_t request, Handle *handle)
 {
     Change change = {
         .request = request, .handle = handle, .changed = reply_closed, .is_close = true};
-    Message *question = handle && !handle->change ? last_question(handle, &change.function) : NULL;
-    if (!question) {
+    Message *input = handle && !handle->change ? last_question(handle, &change.function) : NULL;
+    if (!input) {
         fuse_reply_err(request, 0);
         return;
     }
     pid_t closer = fuse_req_ctx(request)->pid;
-    question_set_close(question, &handle->opening, closer);
-    message_set_int(question, "check", closer == handle->writer);
-    writer_change(&change, question);
+    input_set_close(input, &handle->opening, closer);
+    message_set_int(input, "check", closer == handle->writer);
+    writer_change(&change, input);
 }
 
 static void free_released(fuse_req_t none, Handle *handle, const GError *error, void *unused)
@@ -178,13 +178,13 @@ static void free_released(fuse_req_t none, Handle *handle, const GError *error, 
 void writer_release(Handle *handle)
 {
     Change change = {.handle = handle, .changed = free_released};
-    Message *question = last_question(handle, &change.function);
-    if (!question) {
+    Message *input = last_question(handle, &change.function);
+    if (!input) {
         handle_free(handle);
         return;
     }
     handle_leave_node(handle);
-    writer_change(&change, question);
+    writer_change(&change, input);
     if (handle->ids) /* its writer has gone on, and may read `last` before the job exists */
         refusals_hide_last(handle->path, ANY_JOB);
 }

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/op/parse.h"
-#include "fs/tree/shape.h"
+#include "fs/tree/pattern.h"
 #include "recipes/run/backend.h"
 
 #include <stdio.h>
@@ -36,7 +36,7 @@ static const Subject *subject_of(const Operation *wanted)
 
 static List *members_of(const Args *args, const char *name)
 {
-    const Collection *collection = shape_collection(subject_of(args->op), name);
+    const Collection *collection = pattern_collection(subject_of(args->op), name);
     return collection ? collection->list(args) : list_new();
 }
 

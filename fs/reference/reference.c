@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/op/help.h"
 #include "fs/reference/roff.h"
-#include "fs/tree/place.h"
+#include "fs/tree/common_files.h"
 
 /* Help texts mark code with backticks. Outside those, they are plain text. */
 static void append_prose(GString *out, const char *text)
@@ -57,35 +57,35 @@ static void append_commands(GString *out)
 }
 
 /* Those that every place has are described once. */
-static bool is_furniture(const Shape *shape)
+static bool is_common_file(const Pattern *pattern)
 {
     FOR_EACH_ROW (View, view, writable_directory_views, path)
-        if (shape->view.help == view->help)
+        if (pattern->view.help == view->help)
             return true;
     FOR_EACH_ROW (View, view, place_views, path)
-        if (shape->view.help == view->help)
+        if (pattern->view.help == view->help)
             return true;
     return false;
 }
 
-static void append_entry(GString *out, const Shape *shape, const char *path)
+static void append_entry(GString *out, const Pattern *pattern, const char *path)
 {
-    g_autoptr(GString) text = g_string_new(shape->view.help);
-    if (*shape_use(shape))
-        g_string_append_printf(text, " (%s)", shape_use(shape));
-    if (shape->op)
-        g_string_append_printf(text, ". As a command: `%s`", shape->op->name);
+    g_autoptr(GString) text = g_string_new(pattern->view.help);
+    if (*pattern_use(pattern))
+        g_string_append_printf(text, " (%s)", pattern_use(pattern));
+    if (pattern->op)
+        g_string_append_printf(text, ". As a command: `%s`", pattern->op->name);
     append_item(out, path, text->str);
 }
 
-static void append_shape(GString *out, const Shape *shape, const char *above)
+static void append_pattern(GString *out, const Pattern *pattern, const char *above)
 {
     g_autofree char *path =
-        g_strconcat(above, shape->name, shape_is_directory(shape) ? "/" : "", NULL);
-    if (shape->view.help && !is_furniture(shape))
-        append_entry(out, shape, path);
-    FOR_EACH (const Shape, child, shape->children)
-        append_shape(out, child, path);
+        g_strconcat(above, pattern->name, pattern_is_directory(pattern) ? "/" : "", NULL);
+    if (pattern->view.help && !is_common_file(pattern))
+        append_entry(out, pattern, path);
+    FOR_EACH (const Pattern, child, pattern->children)
+        append_pattern(out, child, path);
 }
 
 static void append_tree(GString *out)
@@ -95,13 +95,13 @@ static void append_tree(GString *out)
     FOR_EACH_ROW (View, view, place_views, path)
         append_item(out, view->path, view->help);
     g_string_append(out, "\n## Files\n\n");
-    FOR_EACH (const Shape, child, shape_root()->children)
-        if (!shape_is_directory(child))
-            append_shape(out, child, "");
-    FOR_EACH (const Shape, child, shape_root()->children) {
-        if (shape_is_directory(child)) {
+    FOR_EACH (const Pattern, child, pattern_root()->children)
+        if (!pattern_is_directory(child))
+            append_pattern(out, child, "");
+    FOR_EACH (const Pattern, child, pattern_root()->children) {
+        if (pattern_is_directory(child)) {
             g_string_append_printf(out, "\n### %s/\n\n", child->name);
-            append_shape(out, child, "");
+            append_pattern(out, child, "");
         }
     }
 }

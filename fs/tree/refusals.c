@@ -1,6 +1,6 @@
 #include "fs/tree/refusals.h"
 
-#include "fs/tree/shape.h"
+#include "fs/tree/pattern.h"
 
 #define HIDDEN_TYPE "a(ayx)"
 
@@ -27,9 +27,9 @@ static void set_text(const char *directory, const char *text)
 void refusals_set(const char *file, const GError *error)
 {
     make_tables();
-    g_autofree char *directory = shape_path_above(file);
+    g_autofree char *directory = tree_path_parent(file);
     g_autofree char *text = error ? g_strdup_printf("%s: %s\n", file, error->message) : NULL;
-    const Shape *own = shape_child(shape_find(directory), "error");
+    const Pattern *own = pattern_child(pattern_find(directory), "error");
     set_text("", text);
     if (own && !own->collection)
         set_text(directory, text);
@@ -38,8 +38,8 @@ void refusals_set(const char *file, const GError *error)
 void refusals_hide_last(const char *file, JobId job)
 {
     make_tables();
-    g_autofree char *directory = shape_path_above(file);
-    if (job && shape_find(directory)->is_place)
+    g_autofree char *directory = tree_path_parent(file);
+    if (job && pattern_find(directory)->is_place)
         g_hash_table_insert(hidden_jobs, g_strdup(directory), GSIZE_TO_POINTER(job));
     else
         g_hash_table_remove(hidden_jobs, directory);
@@ -50,35 +50,35 @@ static void add_hidden(void *directory, void *job, void *builder)
     g_variant_builder_add(builder, "(^ayx)", directory, (JobId)GPOINTER_TO_SIZE(job));
 }
 
-/* A line can name any directory's `last`, but an `error` shows only in a question about its own. */
-void refusals_pack(Message *question, const char *path)
+/* A line can name any directory's `last`, but an `error` shows only in a input about its own. */
+void refusals_pack(Message *input, const char *path)
 {
     make_tables();
-    const Shape *shape = shape_find(path);
+    const Pattern *pattern = pattern_find(path);
     g_autofree char *directory =
-        shape && shape_is_directory(shape) ? g_strdup(path) : shape_path_above(path);
+        pattern && pattern_is_directory(pattern) ? g_strdup(path) : tree_path_parent(path);
     const char *text = g_hash_table_lookup(texts, directory);
     if (text) {
-        message_set_text(question, "refusal", text);
-        message_set_text(question, "refusal directory", directory);
+        message_set_text(input, "refusal", text);
+        message_set_text(input, "refusal directory", directory);
     }
     if (!g_hash_table_size(hidden_jobs))
         return;
     GVariantBuilder hidden;
     g_variant_builder_init(&hidden, G_VARIANT_TYPE(HIDDEN_TYPE));
     g_hash_table_foreach(hidden_jobs, add_hidden, &hidden);
-    g_variant_dict_insert_value(question, "hidden jobs", g_variant_builder_end(&hidden));
+    g_variant_dict_insert_value(input, "hidden jobs", g_variant_builder_end(&hidden));
 }
 
-void refusals_unpack(Message *question)
+void refusals_unpack(Message *input)
 {
     make_tables();
     g_hash_table_remove_all(texts);
     g_hash_table_remove_all(hidden_jobs);
-    if (message_text(question, "refusal"))
-        set_text(message_text(question, "refusal directory"), message_text(question, "refusal"));
+    if (message_text(input, "refusal"))
+        set_text(message_text(input, "refusal directory"), message_text(input, "refusal"));
     g_autoptr(GVariantIter) hidden = NULL;
-    if (!g_variant_dict_lookup(question, "hidden jobs", HIDDEN_TYPE, &hidden))
+    if (!g_variant_dict_lookup(input, "hidden jobs", HIDDEN_TYPE, &hidden))
         return;
     char *directory = NULL;
     for (JobId job; g_variant_iter_next(hidden, "(^ayx)", &directory, &job);)

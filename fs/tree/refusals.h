@@ -1,5 +1,5 @@
 /* What the mount remembers of refused writes. The loop keeps it, and tells a worker with each
- * question. `file` is the path of what was written to. */
+ * input. `file` is the path of what was written to. */
 #pragma once
 
 #include "core/job/store.h"
@@ -13,8 +13,8 @@ void refusals_set(const char *file, const GError *error);
 void refusals_hide_last(const char *file, JobId job);
 #define ANY_JOB (-1)
 
-void refusals_pack(Message *question, const char *path);
-void refusals_unpack(Message *question);
+void refusals_pack(Message *input, const char *path);
+void refusals_unpack(Message *input);
 
 /* For views. */
 const char *refusals_text(const char *directory); /* NULL if there is none */

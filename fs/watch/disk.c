@@ -36,15 +36,15 @@ static void watch_nearest(const Workspace *ws, int notifier, const char *source,
         *strrchr(path, '/') = '\0';
 }
 
-static void watch_sources(const Spot *directory, const Shape *shape, Message *answer)
+static void watch_sources(const TreeEntry *directory, const Pattern *pattern, Message *output)
 {
-    const Collection *members = shape->collection;
-    List *(*find)(const Args *) = members ? members->sources : shape->view.sources;
+    const Collection *members = pattern->collection;
+    List *(*find)(const Args *) = members ? members->sources : pattern->view.sources;
     g_autoptr(List) sources = find ? find(directory->args) : NULL;
     FOR_EACH (const char, source, sources) {
         if (members && members->mirrors) {
             uint32_t events = IN_CREATE | IN_DELETE | IN_MOVE;
-            message_set_int(answer, "mirror watch",
+            message_set_int(output, "mirror watch",
                             inotify_add_watch(notifiers.prompt, source, events));
         } else {
             watch_nearest(directory->args->ws, notifiers.lazy, source, NAME_EVENTS);
@@ -52,32 +52,32 @@ static void watch_sources(const Spot *directory, const Shape *shape, Message *an
     }
 }
 
-static void watch_job(Workspace *ws, JobId job, Message *answer)
+static void watch_job(Workspace *ws, JobId job, Message *output)
 {
-    message_set_int(answer, "job", job);
+    message_set_int(output, "job", job);
     if (!job_is_unfinished(ws, job))
         return;
     g_autofree char *directory = store_job_path(ws, job, NULL);
-    message_set_int(answer, "unfinished", true);
-    message_set_int(answer, "job watch",
+    message_set_int(output, "unfinished", true);
+    message_set_int(output, "job watch",
                     inotify_add_watch(notifiers.lazy, directory, IN_MODIFY | IN_DELETE));
 }
 
 /* The watches come first, so that no change falls between them and the snapshot. */
-bool answer_snapshot(Workspace *ws, Message *question, Message *answer, GError **error)
+bool work_scan(Workspace *ws, Message *input, Message *output, GError **error)
 {
-    g_autoptr(Spot) spot = question_spot(ws, question, error);
-    if (!spot)
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    if (!entry)
         return false;
-    JobId job = spot_job(spot);
+    JobId job = entry_job(entry);
     if (job)
-        watch_job(ws, job, answer);
-    if (message_int(question, "sources")) {
-        watch_sources(spot, spot->shape, answer);
-        FOR_EACH (const Shape, child, spot->shape->children)
-            watch_sources(spot, child, answer);
+        watch_job(ws, job, output);
+    if (message_int(input, "sources")) {
+        watch_sources(entry, entry->pattern, output);
+        FOR_EACH (const Pattern, child, entry->pattern->children)
+            watch_sources(entry, child, output);
     }
-    g_variant_dict_insert_value(answer, "snapshot", snapshot_take(spot));
+    g_variant_dict_insert_value(output, "snapshot", snapshot_take(entry));
     return true;
 }
 
@@ -121,32 +121,32 @@ static void add_line(const JournalLine *line, void *data)
     g_variant_builder_add(&reading->lines, JOURNAL_LINE_TYPE, line->id, state, place ? place : "");
 }
 
-bool answer_journal(Workspace *ws, Message *question, Message *answer, GError **error)
+bool work_read_journal(Workspace *ws, Message *input, Message *output, GError **error)
 {
     static JournalCursor cursor;
-    int known_watch = (int)message_int(question, "store watch");
+    int known_watch = (int)message_int(input, "store watch");
     int watch = follow_store(ws, known_watch);
-    Reading reading = {.ws = ws, .newest = message_int(question, "newest")};
+    Reading reading = {.ws = ws, .newest = message_int(input, "newest")};
     g_variant_builder_init(&reading.lines, G_VARIANT_TYPE("a" JOURNAL_LINE_TYPE));
-    cursor.offset = message_int(question, "offset");
+    cursor.offset = message_int(input, "offset");
     if (known_watch && watch != known_watch) {
         journal_cursor_clear(&cursor);
-        message_set_int(answer, "replaced", true);
+        message_set_int(output, "replaced", true);
     }
     while (!journal_read(ws, &cursor, add_line, &reading))
         reading.rewritten = true;
-    g_variant_dict_insert_value(answer, "lines", g_variant_builder_end(&reading.lines));
-    message_set_int(answer, "rewritten", reading.rewritten);
-    message_set_int(answer, "offset", cursor.offset);
-    message_set_int(answer, "store watch", watch);
+    g_variant_dict_insert_value(output, "lines", g_variant_builder_end(&reading.lines));
+    message_set_int(output, "rewritten", reading.rewritten);
+    message_set_int(output, "offset", cursor.offset);
+    message_set_int(output, "store watch", watch);
     return true;
 }
 
-bool answer_runner(Workspace *ws, Message *question, Message *answer, GError **error)
+bool work_await_runner(Workspace *ws, Message *input, Message *output, GError **error)
 {
     g_auto(Fd) link = store_has_active(ws) ? link_connect(ws, NULL) : -1;
     if (link >= 0)
         poll(&(struct pollfd){.fd = link}, 1, -1);
-    message_set_int(answer, "ran", link >= 0);
+    message_set_int(output, "ran", link >= 0);
     return true;
 }

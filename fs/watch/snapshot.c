@@ -2,7 +2,7 @@
 
 #include "core/hash/hash.h"
 #include "core/job/journal.h"
-#include "fs/watch/pokes.h"
+#include "fs/watch/events.h"
 
 #define GROWING "growing "
 
@@ -17,64 +17,64 @@ static void append_stamp(GString *out, const char *path)
 }
 
 /* Too slow to show, so it is taken to change with its sources, else its job, else any job. */
-static void stamp_slow_view(const Spot *spot, GString *out)
+static void stamp_slow_view(const TreeEntry *entry, GString *out)
 {
-    if (spot->shape->view.sources) {
-        g_autoptr(List) sources = spot->shape->view.sources(spot->args);
+    if (entry->pattern->view.sources) {
+        g_autoptr(List) sources = entry->pattern->view.sources(entry->args);
         FOR_EACH (const char, source, sources)
             hash_append_stamp(out, source);
         return;
     }
-    JobId job = spot_job(spot);
+    JobId job = entry_job(entry);
     FOR_EACH_WORD (name, WORDS("record", "progress")) {
-        g_autofree char *path = spot->directory->is_place
-                                    ? store_job_path(spot->args->ws, job, name)
-                                    : journal_path(spot->args->ws);
+        g_autofree char *path = entry->directory->is_place
+                                    ? store_job_path(entry->args->ws, job, name)
+                                    : journal_path(entry->args->ws);
         append_stamp(out, path);
     }
 }
 
-static char *fingerprint(const Spot *spot)
+static char *fingerprint(const TreeEntry *entry)
 {
-    const View *view = &spot->shape->view;
-    if (spot->target)
-        return g_strdup(hash_text(spot->target).hex);
+    const View *view = &entry->pattern->view;
+    if (entry->target)
+        return g_strdup(hash_text(entry->target).hex);
     g_autoptr(GString) text =
-        view->file || view->flags & VIEW_SLOW ? g_string_new(NULL) : spot_show(spot);
-    g_autofree char *real = view->file ? view->file(spot->args) : NULL;
+        view->file || view->flags & VIEW_SLOW ? g_string_new(NULL) : entry_show(entry);
+    g_autofree char *real = view->file ? view->file(entry->args) : NULL;
     if (real)
         append_stamp(text, real);
     if (view->flags & VIEW_SLOW)
-        stamp_slow_view(spot, text);
-    bool growing = real && streq(spot->shape->name, "log") &&
-                   job_is_unfinished(spot->args->ws, spot_job(spot));
+        stamp_slow_view(entry, text);
+    bool growing = real && streq(entry->pattern->name, "log") &&
+                   job_is_unfinished(entry->args->ws, entry_job(entry));
     Hash hash = hash_bytes(text->str, text->len);
     return g_strconcat(growing ? GROWING : "", hash.hex, NULL);
 }
 
-static bool is_live(const Shape *shape)
+static bool is_live(const Pattern *pattern)
 {
-    const View *view = &shape->view;
+    const View *view = &pattern->view;
     return view->flags & VIEW_LIVE || view->link || view->file || view->store ||
-           streq(shape->name, "status");
+           streq(pattern->name, "status");
 }
 
-GVariant *snapshot_take(const Spot *directory)
+GVariant *snapshot_take(const TreeEntry *directory)
 {
     GVariantBuilder snapshot;
     g_variant_builder_init(&snapshot, G_VARIANT_TYPE("a{ss}"));
     bool of_job = arg_given(directory->args, "job"); /* whose `artifacts` never changes */
-    FOR_EACH (const Shape, child, directory->shape->children) {
+    FOR_EACH (const Pattern, child, directory->pattern->children) {
         const Collection *members = child->collection;
         if (members ? members->mirrors || streq(members->name, "job")
                     : !is_live(child) || (of_job && child->view.link))
             continue;
         g_autoptr(List) names =
-            members ? spot_names(directory, child) : list_of(WORDS(child->name));
+            members ? entry_names(directory, child) : list_of(WORDS(child->name));
         FOR_EACH (const char, name, names) {
-            g_autoptr(Spot) spot = is_live(child) ? spot_child(directory, name) : NULL;
-            g_autofree char *print = spot ? fingerprint(spot) : NULL;
-            if (spot || !is_live(child))
+            g_autoptr(TreeEntry) entry = is_live(child) ? entry_child(directory, name) : NULL;
+            g_autofree char *print = entry ? fingerprint(entry) : NULL;
+            if (entry || !is_live(child))
                 g_variant_builder_add(&snapshot, "{ss}", name, print ? print : "");
         }
     }
@@ -91,22 +91,22 @@ static GHashTable *table_of(GVariant *snapshot)
     return table;
 }
 
-static void add_poke(const char *directory, const char *name, PokeKind kind)
+static void add_event(const char *directory, const char *name, EventKind kind)
 {
     g_autofree char *path = path_join(directory, name);
-    pokes_add(path, shape_find(path), kind);
+    events_add(path, pattern_find(path), kind);
 }
 
-static PokeKind kind_of_change(const char *print)
+static EventKind kind_of_change(const char *print)
 {
-    return g_str_has_prefix(print, GROWING) ? POKE_GROWN : POKE_CHANGED;
+    return g_str_has_prefix(print, GROWING) ? EVENT_GROWN : EVENT_CHANGED;
 }
 
 bool snapshot_compare(const char *directory, GVariant *before, GVariant *now)
 {
     if (g_variant_equal(before, now))
         return false;
-    const Shape *shape = shape_find(directory);
+    const Pattern *pattern = pattern_find(directory);
     g_autoptr(GHashTable) unmatched = table_of(before);
     bool renamed = false;
     GVariantIter entries;
@@ -116,22 +116,22 @@ bool snapshot_compare(const char *directory, GVariant *before, GVariant *now)
         g_hash_table_remove(unmatched, name);
         if (streq(old, print))
             continue;
-        bool is_new = !old || shape_child(shape, name)->view.link;
-        add_poke(directory, name, is_new ? POKE_CREATED : kind_of_change(print));
+        bool is_new = !old || pattern_child(pattern, name)->view.link;
+        add_event(directory, name, is_new ? EVENT_CREATED : kind_of_change(print));
         renamed |= is_new;
     }
     g_autoptr(GList) gone = g_hash_table_get_keys(unmatched);
     for (const GList *name = gone; name; name = name->next)
-        add_poke(directory, name->data, POKE_REMOVED);
+        add_event(directory, name->data, EVENT_REMOVED);
     return renamed || gone;
 }
 
 void snapshot_announce(const char *directory, GVariant *now)
 {
-    const Shape *shape = shape_find(directory);
+    const Pattern *pattern = pattern_find(directory);
     GVariantIter entries;
     g_variant_iter_init(&entries, now);
     for (const char *name, *print; g_variant_iter_next(&entries, "{&s&s}", &name, &print);)
-        if (*print && !shape_child(shape, name)->view.link)
-            add_poke(directory, name, kind_of_change(print));
+        if (*print && !pattern_child(pattern, name)->view.link)
+            add_event(directory, name, kind_of_change(print));
 }

@@ -2,14 +2,14 @@
  * for each name. */
 #pragma once
 
-#include "fs/tree/spot.h"
+#include "fs/tree/entry.h"
 
 /* For a worker. Leaves out the jobs and mirrored collections, which are too many and have news of
  * their own. */
-GVariant *snapshot_take(const Spot *directory);
+GVariant *snapshot_take(const TreeEntry *directory);
 
-/* Queues a poke for each difference. Gives whether a name came or went. */
+/* Queues a event for each difference. Gives whether a name came or went. */
 bool snapshot_compare(const char *directory, GVariant *before, GVariant *now);
 
-/* Queues a poke for each file that can change, when there is nothing to compare with. */
+/* Queues a event for each file that can change, when there is nothing to compare with. */
 void snapshot_announce(const char *directory, GVariant *now);

@@ -1,7 +1,7 @@
 #include "fs/watch/watched.h"
 
 #include "fs/watch/disk.h"
-#include "fs/watch/pokes.h"
+#include "fs/watch/events.h"
 #include "fs/watch/snapshot.h"
 #include "fs/worker/pool.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 
 /* The taking of one snapshot. */
 struct Look {
-    Query *query;
+    Call *call;
     Watched *watched; /* NULL once that is forgotten */
     void (*ready)(void *data);
     void *data;
@@ -97,10 +97,10 @@ static void unwatch_job(JobId job)
     g_hash_table_remove(all.watch_by_job, GSIZE_TO_POINTER(job));
 }
 
-static void note_watches(Watched *watched, Message *answer)
+static void note_watches(Watched *watched, Message *output)
 {
-    int job_watch = (int)message_int(answer, "job watch");
-    watched->job = message_int(answer, "job");
+    int job_watch = (int)message_int(output, "job watch");
+    watched->job = message_int(output, "job");
     void *job = GSIZE_TO_POINTER(watched->job);
     if (g_hash_table_lookup(all.watch_by_job, job) != GINT_TO_POINTER(job_watch))
         unwatch_job(watched->job);
@@ -108,28 +108,28 @@ static void note_watches(Watched *watched, Message *answer)
         g_hash_table_insert(all.job_by_watch, GINT_TO_POINTER(job_watch), job);
         g_hash_table_insert(all.watch_by_job, job, GINT_TO_POINTER(job_watch));
     }
-    if (message_int(answer, "mirror watch"))
-        watched->mirror_watch = (int)message_int(answer, "mirror watch");
+    if (message_int(output, "mirror watch"))
+        watched->mirror_watch = (int)message_int(output, "mirror watch");
 }
 
-static void take_snapshot(Watched *watched, Message *answer)
+static void take_snapshot(Watched *watched, Message *output)
 {
     g_autoptr(GVariant) before = watched->snapshot;
-    watched->snapshot = g_variant_dict_lookup_value(answer, "snapshot", NULL);
-    note_watches(watched, answer);
+    watched->snapshot = g_variant_dict_lookup_value(output, "snapshot", NULL);
+    note_watches(watched, output);
     if (before && snapshot_compare(watched->path, before, watched->snapshot))
         watched->renamed = g_get_real_time();
     if (!before && watched->is_late) {
         snapshot_announce(watched->path, watched->snapshot);
         all.hooks.marked();
     }
-    if (watched->of_job && !message_int(answer, "unfinished")) {
+    if (watched->of_job && !message_int(output, "unfinished")) {
         all.hooks.ended(watched->job);
         g_hash_table_remove(all.of_jobs, watched->path);
     }
 }
 
-static void take_answer(Watched *watched, bool outdated, Message *answer, const GError *error)
+static void take_answer(Watched *watched, bool outdated, Message *output, const GError *error)
 {
     bool failed = error && !g_error_matches(error, FAILURE, ENOENT);
     if (outdated || (failed && !watched->has_failed)) {
@@ -138,7 +138,7 @@ static void take_answer(Watched *watched, bool outdated, Message *answer, const 
     }
     watched->has_failed = failed;
     if (!error)
-        take_snapshot(watched, answer);
+        take_snapshot(watched, output);
 }
 
 static void look_free(Look *look)
@@ -149,12 +149,12 @@ static void look_free(Look *look)
     g_free(look);
 }
 
-static void on_snapshot(void *data, Message *answer, const GError *error)
+static void on_snapshot(void *data, Message *output, const GError *error)
 {
     Look look = *(Look *)data;
     look_free(data);
     if (look.watched)
-        take_answer(look.watched, look.outdated, answer, error);
+        take_answer(look.watched, look.outdated, output, error);
     if (look.stalled) {
         all.stalled--;
         all.marked_all_others |= all.passed_some_by;
@@ -174,7 +174,7 @@ static void on_stalled(void *data)
         ((Look *)data)->stalled = true;
         all.stalled++;
     } else {
-        pool_abandon(look.query);
+        pool_abandon(look.call);
         look_free(data);
         all.passed_some_by = true;
     }
@@ -188,13 +188,12 @@ static void look_at(Watched *watched, bool with_sources, void (*ready)(void *), 
     *look = (Look){.watched = watched, .ready = ready, .data = data};
     watched->look = look;
     g_hash_table_add(all.looks, look);
-    g_autoptr(Message) question = question_new(watched->path);
-    message_set_int(question, "sources", with_sources || !watched->snapshot);
-    look->query = pool_ask(&(Question){.function = answer_snapshot,
-                                       .answered = on_snapshot,
-                                       .stalled = on_stalled,
-                                       .data = look},
-                           question);
+    g_autoptr(Message) input = input_for_path(watched->path);
+    message_set_int(input, "sources", with_sources || !watched->snapshot);
+    look->call = pool_call(
+        &(CallSpec){
+            .function = work_scan, .answered = on_snapshot, .stalled = on_stalled, .data = look},
+        input);
 }
 
 void watched_add(const char *directory, void (*ready)(void *data), void *data)
@@ -204,7 +203,7 @@ void watched_add(const char *directory, void (*ready)(void *data), void *data)
             ready(data);
         return;
     }
-    const Collection *collection = shape_find(directory)->collection;
+    const Collection *collection = pattern_find(directory)->collection;
     Watched *watched = g_new(Watched, 1);
     *watched = (Watched){.path = g_strdup(directory),
                          .is_late = !ready,
@@ -282,7 +281,7 @@ static gboolean line_up_marked(void *path, void *same, void *unused)
     return TRUE;
 }
 
-/* Which job a snapshot is about, and which watch is that job's, is known only from its answer. */
+/* Which job a snapshot is about, and which watch is that job's, is known only from its output. */
 static void outdate(void *look, void *same, void *unused)
 {
     ((Look *)look)->outdated = true;
@@ -304,7 +303,7 @@ void watched_announce(const char *directory, const char *name, bool created)
     if (!watched || name[0] == '.')
         return;
     g_autofree char *path = path_join(directory, name);
-    pokes_add(path, shape_find(path), created ? POKE_CREATED : POKE_REMOVED);
+    events_add(path, pattern_find(path), created ? EVENT_CREATED : EVENT_REMOVED);
     watched->renamed = g_get_real_time();
 }
 

@@ -1,14 +1,14 @@
 /* The directories that a user has looked up, which are the only ones that can have a watcher.
  *
  * Each has a snapshot. A round takes a new one of each directory that was marked, one at a time,
- * and queues a poke for each difference. A directory whose snapshot stalls is passed by. */
+ * and queues a event for each difference. A directory whose snapshot stalls is passed by. */
 #pragma once
 
 #include "core/job/store.h"
 
 typedef struct {
     void (*marked)(void);     /* something wants another round */
-    void (*round_over)(void); /* its pokes are queued */
+    void (*round_over)(void); /* its events are queued */
     void (*ended)(JobId job); /* which a full disk can keep out of the journal */
 } WatchedHooks;
 

@@ -7,21 +7,21 @@
 #define TRIM_DELAY_MS 500
 
 /* A worker has stalled once it is seen blocked several times in a row. One that only waits for a
- * CPU gets much longer, so that load alone changes no answer. */
+ * CPU gets much longer, so that load alone changes no output. */
 #define LOOK_GAP_MS 4
 #define BLOCKED_LOOKS 3
 #define LONGEST_BUSY_US G_USEC_PER_SEC
 
 typedef struct {
     Worker *worker;
-    Query *query;        /* NULL while it is idle */
-    AnswerFunc kept_for; /* see Question.keeps_worker */
-} Member;
+    Call *call;        /* NULL while it is idle */
+    WorkFunc kept_for; /* see CallSpec.keeps_worker */
+} Pooled;
 
-struct Query {
-    Question question;
+struct Call {
+    CallSpec spec;
     GBytes *packed; /* until it is sent */
-    Member *member;
+    Pooled *pooled;
     int64_t asked;
     guint looker;
     int blocked_looks;
@@ -35,7 +35,7 @@ static struct {
     guint retry, trim;
 } pool;
 
-static void on_heard(Worker *worker, Message *answer);
+static void on_heard(Worker *worker, Message *output);
 
 void pool_start(Workspace *ws)
 {
@@ -43,19 +43,19 @@ void pool_start(Workspace *ws)
     pool.members = g_ptr_array_new_with_free_func(g_free);
 }
 
-static void dismiss(Member *member)
+static void dismiss(Pooled *pooled)
 {
-    worker_kill(member->worker);
-    g_ptr_array_remove(pool.members, member);
+    worker_kill(pooled->worker);
+    g_ptr_array_remove(pool.members, pooled);
 }
 
 static gboolean trim(void *unused)
 {
     guint idle = 0;
     for (guint i = 0; i < pool.members->len; i++) {
-        Member *member = pool.members->pdata[i];
-        if (!member->query && !member->kept_for && ++idle > KEPT_IDLE) {
-            dismiss(member);
+        Pooled *pooled = pool.members->pdata[i];
+        if (!pooled->call && !pooled->kept_for && ++idle > KEPT_IDLE) {
+            dismiss(pooled);
             i--;
         }
     }
@@ -63,12 +63,12 @@ static gboolean trim(void *unused)
     return G_SOURCE_REMOVE;
 }
 
-static Member *find_member(const Question *question, GError **error)
+static Pooled *find_member(const CallSpec *spec, GError **error)
 {
-    AnswerFunc kept_for = question->keeps_worker ? question->function : NULL;
-    FOR_EACH (Member, member, pool.members)
-        if (!member->query && member->kept_for == kept_for)
-            return member;
+    WorkFunc kept_for = spec->keeps_worker ? spec->function : NULL;
+    FOR_EACH (Pooled, pooled, pool.members)
+        if (!pooled->call && pooled->kept_for == kept_for)
+            return pooled;
     if (pool.members->len >= MOST_WORKERS) {
         fail(error, EAGAIN, "%d requests are waiting already, which is the limit; try again later",
              MOST_WORKERS);
@@ -77,25 +77,25 @@ static Member *find_member(const Question *question, GError **error)
     Worker *worker = worker_start(pool.ws, on_heard, error);
     if (!worker)
         return NULL;
-    Member *member = g_new(Member, 1);
-    *member = (Member){.worker = worker, .kept_for = kept_for};
-    g_ptr_array_add(pool.members, member);
-    return member;
+    Pooled *pooled = g_new(Pooled, 1);
+    *pooled = (Pooled){.worker = worker, .kept_for = kept_for};
+    g_ptr_array_add(pool.members, pooled);
+    return pooled;
 }
 
-static void query_free(Query *query)
+static void query_free(Call *call)
 {
-    g_clear_handle_id(&query->looker, g_source_remove);
-    g_bytes_unref(query->packed);
-    g_free(query);
+    g_clear_handle_id(&call->looker, g_source_remove);
+    g_bytes_unref(call->packed);
+    g_free(call);
 }
 
-static void conclude(Query *query, Message *answer, const GError *error)
+static void conclude(Call *call, Message *output, const GError *error)
 {
-    Question question = query->question;
-    g_autoptr(Message) nothing = answer ? NULL : message_new();
-    query_free(query);
-    question.answered(question.data, answer ? answer : nothing, error);
+    CallSpec spec = call->spec;
+    g_autoptr(Message) nothing = output ? NULL : message_new();
+    query_free(call);
+    spec.answered(spec.data, output ? output : nothing, error);
 }
 
 static gboolean retry(void *unused);
@@ -103,23 +103,22 @@ static gboolean retry(void *unused);
 static void send_unsent(void)
 {
     while (pool.unsent.head) {
-        Query *query = pool.unsent.head->data;
+        Call *call = pool.unsent.head->data;
         g_clear_error(&pool.shortage);
-        query->member = find_member(&query->question, &pool.shortage);
-        if (!query->member)
+        call->pooled = find_member(&call->spec, &pool.shortage);
+        if (!call->pooled)
             break;
         g_queue_pop_head(&pool.unsent);
-        query->member->query = query;
-        worker_send(query->member->worker, query->question.function,
-                    g_steal_pointer(&query->packed));
+        call->pooled->call = call;
+        worker_send(call->pooled->worker, call->spec.function, g_steal_pointer(&call->packed));
     }
     if (pool.unsent.head && !pool.retry)
         pool.retry = g_timeout_add(RETRY_MS, retry, NULL);
 }
 
-static bool has_waited(const Query *query, int64_t microseconds)
+static bool has_waited(const Call *call, int64_t microseconds)
 {
-    return g_get_monotonic_time() - query->asked > microseconds;
+    return g_get_monotonic_time() - call->asked > microseconds;
 }
 
 static gboolean retry(void *unused)
@@ -132,25 +131,25 @@ static gboolean retry(void *unused)
     return G_SOURCE_REMOVE;
 }
 
-static Member *member_of(const Worker *worker)
+static Pooled *member_of(const Worker *worker)
 {
-    FOR_EACH (Member, member, pool.members)
-        if (member->worker == worker)
-            return member;
+    FOR_EACH (Pooled, pooled, pool.members)
+        if (pooled->worker == worker)
+            return pooled;
     g_assert_not_reached();
 }
 
-static void on_heard(Worker *worker, Message *answer)
+static void on_heard(Worker *worker, Message *output)
 {
-    Member *member = member_of(worker);
-    Query *query = g_steal_pointer(&member->query);
-    g_autoptr(GError) error = answer ? message_error(answer, "error") : NULL;
-    if (!answer) {
+    Pooled *pooled = member_of(worker);
+    Call *call = g_steal_pointer(&pooled->call);
+    g_autoptr(GError) error = output ? message_error(output, "error") : NULL;
+    if (!output) {
         fail(&error, EIO, "the process that worked on this has died; try again");
-        dismiss(member);
+        dismiss(pooled);
     }
-    if (query)
-        conclude(query, answer, error);
+    if (call)
+        conclude(call, output, error);
     send_unsent();
     if (pool.members->len > KEPT_IDLE + 1 && !pool.trim)
         pool.trim = g_timeout_add(TRIM_DELAY_MS, trim, NULL);
@@ -158,36 +157,35 @@ static void on_heard(Worker *worker, Message *answer)
 
 static gboolean look_for_stall(void *data)
 {
-    Query *query = data;
-    bool blocked = !query->member || worker_is_blocked(query->member->worker);
-    query->blocked_looks = blocked ? query->blocked_looks + 1 : 0;
-    if (query->blocked_looks < BLOCKED_LOOKS && !has_waited(query, LONGEST_BUSY_US))
+    Call *call = data;
+    bool blocked = !call->pooled || worker_is_blocked(call->pooled->worker);
+    call->blocked_looks = blocked ? call->blocked_looks + 1 : 0;
+    if (call->blocked_looks < BLOCKED_LOOKS && !has_waited(call, LONGEST_BUSY_US))
         return G_SOURCE_CONTINUE;
-    query->looker = 0;
-    query->question.stalled(query->question.data);
+    call->looker = 0;
+    call->spec.stalled(call->spec.data);
     return G_SOURCE_REMOVE;
 }
 
-Query *pool_ask(const Question *question, Message *message)
+Call *pool_call(const CallSpec *spec, Message *message)
 {
-    Query *query = g_new(Query, 1);
-    *query = (Query){
-        .question = *question, .packed = message_pack(message), .asked = g_get_monotonic_time()};
-    if (question->stalled)
-        query->looker = g_timeout_add(LOOK_GAP_MS, look_for_stall, query);
-    g_queue_push_tail(&pool.unsent, query);
+    Call *call = g_new(Call, 1);
+    *call = (Call){.spec = *spec, .packed = message_pack(message), .asked = g_get_monotonic_time()};
+    if (spec->stalled)
+        call->looker = g_timeout_add(LOOK_GAP_MS, look_for_stall, call);
+    g_queue_push_tail(&pool.unsent, call);
     send_unsent();
-    return query;
+    return call;
 }
 
-bool pool_abandon(Query *query)
+bool pool_abandon(Call *call)
 {
-    if (!query->member)
-        g_queue_remove(&pool.unsent, query);
-    else if (worker_forbid_job(query->member->worker))
-        dismiss(query->member);
+    if (!call->pooled)
+        g_queue_remove(&pool.unsent, call);
+    else if (worker_forbid_job(call->pooled->worker))
+        dismiss(call->pooled);
     else
         return false;
-    query_free(query);
+    query_free(call);
     return true;
 }

@@ -4,7 +4,7 @@
 
 #define HEADER_SIZE sizeof(TransferHeader)
 
-Transfer transfer_of(AnswerFunc function, GBytes *packed)
+Transfer transfer_of(WorkFunc function, GBytes *packed)
 {
     size_t size = 0;
     char *body = g_bytes_unref_to_data(packed, &size);

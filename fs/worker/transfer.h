@@ -6,7 +6,7 @@
 /* Precedes each packed message. A fork has its functions at the same addresses. */
 typedef struct {
     size_t size;
-    AnswerFunc function;
+    WorkFunc function;
 } TransferHeader;
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef enum { TRANSFER_WHOLE, TRANSFER_WAITS, TRANSFER_BROKEN } TransferProgress;
 
-Transfer transfer_of(AnswerFunc function, GBytes *packed); /* takes that */
+Transfer transfer_of(WorkFunc function, GBytes *packed); /* takes that */
 TransferProgress transfer_send(Transfer *transfer, int socket);
 
 /* Begin with a zeroed transfer, and take the message once it is whole. */

@@ -20,7 +20,7 @@ struct Worker {
     Fd socket;
     atomic_int *decision;
     HeardFunc heard;
-    Transfer question, answer;
+    Transfer input, output;
     guint sender, receiver; /* sources */
 };
 
@@ -46,16 +46,16 @@ static bool may_submit(void)
 
 /* Links may lead from one mount into another, but not on from there: that could go round for ever.
  */
-static bool answer_unless_nested(Workspace *ws, AnswerFunc function, Message *question,
-                                 Message *answer, GError **error)
+static bool answer_unless_nested(Workspace *ws, WorkFunc function, Message *input, Message *output,
+                                 GError **error)
 {
-    pid_t caller = (pid_t)message_int(question, "caller");
+    pid_t caller = (pid_t)message_int(input, "caller");
     g_autofree char *name = caller ? process_name(getpgid(caller)) : NULL;
     if (streq(name, NESTED_NAME))
         return fail(error, EDEADLK, "links lead from mount to mount");
     prctl(PR_SET_NAME, streq(name, WORKER_NAME) ? NESTED_NAME : WORKER_NAME);
     ws->env_is_stale = true;
-    return function(ws, question, answer, error);
+    return function(ws, input, output, error);
 }
 
 static bool answer_next(Workspace *ws, int socket)
@@ -63,14 +63,14 @@ static bool answer_next(Workspace *ws, int socket)
     Transfer transfer = {0};
     if (transfer_receive(&transfer, socket) != TRANSFER_WHOLE)
         return false;
-    AnswerFunc function = transfer.header.function;
-    g_autoptr(Message) question = transfer_take(&transfer);
-    g_autoptr(Message) answer = message_new();
+    WorkFunc function = transfer.header.function;
+    g_autoptr(Message) input = transfer_take(&transfer);
+    g_autoptr(Message) output = message_new();
     g_autoptr(GError) error = NULL;
     ws->may_submit = may_submit;
-    if (!answer_unless_nested(ws, function, question, answer, &error))
-        message_set_error(answer, "error", error);
-    transfer = transfer_of(NULL, message_pack(answer));
+    if (!answer_unless_nested(ws, function, input, output, &error))
+        message_set_error(output, "error", error);
+    transfer = transfer_of(NULL, message_pack(output));
     return transfer_send(&transfer, socket) == TRANSFER_WHOLE;
 }
 
@@ -95,11 +95,11 @@ static G_NORETURN void serve(Workspace *ws, int socket, pid_t mount)
 static gboolean on_readable(int socket, GIOCondition condition, void *data)
 {
     Worker *worker = data;
-    TransferProgress progress = transfer_receive(&worker->answer, socket);
+    TransferProgress progress = transfer_receive(&worker->output, socket);
     if (progress == TRANSFER_WAITS)
         return G_SOURCE_CONTINUE;
-    g_autoptr(Message) answer = progress == TRANSFER_WHOLE ? transfer_take(&worker->answer) : NULL;
-    worker->heard(worker, answer);
+    g_autoptr(Message) output = progress == TRANSFER_WHOLE ? transfer_take(&worker->output) : NULL;
+    worker->heard(worker, output);
     return G_SOURCE_CONTINUE;
 }
 
@@ -138,7 +138,7 @@ Worker *worker_start(Workspace *ws, HeardFunc heard, GError **error)
     *worker =
         (Worker){.pid = pid, .socket = g_steal_fd(&ours), .decision = decision, .heard = heard};
     worker->receiver = g_unix_fd_add(worker->socket, G_IO_IN | G_IO_HUP, on_readable, worker);
-    /* Or GLib spends four system calls on each answer, to keep a nested loop from it. */
+    /* Or GLib spends four system calls on each output, to keep a nested loop from it. */
     g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, worker->receiver), TRUE);
     return worker;
 }
@@ -147,17 +147,17 @@ Worker *worker_start(Workspace *ws, HeardFunc heard, GError **error)
 static gboolean on_writable(int socket, GIOCondition condition, void *data)
 {
     Worker *worker = data;
-    if (transfer_send(&worker->question, socket) == TRANSFER_WAITS)
+    if (transfer_send(&worker->input, socket) == TRANSFER_WAITS)
         return G_SOURCE_CONTINUE;
     worker->sender = 0;
     return G_SOURCE_REMOVE;
 }
 
-void worker_send(Worker *worker, AnswerFunc function, GBytes *question)
+void worker_send(Worker *worker, WorkFunc function, GBytes *input)
 {
     atomic_store(worker->decision, JOB_UNDECIDED);
-    worker->question = transfer_of(function, question);
-    if (transfer_send(&worker->question, worker->socket) == TRANSFER_WAITS)
+    worker->input = transfer_of(function, input);
+    if (transfer_send(&worker->input, worker->socket) == TRANSFER_WAITS)
         worker->sender = g_unix_fd_add(worker->socket, G_IO_OUT, on_writable, worker);
 }
 
@@ -175,8 +175,8 @@ void worker_kill(Worker *worker)
     g_source_remove(worker->receiver);
     close(worker->socket);
     munmap(worker->decision, sizeof *worker->decision);
-    transfer_clear(&worker->question);
-    transfer_clear(&worker->answer);
+    transfer_clear(&worker->input);
+    transfer_clear(&worker->output);
     g_free(worker);
 }
 

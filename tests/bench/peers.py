@@ -30,7 +30,7 @@ def use_instant(space: Space) -> Path:
 
 
 def mount_processes(space: Space) -> list[int]:
-    """The mount, its workers and its poker."""
+    """The mount, its workers and its notifier."""
     mount = space.daemons[space.mnt].pid
     return [pid for pid in space.processes() if pid == mount or f"\nPPid:\t{mount}\n" in read_status(pid)]
 

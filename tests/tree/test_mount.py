@@ -147,7 +147,7 @@ def test_an_ordinary_user_unmounts_while_events_are_raised(space):
     # A /dev/fuse of the test's own, with the mode that udev gives it.
     device = "mount -t tmpfs none dev && mknod -m 666 dev/fuse c 10 229 && mount --bind dev/fuse /dev/fuse"
     space.sh(f"{device} && {ordinary} bash rounds", shell="unshare --mount bash")
-    eventually(lambda: not space.processes("merlinfs-poker"))
+    eventually(lambda: not space.processes("merlinfs-notify"))
 
 
 @needs_root
@@ -189,8 +189,8 @@ def test_takes_no_job_once_its_workspace_has_moved(tree):
     assert not tree.root.exists()
 
 
-def test_goes_on_after_its_poker_is_killed(tree):
+def test_goes_on_after_its_notifier_is_killed(tree):
     tree.wait(tree.write("compile/host/in", tree.model()))
-    os.kill(eventually(lambda: tree.processes("merlinfs-poker"))[0], signal.SIGKILL)
+    os.kill(eventually(lambda: tree.processes("merlinfs-notify"))[0], signal.SIGKILL)
     assert tree.wait(tree.write("compile/host/in", tree.model("n"))) == "done"
-    eventually(lambda: tree.processes("merlinfs-poker"))
+    eventually(lambda: tree.processes("merlinfs-notify"))

@@ -68,7 +68,7 @@ def test_an_interrupted_line_makes_no_job(tree, slow, number, how):
     assert tree.write(IN, tree.model()) == 1 and tree.wait(1) == "done" and len(jobs(tree)) == 1
 
 
-def test_a_signal_that_is_only_news_does_not_fail_a_write(tree, slow):
+def test_a_harmless_signal_does_not_fail_a_write(tree, slow):
     slow.stall()
     writer = tree.spawn(["bash", "-c", f"until [ -s {slow.gate} ]; do sleep 0.01; done & echo {slow.path}/m.mlir >{tree.mnt / IN}"])
     eventually(lambda: pending_signals(writer.pid))

@@ -125,15 +125,15 @@ def test_pruning_loses_no_event(tree):
     assert heard.lines.count("CREATE,ISDIR jobs/5") == 1
 
 
-def test_a_killed_poker_loses_no_event(tree):
+def test_a_killed_notifier_loses_no_event(tree):
     heard = inotifywait(tree, "results")
     publish(tree, 1)
     heard.hears("CLOSE_WRITE,CLOSE results/1.json")
-    poker = tree.processes("merlinfs-poker")[0]
-    os.kill(poker, signal.SIGSTOP)
+    notifier = tree.processes("merlinfs-notify")[0]
+    os.kill(notifier, signal.SIGSTOP)
     publish(tree, 2)
     time.sleep(0.3)  # for the mount to hand it over
-    os.kill(poker, signal.SIGKILL)
+    os.kill(notifier, signal.SIGKILL)
     heard.hears("CREATE results/2.json")
 
 

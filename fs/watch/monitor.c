@@ -1,9 +1,9 @@
-#include "fs/watch/news.h"
+#include "fs/watch/monitor.h"
 
 #include "core/job/counter.h"
 #include "core/job/journal.h"
 #include "fs/watch/disk.h"
-#include "fs/watch/pokes.h"
+#include "fs/watch/events.h"
 #include "fs/watch/watched.h"
 #include "fs/worker/pool.h"
 
@@ -20,7 +20,7 @@
 #define SHARE 10
 #define LONGEST_REST_US 500000
 
-/* A question of which one at a time is under way, and which is repeated if it was wanted since. */
+/* A input of which one at a time is under way, and which is repeated if it was wanted since. */
 typedef struct {
     bool under_way, wanted;
 } Repeated;
@@ -46,11 +46,11 @@ static void request_pass(void);
 static void read_journal(void);
 
 /* Gives whether to ask now. */
-static bool begin_or_repeat(Repeated *question)
+static bool begin_or_repeat(Repeated *input)
 {
-    question->wanted = question->under_way;
-    question->under_way = true;
-    return !question->wanted;
+    input->wanted = input->under_way;
+    input->under_way = true;
+    return !input->wanted;
 }
 
 static gboolean on_sweep(void *unused)
@@ -73,24 +73,24 @@ static gboolean revive_runner(void *unused)
 {
     news.ended(0);
     news.runner.under_way = false;
-    news_keep_runner();
+    monitor_keep_runner();
     return G_SOURCE_REMOVE;
 }
 
-static void on_runner_gone(void *unused, Message *answer, const GError *error)
+static void on_runner_gone(void *unused, Message *output, const GError *error)
 {
-    if (error || message_int(answer, "ran") || news.runner.wanted)
+    if (error || message_int(output, "ran") || news.runner.wanted)
         g_timeout_add(REVIVE_DELAY_MS, revive_runner, NULL);
     else
         news.runner.under_way = false;
 }
 
-void news_keep_runner(void)
+void monitor_keep_runner(void)
 {
     if (!begin_or_repeat(&news.runner))
         return;
-    g_autoptr(Message) question = message_new();
-    pool_ask(&(Question){.function = answer_runner, .answered = on_runner_gone}, question);
+    g_autoptr(Message) input = message_new();
+    pool_call(&(CallSpec){.function = work_await_runner, .answered = on_runner_gone}, input);
 }
 
 static void tell_ends(void)
@@ -108,8 +108,8 @@ static gboolean on_ends_timer(void *unused)
     return G_SOURCE_REMOVE;
 }
 
-/* Waiters go after the pass if that is quick, so that a script which unmounts next finds the poker
- * gone. Root's poker uses a private copy of the mount, and so is never in the way. */
+/* Waiters go after the pass if that is quick, so that a script which unmounts next finds the
+ * notifier gone. Root's notifier uses a private copy of the mount, and so is never in the way. */
 static void note_end(JobId job)
 {
     g_array_append_val(news.ends, job);
@@ -131,21 +131,21 @@ static void on_journal_line(JobId job, JobState state, const char *place)
         note_end(job);
         request_sweep();
     } else {
-        news_keep_runner();
+        monitor_keep_runner();
     }
     watched_mark_job(job, state >= JOB_DONE);
     FOR_EACH_WORD (path, WORDS("", "jobs", place))
         watched_mark(path);
 }
 
-static void take_journal(Message *answer)
+static void take_journal(Message *output)
 {
-    bool replaced = message_int(answer, "replaced");
-    news.offset = message_int(answer, "offset");
-    news.store_watch = (int)message_int(answer, "store watch");
+    bool replaced = message_int(output, "replaced");
+    news.offset = message_int(output, "offset");
+    news.store_watch = (int)message_int(output, "store watch");
     if (replaced)
         news.newest = 0;
-    g_autoptr(GVariant) lines = g_variant_dict_lookup_value(answer, "lines", NULL);
+    g_autoptr(GVariant) lines = g_variant_dict_lookup_value(output, "lines", NULL);
     for (size_t i = 0; i < g_variant_n_children(lines); i++) {
         JobId job = 0;
         int state = 0;
@@ -155,18 +155,18 @@ static void take_journal(Message *answer)
     }
     if (g_variant_n_children(lines))
         request_pass();
-    if (replaced || message_int(answer, "rewritten")) { /* which older jobs changed is not known */
+    if (replaced || message_int(output, "rewritten")) { /* which older jobs changed is not known */
         note_end(0);
         watched_mark_all_jobs();
         request_sweep();
     }
 }
 
-static void on_journal(void *unused, Message *answer, const GError *error)
+static void on_journal(void *unused, Message *output, const GError *error)
 {
     news.journal.under_way = false;
     if (!error)
-        take_journal(answer);
+        take_journal(output);
     if (error || news.journal.wanted)
         read_journal();
 }
@@ -175,12 +175,13 @@ static void read_journal(void)
 {
     if (!begin_or_repeat(&news.journal))
         return;
-    g_autoptr(Message) question = message_new();
-    message_set_int(question, "offset", news.offset);
-    message_set_int(question, "store watch", news.store_watch);
-    message_set_int(question, "newest", news.newest);
-    pool_ask(&(Question){.function = answer_journal, .answered = on_journal, .keeps_worker = true},
-             question);
+    g_autoptr(Message) input = message_new();
+    message_set_int(input, "offset", news.offset);
+    message_set_int(input, "store watch", news.store_watch);
+    message_set_int(input, "newest", news.newest);
+    pool_call(
+        &(CallSpec){.function = work_read_journal, .answered = on_journal, .keeps_worker = true},
+        input);
 }
 
 static void each_event(int fd, void (*visit)(const struct inotify_event *))
@@ -243,13 +244,13 @@ static void on_pass_done(void)
     news.rested = MIN(paid_at, latest);
     if (!news.due)
         tell_ends();
-    if (news.due || pokes_are_queued())
+    if (news.due || events_are_queued())
         request_pass();
 }
 
 static void on_round_over(void)
 {
-    if (!pokes_send())
+    if (!events_send())
         on_pass_done();
 }
 
@@ -275,14 +276,14 @@ static void request_pass(void)
     news.busy = true;
 }
 
-void news_stir(const char *directory)
+void monitor_note_change(const char *directory)
 {
     watched_mark(directory);
     watched_mark("");
     request_pass();
 }
 
-bool news_open(Workspace *ws, GError **error)
+bool monitor_open(Workspace *ws, GError **error)
 {
     if (!notifiers_open(ws, error))
         return false;
@@ -294,16 +295,16 @@ bool news_open(Workspace *ws, GError **error)
     return true;
 }
 
-void news_start(void (*ended)(JobId), void (*ready)(void *unused))
+void monitor_start(void (*ended)(JobId), void (*ready)(void *unused))
 {
     news.ended = ended;
     news.ends = g_array_new(FALSE, FALSE, sizeof(JobId));
-    pokes_start(news.ws->mount_point, on_pass_done);
+    events_start(news.ws->mount_point, on_pass_done);
     watched_start(
         &(WatchedHooks){.marked = request_pass, .round_over = on_round_over, .ended = note_end});
     g_unix_fd_add(notifiers.prompt, G_IO_IN, on_prompt, NULL);
     news.lazy_source = g_unix_fd_add(notifiers.lazy, G_IO_IN, on_lazy, NULL);
     watched_add("", ready, NULL);
     read_journal();
-    news_keep_runner();
+    monitor_keep_runner();
 }

@@ -1,4 +1,4 @@
-#include "fs/tree/setting.h"
+#include "fs/tree/draft.h"
 
 #define STDIO_BLOCK 4096
 
@@ -37,14 +37,14 @@ void draft_pack(const Draft *draft, Message *message)
     message_set_error(message, "draft refusal", draft->refusal);
 }
 
-Draft *draft_unpack(Message *message, const Spot *spot)
+Draft *draft_unpack(Message *message, const TreeEntry *entry)
 {
     if (!message_text(message, "original"))
         return NULL;
     g_autoptr(GBytes) text = message_bytes(message, "text");
     Draft *draft = g_new(Draft, 1);
     *draft = (Draft){
-        .spot = spot,
+        .entry = entry,
         .text = text_of(text),
         .original = g_strdup(message_text(message, "original")),
         .stored = message_int(message, "stored"),
@@ -67,7 +67,8 @@ static void store(Draft *draft, size_t size)
     if (!g_utf8_validate_len(draft->text->str, size, NULL))
         fail(&draft->refusal, EINVAL, "that is binary or not UTF-8; save it as UTF-8 text");
     else
-        draft->stored |= draft->spot->shape->view.store(draft->spot->args, text, &draft->refusal);
+        draft->stored |=
+            draft->entry->pattern->view.store(draft->entry->args, text, &draft->refusal);
     draft->unstored = size < draft->text->len && !draft->refusal;
 }
 
@@ -76,7 +77,7 @@ static bool conclude(Draft *draft, GError **error)
     if (!draft->refusal)
         return true;
     if (draft->stored)
-        draft->spot->shape->view.store(draft->spot->args, draft->original, NULL);
+        draft->entry->pattern->view.store(draft->entry->args, draft->original, NULL);
     draft->stored = draft->unstored = false;
     g_propagate_error(error, g_error_copy(draft->refusal));
     return false;

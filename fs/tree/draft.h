@@ -2,13 +2,13 @@
  * whole text so far. If one is refused, the setting goes back to what it was at the open. */
 #pragma once
 
-#include "fs/tree/spot.h"
+#include "fs/tree/entry.h"
 #include "fs/worker/message.h"
 
 #define SETTING_LIMIT 65536
 
 typedef struct {
-    const Spot *spot; /* in a worker; the loop stores nothing */
+    const TreeEntry *entry; /* in a worker; the loop stores nothing */
     GString *text;
     char *original;
     bool stored;     /* something of ours is in effect */
@@ -21,7 +21,7 @@ void draft_free(Draft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 
 void draft_pack(const Draft *draft, Message *message);
-Draft *draft_unpack(Message *message, const Spot *spot); /* NULL if there is none */
+Draft *draft_unpack(Message *message, const TreeEntry *entry); /* NULL if there is none */
 
 /* Nothing more is stored. Takes `refusal`. */
 void draft_refuse(Draft *draft, GError *refusal);

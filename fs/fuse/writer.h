@@ -19,14 +19,14 @@ typedef void (*ChangedFunc)(fuse_req_t request, Handle *handle, const GError *er
 typedef struct {
     fuse_req_t request;
     Handle *handle;
-    AnswerFunc function;
+    WorkFunc function;
     ChangedFunc changed; /* after the handle and `error` have been brought up to date */
     void *data;
     bool is_close;
 } Change;
 
-/* Takes the question. */
-void writer_change(const Change *change, Message *question);
+/* Takes the input. */
+void writer_change(const Change *change, Message *input);
 
 /* A success clears `error`, unless an earlier line of the same open failed. */
 void writer_report(Handle *handle, const GError *error);

@@ -1,7 +1,7 @@
 /* The files that a directory gets for having a trigger or a setting. Paths are single names. */
 #pragma once
 
-#include "fs/tree/spot.h"
+#include "fs/tree/entry.h"
 
 extern const View root_views[];
 extern const View writable_directory_views[];

@@ -5,22 +5,22 @@
 
 #include "core/base/base.h"
 
-#define POKER_ARGUMENT "--poker"
-#define POKER_BATCH_BYTES 32768
+#define NOTIFIER_ARGUMENT "--poker"
+#define NOTIFIER_BATCH_BYTES 32768
 
 /* A batch is one packet on stdin, answered by one byte. Each item is a letter, a path and a NUL. */
 enum {
-    POKER_NEW_FILE = 'f',
-    POKER_NEW_DIRECTORY = 'd',
-    POKER_NEW_LINK = 'l',
-    POKER_REMOVE = 'r',
-    POKER_REMOVE_DIRECTORY = 'R',
-    POKER_CHANGE = 'c',
-    POKER_GROW = 'g',
+    NOTIFY_NEW_FILE = 'f',
+    NOTIFY_NEW_DIRECTORY = 'd',
+    NOTIFY_NEW_LINK = 'l',
+    NOTIFY_REMOVE = 'r',
+    NOTIFY_REMOVE_DIRECTORY = 'R',
+    NOTIFY_CHANGE = 'c',
+    NOTIFY_GROW = 'g',
 };
 
-/* `device` is the mount's, from poker_device(). Nothing else is ever touched. */
-bool poker_serve(const char *mount_point, const char *device);
+/* `device` is the mount's, from notifier_device(). Nothing else is ever touched. */
+bool notifier_serve(const char *mount_point, const char *device);
 
 /* Asks the kernel, not the filesystem. NULL on failure. */
-char *poker_device(int directory, const char *path);
+char *notifier_device(int directory, const char *path);

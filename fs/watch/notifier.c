@@ -1,4 +1,4 @@
-#include "fs/watch/poker.h"
+#include "fs/watch/notifier.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -11,7 +11,7 @@
 #define KEEP_COPY_MS 30
 #define OLDEST_COPY_US 500000
 
-char *poker_device(int directory, const char *path)
+char *notifier_device(int directory, const char *path)
 {
     struct statx info;
     if (statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &info) != 0)
@@ -24,19 +24,19 @@ static void open_and_close(int top, const char *path, int flags)
     G_GNUC_UNUSED g_auto(Fd) fd = openat(top, path, O_WRONLY | O_NOFOLLOW | flags, 0444);
 }
 
-static void poke(int top, char action, const char *path)
+static void raise_event(int top, char action, const char *path)
 {
     /* Setting both times would raise ATTRIB instead of MODIFY. */
     static const struct timespec mtime_only[] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
-    if (action == POKER_NEW_FILE)
+    if (action == NOTIFY_NEW_FILE)
         open_and_close(top, path, O_CREAT | O_EXCL);
-    else if (action == POKER_NEW_DIRECTORY)
+    else if (action == NOTIFY_NEW_DIRECTORY)
         mkdirat(top, path, 0755);
-    else if (action == POKER_NEW_LINK)
+    else if (action == NOTIFY_NEW_LINK)
         (void)!symlinkat(".", top, path);
-    else if (action == POKER_REMOVE || action == POKER_REMOVE_DIRECTORY)
-        unlinkat(top, path, action == POKER_REMOVE ? 0 : AT_REMOVEDIR);
-    else if (utimensat(top, path, mtime_only, AT_SYMLINK_NOFOLLOW) == 0 && action == POKER_CHANGE)
+    else if (action == NOTIFY_REMOVE || action == NOTIFY_REMOVE_DIRECTORY)
+        unlinkat(top, path, action == NOTIFY_REMOVE ? 0 : AT_REMOVEDIR);
+    else if (utimensat(top, path, mtime_only, AT_SYMLINK_NOFOLLOW) == 0 && action == NOTIFY_CHANGE)
         open_and_close(top, path, 0);
 }
 
@@ -73,23 +73,23 @@ static bool is_worth_keeping(const Copy *copy)
            poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, KEEP_COPY_MS) > 0;
 }
 
-bool poker_serve(const char *mount_point, const char *device)
+bool notifier_serve(const char *mount_point, const char *device)
 {
-    prctl(PR_SET_NAME, "merlinfs-poker");
+    prctl(PR_SET_NAME, "merlinfs-notify");
     (void)signal(SIGCHLD, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    static char batch[POKER_BATCH_BYTES + 1];
+    static char batch[NOTIFIER_BATCH_BYTES + 1];
     Copy copy = {mount_point, -1};
     bool can_copy = true;
-    for (ssize_t size; (size = read(STDIN_FILENO, batch, POKER_BATCH_BYTES)) > 0;) {
+    for (ssize_t size; (size = read(STDIN_FILENO, batch, NOTIFIER_BATCH_BYTES)) > 0;) {
         can_copy = can_copy && (copy.fd >= 0 || make_copy(&copy));
         Fd top = can_copy ? dup(copy.fd) : open(mount_point, O_PATH);
-        g_autofree char *found = poker_device(top, "");
+        g_autofree char *found = notifier_device(top, "");
         for (const char *item = batch; streq(found, device) && item < batch + size;
              item += strlen(item) + 1)
-            poke(top, item[0], item + 1);
+            raise_event(top, item[0], item + 1);
         fd_close(&top);
         if (write(STDIN_FILENO, "", 1) != 1)
             break;

@@ -1,0 +1,165 @@
+#include "fs/tree/pattern.h"
+
+#include "fs/tree/common_files.h"
+#include "fs/tree/trigger.h"
+
+static const Collection *collection_in(const Subject *subject, const char *name)
+{
+    FOR_EACH_ROW (Collection, collection, subject ? subject->collections : NULL, name)
+        if (streq(collection->name, name))
+            return collection;
+    return NULL;
+}
+
+const Collection *pattern_collection(const Subject *subject, const char *name)
+{
+    const Collection *found = collection_in(subject, name);
+    for (const Subject *const *other = subjects; !found && *other; other++)
+        found = collection_in(*other, name);
+    return found;
+}
+
+static const Collection *find_collection(const Subject *subject, const char *braced)
+{
+    g_autofree char *name = g_strndup(braced + 1, strlen(braced) - 2);
+    const Collection *found = pattern_collection(subject, name);
+    g_assert(found);
+    return found;
+}
+
+static Pattern *named_child(const Pattern *directory, const char *name)
+{
+    FOR_EACH (Pattern, child, directory->children)
+        if (streq(child->name, name))
+            return child;
+    return NULL;
+}
+
+static Pattern *add_path(Pattern *pattern, const Subject *subject, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    FOR_EACH_WORD (name, names) {
+        Pattern *child = named_child(pattern, name);
+        if (!child) {
+            child = g_new(Pattern, 1);
+            *child =
+                (Pattern){g_strdup(name), name[0] == '{' ? find_collection(subject, name) : NULL,
+                          g_ptr_array_new()};
+            g_ptr_array_add(pattern->children, child);
+        }
+        pattern = child;
+    }
+    return pattern;
+}
+
+static void add_operation(Pattern *root, const Subject *subject, const Operation *op)
+{
+    Pattern *pattern = add_path(root, subject, op->path);
+    pattern->op = op;
+    pattern->view = (View){op->path, op->summary, op->answer,
+                           .flags = (op->flags & OP_SLOW ? VIEW_SLOW : 0) |
+                                    (op->flags & OP_LIVE ? VIEW_LIVE : 0)};
+    if (op->flags & OP_WRITE)
+        pattern->view = (View){op->path, op->summary, trigger_show_usage, .control = trigger_fire};
+}
+
+static void add_missing(Pattern *directory, const View *views)
+{
+    FOR_EACH_ROW (View, view, views, path) {
+        if (named_child(directory, view->path))
+            continue;
+        Pattern *added = add_path(directory, NULL, view->path);
+        added->view = *view;
+        added->is_common = true;
+    }
+}
+
+static void add_common_files(Pattern *directory)
+{
+    bool has_setting = false;
+    FOR_EACH (Pattern, child, directory->children) {
+        directory->is_place |= child->view.control == trigger_fire;
+        has_setting |= child->view.store != NULL;
+        add_common_files(child);
+    }
+    if (directory->is_place || has_setting)
+        add_missing(directory, writable_directory_views);
+    if (directory->is_place)
+        add_missing(directory, place_views);
+}
+
+const Pattern *pattern_root(void)
+{
+    static Pattern root;
+    if (root.children)
+        return &root;
+    root.children = g_ptr_array_new();
+    add_missing(&root, root_views);
+    for (const Subject *const *subject = subjects; *subject; subject++) {
+        FOR_EACH_ROW (View, view, (*subject)->views, path)
+            add_path(&root, *subject, view->path)->view = *view;
+        FOR_EACH_ROW (Operation, op, (*subject)->operations, name)
+            if (op->path)
+                add_operation(&root, *subject, op);
+    }
+    add_common_files(&root);
+    return &root;
+}
+
+const Pattern *pattern_child(const Pattern *directory, const char *name)
+{
+    const Pattern *members = NULL;
+    FOR_EACH (const Pattern, child, directory->children) {
+        if (child->collection)
+            members = child;
+        else if (streq(child->name, name))
+            return child;
+    }
+    return members;
+}
+
+const Pattern *pattern_find(const char *path)
+{
+    const Pattern *pattern = pattern_root();
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    FOR_EACH_WORD (name, names)
+        pattern = pattern ? pattern_child(pattern, name) : NULL;
+    return pattern;
+}
+
+char *tree_path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return g_strndup(path, slash ? (size_t)(slash - path) : 0);
+}
+
+bool pattern_is_writable(const Pattern *pattern)
+{
+    return pattern->view.store || pattern->view.control;
+}
+
+bool pattern_is_directory(const Pattern *pattern)
+{
+    const View *view = &pattern->view;
+    return !view->show && !view->file && !view->link && !pattern_is_writable(pattern) &&
+           !(view->flags & VIEW_WAITS);
+}
+
+mode_t pattern_mode(const Pattern *pattern)
+{
+    if (pattern_is_directory(pattern))
+        return S_IFDIR | 0755;
+    return pattern->view.link ? S_IFLNK | 0777
+                              : S_IFREG | (pattern_is_writable(pattern) ? 0644 : 0444);
+}
+
+const char *pattern_use(const Pattern *pattern)
+{
+    if (pattern->op && (pattern->op->flags & OP_TOUCH) == OP_TOUCH)
+        return "touch";
+    return pattern->view.control           ? "write"
+           : pattern->view.store           ? "set"
+           : pattern->view.link            ? "link"
+           : pattern_is_directory(pattern) ? ""
+                                           : "read";
+}

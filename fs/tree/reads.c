@@ -1,0 +1,140 @@
+#include "fs/tree/reads.h"
+
+#include "core/job/status.h"
+#include "fs/tree/refusals.h"
+
+Message *input_for_path(const char *path)
+{
+    Message *input = message_new();
+    message_set_text(input, "path", path);
+    refusals_pack(input, path);
+    return input;
+}
+
+TreeEntry *input_find_entry(Workspace *ws, Message *input, GError **error)
+{
+    refusals_unpack(input);
+    TreeEntry *entry = entry_find(ws, message_text(input, "path"));
+    if (!entry)
+        fail(error, ENOENT, "it is no longer in the tree");
+    return entry;
+}
+
+bool work_lookup(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    if (!entry)
+        return false;
+    message_set_text(output, "target", entry->target);
+    if (!arg_given(entry->args, "job"))
+        return true;
+    JobId id = entry_job(entry);
+    message_set_int(output, "job", id);
+    message_set_int(output, "ended", !store_is_active(ws, id));
+    g_autoptr(Job) job = entry->pattern->view.flags & VIEW_WAITS ? job_load(ws, id, NULL) : NULL;
+    if (job)
+        message_set_text(output, "submitted", job_text(job, "submitted"));
+    return true;
+}
+
+static char *identity_of(const char *path, const struct stat *info)
+{
+    return g_strdup_printf("%ju %s", (uintmax_t)info->st_ino, path);
+}
+
+static bool describe_real(const TreeEntry *entry, Message *output, GError **error)
+{
+    g_autofree char *path = entry->pattern->view.file(entry->args);
+    struct stat info;
+    if (!path)
+        return true;
+    if (stat(path, &info) != 0) {
+        message_set_text(output, "identity", "");
+        return errno == ENOENT || fail_errno(error, "cannot read %s", path);
+    }
+    g_autofree char *identity = identity_of(path, &info);
+    message_set_text(output, "identity", identity);
+    message_set_int(output, "size", info.st_size);
+    message_set_int(output, "time", file_nanoseconds(info.st_mtim));
+    return true;
+}
+
+static bool describe(const TreeEntry *entry, bool with_content, Message *output, GError **error)
+{
+    const View *view = &entry->pattern->view;
+    if (view->show || view->control) {
+        g_autoptr(GString) content = entry_show(entry);
+        message_set_int(output, "size", (int64_t)content->len);
+        message_set_int(output, "hash", g_string_hash(content) | 1U << 31);
+        if (with_content)
+            message_set_bytes(output, "content", content->str, content->len);
+    }
+    if (entry->target)
+        message_set_int(output, "size", (int64_t)strlen(entry->target));
+    message_set_int(output, "time", entry_time(entry) * 1000);
+    return !view->file || describe_real(entry, output, error);
+}
+
+bool work_stat(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    return entry && describe(entry, false, output, error);
+}
+
+bool work_read_generated(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    return entry && describe(entry, true, output, error);
+}
+
+static bool read_part(const char *path, Message *input, Message *output, GError **error)
+{
+    const char *expected = message_text(input, "identity");
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    if (fd < 0 && errno == ENOENT && !expected)
+        return true;
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return fail_errno(error, "cannot read %s", path);
+    g_autofree char *identity = identity_of(path, &info);
+    if (expected && !streq(identity, expected))
+        return fail(error, ESTALE, "%s was replaced while it was being read", path);
+    size_t size = (size_t)message_int(input, "size");
+    g_autofree char *bytes = g_malloc(size);
+    ssize_t count = pread(fd, bytes, size, message_int(input, "offset"));
+    if (count < 0)
+        return fail_errno(error, "cannot read %s", path);
+    message_set_bytes(output, "content", bytes, (size_t)count);
+    message_set_int(output, "size", info.st_size);
+    message_set_text(output, "real path", path);
+    message_set_text(output, "identity", identity);
+    return true;
+}
+
+bool work_read_real(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    if (message_text(input, "real path"))
+        return read_part(message_text(input, "real path"), input, output, error);
+    g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
+    if (!entry)
+        return false;
+    g_autofree char *path = entry->pattern->view.file(entry->args);
+    return !path || read_part(path, input, output, error);
+}
+
+bool work_check_job(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    JobId id = message_int(input, "job");
+    message_set_int(output, "looked", true);
+    bool is_active = store_is_active(ws, id); /* first, so that an end in between is seen below */
+    g_autoptr(Job) job = job_load(ws, id, NULL);
+    if (!job || !streq(job_text(job, "submitted"), message_text(input, "submitted")))
+        return fail(error, EIO, "job " JOB_ID " is gone: it or %s was removed or moved", id,
+                    ws->state);
+    if (is_active && !job_has_ended(job)) {
+        message_set_int(output, "unfinished", true);
+        return true;
+    }
+    g_autofree char *why = job_failure(job);
+    return job->state == JOB_DONE || fail(error, EIO, "%s", why);
+}

@@ -63,7 +63,7 @@ static bool render(const Json *fragment, const Json *names, GString *out, GError
 {
     Template body = {json_get_text(fragment, "source"), (int)json_get_int(fragment, "line"),
                      json_get_text(fragment, "body"), FRAGMENT_SIZE_LIMIT};
-    return template_render(&body, names, out, error);
+    return names ? template_render(&body, names, out, error) : template_check(&body, NULL, error);
 }
 
 /* Its front matter, with `source`, `body` and the `line` where that begins. */

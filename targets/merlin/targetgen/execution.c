@@ -1,8 +1,8 @@
 #include "targets/merlin/targetgen/execution.h"
 
 #include "core/base/text.h"
+#include "targets/merlin/targetgen/lookup.h"
 #include "targets/merlin/targetgen/rules.h"
-#include "targets/merlin/targetgen/template.h"
 
 #define BUNDLE "execution_bundle.json"
 
@@ -206,8 +206,8 @@ Execution *execution_open(const Workspace *ws, Outputs *outputs, Json *bundle, b
         (!read_progress(execution, reset ? NULL : error) && !reset))
         return NULL;
     g_autoptr(Json) saved = g_steal_pointer(&execution->state);
-    g_autoptr(List) before = template_lookup_list(saved, "task_order");
-    g_autoptr(List) order = template_lookup_list(execution->bundle, "tasks.id");
+    g_autoptr(List) before = lookup_strings(saved, "task_order");
+    g_autoptr(List) order = lookup_strings(execution->bundle, "tasks.id");
     if (!check_responses(execution, before, order, error))
         return NULL;
     execution->state = merge_progress(execution->bundle, order, reset ? NULL : saved);
@@ -303,7 +303,7 @@ bool execution_answer(Execution *execution, const char *id, const char *choice, 
 {
     Json *request = id ? json_object_get(execution->requests, id) : current_request(execution);
     g_autoptr(List) known =
-        request ? template_lookup_list(request, "options.id") : list_requests(execution);
+        request ? lookup_strings(request, "options.id") : list_requests(execution);
     if (!request && id)
         return fail_unknown(error, "question", id, list_words(known));
     if (!request)
@@ -353,7 +353,7 @@ void execution_report(const Execution *execution, const char *report, GString *o
     g_autoptr(Json) scope =
         texts_of(execution->state, WORDS("target", "workflow", "prompt_backend", "current_task",
                                          "current_stage", "open_question_id"));
-    g_autoptr(List) order = template_lookup_list(execution->state, "task_order");
+    g_autoptr(List) order = lookup_strings(execution->state, "task_order");
     Json *tasks = json_array(), *requests = json_array(), *request = NULL;
     const char *key = NULL, *current = first_unfinished(execution);
     FOR_EACH (const char, id, order)
@@ -361,9 +361,9 @@ void execution_report(const Execution *execution, const char *report, GString *o
     json_object_foreach (execution->requests, key, request)
         json_array_append_new(requests, describe_request(request));
     json_object_update_new(scope,
-                           json_pack("{so so so? so}", "tasks", tasks, "requests", requests, "task",
-                                     current ? describe_task(execution, current) : NULL, "request",
-                                     describe_request(current_request(execution))));
+                           json_pack("{so so so so}", "tasks", tasks, "requests", requests, "task",
+                                     current ? describe_task(execution, current) : json_null(),
+                                     "request", describe_request(current_request(execution))));
     json_set_text(scope, "directory",
                   workspace_short_path(execution->ws, execution->outputs->directory));
     rules_report(out, report, scope);

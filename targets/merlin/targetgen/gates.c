@@ -1,8 +1,8 @@
 #include "targets/merlin/targetgen/gates.h"
 
 #include "core/base/text.h"
+#include "targets/merlin/targetgen/lookup.h"
 #include "targets/merlin/targetgen/rules.h"
-#include "targets/merlin/targetgen/template.h"
 
 #define RESPONSE_READ 65536
 #define SUMMARY_LINES 4
@@ -118,7 +118,7 @@ static Verdict check_provider(const Attempt *attempt)
 
 static Verdict check_dependencies(const Attempt *attempt)
 {
-    g_autoptr(List) ids = template_lookup_list(attempt->task, "depends_on");
+    g_autoptr(List) ids = lookup_strings(attempt->task, "depends_on");
     FOR_EACH (const char, id, ids)
         if (!has(execution_task_state(attempt->execution, id), "status", "completed"))
             return stop(attempt, "blocked");
@@ -137,8 +137,8 @@ static bool note_path(const Attempt *attempt, List *results, const char *name, c
 static Verdict check_checkout(const Attempt *attempt)
 {
     g_autoptr(List) results = list_new();
-    g_autoptr(List) inputs = template_lookup_list(attempt->task, "artifacts_in");
-    g_autoptr(List) commands = template_lookup_list(attempt->task, "validation_commands");
+    g_autoptr(List) inputs = lookup_strings(attempt->task, "artifacts_in");
+    g_autoptr(List) commands = lookup_strings(attempt->task, "validation_commands");
     bool ready = note_path(attempt, results, json_get_text(attempt->task, "repo_root"),
                            "FAIL repo_root_missing");
     FOR_EACH (const char, input, inputs)
@@ -163,7 +163,7 @@ static Verdict check_credential(const Attempt *attempt)
 
 static Verdict check_device(const Attempt *attempt)
 {
-    g_autoptr(List) commands = template_lookup_list(attempt->task, "validation_commands");
+    g_autoptr(List) commands = lookup_strings(attempt->task, "validation_commands");
     FOR_EACH (const char, command, commands)
         if (strstr(command, "device_query") && has(attempt->task, "family", "runtime_hal"))
             return ask(attempt);

@@ -1,7 +1,7 @@
 #include "targets/merlin/targetgen/generate.h"
 
+#include "targets/merlin/targetgen/lookup.h"
 #include "targets/merlin/targetgen/rules.h"
-#include "targets/merlin/targetgen/template.h"
 
 #define GENERATED "generated/tree"
 #define PROPOSED "mutation/proposed_tree"
@@ -22,7 +22,7 @@ static void drop_listed(Outputs *outputs, const char *bundle, const char *list, 
 {
     g_autoptr(Json) before = NULL;
     outputs_read(outputs, bundle, &before, NULL);
-    g_autoptr(List) names = template_lookup_list(before, list);
+    g_autoptr(List) names = lookup_strings(before, list);
     FOR_EACH (const char, name, names)
         if (!strstr(name, ".."))
             outputs_add(outputs, json_null(), 0, "%s/%s", tree, name);
@@ -59,7 +59,7 @@ static bool find_scaffolds(Spec *spec, GError **error)
     rules_apply("scaffolds", spec->scope);
     json_object_set_new(spec->scope, "scaffolds",
                         merge_scaffolds(json_object_get(spec->scope, "scaffolds")));
-    g_autoptr(List) paths = template_lookup_list(spec->scope, "scaffolds.repo_path");
+    g_autoptr(List) paths = lookup_strings(spec->scope, "scaffolds.repo_path");
     const char *recipe =
         json_get_text(json_object_get(spec->scope, "deployment"), "hardware_recipe");
     FOR_EACH (const char, path, recipe ? paths : NULL)
@@ -73,7 +73,7 @@ static bool find_scaffolds(Spec *spec, GError **error)
 static bool adopt_edits(Spec *spec, const Outputs *outputs, GError **error)
 {
     g_autoptr(Json) edits = outputs_read_edits(outputs, GENERATED, error);
-    g_autoptr(List) paths = template_lookup_list(spec->scope, "scaffolds.repo_path");
+    g_autoptr(List) paths = lookup_strings(spec->scope, "scaffolds.repo_path");
     Json *scaffolds = json_object_get(spec->scope, "scaffolds"), *text = NULL;
     const char *path = NULL;
     json_object_foreach (edits, path, text) {
@@ -84,7 +84,8 @@ static bool adopt_edits(Spec *spec, const Outputs *outputs, GError **error)
                                                        "rationale", "added by hand", "task_ids"));
         Json *file = json_array_get(scaffolds, is_known ? index : json_array_size(scaffolds) - 1);
         json_object_set(file, "text", text);
-        json_object_update_missing_new(file, json_pack("{ss}", "policy", "merlin_local_edit"));
+        if (!json_get_text(file, "policy"))
+            json_set_text(file, "policy", "merlin_local_edit");
     }
     return edits != NULL;
 }

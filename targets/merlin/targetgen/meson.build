@@ -1,8 +1,11 @@
 sources += files(
   'bundle.c',
   'execution.c',
+  'filters.c',
   'gates.c',
   'generate.c',
+  'lookup.c',
+  'notation.c',
   'outputs.c',
   'rules.c',
   'schema.c',

@@ -3,11 +3,29 @@
 #include "core/base/embedded.h"
 #include "core/base/text.h"
 #include "core/base/yaml_edit.h"
+#include "targets/merlin/targetgen/filters.h"
+#include "targets/merlin/targetgen/lookup.h"
+#include "targets/merlin/targetgen/notation.h"
 #include "targets/merlin/targetgen/template.h"
 
-#define HERE "targets/merlin/targetgen/"
-
 static Json *expand(const Yaml *rule, const Json *scope);
+
+/* The rules are part of the program, and the schema has vouched for what they read of a spec, so
+ * no user can cause or mend an error in one. */
+static void abort_on(const GError *error)
+{
+    if (error)
+        g_error("%s", error->message);
+}
+
+static Json *value_at(const Yaml *rule, const char *path, const Json *scope)
+{
+    GError *error = NULL;
+    Json *value = lookup_declared(scope, path, &error);
+    g_prefix_error(&error, "%s:%d: %s: ", rule->file, rule->line, path);
+    abort_on(error);
+    return value;
+}
 
 static bool is_true(const Json *value)
 {
@@ -15,37 +33,42 @@ static bool is_true(const Json *value)
            json_object_size(value);
 }
 
-static bool passes(char *test, const Json *scope)
+static bool is_or_holds(const Json *value, const List *words)
 {
-    g_autoptr(Json) value = template_lookup(scope, strsep(&test, " "));
-    const char *verb = strsep(&test, " "), *text = json_string_value(value);
-    if (!verb)
-        return is_true(value);
-    if (streq(verb, "begins"))
-        return text && g_str_has_prefix(text, test);
-    g_autoptr(List) held = text ? list_of(WORDS(text)) : json_to_list(value);
-    while (test)
-        if (list_has(held, strsep(&test, " ")))
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (is_or_holds(json_array_get(value, i), words))
             return true;
+    return json_is_string(value) && list_has(words, json_string_value(value));
+}
+
+static bool passes(const Test *test, const Json *value)
+{
+    if (test->kind == TEST_IS)
+        return is_or_holds(value, test->words);
+    if (test->kind == TEST_BEGINS)
+        return json_is_string(value) &&
+               g_str_has_prefix(json_string_value(value), test->words->pdata[0]);
+    return is_true(value);
+}
+
+static bool holds(const Yaml *condition, const Json *scope)
+{
+    GError *error = NULL;
+    g_autoptr(GPtrArray) tests = notation_read_tests(condition, &error);
+    abort_on(error);
+    FOR_EACH (const Test, test, tests) {
+        g_autoptr(Json) value = value_at(condition, test->path, scope);
+        if (passes(test, value))
+            return true;
+    }
     return false;
 }
 
-static bool holds(const char *condition, const Json *scope)
-{
-    g_auto(GStrv) tests = g_strsplit(condition, " or ", -1);
-    for (char **test = tests; *test; test++)
-        if (passes(*test, scope))
-            return true;
-    return false;
-}
-
-/* The schema has vouched for all that our own templates use, so a failure is a bug. */
 static Json *expand_text(const Template *template, const Json *scope)
 {
-    g_autoptr(GError) error = NULL;
+    GError *error = NULL;
     Json *value = template_value(template, scope, &error);
-    if (!value)
-        g_critical("%s", error->message);
+    abort_on(error);
     return value;
 }
 
@@ -56,47 +79,76 @@ static bool is_template(const Yaml *rule)
 
 static Json *expand_scalar(const Yaml *rule, const Json *scope)
 {
-    return is_template(rule) ? expand_text(&(Template){rule->file, rule->line, rule->text}, scope)
-                             : yaml_to_json(rule);
+    if (!is_template(rule))
+        return yaml_to_json(rule);
+    Template template = {.file = rule->file, .line = rule->line, .text = rule->text};
+    return expand_text(&template, scope);
 }
 
-static Json *expand_file(const Yaml *name, const Json *scope)
+static Json *expand_file(const char *name, const Json *scope)
 {
-    g_autoptr(Json) file = expand_scalar(name, scope);
-    g_autofree char *path = g_strconcat(HERE "templates/", json_string_value(file), ".in", NULL);
-    return expand_text(&(Template){path, 1, embedded_text(path)}, scope);
+    g_autofree char *path = g_strconcat(TEMPLATES_DIRECTORY "/", name, ".in", NULL);
+    Template template = {.file = path, .line = 1, .text = embedded_text(path)};
+    return expand_text(&template, scope);
 }
 
-/* A mapping without its first `skipped` keys. */
-static Json *expand_map(const Yaml *rule, guint skipped, const Json *scope)
+static Json *expand_body(const Yaml *rule, const Keywords *keywords, const Json *scope)
 {
-    if (yaml_get(rule, "then"))
-        return expand(yaml_get(rule, "then"), scope);
+    if (keywords->then)
+        return expand(keywords->then, scope);
     Json *map = json_object();
-    for (guint i = skipped; i < rule->keys->len; i++) {
-        const Yaml *key = rule->keys->pdata[i];
+    FOR_EACH (const Yaml, key, rule->keys) {
+        if (notation_is_keyword(key->text))
+            continue;
         g_autoptr(Json) filled = is_template(key) ? expand_scalar(key, scope) : NULL;
-        json_object_set_new_nocheck(map, filled ? json_string_value(filled) : key->text,
-                                    expand(rule->items->pdata[i], scope));
+        const char *name = filled ? json_string_value(filled) : key->text;
+        Json *value = expand(rule->items->pdata[key_index], scope);
+        if (value)
+            json_object_set_new_nocheck(map, name, value);
     }
     return map;
 }
 
-static Json *expand_loop(const Yaml *rule, const char *loop, const Json *scope)
+static Json *describe_loop(const Json *items, size_t index)
 {
-    g_auto(GStrv) words = g_strsplit(loop, " ", 3);
-    g_autoptr(Json) items = template_lookup(scope, words[2]);
+    Json *loop = json_object();
+    json_object_set_new(loop, "index", json_integer((json_int_t)index + 1));
+    json_object_set(loop, "previous", index ? json_array_get(items, index - 1) : json_null());
+    return loop;
+}
+
+static Json *expand_loop(const Yaml *rule, const Keywords *keywords, const Json *scope)
+{
+    g_autofree char *name = NULL;
+    g_autofree char *path = NULL;
+    GError *error = NULL;
+    notation_read_loop(keywords->loop, &name, &path, &error);
+    abort_on(error);
+    g_autoptr(Json) items = value_at(keywords->loop, path, scope);
     g_autoptr(Json) inner = json_copy((Json *)scope);
     Json *results = json_array();
     for (size_t i = 0; i < json_array_size(items); i++) {
-        json_object_set(inner, words[0], json_array_get(items, i));
-        json_object_set_new(inner, "loop",
-                            json_pack("{sI sO?}", "index", (json_int_t)i + 1, "previous",
-                                      json_array_get(items, i - 1)));
-        g_autoptr(Json) result = expand_map(rule, 1, inner);
-        template_splice(results, result);
+        json_object_set(inner, name, json_array_get(items, i));
+        json_object_set_new(inner, "loop", describe_loop(items, i));
+        g_autoptr(Json) result = expand_body(rule, keywords, inner);
+        json_splice(results, result);
     }
     return results;
+}
+
+static Json *expand_map(const Yaml *rule, const Json *scope)
+{
+    Keywords keywords;
+    GError *error = NULL;
+    notation_read_keywords(rule, &keywords, &error);
+    abort_on(error);
+    if (keywords.template)
+        return expand_file(keywords.template->text, scope);
+    if (keywords.loop)
+        return expand_loop(rule, &keywords, scope);
+    if (keywords.condition && !holds(keywords.condition, scope))
+        return expand(keywords.otherwise, scope);
+    return expand_body(rule, &keywords, scope);
 }
 
 static Json *expand_list(const Yaml *rule, const Json *scope)
@@ -104,51 +156,39 @@ static Json *expand_list(const Yaml *rule, const Json *scope)
     Json *list = json_array();
     FOR_EACH (const Yaml, item, rule->items) {
         g_autoptr(Json) value = expand(item, scope);
-        template_splice(list, value);
+        json_splice(list, value);
     }
     return list;
-}
-
-/* yaml_get() would take `else: null` for no `else`. */
-static const Yaml *otherwise(const Yaml *rule)
-{
-    guint last = rule->keys->len - 1;
-    return streq(((Yaml *)rule->keys->pdata[last])->text, "else") ? rule->items->pdata[last] : NULL;
 }
 
 static Json *expand(const Yaml *rule, const Json *scope)
 {
     if (!rule)
         return NULL;
-    if (!rule->items || !rule->items->len)
-        return expand_scalar(rule, scope);
-    if (!rule->keys)
+    if (rule->kind == YAML_MAP)
+        return expand_map(rule, scope);
+    if (rule->kind == YAML_LIST)
         return expand_list(rule, scope);
-    const Yaml *first = rule->keys->pdata[0], *value = rule->items->pdata[0];
-    if (streq(first->text, "if"))
-        return holds(value->text, scope) ? expand_map(rule, 1, scope)
-                                         : expand(otherwise(rule), scope);
-    if (streq(first->text, "for"))
-        return expand_loop(rule, value->text, scope);
-    return streq(first->text, "template") ? expand_file(value, scope) : expand_map(rule, 0, scope);
+    return expand_scalar(rule, scope);
 }
 
 static YamlDoc *load(const char *file)
 {
-    g_autofree char *path = g_strconcat(HERE "rules/", file, ".yaml", NULL);
+    g_autofree char *path = g_strconcat(RULES_DIRECTORY "/", file, ".yaml", NULL);
     g_autoptr(GString) text = g_string_new(embedded_text(path));
     GError *error = NULL;
     YamlDoc *doc = yaml_parse_once(path, text, &error);
-    if (!doc)
-        g_error("%s", error->message);
+    abort_on(error);
     return doc;
 }
 
 void rules_apply(const char *file, Json *scope)
 {
     g_autoptr(YamlDoc) doc = load(file);
-    FOR_EACH (const Yaml, key, doc->root->keys)
-        json_object_set_new(scope, key->text, expand(doc->root->items->pdata[key_index], scope));
+    FOR_EACH (const Yaml, key, doc->root->keys) {
+        Json *value = expand(doc->root->items->pdata[key_index], scope);
+        json_object_set_new(scope, key->text, value ? value : json_null());
+    }
 }
 
 Json *rules_value(const char *file, const char *key, const Json *scope)
@@ -157,18 +197,25 @@ Json *rules_value(const char *file, const char *key, const Json *scope)
     return expand(yaml_find(doc->root, key), scope);
 }
 
+/* A list repeats its key, and null leaves it out. */
+static void report_value(GString *out, const char *key, Json *value)
+{
+    if (json_is_null(value))
+        return;
+    g_autoptr(Json) items = json_array();
+    json_splice(items, value);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        value_show(text, json_array_get(items, i));
+        text_pair(out, key, text->str);
+    }
+}
+
 void rules_report(GString *out, const char *report, const Json *scope)
 {
     g_autoptr(Json) pairs = rules_value("reports", report, scope);
-    g_autoptr(GString) text = g_string_new(NULL);
     const char *key = NULL;
     Json *value = NULL;
-    json_object_foreach (pairs, key, value) {
-        g_autoptr(Json) lines = json_array();
-        template_splice(lines, json_is_null(value) ? NULL : value);
-        for (size_t i = 0; i < json_array_size(lines); i++) {
-            template_show(g_string_truncate(text, 0), json_array_get(lines, i));
-            text_pair(out, key, text->str);
-        }
-    }
+    json_object_foreach (pairs, key, value)
+        report_value(out, key, value);
 }

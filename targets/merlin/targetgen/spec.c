@@ -4,7 +4,7 @@
 
 #define BYTES_PER_VALUE 8 /* at least, so that empty ones count too */
 
-static const Field capability_fields[] = {
+const Field capability_fields[] = {
     {"schema_version", FIELD_INTEGER},
     {"target", FIELD_MAP},
     {"target.name", FIELD_NAME},
@@ -96,7 +96,7 @@ static const Field capability_fields[] = {
     {0},
 };
 
-static const Field overlay_fields[] = {
+const Field overlay_fields[] = {
     {"schema_version", FIELD_INTEGER},
     {"deployment", FIELD_MAP},
     {"deployment.name", FIELD_FILE_NAME},

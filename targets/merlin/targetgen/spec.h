@@ -6,6 +6,9 @@
 
 #define SPEC_SIZE_LIMIT (256 << 10) /* bytes, with every alias expanded */
 
+extern const Field capability_fields[];
+extern const Field overlay_fields[];
+
 typedef struct {
     char *directory; /* of the capability file */
     YamlDoc *capability, *overlay;

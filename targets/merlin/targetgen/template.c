@@ -1,258 +1,133 @@
 #include "targets/merlin/targetgen/template.h"
 
 #include "core/base/text.h"
-#include "core/base/yaml_edit.h"
+#include "targets/merlin/targetgen/filters.h"
+#include "targets/merlin/targetgen/lookup.h"
 
 #define PATH_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_."
 #define MOST_FILTERS 4 /* in one expression, as each may double its size */
+#define SHOWN_LENGTH 60
 
-void template_splice(Json *list, Json *value)
+/* `{{ path | filter }}`, or a comment, which has an empty path. */
+typedef struct {
+    char path[NAME_MAX + 1];
+    const Filter *filters[MOST_FILTERS];
+    size_t filter_count;
+    const char *end; /* just after its closing braces */
+} Tag;
+
+static bool is_path(const char *text)
 {
-    if (json_is_array(value))
-        json_array_extend(list, value);
-    else if (value)
-        json_array_append(list, value);
+    return g_ascii_isalpha(*text) && !text[strspn(text, PATH_CHARACTERS)] &&
+           strlen(text) <= NAME_MAX;
 }
 
-static Json *look_into(const Json *value, const char *key, size_t length)
+static bool parse_expression(char *expression, Tag *tag, GError **error)
 {
-    if (!json_is_array(value))
-        return json_incref(json_object_getn(value, key, length));
-    if (length && strspn(key, G_CSET_DIGITS) == length)
-        return json_incref(json_array_get(value, strtoul(key, NULL, 10)));
-    g_autoptr(Json) all = json_array();
-    bool found = !json_array_size(value);
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        Json *member = json_object_getn(json_array_get(value, i), key, length);
-        template_splice(all, member);
-        found |= member != NULL;
+    const char *path = g_strstrip(strsep(&expression, "|"));
+    if (!is_path(path))
+        return fail(error, EINVAL, "this expression is not supported; write a.b, or a.b | filter");
+    g_strlcpy(tag->path, path, sizeof tag->path);
+    while (expression) {
+        if (tag->filter_count == MOST_FILTERS)
+            return fail(error, EINVAL, "an expression takes at most %d filters", MOST_FILTERS);
+        const Filter *filter = filter_find(g_strstrip(strsep(&expression, "|")), error);
+        if (!filter)
+            return false;
+        tag->filters[tag->filter_count++] = filter;
     }
-    return found ? g_steal_pointer(&all) : NULL;
+    return true;
 }
 
-Json *template_lookup(const Json *scope, const char *path)
+static bool parse_tag(const char *start, Tag *tag, GError **error)
 {
-    Json *value = json_incref((Json *)scope);
-    for (const char *end = NULL; value && (!end || *end); path = end + 1) {
-        g_autoptr(Json) outer = value;
-        end = strchrnul(path, '.');
-        value = look_into(outer, path, (size_t)(end - path));
-    }
-    return value;
+    if (g_str_has_prefix(start, "{%"))
+        return fail(error, EINVAL,
+                    "statements are not supported; choose fragments by their front matter, and "
+                    "show lists with a filter such as bullet_list");
+    bool is_comment = g_str_has_prefix(start, "{#");
+    const char *closing = is_comment ? "#}" : "}}";
+    const char *inside = start + strlen("{{");
+    const char *close = strstr(inside, closing);
+    if (!close)
+        return fail(error, EINVAL, "this is not closed by %s", closing);
+    *tag = (Tag){.end = close + strlen(closing)};
+    if (is_comment)
+        return true;
+    g_autofree char *expression = g_strndup(inside, (size_t)(close - inside));
+    return parse_expression(expression, tag, error);
 }
 
-List *template_lookup_list(const Json *scope, const char *path)
+/* Gives the end of the text if there is none. */
+static const char *find_tag(const char *text)
 {
-    g_autoptr(Json) list = template_lookup(scope, path);
-    return json_to_list(list);
+    for (const char *at = strchr(text, '{'); at; at = strchr(at + 1, '{'))
+        if (at[1] && strchr("{%#", at[1]))
+            return at;
+    return text + strlen(text);
 }
 
-/* Merlin's templates see `state_model: {kind: x}` as x. */
-void template_show(GString *out, const Json *value)
-{
-    if (json_object_size(value) == 1 && json_get_text(value, "kind"))
-        value = json_object_get(value, "kind");
-    if (json_is_string(value)) {
-        g_string_append(out, json_string_value(value));
-        return;
-    }
-    json_append(out, value, 0);
-    g_string_truncate(out, out->len - 1);
-}
-
-typedef struct Filter {
-    const char *name;
-    Json *(*apply)(Json *value, const struct Filter *filter); /* NULL if it needed a list */
-    const char *separator, *before, *after;
-} Filter;
-
-static Json *join(Json *list, const Filter *filter)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        g_string_append(g_string_append(text, i ? filter->separator : ""), filter->before);
-        template_show(text, json_array_get(list, i));
-        g_string_append(text, filter->after);
-    }
-    return json_is_array(list) ? json_text(text->str) : NULL;
-}
-
-static Json *pick(Json *list, const Filter *filter)
-{
-    Json *item = json_array_get(list, streq(filter->name, "last") ? json_array_size(list) - 1 : 0);
-    return !json_is_array(list) ? NULL : item ? json_incref(item) : json_null();
-}
-
-static Json *unique(Json *list, const Filter *filter)
-{
-    g_autoptr(Json) seen = json_object();
-    g_autoptr(Json) kept = json_array();
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        template_show(g_string_truncate(text, 0), json_array_get(list, i));
-        if (!json_object_get(seen, text->str))
-            json_array_append(kept, json_array_get(list, i));
-        json_object_set(seen, text->str, json_true());
-    }
-    return json_is_array(list) ? g_steal_pointer(&kept) : NULL;
-}
-
-/* Rejoins the pieces between _ and -. With no separator, each begins with a capital. */
-static Json *respell(Json *value, const Filter *filter)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    template_show(text, value);
-    g_auto(GStrv) pieces = g_strsplit_set(text->str, "_-", -1);
-    for (char **piece = pieces; *piece && !*filter->separator; piece++)
-        for (char *c = *piece; *c; c++)
-            *c = (c == *piece ? g_ascii_toupper : g_ascii_tolower)(*c);
-    g_autofree char *joined = g_strjoinv(filter->separator, pieces);
-    return json_text(joined);
-}
-
-static Json *recase(Json *value, const Filter *filter)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    template_show(text, value);
-    return json_text(
-        (streq(filter->name, "upper") ? g_string_ascii_up : g_string_ascii_down)(text)->str);
-}
-
-static Json *or_none(Json *value, const Filter *filter)
-{
-    return json_is_null(value) || streq(json_string_value(value), "") ? json_text("none")
-                                                                      : json_incref(value);
-}
-
-static Json *to_yaml(Json *value, const Filter *filter)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    const char *key = NULL;
-    Json *member = NULL;
-    json_object_foreach (value, key, member)
-        yaml_append_entry(text, 0, key, member);
-    return text->len ? json_text(g_strchomp(text->str)) : json_incref(value);
-}
-
-static const Filter filters[] = {
-    {"comma_list", join, ", ", "", ""},
-    {"bullet_list", join, "\n", "- ", ""},
-    {"code_list", join, "\n", "- `", "`"},
-    {"commas", join, ",", "", ""},
-    {"paragraphs", join, "\n\n", "", ""},
-    {"first", pick},
-    {"last", pick},
-    {"unique", unique},
-    {"pascal", respell, ""},
-    {"snake", respell, "_"},
-    {"kebab", respell, "-"},
-    {"upper", recase},
-    {"lower", recase},
-    {"or_none", or_none},
-    {"to_yaml", to_yaml},
-    {0},
-};
-
-static const Filter *find_filter(const char *name, GError **error)
-{
-    FOR_EACH_ROW (Filter, filter, filters, name)
-        if (streq(filter->name, name))
-            return filter;
-    g_autoptr(List) names = list_new();
-    FOR_EACH_ROW (Filter, filter, filters, name)
-        list_add(names, filter->name);
-    error_set_unknown(error, "filter", name, list_words(names));
-    return NULL;
-}
-
-/* Names the first part of the path that is missing. */
-static void explain_missing(const Json *scope, const char *path, GError **error)
-{
-    g_autofree char *name = g_strndup(path, strcspn(path, "."));
-    g_autoptr(Json) value = template_lookup(scope, name);
-    g_autoptr(List) keys = list_new();
-    for (void *at = json_object_iter((Json *)scope); at;
-         at = json_object_iter_next((Json *)scope, at))
-        list_add(keys, json_object_iter_key(at));
-    if (!value)
-        error_set_unknown(error, "name", name, list_words(keys));
-    else if (json_is_null(value))
-        fail(error, EINVAL, "'%s' has no value here", name);
-    else
-        explain_missing(value, path + strlen(name) + 1, error);
-}
-
-static Json *evaluate(const char *text, size_t length, const Json *scope, GError **error)
-{
-    g_autofree char *expression = g_strndup(text, length);
-    char *rest = expression;
-    const char *path = g_strstrip(strsep(&rest, "|"));
-    if (!g_ascii_isalpha(*path) || path[strspn(path, PATH_CHARACTERS)] || strlen(path) > NAME_MAX) {
-        fail(error, EINVAL, "this expression is not supported; write a.b, or a.b | filter");
-        return NULL;
-    }
-    g_autoptr(Json) value = scope ? template_lookup(scope, path) : json_null();
-    if (!value)
-        explain_missing(scope, path, error);
-    for (int count = 1; value && rest; count++) {
-        g_autoptr(Json) before = g_steal_pointer(&value);
-        if (count > MOST_FILTERS) {
-            fail(error, EINVAL, "an expression takes at most %d filters", MOST_FILTERS);
-            return NULL;
-        }
-        const Filter *filter = find_filter(g_strstrip(strsep(&rest, "|")), error);
-        value = !filter ? NULL : scope ? filter->apply(before, filter) : json_null();
-        if (filter && !value)
-            fail(error, EINVAL, "%s takes a list", filter->name);
-    }
-    return g_steal_pointer(&value);
-}
-
-static bool fail_at(const Template *template, const char *tag, GError **error)
+/* Puts the file, the line and the tag itself before the error's message. */
+static bool fail_at(const Template *template, const char *start, GError **error)
 {
     int line = template->line;
-    for (const char *at = template->text; at < tag; at++)
+    for (const char *at = template->text; at < start; at++)
         line += *at == '\n';
-    size_t length = strcspn(tag, "}\n");
-    g_autofree char *whole = g_strndup(tag, length + strspn(tag + length, "}"));
-    g_autofree char *shown = text_one_line(whole, 60);
+    size_t length = strcspn(start, "}\n");
+    g_autofree char *whole = g_strndup(start, length + strspn(start + length, "}"));
+    g_autofree char *shown = text_one_line(whole, SHOWN_LENGTH);
     g_prefix_error(error, "%s:%d: %s: ", template->file, line, shown);
     return false;
 }
 
-/* Moves `*tag` to its end. */
-static bool render_tag(const char **tag, const Json *scope, GString *out, GError **error)
+bool template_check(const Template *template, List *paths, GError **error)
 {
-    const char kind = (*tag)[1], *inside = *tag + 2, *closing = kind == '#' ? "#}" : "}}";
-    const char *close = strstr(inside, closing);
-    if (kind == '%')
-        return fail(error, EINVAL,
-                    "statements are not supported; choose fragments by their front matter, and "
-                    "show lists with a filter such as bullet_list");
-    if (!close)
-        return fail(error, EINVAL, "this is not closed by %s", closing);
-    g_autoptr(Json) value =
-        kind == '#' ? json_text("") : evaluate(inside, (size_t)(close - inside), scope, error);
-    if (value)
-        template_show(out, value);
-    *tag = close + 2;
-    return value != NULL;
+    Tag tag;
+    for (const char *start = find_tag(template->text); *start; start = find_tag(tag.end)) {
+        if (!parse_tag(start, &tag, error))
+            return fail_at(template, start, error);
+        if (paths && *tag.path)
+            list_add(paths, tag.path);
+    }
+    return true;
 }
 
-static const char *next_tag(const char *at)
+static Json *evaluate(const Tag *tag, const Json *scope, GError **error)
 {
-    while (*(at = strchrnul(at, '{')) && (!at[1] || !strchr("{%#", at[1])))
-        at++;
-    return at;
+    if (!*tag->path)
+        return json_text("");
+    Json *value = lookup_required(scope, tag->path, error);
+    for (size_t i = 0; value && i < tag->filter_count; i++) {
+        g_autoptr(Json) before = value;
+        value = filter_apply(tag->filters[i], before, error);
+    }
+    return value;
+}
+
+/* The value of the tag at `*at`, which moves to its end. */
+static Json *take_tag(const Template *template, const char **at, const Json *scope, GError **error)
+{
+    Tag tag;
+    Json *value = parse_tag(*at, &tag, error) ? evaluate(&tag, scope, error) : NULL;
+    if (value)
+        *at = tag.end;
+    else
+        fail_at(template, *at, error);
+    return value;
 }
 
 bool template_render(const Template *template, const Json *scope, GString *out, GError **error)
 {
     for (const char *at = template->text; *at;) {
-        const char *tag = next_tag(at);
-        g_string_append_len(out, at, tag - at);
-        if (*(at = tag) && !render_tag(&at, scope, out, error))
-            return fail_at(template, tag, error);
+        const char *start = find_tag(at);
+        g_string_append_len(out, at, start - at);
+        at = start;
+        if (*at) {
+            g_autoptr(Json) value = take_tag(template, &at, scope, error);
+            if (!value)
+                return false;
+            value_show(out, value);
+        }
         if (template->limit && out->len > template->limit)
             return fail(error, EFBIG, "%s: its text comes to more than the limit of %zu bytes",
                         template->file, template->limit);
@@ -262,13 +137,10 @@ bool template_render(const Template *template, const Json *scope, GString *out, 
 
 Json *template_value(const Template *template, const Json *scope, GError **error)
 {
-    const char *text = template->text, *close = strstr(text, "}}");
-    if (g_str_has_prefix(text, "{{") && close && !close[2]) {
-        Json *value = evaluate(text + 2, (size_t)(close - text - 2), scope, error);
-        if (!value)
-            fail_at(template, text, error);
-        return value;
-    }
+    const char *text = template->text;
+    bool is_one_expression = g_str_has_prefix(text, "{{") && streq(strstr(text, "}}"), "}}");
+    if (is_one_expression)
+        return take_tag(template, &text, scope, error);
     g_autoptr(GString) out = g_string_new(NULL);
     return template_render(template, scope, out, error) ? json_text(out->str) : NULL;
 }

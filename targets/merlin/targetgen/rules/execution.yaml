@@ -1,4 +1,4 @@
-# The records and the words of a run. gates.c decides when each is used.
+# The records and the words of an execution. stages.c decides when each is used.
 
 brief: {template: brief.md}
 

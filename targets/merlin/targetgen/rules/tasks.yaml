@@ -5,8 +5,11 @@ submodule:
   then: {adapter: llvm_submodule, root: third_party/iree_bar/third_party/llvm-project}
   else: {adapter: iree_submodule, root: third_party/iree_bar}
 
+usual_row: &usual {family: shared, adapter: merlin_local, policy: planner_generated_only, root: .}
+
 task_rows:
-  - id: review_target_spec
+  - <<: *usual
+    id: review_target_spec
     title: "Review the spec of {{ target.display_name }}"
     phase: planning
     after: []
@@ -19,7 +22,8 @@ task_rows:
       - "Confirm that these styles fit the hardware: {{ styles.name | comma_list }}."
     checks:
       - Every fact in the spec has a source, and each guess is marked in a comment.
-  - id: derive_compile_view
+  - <<: *usual
+    id: derive_compile_view
     title: Derive the compile target
     phase: planning
     after: [review_target_spec]
@@ -33,6 +37,7 @@ task_rows:
     checks:
       - "`merlinfs compile MODEL --target {{ target.name }}` compiles a small model."
   - if: deployment
+    <<: *usual
     id: derive_deployment_overlay
     title: "Derive the recipe for {{ deployment.name }}"
     phase: deployment
@@ -48,6 +53,7 @@ task_rows:
     checks:
       - Hosts, boards and pins are in the recipe, and none is in the capability spec.
   - if: styles.name is post_global_plugin
+    <<: *usual
     id: implement_post_global_plugin
     title: Implement the compiler plugin
     family: post_global_plugin
@@ -66,6 +72,7 @@ task_rows:
       - Each operation has a lit test that matches, and one with an illegal type that does not.
       - With the plugin off, the compiler's output is unchanged.
   - if: styles.name is structured_text_isa
+    <<: *usual
     id: implement_structured_text_isa
     title: Implement scheduling and the ISA export
     family: structured_text_isa
@@ -82,6 +89,7 @@ task_rows:
       - Each layer has lit tests of its own.
       - The assembler or the simulator accepts the exported text.
   - if: styles.name is runtime_hal
+    <<: *usual
     id: implement_runtime_hal
     title: Implement the HAL driver
     family: runtime_hal
@@ -102,6 +110,7 @@ task_rows:
       - "`iree-run-module --list_drivers` shows the driver."
       - Without the hardware, opening a device fails with a status, and does not crash.
   - if: styles.name is llvm_ukernel
+    <<: *usual
     id: implement_llvm_ukernel
     title: Implement the instructions and microkernels
     family: llvm_ukernel
@@ -127,7 +136,8 @@ task_rows:
       - A compiled matmul contains the new instructions, and agrees with the scalar one.
       - if: isa.register_constraints.even_alignment_required
         then: Register allocation keeps the even alignment that register groups require.
-  - id: define_verification_ladder
+  - <<: *usual
+    id: define_verification_ladder
     title: Define the verification ladder
     phase: verification
     evidence:
@@ -159,7 +169,7 @@ task_graph:
   id: "{{ row.id }}"
   title: "{{ row.title }}"
   phase: "{{ row.phase }}"
-  family: {if: row.family, then: "{{ row.family }}", else: shared}
+  family: "{{ row.family }}"
   depends_on:
     if: row.phase is planning deployment
     then: "{{ row.after }}"
@@ -175,9 +185,9 @@ task_graph:
   actions: "{{ row.actions }}"
   write_scope: "{{ row.write_scope }}"
   acceptance_checks: "{{ row.checks }}"
-  repo_root: {if: row.root, then: "{{ row.root }}", else: .}
-  execution_adapter: {if: row.adapter, then: "{{ row.adapter }}", else: merlin_local}
-  mutation_policy: {if: row.policy, then: "{{ row.policy }}", else: planner_generated_only}
+  repo_root: "{{ row.root }}"
+  execution_adapter: "{{ row.adapter }}"
+  mutation_policy: "{{ row.policy }}"
   artifacts_in: "{{ spec_paths }}"
   artifacts_out:
     - "{{ row.write_scope }}"
@@ -186,7 +196,8 @@ task_graph:
     - pytest tests/targetgen/test_targetgen.py
     - if: row.phase is planning
       then: "merlinfs targetgen plan <capability> [--overlay <overlay>]"
-    - {if: row.family, then: merlinfs build --profile vanilla --cmake-target install}
+    - if: row.phase is compiler runtime
+      then: merlinfs build --profile vanilla --cmake-target install
     - if: row.family is runtime_hal
       then: {for: gate in access.verification_gates, then: "# runtime verification gate: {{ gate }}"}
   credential_requirements:

@@ -1,8 +1,6 @@
-/* From a command's options to a Compilation. */
+/* From a request to a Compilation: its names, flags and tools, and whether it can be done. */
 #include "targets/compile/compile.h"
 
-#include "core/base/text.h"
-#include "core/job/pointers.h"
 #include "core/store/objects.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/steps.h"
@@ -15,6 +13,13 @@ static const struct {
                         {"binaries", "binaries"},
                         {"configurations", CONFIGURATIONS},
                         {"benchmarks", BENCHMARKS}};
+
+static const char *const tracy_flags[] = {
+    "--iree-hal-executable-debug-level=3",
+    "--iree-llvmcpu-link-embedded=false",
+    "--iree-llvmcpu-debug-symbols=true",
+    NULL,
+};
 
 char *compilation_name(const Args *args, const char *target, const char *hw, const Model *model)
 {
@@ -39,78 +44,123 @@ char *compilation_variant(const Args *args, const char *hw)
     return parts->len ? list_join(parts, ",") : g_strdup("default");
 }
 
-static void add_dump_flags(Compilation *compilation, const Args *args)
+/* The output directory's name, and whatever else tells two compiles for a target apart. */
+static const char *link_name(Plan *plan, const char *directory_name, const Model *model,
+                             const char *last_phase)
 {
-    const char *out = compilation->directory;
-    List *flags = compilation->flags;
-    bool of_executables = arg_flag(args, "dump-artifacts") || compilation->with_benchmarks;
-    for (size_t i = 0; of_executables && i < G_N_ELEMENTS(executable_dumps); i++) {
-        list_addf(compilation->own_flags, "--iree-hal-dump-executable-%s-to=%s/%s/",
-                  executable_dumps[i].kind, out, executable_dumps[i].directory);
-        list_add(compilation->dumps, executable_dumps[i].directory);
+    GString *name = g_string_new(directory_name);
+    if (last_phase)
+        g_string_append_printf(name, "_%s", last_phase);
+    if (!g_str_has_prefix(model->stem, model->family) && !streq(model->family, "/"))
+        g_string_append_printf(name, "@%s", model->family);
+    return plan_own(plan, g_string_free(name, FALSE), g_free);
+}
+
+static const char *result_name(Plan *plan, const Model *model, const char *last_phase)
+{
+    if (!last_phase)
+        return plan_string(plan, "%s.vmfb", model->stem);
+    g_autofree char *phase = g_strdelimit(g_strdup(last_phase), "-", '_');
+    return plan_string(plan, "%s_%s.mlir", model->stem, phase);
+}
+
+static void choose_names(Plan *plan, Compilation *compilation, const CompileRequest *request)
+{
+    const Args *args = request->args;
+    const Model *model = &compilation->model;
+    g_autofree char *name = compilation_name(args, compilation->target, compilation->hw, model);
+    compilation->user_chose_directory = arg_given(args, "output-dir");
+    if (compilation->user_chose_directory) {
+        compilation->directory = arg_text(args, "output-dir");
+    } else {
+        char *usual = path_join(plan->ws->root, "build/compiled_models", model->family, name);
+        compilation->directory = plan_own(plan, usual, g_free);
     }
-    if (arg_flag(args, "dump-phases") && !arg_given(args, "dump-compilation-phases-to")) {
-        list_addf(compilation->own_flags, PHASES_FLAG "%s/" PHASES "/", out);
-        list_add(compilation->dumps, PHASES);
-    }
-    list_add_all(flags, list_words(compilation->own_flags));
     compilation->phases_directory = arg_text(args, "dump-compilation-phases-to");
-    FOR_EACH_WORD (option, WORDS("dump-compilation-phases-to", "compile-to"))
-        if (arg_given(args, option))
-            list_addf(flags, "--%s=%s", option, arg_text(args, option));
-    if (arg_flag(args, "dump-graph")) {
-        g_autofree char *graph = g_strconcat(compilation->model.stem, "_dispatch_graph.dot", NULL);
-        g_autofree char *to_file =
-            g_strdup_printf("--iree-flow-dump-dispatch-graph-output-file=%s/%s", out, graph);
-        list_add_all(flags, WORDS("--iree-flow-dump-dispatch-graph", to_file));
-        list_add_all(compilation->own_flags, WORDS("--iree-flow-dump-dispatch-graph", to_file));
-        list_add(compilation->dumps, graph);
+    compilation->link_name = link_name(plan, name, model, request->last_phase);
+    compilation->staged = plan_string(plan, "%s.mlir", model->stem);
+    compilation->result = result_name(plan, model, request->last_phase);
+}
+
+static void add_own_flag(Compilation *compilation, const char *flag)
+{
+    list_add(compilation->flags, flag);
+    list_add(compilation->own_flags, flag);
+}
+
+static void dump_executables(Compilation *compilation)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(executable_dumps); i++) {
+        const char *name = executable_dumps[i].directory;
+        g_autofree char *flag =
+            g_strdup_printf("--iree-hal-dump-executable-%s-to=%s/%s/", executable_dumps[i].kind,
+                            compilation->directory, name);
+        add_own_flag(compilation, flag);
+        list_add(compilation->dumps, name);
     }
 }
 
-static void choose_flags(Plan *plan, Compilation *compilation, const Args *args,
+static void dump_phases(Compilation *compilation)
+{
+    g_autofree char *flag = g_strdup_printf(PHASES_FLAG "%s/" PHASES "/", compilation->directory);
+    add_own_flag(compilation, flag);
+    list_add(compilation->dumps, PHASES);
+}
+
+static void dump_graph(Compilation *compilation)
+{
+    g_autofree char *name = g_strconcat(compilation->model.stem, "_dispatch_graph.dot", NULL);
+    g_autofree char *flag = g_strdup_printf("--iree-flow-dump-dispatch-graph-output-file=%s/%s",
+                                            compilation->directory, name);
+    add_own_flag(compilation, "--iree-flow-dump-dispatch-graph");
+    add_own_flag(compilation, flag);
+    list_add(compilation->dumps, name);
+}
+
+/* The flags are Merlin's, in Merlin's order. */
+static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequest *request,
                          const Target *target)
 {
+    const Args *args = request->args;
     const Model *model = &compilation->model;
-    compilation->target_flags =
-        plan_own(plan, target_flags(target, compilation->hw, model->quantization, model->family),
-                 (GDestroyNotify)g_ptr_array_unref);
-    if (arg_flag(args, "tracy"))
-        list_add_all(compilation->target_flags, WORDS("--iree-hal-executable-debug-level=3",
-                                                      "--iree-llvmcpu-link-embedded=false",
-                                                      "--iree-llvmcpu-debug-symbols=true"));
     compilation->flags = plan_list(plan);
+    compilation->target_flags = plan_list(plan);
     compilation->own_flags = plan_list(plan);
     compilation->dumps = plan_list(plan);
-    list_add_all(compilation->flags, list_words(compilation->target_flags));
-    add_dump_flags(compilation, args);
-    list_add_all(compilation->flags, arg_words(args, "iree-compile-arg"));
-}
 
-static void choose_names(Plan *plan, Compilation *compilation, const Args *args)
-{
-    const Model *model = &compilation->model;
-    const char *phase = arg_text(args, "compile-to");
-    g_autofree char *name = compilation_name(args, compilation->target, compilation->hw, model);
-    compilation->directory =
-        arg_given(args, "output-dir")
-            ? arg_text(args, "output-dir")
-            : plan_own(plan,
-                       path_join(plan->ws->root, "build/compiled_models", model->family, name),
-                       g_free);
-    compilation->staged = plan_string(plan, "%s.mlir", model->stem);
-    compilation->result = phase
-                              ? plan_string(plan, "%s_%s.mlir", model->stem,
-                                            g_strdelimit(plan_string(plan, "%s", phase), "-", '_'))
-                              : plan_string(plan, "%s.vmfb", model->stem);
+    g_autoptr(List) from_file =
+        target_flags(target, compilation->hw, model->quantization, model->family);
+    list_add_all(compilation->target_flags, list_words(from_file));
+    if (arg_flag(args, "tracy"))
+        list_add_all(compilation->target_flags, tracy_flags);
+    list_add_all(compilation->flags, list_words(compilation->target_flags));
+
+    if (arg_flag(args, "dump-artifacts") || compilation->with_benchmarks)
+        dump_executables(compilation);
+    if (compilation->phases_directory)
+        list_addf(compilation->flags, PHASES_FLAG "%s", compilation->phases_directory);
+    else if (arg_flag(args, "dump-phases"))
+        dump_phases(compilation);
+    if (request->last_phase)
+        list_addf(compilation->flags, "--compile-to=%s", request->last_phase);
+    if (arg_flag(args, "dump-graph"))
+        dump_graph(compilation);
+
+    Words users_flags = arg_words(args, "iree-compile-arg");
+    list_add_all(compilation->flags, users_flags);
+    if (request->times_dispatches) {
+        compilation->dispatch_flags = plan_list(plan);
+        list_add_all(compilation->dispatch_flags, users_flags);
+    }
 }
 
 /* A job must not depend on the mount, and which part of a flag is a path cannot be known. */
-static bool check_extra_flags(const Args *args, GError **error)
+static bool check_flags_avoid_mount(const Args *args, GError **error)
 {
-    g_autofree char *inside =
-        args->ws->mount_point ? g_strconcat(args->ws->mount_point, "/", NULL) : NULL;
-    FOR_EACH_WORD (flag, inside ? arg_words(args, "iree-compile-arg") : NULL)
+    if (!args->ws->mount_point)
+        return true;
+    g_autofree char *inside = g_strconcat(args->ws->mount_point, "/", NULL);
+    FOR_EACH_WORD (flag, arg_words(args, "iree-compile-arg"))
         if (strstr(flag, inside))
             return fail(error, EINVAL,
                         "%s names a path in the mount; give the real one, which `realpath` prints",
@@ -118,157 +168,99 @@ static bool check_extra_flags(const Args *args, GError **error)
     return true;
 }
 
-/* Few build trees have the importer, so --build-dir is only where the search for it begins. */
-static bool choose_tools(Plan *plan, const Args *args, Compilation *compilation, bool with_plugins,
-                         bool imports, GError **error)
-{
-    if (!(compilation->compiler =
-              tool_for_plan(plan, IREE_COMPILE, arg_text(args, "build-dir"), with_plugins, error)))
-        return false;
-    if (!imports)
-        return true;
-    compilation->importer =
-        plan_own(plan, tool_find_beside(plan->ws, IREE_IMPORT_ONNX, compilation->compiler, NULL),
-                 (GDestroyNotify)tool_free);
-    return compilation->importer || (compilation->importer = tool_for_plan(
-                                         plan, IREE_IMPORT_ONNX, NULL, with_plugins, error));
-}
-
-/* Links and bind mounts give a directory several paths. */
+/* Links and bind mounts give a directory several paths, so the files themselves are compared. */
 static bool is_staged_in_place(const char *source, const char *staged)
 {
-    struct stat one, other;
     if (streq(source, staged))
         return true;
-    return stat(source, &one) == 0 && lstat(staged, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
+    struct stat one, other;
+    if (stat(source, &one) != 0 || lstat(staged, &other) != 0)
+        return false;
+    return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
-const Compilation *compilation_plan(Plan *plan, const Args *args, const char *target_name,
-                                    GError **error)
+/* Few build trees have the importer, so the compiler's is only where the search for it begins. */
+static const Tool *find_importer(Plan *plan, const Tool *compiler, bool with_plugins,
+                                 GError **error)
 {
-    if (arg_flag(args, "build-benchmarks") && arg_given(args, "compile-to")) {
-        fail(error, EINVAL, "--build-benchmarks needs a whole compile; leave out --compile-to");
-        return NULL;
-    }
-    if (!check_extra_flags(args, error))
-        return NULL;
+    Tool *beside = tool_find_beside(plan->ws, IREE_IMPORT_ONNX, compiler, NULL);
+    if (beside)
+        return plan_own(plan, beside, (GDestroyNotify)tool_free);
+    return tool_for_plan(plan, IREE_IMPORT_ONNX, NULL, with_plugins, error);
+}
+
+static bool choose_source_and_tools(Plan *plan, Compilation *compilation, const Args *args,
+                                    bool with_plugins, GError **error)
+{
+    const char *named = arg_text(args, "model");
+    g_autofree char *staged = path_join(compilation->directory, compilation->staged);
+    bool reuses = compilation->may_reuse_staged && file_exists(staged);
+    compilation->stages_nothing = reuses || is_staged_in_place(compilation->model.source, staged);
+    bool source_may_be_gone = reuses && g_file_test(named, G_FILE_TEST_IS_DIR);
+    if (!source_may_be_gone && !model_check(&compilation->model, named, error))
+        return false;
+
+    compilation->compiler =
+        tool_for_plan(plan, IREE_COMPILE, arg_text(args, "build-dir"), with_plugins, error);
+    if (!compilation->compiler)
+        return false;
+    if (!compilation->model.is_onnx || reuses)
+        return true;
+    compilation->importer = find_importer(plan, compilation->compiler, with_plugins, error);
+    return compilation->importer != NULL;
+}
+
+static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *request,
+                   GError **error)
+{
+    const Args *args = request->args;
+    compilation->target = request->target;
+    compilation->may_reuse_staged = arg_flag(args, "reuse-imported-mlir");
+    compilation->with_benchmarks = arg_flag(args, "build-benchmarks") || request->times_dispatches;
+    if (compilation->with_benchmarks && request->last_phase)
+        return fail(error, EINVAL,
+                    "--build-benchmarks needs a whole compile; leave out --compile-to");
+    if (!check_flags_avoid_mount(args, error))
+        return false;
     objects_heed_no_cache(plan);
-    Compilation *compilation = plan_new0(plan, Compilation);
-    const Target *target =
-        plan_own(plan, target_load(plan->ws, target_name, error), (GDestroyNotify)yaml_doc_unref);
+
+    const Target *target = plan_own(plan, target_load(plan->ws, request->target, error),
+                                    (GDestroyNotify)yaml_doc_unref);
     if (!target || !target_choose_hw(target, arg_text(args, "hw"), &compilation->hw, error))
-        return NULL;
-    compilation->target = target_name;
-    compilation->with_benchmarks = arg_flag(args, "build-benchmarks");
+        return false;
     compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));
-    choose_names(plan, compilation, args);
-    choose_flags(plan, compilation, args, target);
+    choose_names(plan, compilation, request);
+    choose_flags(plan, compilation, request, target);
+    /* A job checks its flags later, just before the compiler reads them. */
     if (plan->mode != PLAN_JOB &&
         !flags_check_early(plan->ws, list_words(compilation->flags), error))
+        return false;
+    if (!choose_source_and_tools(plan, compilation, args, target_needs_plugins(target), error))
+        return false;
+    if (g_file_test(compilation->directory, G_FILE_TEST_IS_REGULAR))
+        return fail(error, ENOTDIR, "%s is a file; --output-dir takes a directory",
+                    compilation->directory);
+    return true;
+}
+
+const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *request,
+                                            GError **error)
+{
+    Compilation *compilation = plan_new0(plan, Compilation);
+    if (!decide(plan, compilation, request, error))
         return NULL;
-    g_autofree char *staged = path_join(compilation->directory, compilation->staged);
-    bool reuses = arg_flag(args, "reuse-imported-mlir") && file_exists(staged);
-    compilation->stages_nothing = reuses || is_staged_in_place(compilation->model.source, staged);
-    bool only_staged_is_left = reuses && g_file_test(arg_text(args, "model"), G_FILE_TEST_IS_DIR);
-    if ((!only_staged_is_left &&
-         !model_check(&compilation->model, arg_text(args, "model"), error)) ||
-        !choose_tools(plan, args, compilation, target_needs_plugins(target),
-                      compilation->model.is_onnx && !reuses, error))
-        return NULL;
-    if (g_file_test(compilation->directory, G_FILE_TEST_IS_REGULAR)) {
-        fail(error, ENOTDIR, "%s is a file; --output-dir takes a directory",
-             compilation->directory);
-        return NULL;
-    }
     steps_add(plan, compilation);
     return compilation;
 }
 
-static bool plan_compile(Plan *plan, const Args *args, GError **error)
+const Compilation *compilation_plan(Plan *plan, const Args *args, const char *target,
+                                    GError **error)
 {
-    const char *target = arg_text(args, "target");
-    return sweep_plan(plan, args, target, error) &&
-           (plan->children->len || compilation_plan(plan, args, target, error));
+    CompileRequest request = {.args = args, .target = target};
+    if (g_hash_table_contains(args->values, "compile-to"))
+        request.last_phase = arg_text(args, "compile-to");
+    if (g_hash_table_contains(args->values, "dispatches"))
+        request.times_dispatches =
+            arg_flag(args, "dispatches") && arg_flag(args, "build-benchmarks");
+    return compilation_plan_request(plan, &request, error);
 }
-
-static List *list_variants(const Args *args)
-{
-    g_autofree char *group = steps_pointer_group(arg_text(args, "target"));
-    return pointers_list(args->ws, group);
-}
-
-static char *variant_link(const Args *args)
-{
-    g_autofree char *group = steps_pointer_group(arg_text(args, "target"));
-    JobId id = pointer_follow(args->ws, group, arg_text(args, "variant"));
-    return id ? store_job_path(args->ws, id, "artifacts") : NULL;
-}
-
-static bool has_variant(const Args *args, const char *name)
-{
-    return true; /* the link is absent if there is none */
-}
-
-const Option model_options[] = {
-    {"model", OPTION_INPUT, POSITIONAL | REQUIRED | REPEATED, "MODEL",
-     "a .mlir or .onnx file, or a model's directory; several make a sweep",
-     .make_real = model_find},
-    {0},
-};
-
-const Option compile_options[] = {
-    {"hw", OPTION_TEXT, .value = "HW[,HW]|all",
-     .help = "the target's hardware variant; else its default_hw"},
-    {"quantized", OPTION_FLAG, .help = "treat it as quantized, as .q. in its name does"},
-    {"output-dir", OPTION_OUTPUT, .value = "DIR",
-     .help = "instead of build/compiled_models/FAMILY/TARGET_HW_STEM"},
-    {"build-dir", OPTION_TEXT, .value = "NAME[,NAME]",
-     .help = "the compiler: a tree in build/, or iree-VERSION"},
-    {"iree-compile-arg", OPTION_TEXT, REPEATED, "FLAG",
-     "one more flag for the compiler, as --iree-compile-arg=--x",
-     .alias = "compilation-custom-arg"},
-    {"sweep", OPTION_TEXT, REPEATED, "FLAG=A,B",
-     "a job for each value of a compiler flag; \\, is a comma"},
-    {"suffix", OPTION_NAME, .value = "NAME",
-     .help = "append _NAME to the output directory, as a sweep does"},
-    {"reuse-imported-mlir", OPTION_FLAG,
-     .help = "compile the MLIR that is already in the output directory"},
-    {"tracy", OPTION_FLAG, .help = "build for profiling with Tracy"},
-    {"dump-artifacts", OPTION_FLAG,
-     .help = "keep the executables' sources, binaries and configurations"},
-    {"dump-phases", OPTION_FLAG, .help = "keep the MLIR of each phase, in phases/"},
-    {"dump-compilation-phases-to", OPTION_OUTPUT, .value = "DIR", .help = "keep it there instead"},
-    {"dump-graph", OPTION_FLAG, .help = "keep the graph of dispatches, as .dot"},
-    {"build-benchmarks", OPTION_FLAG,
-     .help = "also compile each dispatch by itself, and zip those"},
-    {0},
-};
-
-static const Option own_options[] = {
-    {"target", OPTION_TEXT, REQUIRED, "TARGET", "what to compile for; `targets list` shows them"},
-    {"compile-to", OPTION_NAME, .value = "PHASE",
-     .help = "stop after this phase, such as flow, and give MLIR"},
-    {0},
-};
-
-static const Operation operations[] = {
-    {"compile",
-     "Compile models for a target",
-     "compile/{target}/in",
-     OP_WRITE,
-     {model_options, own_options, compile_options},
-     plan_compile},
-    {0},
-};
-
-static const View views[] = {
-    {"compile/{target}", "Compiles for one target"},
-    {"compile/{target}/out/{variant}", "The artifacts of that variant's latest good compile",
-     .link = variant_link},
-    {0},
-};
-
-static const Collection collections[] = {{"variant", list_variants, has_variant}, {0}};
-
-const Subject compile_subject = {operations, views, collections};

@@ -4,23 +4,42 @@
 #include "targets/iree/tool.h"
 #include "targets/model/model.h"
 
-/* All of it belongs to the plan. */
+/* What a caller wants compiled. */
+typedef struct {
+    const Args *args; /* of a command that declares `model` and compile_options */
+    const char *target;
+    const char *last_phase; /* to stop at, which gives MLIR; NULL for a whole compile */
+    bool times_dispatches;  /* each dispatch is compiled too, and with the user's flags */
+} CompileRequest;
+
+/* All that was decided about one compile. The steps read this and none of the compile's options.
+ * All of it belongs to the plan. */
 typedef struct {
     Model model;
     const char *target;
     const char *hw; /* or NULL */
-    const char *directory;
-    const char *staged; /* the names of files there, and among the job's artifacts */
-    const char *result;
-    bool stages_nothing;          /* as `staged` is the source, or is to be reused */
-    List *dumps;                  /* likewise, of the other outputs */
-    bool with_benchmarks;         /* each dispatch is compiled too */
-    const char *phases_directory; /* of --dump-compilation-phases-to, or NULL */
     const Tool *compiler;
     const Tool *importer; /* or NULL */
-    List *target_flags;
-    List *own_flags; /* those that ask for `dumps` */
-    List *flags;     /* all of them */
+
+    const char *directory;        /* the output directory */
+    bool user_chose_directory;    /* with --output-dir */
+    const char *phases_directory; /* of --dump-compilation-phases-to, or NULL */
+    const char *link_name;        /* in `compile/TARGET/out/` */
+
+    /* These are names in the output directory, and among the job's artifacts. */
+    const char *staged; /* the MLIR that the compiler reads */
+    const char *result;
+    List *dumps;
+
+    bool may_reuse_staged; /* --reuse-imported-mlir */
+    bool stages_nothing;   /* `staged` is the source itself, or is there and will be reused */
+
+    List *flags;        /* all of them, in order */
+    List *target_flags; /* those from the target's file and --tracy */
+    List *own_flags;    /* those that ask for `dumps` */
+
+    bool with_benchmarks; /* each dispatch is compiled too, with `target_flags` */
+    List *dispatch_flags; /* the user's flags, if the dispatches get them as well; or NULL */
 } Compilation;
 
 extern const Subject compile_subject;
@@ -29,10 +48,15 @@ extern const Subject compile_subject;
 extern const Option model_options[];
 extern const Option compile_options[];
 
+/* What a `compile` command asks for. */
+CompileRequest compile_command_request(const Args *args);
+
 /* If the command is a sweep, gives the plan a child for each combination. */
 bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error);
 
-/* Adds the steps for a command that is no sweep. They hold nothing afterwards. */
+/* Adds the steps for a request that is no sweep. They hold nothing afterwards. */
+const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *request,
+                                            GError **error);
 const Compilation *compilation_plan(Plan *plan, const Args *args, const char *target,
                                     GError **error);
 

@@ -110,7 +110,7 @@ mode_t compiled_before_tool(const Plan *plan, Compiled *compiled)
 static List *guarded_names(const Plan *plan, const Compilation *compilation)
 {
     List *names = list_new();
-    bool chosen = arg_given(plan->args, "output-dir");
+    bool chosen = compilation->user_chose_directory;
     OutputFile staged = {
         .ws = plan->ws, .directory = compilation->directory, .name = compilation->staged};
     if (!compilation->stages_nothing && (chosen || ownership_has_history(&staged)))

@@ -46,7 +46,7 @@ static void point_at_source(const Step *step, const Compilation *compilation, GE
 {
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
     g_autofree char *kept = artifact_path(step->plan->job, compilation->staged);
-    if (arg_flag(step->plan->args, "reuse-imported-mlir"))
+    if (compilation->may_reuse_staged)
         return;
     GString *message = g_string_new(error->message);
     g_string_replace(message, staged, compilation->model.is_onnx ? kept : compilation->model.source,

@@ -100,7 +100,7 @@ static bool add_staged(Inputs *inputs, Json *found, const Plan *plan,
         return false;
     }
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
-    bool reuses = arg_flag(plan->args, "reuse-imported-mlir") && file_exists(staged);
+    bool reuses = compilation->may_reuse_staged && file_exists(staged);
     const char *path = reuses ? staged : compilation->model.source;
     bool links_with_system = add_source(inputs, plan->ws, path, false, true);
     g_autoptr(GString) start = file_read_start(path, strlen(BOM), NULL);

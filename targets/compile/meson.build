@@ -1,4 +1,5 @@
 sources += files(
+  'command.c',
   'compile.c',
   'compiled.c',
   'diagnosis.c',
@@ -6,7 +7,10 @@ sources += files(
   'flaglist.c',
   'flags.c',
   'key.c',
+  'links.c',
+  'scratch.c',
   'steps.c',
+  'subject.c',
   'sweep.c',
   'symptoms.c',
 )

@@ -3,12 +3,12 @@
 #include "core/archive/archive.h"
 #include "core/base/module.h"
 #include "core/base/text.h"
-#include "core/job/pointers.h"
 #include "core/store/objects.h"
 #include "targets/compile/compiled.h"
 #include "targets/compile/diagnosis.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/key.h"
+#include "targets/compile/links.h"
 #include "targets/iree/identity.h"
 
 #define ONNX_OPSET "17"
@@ -261,11 +261,8 @@ static bool zip_dispatches(Step *step, GError **error)
 static List *dispatch_flags(const Plan *plan, const Compilation *compilation)
 {
     List *flags = list_of(list_words(compilation->target_flags));
-    g_autoptr(List) own =
-        arg_flag(plan->args, "dispatches")
-            ? flags_that_only_read(plan->ws, arg_words(plan->args, "iree-compile-arg"))
-            : NULL;
-    list_add_all(flags, own ? list_words(own) : NULL);
+    g_autoptr(List) own = flags_that_only_read(plan->ws, list_words(compilation->dispatch_flags));
+    list_add_all(flags, list_words(own));
     return flags;
 }
 
@@ -340,20 +337,6 @@ static bool compile_model(Step *step, GError **error)
     return true;
 }
 
-/* The output directory's name, and whatever else tells two such links apart. */
-static char *variant_name(const Args *args, const Compilation *compilation)
-{
-    const Model *model = &compilation->model;
-    g_autofree char *directory =
-        compilation_name(args, compilation->target, compilation->hw, model);
-    GString *name = g_string_new(directory);
-    if (arg_given(args, "compile-to"))
-        g_string_append_printf(name, "_%s", arg_text(args, "compile-to"));
-    if (!g_str_has_prefix(model->stem, model->family) && !streq(model->family, "/"))
-        g_string_append_printf(name, "@%s", model->family);
-    return g_string_free(name, FALSE);
-}
-
 static bool publish(Step *step, GError **error)
 {
     Plan *plan = step->plan;
@@ -364,9 +347,7 @@ static bool publish(Step *step, GError **error)
     step_fact(step, "output", output);
     step_log(step, "# compiled with %s: %s", compilation->compiler->origin,
              workspace_short_path(plan->ws, output));
-    g_autofree char *group = steps_pointer_group(compilation->target);
-    g_autofree char *variant = variant_name(plan->args, compilation);
-    return pointer_set(plan->ws, group, variant, plan->job->id, error);
+    return compile_link_set(plan->job, compilation->target, compilation->link_name, error);
 }
 
 void steps_add(Plan *plan, const Compilation *compilation)

@@ -12,10 +12,23 @@ static bool has_extension(const char *path, const char *extension)
     return dot && g_ascii_strcasecmp(dot, extension) == 0;
 }
 
+bool model_is_source_name(const char *path)
+{
+    return has_extension(path, ".mlir") || has_extension(path, ".onnx");
+}
+
 static bool has_known_extension(const char *path)
 {
-    return has_extension(path, ".mlir") || has_extension(path, ".onnx") ||
-           has_extension(path, ".vmfb");
+    return model_is_source_name(path) || has_extension(path, ".vmfb");
+}
+
+char *model_stem(const char *path)
+{
+    char *stem = g_path_get_basename(path);
+    char *dot = strrchr(stem, '.');
+    if (dot && dot != stem)
+        *dot = '\0';
+    return stem;
 }
 
 /* Model hubs and data stores keep a file under its hash, and link to that. */

@@ -11,6 +11,12 @@ typedef struct {
     bool is_onnx;
 } Model;
 
+/* Whether it ends in .mlir or .onnx, in any case. */
+bool model_is_source_name(const char *path);
+
+/* A file's name without its directory and its extension. */
+char *model_stem(const char *path);
+
 /* The real path; or that of a link, if only its name tells what the file is. */
 char *model_find(const Args *args, const char *path, GError **error);
 

@@ -1,0 +1,47 @@
+#include "targets/compile/scratch.h"
+
+#include "targets/compile/command.h"
+#include "targets/compile/diagnosis.h"
+#include "targets/compile/key.h"
+
+#define MEMORY_MIB 600
+
+static void describe(Step *step, Inputs *inputs)
+{
+    key_describe_compile(inputs, step->plan->ws, step->data, list_words(step->argv));
+}
+
+static bool make(Step *step, GString *transcript, GError **error)
+{
+    return diagnosis_run_compiler(step, step->data, transcript, error);
+}
+
+static bool obtain(Step *step, GError **error)
+{
+    const Compilation *compilation = step->data;
+    Product product = {.directory = compilation->directory,
+                       .outputs = WORDS(compilation->result),
+                       .memory_mib = MEMORY_MIB,
+                       .describe = describe,
+                       .make = make,
+                       .input = INPUT_IS_FILE};
+    return product_obtain(step, &product, error);
+}
+
+void scratch_compile_plan(Plan *plan, const ScratchCompile *compile)
+{
+    const char *input = plan_string(plan, "%s/%s", compile->directory, compile->input);
+    const char *output = plan_string(plan, "%s/%s", compile->directory, compile->output);
+    Compilation *compilation = plan_new0(plan, Compilation);
+    *compilation = (Compilation){.model = model_name(plan, input, false),
+                                 .compiler = compile->compiler,
+                                 .directory = compile->directory,
+                                 .staged = compile->input,
+                                 .result = compile->output};
+    tool_hold(plan, compile->compiler);
+    Step *step =
+        command_add_step(plan, "compile", compile->compiler, input, output, compile->flags);
+    step->run = obtain;
+    step->data = compilation;
+    plan_release(plan);
+}

@@ -38,7 +38,15 @@ root = include_directories('.')
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 fuse = dependency('fuse3', version: '>=3.12', include_type: 'system')
-common = [glib, jansson, fuse, dependency('yaml-0.1'), dependency('nettle'), cc.find_library('m')]
+common = [
+  glib,
+  jansson,
+  fuse,
+  dependency('libelf'),
+  dependency('nettle'),
+  dependency('yaml-0.1'),
+  cc.find_library('m'),
+]
 
 # Each directory adds to these.
 sources = []

@@ -1,3 +1,7 @@
+sources += files('archive.c')
 modules += {
-  'archive': [files('archive.c', 'gzip.c', 'unpack.c'), [dependency('libarchive'), dependency('zlib')]],
+  'archive': [
+    files('module.c', 'pack.c', 'unpack.c', 'zip.c'),
+    [dependency('libarchive'), dependency('zlib')],
+  ],
 }

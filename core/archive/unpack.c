@@ -2,7 +2,7 @@
  *
  * No name is absolute or has `..`, and libarchive writes through no link. So every member is where
  * its name says, and a link that only climbs as far as the top and then descends stays inside. */
-#include "core/archive/private.h"
+#include "core/archive/module.h"
 #include "core/store/privacy.h"
 
 #include "core/base/text.h"
@@ -41,6 +41,12 @@ static bool fail_reading(const Unpacking *unpacking, GError **error)
     const char *why = archive_error_string(unpacking->reader);
     return fail(error, EBADMSG, "%s is not a whole tar archive: %s", unpacking->path,
                 why ? why : "it is cut short");
+}
+
+static bool fail_writing(Archive *writer, const char *path, GError **error)
+{
+    int code = archive_errno(writer) > 0 ? archive_errno(writer) : EIO;
+    return fail(error, code, "cannot write %s: %s", path, archive_error_string(writer));
 }
 
 static bool refuse(const Unpacking *unpacking, const char *name, const char *why, GError **error)
@@ -181,7 +187,7 @@ static bool unpack_all(Step *step, const char *path, const char *directory, GErr
            (archive_write_close(writer) >= ARCHIVE_WARN || fail_writing(writer, directory, error));
 }
 
-bool tar_unpack(Step *step, const char *path, const char *directory, GError **error)
+bool unpack_tar(Step *step, const char *path, const char *directory, GError **error)
 {
     mode_t mask = privacy_narrow_umask(privacy_readers(WORDS(path), directory));
     bool ok = unpack_all(step, path, directory, error);

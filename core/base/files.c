@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 
+#include "core/base/atomic_file.h"
 #include "core/base/text.h"
 
 #include <dirent.h>
@@ -153,22 +154,10 @@ bool file_flush(const char *path, GError **error)
     return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot write %s", path);
 }
 
-/* g_file_set_contents_full() would do, but its temporary file is not hidden from watchers and its
- * errors lose their errno. */
 bool file_replace(const char *path, const char *text, mode_t mode, GError **error)
 {
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *temporary = path_join(directory, ".merlinfs-XXXXXX");
-    if (!directory_make(directory, error))
-        return false;
-    g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, (int)mode);
-    if (fd < 0 || !fd_write(fd, text, strlen(text)) || fsync(fd) != 0 ||
-        rename(temporary, path) != 0) {
-        fail_errno(error, "cannot write %s", path);
-        unlink(temporary);
-        return false;
-    }
-    return file_flush(directory, error);
+    g_autoptr(GString) content = g_string_new(text);
+    return atomic_file_put(path, content, mode, ATOMIC_SYNC_CONTENT | ATOMIC_SYNC_NAME, error);
 }
 
 bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
@@ -221,6 +210,13 @@ int64_t file_time(const char *path)
     return stat(path, &info) == 0 ? file_nanoseconds(info.st_mtim) / 1000 : 0;
 }
 
+mode_t file_umask(void)
+{
+    mode_t mask = umask(S_IRWXG | S_IRWXO); /* it can be read only by setting it */
+    umask(mask);
+    return mask;
+}
+
 bool directory_make(const char *path, GError **error)
 {
     return g_mkdir_with_parents(path, 0777) == 0 || fail_errno(error, "cannot create %s", path);
@@ -232,31 +228,67 @@ bool directory_make_parent(const char *path, GError **error)
     return directory_make(parent, error);
 }
 
-void directory_each(const char *path, bool (*visit)(const char *name, void *data), void *data)
+/* Sets errno if the directory cannot be opened. */
+static bool read_each(const char *path, bool (*visit)(const char *name, void *data), void *data)
 {
     DIR *directory = opendir(path);
-    if (!directory) {
-        fd_exit_if_exhausted();
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(directory));) {
+    if (!directory)
+        return false;
+    for (const struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
         bool is_dots = streq(entry->d_name, ".") || streq(entry->d_name, "..");
         if (!is_dots && !visit(entry->d_name, data))
             break;
     }
     closedir(directory);
+    return true;
 }
 
-static bool add_name(const char *name, void *names)
+void directory_each(const char *path, bool (*visit)(const char *name, void *data), void *data)
 {
-    list_add(names, name);
-    return true;
+    if (!read_each(path, visit, data))
+        fd_exit_if_exhausted();
+}
+
+typedef struct {
+    List *names;
+    size_t most;
+} Listing;
+
+static bool add_name(const char *name, void *data)
+{
+    Listing *listing = data;
+    list_add(listing->names, name);
+    return listing->names->len <= listing->most;
+}
+
+List *directory_read(const char *path, size_t most)
+{
+    g_autoptr(List) names = list_new();
+    if (!read_each(path, add_name, &(Listing){.names = names, .most = most}))
+        return NULL;
+    if (names->len > most) {
+        errno = E2BIG;
+        return NULL;
+    }
+    return g_steal_pointer(&names);
+}
+
+List *directory_names(const char *path)
+{
+    List *names = directory_read(path, SIZE_MAX);
+    if (!names) {
+        fd_exit_if_exhausted();
+        return list_new();
+    }
+    list_sort(names);
+    return names;
 }
 
 List *directory_list(const char *path, const char *suffix)
 {
-    g_autoptr(List) all = list_new();
-    directory_each(path, add_name, all);
+    g_autoptr(List) all = directory_read(path, SIZE_MAX);
+    if (!all)
+        fd_exit_if_exhausted();
     List *names = list_new();
     FOR_EACH (const char, name, all)
         if (name[0] != '.' && g_str_has_suffix(name, suffix))
@@ -265,30 +297,25 @@ List *directory_list(const char *path, const char *suffix)
     return names;
 }
 
-static void walk(const char *base, const char *name, List *files)
+typedef struct {
+    bool (*is_expected)(const char *name);
+    bool only_those;
+} Check;
+
+static bool check_name(const char *name, void *data)
 {
-    g_autofree char *path = path_join(base, name);
-    struct stat info;
-    if (lstat(path, &info) != 0)
-        return;
-    if (!S_ISDIR(info.st_mode)) {
-        list_add(files, name);
-        return;
-    }
-    g_autoptr(List) entries = list_new();
-    directory_each(path, add_name, entries);
-    FOR_EACH (const char, entry, entries) {
-        g_autofree char *below = path_join(name, entry);
-        walk(base, below, files);
-    }
+    Check *check = data;
+    check->only_those = check->is_expected(name);
+    return check->only_those;
 }
 
-List *directory_walk(const char *base, const char *name)
+bool directory_holds_only(const char *path, bool (*is_expected)(const char *name))
 {
-    List *files = list_new();
-    walk(base, name, files);
-    list_sort(files);
-    return files;
+    Check check = {.is_expected = is_expected, .only_those = true};
+    if (read_each(path, check_name, &check))
+        return check.only_those;
+    fd_exit_if_exhausted();
+    return false;
 }
 
 bool fd_write(int fd, const void *data, size_t size)

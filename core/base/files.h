@@ -43,9 +43,19 @@ bool file_is_program(const char *path);
 int64_t file_time(const char *path); /* of the last change, in microseconds; 0 if missing */
 
 int64_t file_nanoseconds(struct timespec time);
+mode_t file_umask(void);
 
 bool directory_make(const char *path, GError **error);
 bool directory_make_parent(const char *path, GError **error);
+
+/* All the names in a directory, sorted; none if it cannot be read. For a tree, see walk.h. */
+List *directory_names(const char *path);
+
+/* The same in no order, or NULL with errno set: E2BIG if there are more than `most`. */
+List *directory_read(const char *path, size_t most);
+
+/* False also if it cannot be read. */
+bool directory_holds_only(const char *path, bool (*is_expected)(const char *name));
 
 /* The visible names in a directory that end in `suffix`, without it, sorted. */
 List *directory_list(const char *path, const char *suffix);
@@ -53,7 +63,7 @@ List *directory_list(const char *path, const char *suffix);
 /* Calls `visit` for each name in no order, until it gives false. */
 void directory_each(const char *path, bool (*visit)(const char *name, void *data), void *data);
 
-/* Every file at or below `base/name`, relative to `base`, sorted. Follows no links. */
+/* All but the directories at or below `base/name`, relative to `base`, sorted. Follows no links. */
 List *directory_walk(const char *base, const char *name);
 
 /* For after a call that has failed and whose caller takes that for "there is none". If it lacked a

@@ -1,4 +1,5 @@
 sources += files(
+  'atomic_file.c',
   'base.c',
   'elf.c',
   'embedded.c',
@@ -8,8 +9,10 @@ sources += files(
   'machine.c',
   'module.c',
   'pool.c',
+  'proc_stat.c',
   'processes.c',
   'text.c',
+  'walk.c',
   'yaml.c',
   'yaml_edit.c',
 )

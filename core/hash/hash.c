@@ -1,28 +1,20 @@
 #include "core/hash/hash.h"
 
 #include "core/base/machine.h"
+#include "core/hash/stamp.h"
 #include "core/hash/writers.h"
 
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
-#include <sys/sysmacros.h>
-#include <time.h>
 
 #define SLOTS 65521
 #define CHUNK (128 << 10)
-#define NANO 1000000000LL
-#define COARSEST_TICK (2 * NANO)
 #define RULES_VERSION 2 /* raise it if a slot that an earlier release filled may be wrong */
-
-typedef struct {
-    uint64_t device, inode;
-    int64_t size, modified, changed;
-} Stamp;
 
 /* The check rejects a torn slot, one of other rules, and all from before a restart, when files may
  * have lost data. */
 typedef struct {
-    Stamp stamp;
+    FileStamp stamp;
     char hex[64];
     char check[24];
 } Slot;
@@ -63,56 +55,30 @@ bool hash_is_valid(const char *hex)
     return hex && strspn(hex, "0123456789abcdef") == 64 && !hex[64];
 }
 
+off_t hash_lock_byte(const Hash *hash)
+{
+    g_autofree char *prefix = g_strndup(hash->hex, 15); /* 60 bits fit in an off_t */
+    return (off_t)g_ascii_strtoll(prefix, NULL, 16);
+}
+
 void hash_remember_in(const char *path)
 {
     if (table < 0)
         table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
-static Stamp stamp_of(const struct stat *info)
-{
-    return (Stamp){info->st_dev, info->st_ino, info->st_size, file_nanoseconds(info->st_mtim),
-                   file_nanoseconds(info->st_ctim)};
-}
-
-/* NFS would otherwise answer from what it heard up to a minute ago. */
-static bool read_stamp(const char *path, Stamp *stamp)
-{
-    struct statx info;
-    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &info) != 0)
-        return false;
-    *stamp = (Stamp){
-        .device = makedev(info.stx_dev_major, info.stx_dev_minor),
-        .inode = info.stx_ino,
-        .size = (int64_t)info.stx_size,
-        .modified =
-            file_nanoseconds((struct timespec){info.stx_mtime.tv_sec, info.stx_mtime.tv_nsec}),
-        .changed =
-            file_nanoseconds((struct timespec){info.stx_ctime.tv_sec, info.stx_ctime.tv_nsec}),
-    };
-    return true;
-}
-
 int64_t hash_clock(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return file_nanoseconds(now);
-}
-
-/* Some filesystems keep only whole seconds. */
-static bool is_older(const Stamp *stamp, int64_t time)
-{
-    return stamp->changed + (stamp->changed % NANO ? 0 : COARSEST_TICK) < time;
+    return stamp_clock();
 }
 
 bool hash_changed_since(const char *path, int64_t time)
 {
-    Stamp stamp;
-    return read_stamp(path, &stamp) && !is_older(&stamp, time);
+    FileStamp stamp;
+    return stamp_read(path, &stamp) && !stamp_is_older(&stamp, time);
 }
 
-static Slot make_slot(const Stamp *stamp, const char *hex)
+static Slot make_slot(const FileStamp *stamp, const char *hex)
 {
     Slot slot = {.stamp = *stamp};
     memcpy(slot.hex, hex, sizeof slot.hex);
@@ -122,12 +88,12 @@ static Slot make_slot(const Stamp *stamp, const char *hex)
     return slot;
 }
 
-static off_t slot_offset(const Stamp *stamp)
+static off_t slot_offset(const FileStamp *stamp)
 {
     return (off_t)((stamp->inode + stamp->device * 7919) % SLOTS * sizeof(Slot));
 }
 
-static void remember(const Stamp *stamp, const Hash *hash)
+static void remember(const FileStamp *stamp, const Hash *hash)
 {
     Slot slot = make_slot(stamp, hash->hex);
     G_GNUC_UNUSED ssize_t size = pwrite(table, &slot, sizeof slot, slot_offset(stamp));
@@ -135,9 +101,9 @@ static void remember(const Stamp *stamp, const Hash *hash)
 
 bool hash_recall(const char *path, Hash *hash)
 {
-    Stamp stamp;
+    FileStamp stamp;
     Slot stored;
-    if (table < 0 || !read_stamp(path, &stamp) ||
+    if (table < 0 || !stamp_read(path, &stamp) ||
         pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)
         return false;
     Slot expected = make_slot(&stamp, stored.hex);
@@ -146,19 +112,10 @@ bool hash_recall(const char *path, Hash *hash)
     return memcmp(&stored, &expected, sizeof stored) == 0;
 }
 
-/* Any later write gives the file another mtime, if the filesystem keeps fractions of a second. */
-static bool backdate(const char *path, Stamp *stamp)
-{
-    int64_t time = hash_clock() - 1000;
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time / NANO, time % NANO}};
-    return utimensat(AT_FDCWD, path, times, 0) == 0 && read_stamp(path, stamp) &&
-           stamp->modified % NANO;
-}
-
 void hash_seal(const char *path, const Hash *hash)
 {
-    Stamp stamp;
-    if (backdate(path, &stamp) && writers_will_show(path))
+    FileStamp stamp;
+    if (stamp_backdate(path, &stamp) && writers_will_show(path))
         remember(&stamp, hash);
 }
 
@@ -196,9 +153,9 @@ static Writes check_writes(const Reading *reading, int in)
 static bool read_and_remember(Reading *reading, Hash *hash, GError **error)
 {
     const char *from = reading->from;
-    Stamp before, after;
-    bool sealed = reading->ours && backdate(from, &before);
-    int64_t began = hash_clock();
+    FileStamp before, after;
+    bool sealed = reading->ours && stamp_backdate(from, &before);
+    int64_t began = stamp_clock();
     struct stat info;
     if (stat(from, &info) == 0 && !S_ISREG(info.st_mode)) /* opening a device may set it going */
         return fail(error, EINVAL, "%s is not a regular file", from);
@@ -209,9 +166,9 @@ static bool read_and_remember(Reading *reading, Hash *hash, GError **error)
     reading->has_writer = writes == WRITES_ARE_ONGOING;
     if (!pump(in, from, reading->out, reading->to, hash, error))
         return false;
-    before = stamp_of(&info);
-    bool old_enough = is_older(&before, began);
-    if (writes == WRITES_WILL_SHOW && (sealed || old_enough) && read_stamp(from, &after) &&
+    before = stamp_of_stat(&info);
+    bool old_enough = stamp_is_older(&before, began);
+    if (writes == WRITES_WILL_SHOW && (sealed || old_enough) && stamp_read(from, &after) &&
         memcmp(&before, &after, sizeof after) == 0)
         remember(&before, hash);
     return true;
@@ -246,19 +203,25 @@ bool hash_copy(const char *from, bool ours, const char *to, Hash *hash, GError *
 
 bool hash_link(const char *from, const char *to, const Hash *hash)
 {
-    Stamp before, after;
-    if (!read_stamp(from, &before) || link(from, to) != 0)
+    FileStamp before, after;
+    if (!stamp_read(from, &before) || link(from, to) != 0)
         return false;
-    if (read_stamp(to, &after) && after.inode == before.inode &&
-        after.modified == before.modified && after.modified < hash_clock() && writers_will_show(to))
+    if (stamp_read(to, &after) && after.inode == before.inode &&
+        after.modified == before.modified && after.modified < stamp_clock() &&
+        writers_will_show(to))
         remember(&after, hash);
     return true;
 }
 
+bool hash_link_or_copy(const char *from, const char *to, const Hash *hash, GError **error)
+{
+    return hash_link(from, to, hash) || file_copy(from, to, 0444, error);
+}
+
 void hash_append_stamp(GString *out, const char *path)
 {
-    Stamp stamp = {0};
-    read_stamp(path, &stamp);
+    FileStamp stamp = {0};
+    stamp_read(path, &stamp);
     g_string_append_printf(out, "%" G_GUINT64_FORMAT ":%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT " ",
                            stamp.inode, stamp.modified, stamp.changed);
 }

@@ -16,6 +16,9 @@ Hash hash_bytes(const void *bytes, size_t size);
 Hash hash_from_hex(const char *hex); /* empty for NULL */
 bool hash_is_valid(const char *hex);
 
+/* The offset that stands for this hash in a file of locks. */
+off_t hash_lock_byte(const Hash *hash);
+
 /* From now on remembers hashes in that file, which has a fixed size and which processes share. */
 void hash_remember_in(const char *path);
 
@@ -36,6 +39,9 @@ void hash_seal(const char *path, const Hash *hash);
 
 /* link(), for a file known to have that hash, whose ctime this changes. Sets errno. */
 bool hash_link(const char *from, const char *to, const Hash *hash);
+
+/* Makes a read-only copy where there can be no link. */
+bool hash_link_or_copy(const char *from, const char *to, const Hash *hash, GError **error);
 
 /* Files are stamped with this clock, or a finer one that is never behind it. */
 int64_t hash_clock(void);

@@ -2,6 +2,7 @@ sources += files(
   'cache.c',
   'delivery.c',
   'dirlock.c',
+  'hash_memory.c',
   'inputs.c',
   'objects.c',
   'outdir.c',

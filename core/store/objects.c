@@ -1,6 +1,6 @@
 #include "core/store/objects.h"
 
-#include "core/store/cache.h"
+#include "core/store/hash_memory.h"
 
 #include <stdio.h>
 
@@ -12,17 +12,17 @@ void objects_heed_no_cache(const Plan *plan)
         memory_is_decided = true;
 }
 
+char *objects_directory(const Workspace *ws)
+{
+    return path_join(ws->state, "objects");
+}
+
 char *objects_open(const Workspace *ws)
 {
-    if (!memory_is_decided && cache_open(ws, NULL)) {
-        g_autofree char *cache = workspace_cache_dir(ws);
-        g_autofree char *stamps = path_join(cache, "stamps");
-        struct stat info;
-        if (lstat(stamps, &info) != 0 || info.st_uid == geteuid())
-            hash_remember_in(stamps);
-    }
+    if (!memory_is_decided)
+        hash_memory_open(ws);
     memory_is_decided = true;
-    return path_join(ws->state, "objects");
+    return objects_directory(ws);
 }
 
 bool objects_have(const char *directory, const Hash *hash)

@@ -6,6 +6,8 @@
 #include "core/hash/hash.h"
 #include "core/plan/plan.h"
 
+char *objects_directory(const Workspace *ws);
+
 /* Whether `directory` has that object, intact. A damaged one is removed. */
 bool objects_have(const char *directory, const Hash *hash);
 

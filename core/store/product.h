@@ -23,9 +23,10 @@ typedef struct {
     /* Meanwhile the step's command names a private directory instead; see workdir.h. */
     bool (*make)(Step *step, GString *transcript, GError **error);
     ProductInput input;
-    Words named; /* outputs whose paths may be written into the others */
-    Words dumps; /* outputs that become artifacts even if the making fails */
-    Json *files; /* if set, gets the name and hash of each new artifact */
+    Words named;              /* outputs whose paths may be written into the others */
+    Words dumps;              /* outputs that become artifacts even if the making fails */
+    Json *files;              /* if set, gets the name and hash of each new artifact */
+    const char *subject_kind; /* what the subject is, in "the first time for this ..." */
 } Product;
 
 /* Stands in for the `make` of all the products of a plan, and needs no CPU slot. */

@@ -1,0 +1,22 @@
+#include "core/archive/module.h"
+
+/* For a failed write(), libarchive's own words are only "Write error". */
+bool fail_packing(Archive *writer, const char *path, GError **error)
+{
+    int code = archive_errno(writer);
+    if (code > 0)
+        return fail(error, code, "cannot write %s: %s", path, g_strerror(code));
+    return fail(error, EIO, "cannot write %s: %s", path, archive_error_string(writer));
+}
+
+static bool pack(Step *step, const char *path, const char *top, const char *base, Words parts,
+                 GError **error)
+{
+    return pack_tar(step, path, &(TarContent){.top = top, .base = base, .parts = parts}, error);
+}
+
+const ArchiveModule archive_module = {.write_zip = write_zip,
+                                      .pack_tar = pack_tar,
+                                      .unpack = unpack_tar,
+                                      .write_flat_zip = zip_write_files,
+                                      .pack = pack};

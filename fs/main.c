@@ -6,6 +6,7 @@
 #include "fs/fuse/mount.h"
 #include "fs/reference/complete.h"
 #include "fs/reference/reference.h"
+#include "fs/subjects.h"
 #include "fs/watch/notifier.h"
 
 #include <stdio.h>
@@ -65,6 +66,7 @@ static bool dispatch(Words words, GError **error)
 
 int main(int argc, char **argv)
 {
+    this_program = &merlinfs_program;
     g_autoptr(GError) error = NULL;
     if (dispatch((Words)argv + 1, &error))
         return 0;

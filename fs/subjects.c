@@ -1,5 +1,8 @@
 /* Everything that merlinfs can do, in the order of --help. */
+#include "fs/subjects.h"
+
 #include "core/commands/jobs.h"
+#include "core/plan/plan.h"
 #include "core/ray/cluster.h"
 #include "core/ray/runs.h"
 #include "core/store/cache.h"
@@ -25,4 +28,13 @@ const Subject *const subjects[] = {
     &install_subject,     &patches_subject,   &ci_subject,
     &ray_cluster_subject, &ray_runs_subject,  &ray_resources_subject,
     &ray_worker_subject,  &targetgen_subject, NULL,
+};
+
+const Program merlinfs_program = {
+    .subjects = subjects,
+    .root_variable = "MERLIN_ROOT",
+    .root_signs = WORDS(".merlinfs/format", "tools/merlin.py", "build_tools/hardware"),
+    .names = WORDS("merlin", "merlinfs"),
+    .can_move = plan_can_move,
+    .plan_elsewhere = plan_elsewhere,
 };

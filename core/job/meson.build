@@ -6,6 +6,7 @@ sources += files(
   'limits.c',
   'pointers.c',
   'private.c',
+  'record.c',
   'recover.c',
   'status.c',
   'store.c',

@@ -63,6 +63,12 @@ int64_t arg_int(const Args *args, const char *name)
     return text ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
+double arg_real(const Args *args, const char *name)
+{
+    const char *text = arg_text(args, name);
+    return text ? g_ascii_strtod(text, NULL) : 0;
+}
+
 double arg_seconds(const Args *args, const char *name)
 {
     const char *text = arg_text(args, name);

@@ -20,6 +20,7 @@ const char *arg_text(const Args *args, const char *name); /* else the fallback, 
 Words arg_words(const Args *args, const char *name);      /* never NULL */
 bool arg_flag(const Args *args, const char *name);
 int64_t arg_int(const Args *args, const char *name);
+double arg_real(const Args *args, const char *name);
 double arg_seconds(const Args *args, const char *name);
 
 /* The values of an option that takes `A,B`, in which `\,` is a comma. */

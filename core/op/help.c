@@ -1,6 +1,7 @@
 #include "core/op/help.h"
 
 #include "core/base/text.h"
+#include "core/op/program.h"
 
 #define HELP_COLUMN 32
 

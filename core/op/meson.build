@@ -4,5 +4,6 @@ sources += files(
   'help.c',
   'operation.c',
   'parse.c',
+  'program.c',
   'workspace.c',
 )

@@ -14,6 +14,7 @@ typedef enum {
     OPTION_FLAG,   /* --name */
     OPTION_SWITCH, /* --name or --no-name; unset is a third state */
     OPTION_INT,
+    OPTION_REAL, /* finite; 1e-3 is one too */
     OPTION_DURATION,
     OPTION_NAME,   /* safe as a file name and a shell word */
     OPTION_INPUT,  /* a path, from the user's directory or else the root; made real */
@@ -117,14 +118,7 @@ typedef struct {
     const Collection *collections;
 } Subject;
 
-/* All of them, NULL-terminated. The program defines this. */
-extern const Subject *const subjects[];
-
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define FOR_EACH_OPERATION(op)                                                         \
-    for (const Subject *const *op##_subject = subjects; *op##_subject; op##_subject++) \
-        FOR_EACH_ROW (Operation, op, (*op##_subject)->operations, name)
-/* NOLINTEND(bugprone-macro-parentheses) */
+extern const Subject *const subjects[]; /* GOING */
 
 /* The options that every job takes. */
 extern const Option job_options[];
@@ -132,3 +126,5 @@ extern const Option job_options[];
 /* An operation's own options, then the common ones that it takes. */
 GPtrArray *operation_options(const Operation *op);
 bool option_is_common(const Option *option);
+
+#include "core/op/program.h" /* GOING */

@@ -1,6 +1,9 @@
 #include "core/op/parse.h"
 
 #include "core/base/text.h"
+#include "core/op/program.h"
+
+#include <math.h>
 
 typedef struct {
     Args *args;
@@ -70,6 +73,13 @@ static const Option *find_option(const GPtrArray *options, const char *word, boo
     return NULL;
 }
 
+static bool is_real(const char *text)
+{
+    char *end = NULL;
+    double number = g_ascii_strtod(text, &end);
+    return end != text && !*end && isfinite(number);
+}
+
 static bool check_value(const Option *option, const char *value, GError **error)
 {
     double seconds = 0;
@@ -81,6 +91,9 @@ static bool check_value(const Option *option, const char *value, GError **error)
     if (option->type == OPTION_INT &&
         !g_ascii_string_to_signed(value, 10, G_MININT, G_MAXINT, NULL, NULL))
         return fail_syntax(error, "%s takes a whole number, not '%s'", option->name, value);
+    if (option->type == OPTION_REAL && !is_real(value))
+        return fail_syntax(error, "--%s takes a number such as 0.01, not '%s'", option->name,
+                           value);
     if (option->type == OPTION_NAME && !text_is_name(value))
         return fail_syntax(
             error,
@@ -340,6 +353,6 @@ Args *parse_line(const Args *begun, const char *line, GError **error)
         return NULL;
     if (begun->op)
         return parse_rest(begun, list_words(words), error);
-    bool named = words->len > 1 && g_strv_contains(WORDS("merlin", "merlinfs"), words->pdata[0]);
+    bool named = words->len > 1 && g_strv_contains(this_program->names, words->pdata[0]);
     return parse_command(begun->ws, begun->cwd, list_words(words) + named, error);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/processes.h"
 #include "core/base/text.h"
+#include "core/op/program.h"
 
 #include <linux/magic.h>
 #include <mntent.h>
@@ -29,7 +30,7 @@ char *workspace_mounted_at(const char *path, bool *exact)
 
 static bool is_checkout(const char *directory)
 {
-    FOR_EACH_WORD (sign, WORDS(".merlinfs/format", "tools/merlin.py", "build_tools/hardware")) {
+    FOR_EACH_WORD (sign, this_program->root_signs) {
         g_autofree char *path = path_join(directory, sign);
         if (file_exists(path))
             return true;
@@ -46,7 +47,7 @@ static bool is_everyones(const char *directory)
 
 static char *default_root(void)
 {
-    const char *named = g_getenv("MERLIN_ROOT");
+    const char *named = g_getenv(this_program->root_variable);
     if (named && *named)
         return g_strdup(named);
     g_autofree char *cwd = realpath(".", NULL);

@@ -24,7 +24,8 @@ typedef struct {
     bool (*may_submit)(void);
 } Workspace;
 
-/* `root` may be NULL: then $MERLIN_ROOT, or the enclosing mount or checkout, or the directory. */
+/* `root` may be NULL: then it is the one that the program's variable names, or the enclosing mount
+ * or workspace, or the present directory. */
 Workspace *workspace_open(const char *root, GError **error);
 void workspace_free(Workspace *ws);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)

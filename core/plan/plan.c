@@ -1,8 +1,8 @@
 #include "core/plan/plan.h"
 
-#include "core/base/pool.h"
 #include "core/base/text.h"
 #include "core/job/counter.h"
+#include "core/op/program.h"
 #include "core/plan/step.h"
 
 static void step_free(void *data)
@@ -50,7 +50,7 @@ Plan *plan_make(const Args *args, Job *job, GError **error)
                    .owned = pool_new()};
     if (plan->mode == PLAN_JOB)
         plan->job = job;
-    PlanFunc planner = arg_given(args, "on") ? plan_elsewhere : args->op->plan;
+    PlanFunc planner = arg_given(args, "on") ? this_program->plan_elsewhere : args->op->plan;
     if (!planner)
         plan_call(plan, args->op->name, log_answer, NULL);
     else if (!planner(plan, args, error))
@@ -207,6 +207,27 @@ void plan_release(Plan *plan)
     plan->device = NULL;
 }
 
+void plan_release_one(Plan *plan, const char *name)
+{
+    json_object_del(plan->held, name);
+}
+
+void step_drop_need(Step *step, const char *name)
+{
+    json_object_del(step->needs, name);
+}
+
+void step_name_files(Step *step, const char *input, const char *output)
+{
+    step->input = plan_own(step->plan, g_strdup(input), g_free);
+    step->output = plan_own(step->plan, g_strdup(output), g_free);
+}
+
+void plan_drop_later_steps(Plan *plan)
+{
+    g_ptr_array_set_size(plan->steps, (int)plan->next_place);
+}
+
 void step_need(Step *step, const char *name, int amount)
 {
     json_object_set_new(step->needs, name, json_integer(amount));
@@ -218,7 +239,7 @@ Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
     *child = (Child){.args = args, .title = g_strdup(title)};
     g_ptr_array_add(plan->children, child);
     FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache",
-                               plan_can_move(args->op) ? "on" : NULL))
+                               this_program->can_move(args->op) ? "on" : NULL))
         if (!arg_given(args, name))
             arg_set(args, name, arg_text(plan->args, name));
     arg_set(args, "detach", NULL);
@@ -244,11 +265,6 @@ bool plan_tolerate(Plan *plan, GError **lack, GError **error)
         plan_note(plan, "warning: %s", (*lack)->message);
     g_clear_error(lack);
     return true;
-}
-
-void *plan_own(Plan *plan, void *data, void (*destroy)(void *))
-{
-    return pool_add(plan->owned, data, destroy);
 }
 
 char *plan_string(Plan *plan, const char *format, ...)

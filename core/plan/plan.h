@@ -2,6 +2,7 @@
  * a dry run and the job itself all read the same plan. */
 #pragma once
 
+#include "core/base/pool.h"
 #include "core/job/job.h"
 #include "core/op/args.h"
 #include "core/plan/needs.h"
@@ -16,11 +17,10 @@ typedef bool (*StepFunc)(Step *step, GError **error);
 typedef void (*LineFunc)(Step *step, const char *line);
 
 enum {
-    STEP_PREPARES = 1 << 0, /* safe to repeat, so the job stays `queued`; see step_begin_work() */
-    STEP_PARALLEL = 1 << 1, /* runs in a fork beside its like; a failure spares the others */
-    STEP_ALWAYS = 1 << 2,   /* runs even if parallel steps before it failed */
-    STEP_RESTARTS_TIMEOUT = 1 << 3,
-    STEP_PASSES_STATUS = 1 << 4, /* the job exits with its program's status, not with 1 */
+    STEP_PREPARES = 1 << 0,      /* safe to repeat, so the job stays `queued`; see step_begin() */
+    STEP_PARALLEL = 1 << 1,      /* runs in a fork beside its like; a failure spares the others */
+    STEP_ALWAYS = 1 << 2,        /* runs even if parallel steps before it failed */
+    STEP_PASSES_STATUS = 1 << 3, /* the job exits with its program's status, not with 1 */
 };
 
 typedef struct {
@@ -43,7 +43,11 @@ struct Step {
     Json *needs;
     const Device *device;
 
-    List *argv;      /* what a dry run prints; may be NULL */
+    List *argv; /* what a dry run prints; may be NULL */
+    /* The words of `argv` that name the file that it reads and the one that it writes, if it has
+     * such. They are set by step_name_files(). */
+    const char *input;
+    const char *output;
     const char *cwd; /* the root if NULL */
     List *env;       /* KEY=value, on top of the job's; may be NULL */
     LineFunc on_line;
@@ -62,8 +66,11 @@ typedef struct {
     const char *origin; /* "FILE:LINE", for errors; may be NULL */
     guint descendants;  /* once plan_count() has run */
     bool after_previous;
-    bool held; /* it does not start until its record has `held` false, or its parent has ended */
-    JobId id;  /* once it is submitted */
+    union { /* GOING */
+        bool held;
+        bool waits_for_release; /* it starts after job_release(), or once its parent has ended */
+    };
+    JobId id; /* once it is submitted */
 } Child;
 
 typedef enum {
@@ -84,15 +91,21 @@ struct Plan {
     Json *held;
     const Device *device;
     GPtrArray *owned;
-    StepFunc escort;          /* of a parent: runs once its children exist, to let held ones go */
-    const Supplier *supplier; /* makes its products elsewhere; see core/store/product.h */
+    union { /* GOING */
+        StepFunc escort;
+        StepFunc release_children;
+    };
+    union { /* GOING */
+        const Supplier *supplier;
+        const Supplier *remote_maker;
+    };
 };
 
 Plan *plan_make(const Args *args, Job *job, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
-/* Whether a command can take --on, and its plan if it has that. The program defines these. */
+/* GOING */
 bool plan_can_move(const Operation *op);
 bool plan_elsewhere(Plan *plan, const Args *args, GError **error);
 
@@ -120,9 +133,17 @@ void plan_hold(Plan *plan, int amount, const char *name_format, ...) G_GNUC_PRIN
 void plan_hold_directory(Plan *plan, int amount, const char *path);
 void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data);
 void plan_release(Plan *plan);
+void plan_release_one(Plan *plan, const char *name);
 
-/* Adds a need of this step alone. */
+/* Adds a need of this step alone, or takes one away. */
 void step_need(Step *step, const char *name, int amount);
+void step_drop_need(Step *step, const char *name);
+
+/* Sets the step's `input` and `output`, which may be NULL, to copies of these. */
+void step_name_files(Step *step, const char *input, const char *output);
+
+/* For a running step: takes the steps after it out of the plan. */
+void plan_drop_later_steps(Plan *plan);
 
 /* Makes the job a parent. Takes `args`. The child inherits the common options that it lacks. */
 Child *plan_child(Plan *plan, Args *args, const char *title, GError **error);
@@ -133,8 +154,10 @@ void plan_note(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Fails with `*lack`, if there is one; a dry run only warns of an ENOENT. Clears it. */
 bool plan_tolerate(Plan *plan, GError **lack, GError **error);
 
-/* Gives `data` back, and frees it with the plan. plan_string() is a printf that does so. */
-void *plan_own(Plan *plan, void *data, void (*destroy)(void *));
+/* Gives `data` back, and frees it with the plan. `destroy` needs no cast. */
+#define plan_own(plan, data, destroy) pool_add((plan)->owned, data, (GDestroyNotify)(destroy))
+
+/* A printf whose text belongs to the plan. */
 char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define plan_new0(plan, Type) ((Type *)plan_own(plan, g_new0(Type, 1), g_free))
-#define plan_list(plan) ((List *)plan_own(plan, list_new(), (GDestroyNotify)g_ptr_array_unref))
+#define plan_list(plan) ((List *)plan_own(plan, list_new(), g_ptr_array_unref))

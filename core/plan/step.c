@@ -7,6 +7,11 @@
 
 #include <signal.h>
 
+bool step_begin(Step *step, GError **error)
+{
+    return self_hold(step->needs, error) && self_begin(error);
+}
+
 bool step_begin_work(Step *step, Json *needs, GError **error)
 {
     if (needs)
@@ -72,8 +77,8 @@ void step_log(const Step *step, const char *format, ...)
 
 void step_set_stage(Step *step, const char *stage)
 {
-    if (!streq(job_text(step->plan->job, "stage"), stage))
-        job_note(step->plan->job, json_pack("{so}", "stage", json_text(stage)), NULL);
+    if (!streq(step->plan->job->rec.stage, stage))
+        job_update(step->plan->job, &(JobChange){.stage = stage}, NULL);
     self_announce();
 }
 
@@ -100,7 +105,56 @@ void step_record_item(const Step *step, const char *array, Json *value)
     job_note(step->plan->job, json_pack("{s[o]}", key, value), NULL);
 }
 
+static void update(const Step *step, const JobChange *change)
+{
+    job_update(step->plan->job, change, NULL);
+}
+
 void step_fact(const Step *step, const char *key, const char *value)
 {
-    step_record(step, "facts", key, json_text(value));
+    update(step, &(JobChange){.fact = {.name = key, .text = value}});
+}
+
+void step_record_input(const Step *step, const char *path, const char *sha256)
+{
+    update(step, &(JobChange){.input = {.name = path, .text = sha256}});
+}
+
+void step_record_tool(const Step *step, const char *name, Json *description)
+{
+    update(step, &(JobChange){.tool = {.name = name, .value = description}});
+    json_decref(description);
+}
+
+void step_record_command(const Step *step, Words argv)
+{
+    update(step, &(JobChange){.command = argv});
+}
+
+void step_record_result(const Step *step, const char *file_name)
+{
+    update(step, &(JobChange){.result = file_name});
+}
+
+void step_record_cache(const Step *step, bool hit, const char *why_missed)
+{
+    CacheStep look = {.step = step->stage, .hit = hit, .why = why_missed};
+    update(step, &(JobChange){.cache_step = &look});
+}
+
+void step_record_extension(const Step *step, const char *key, Json *more)
+{
+    update(step, &(JobChange){.extension = {.name = key, .value = more}});
+    json_decref(more);
+}
+
+/* A relocated command has the same words as the planned one, in the same order. */
+const char *step_current_path(const Step *step, const char *planned)
+{
+    if (!step->relocation)
+        return planned;
+    for (guint i = 0; step->relocation->planned[i]; i++)
+        if (streq(step->relocation->planned[i], planned))
+            return step->argv->pdata[i];
+    return planned;
 }

@@ -29,8 +29,10 @@ void step_set_waiting(const char *what);
  * "waiting" in the job's status. */
 bool step_lock(int fd, short type, off_t byte, const char *what, GError **error);
 
-/* In a STEP_PREPARES step: takes these further needs (or NULL), and makes the job `running`. */
-bool step_begin_work(Step *step, Json *needs, GError **error);
+/* In a STEP_PREPARES step: comes to hold what the step needs by now, and makes the job `running`.
+ */
+bool step_begin(Step *step, GError **error);
+bool step_begin_work(Step *step, Json *needs, GError **error); /* GOING */
 
 bool step_log_text(const Step *step, const char *text, size_t size, GError **error);
 void step_log(const Step *step, const char *format, ...) G_GNUC_PRINTF(2, 3); /* a line */
@@ -41,11 +43,22 @@ void step_progress(const Step *step, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* A `key value` line of the job's status. The key `summary` also shows in a parent's table. */
 void step_fact(const Step *step, const char *key, const char *value);
 
-/* Adds `"name": value` to an object of job.json, such as "inputs" or "tools". Takes `value`. */
-void step_record(const Step *step, const char *object, const char *name, Json *value);
+/* Each of these adds to job.json. */
+void step_record_input(const Step *step, const char *path, const char *sha256);
+void step_record_tool(const Step *step, const char *name, Json *description); /* takes that */
+void step_record_command(const Step *step, Words argv);
+void step_record_result(const Step *step, const char *file_name);
+void step_record_cache(const Step *step, bool hit, const char *why_missed);
 
-/* Adds to an array of job.json, such as "results". Takes `value`. */
-void step_record_item(const Step *step, const char *array, Json *value);
+/* Extends the array or object that a higher layer keeps under `key`. Takes `more`. */
+void step_record_extension(const Step *step, const char *key, Json *more);
+
+void step_record(const Step *step, const char *object, const char *name, Json *value); /* GOING */
+void step_record_item(const Step *step, const char *array, Json *value);               /* GOING */
+
+/* Where the step's command names one of its planned paths, such as its `input` or `output`, at this
+ * moment. That differs from `planned` only while the command runs in a private directory. */
+const char *step_current_path(const Step *step, const char *planned);
 
 typedef struct {
     Words argv;          /* the step's if NULL; a bare name is looked up on the job's PATH */

@@ -70,6 +70,13 @@ bool job_cancel(Job *job, GError **error)
     return true;
 }
 
+void job_release(Workspace *ws, JobId id)
+{
+    g_autoptr(Job) child = job_load(ws, id, NULL);
+    if (child && job_update(child, &(JobChange){.release = true}, NULL))
+        link_look(ws, id);
+}
+
 void job_withdraw(Workspace *ws, JobId id, GError **error)
 {
     g_autoptr(GError) cause = NULL;

@@ -13,6 +13,9 @@ bool job_cancel(Job *job, GError **error);
  * whether that has worked. */
 void job_withdraw(Workspace *ws, JobId id, GError **error);
 
+/* Lets a child start that waits for its release. */
+void job_release(Workspace *ws, JobId id);
+
 /* Submits the same command again, with the caller's environment. Gives the new id, or 0. */
 JobId job_retry(const Job *job, GError **error);
 

@@ -47,8 +47,6 @@ static bool run_step(Step *step, GError **error)
 {
     if (!(step->flags & STEP_PREPARES) && !self_begin(error))
         return false;
-    if (step->flags & STEP_RESTARTS_TIMEOUT)
-        self_set_timeout(arg_seconds(step->plan->args, "timeout"));
     return step->run ? step->run(step, error) : step_spawn(step, NULL, error);
 }
 

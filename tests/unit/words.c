@@ -1,6 +1,7 @@
 /* What is stored of a command must read back as the same command, whatever was typed. */
 #include "core/base/text.h"
 #include "core/op/parse.h"
+#include "fs/subjects.h"
 
 static char *random_text(Words pieces, int most)
 {
@@ -54,6 +55,7 @@ static void commands_round_trip(void)
 
 int main(int argc, char **argv)
 {
+    this_program = &merlinfs_program;
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/words/quoting", quoting_round_trips);
     g_test_add_func("/words/commands", commands_round_trip);

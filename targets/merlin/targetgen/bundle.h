@@ -3,9 +3,6 @@
 
 #include "targets/merlin/targetgen/spec.h"
 
-#define FRAGMENT_SIZE_LIMIT (64 << 10) /* bytes, both as written and as filled in */
-#define MOST_FRAGMENTS 100             /* in a directory */
-
 typedef struct {
     const char *backend;
     const char *agent;   /* or NULL */

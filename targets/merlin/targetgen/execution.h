@@ -1,23 +1,26 @@
-/* A run through a target's tasks, in the files that Merlin's targetgen keeps.
+/* An execution takes a target through its tasks, in the files that Merlin's targetgen keeps. The
+ * manual calls it a run. This opens one; stages.h moves it on, saving.h writes it, and progress.h
+ * shows it.
  *
  * The truth is the tasks' states and the operator's answers; all else is derived when saving. An
- * answer counts whether or not it is marked `resolved`, so a run that was cut short between any two
- * files goes on to the same end. */
+ * answer counts whether or not it is marked `resolved`, so an execution that was cut short between
+ * any two files goes on to the same end. */
 #pragma once
 
 #include "core/op/workspace.h"
 #include "targets/merlin/targetgen/outputs.h"
 
+#define EXECUTION_BUNDLE "execution_bundle.json"
 #define EXECUTION_STATE "execution_state.json"
 #define EXECUTION_REQUESTS "operator_requests"
 
 typedef struct {
     const Workspace *ws;
     Outputs *outputs;
-    Json *bundle; /* NULL after execution_read() */
+    Json *bundle;        /* NULL after execution_read() */
+    bool has_new_bundle; /* made from a spec just now, and not read from the directory */
     Json *state;
-    Json *requests; /* by id */
-    bool is_new;    /* the bundle is */
+    Json *requests; /* the questions to the operator, by id */
 } Execution;
 
 /* The state and the requests as they are, to show or to answer. */
@@ -30,19 +33,20 @@ Execution *execution_open(const Workspace *ws, Outputs *outputs, Json *bundle, b
 void execution_free(Execution *execution);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
 
-/* Adds all its files to the outputs. */
-void execution_save(Execution *execution);
-
 Json *execution_task_state(const Execution *execution, const char *id);
 
-/* The file of a task's prompt or response, by its place from 0. */
-char *execution_packet(const Execution *execution, size_t index, bool response);
+/* The id of the first task that is not completed, or NULL. */
+const char *execution_current_task(const Execution *execution);
 
-/* Records a choice. Without an id, it is for what the first unfinished task has asked. */
-bool execution_answer(Execution *execution, const char *id, const char *choice, GError **error);
+/* The ids of the requests that are on the disk. */
+List *execution_list_requests(const Execution *execution);
 
-/* Appends one of rules/reports.yaml. */
-void execution_report(const Execution *execution, const char *report, GString *out);
+/* What a task has asked at that stage, or NULL. */
+Json *execution_request(const Execution *execution, const char *task, const char *stage);
 
-/* Sets `updated_at` to now. */
-void execution_stamp(Json *object);
+/* What the current task waits for or is blocked by, or NULL. */
+Json *execution_current_request(const Execution *execution);
+
+/* These take the task's index, from 0. */
+char *execution_prompt_path(const Execution *execution, size_t index);
+char *execution_response_path(const Execution *execution, size_t index);

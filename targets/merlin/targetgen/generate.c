@@ -6,19 +6,20 @@
 #define GENERATED "generated/tree"
 #define PROPOSED "mutation/proposed_tree"
 
-/* The tasks ask for changes to these. */
+/* The tasks ask people to change these files, so their edits stay. */
 static const char *const plan_files[] = {"support_plan.json",    "verification_manifest.json",
                                          "task_graph.json",      "compile_view.yaml",
                                          "deployment_view.yaml", NULL};
 
-static void add_rules(const char *file, Spec *spec, Outputs *outputs)
+static void add_outputs_of(const char *file, Spec *spec, Outputs *outputs)
 {
     rules_apply(file, spec->scope);
     outputs_add_all(outputs, json_object_get(spec->scope, "outputs"));
 }
 
-/* Only what an earlier run wrote is removed, and never a file that someone added. */
-static void drop_listed(Outputs *outputs, const char *bundle, const char *list, const char *tree)
+/* Removes the files of `tree` that an earlier command listed in its bundle, unless they are added
+ * again. A file that someone else put there is in no such list. */
+static void remove_listed(Outputs *outputs, const char *bundle, const char *list, const char *tree)
 {
     g_autoptr(Json) before = NULL;
     outputs_read(outputs, bundle, &before, NULL);
@@ -28,11 +29,12 @@ static void drop_listed(Outputs *outputs, const char *bundle, const char *list, 
             outputs_add(outputs, json_null(), 0, "%s/%s", tree, name);
 }
 
-/* A path that several tasks ask for keeps its first place, and belongs to them all. */
+/* A path that several tasks ask for is listed where it first came, and belongs to them all. */
 static Json *merge_scaffolds(const Json *wanted)
 {
     g_autoptr(Json) owners = json_object();
-    Json *files = json_array(), *file = NULL;
+    Json *files = json_array();
+    Json *file = NULL;
     size_t index = 0;
     json_array_foreach (wanted, index, file) {
         const char *path = json_get_text(file, "repo_path");
@@ -53,62 +55,81 @@ static void add_copy(Outputs *outputs, const YamlDoc *doc, const char *name)
     outputs_add(outputs, bytes, 0, "inputs/%s", name);
 }
 
-/* Only the recipe's path is the user's to choose. */
-static bool find_scaffolds(Spec *spec, GError **error)
+/* The recipe's is the one path that the user chooses, and so the one that can clash. */
+static bool check_recipe_path(const Spec *spec, GError **error)
 {
-    rules_apply("scaffolds", spec->scope);
-    json_object_set_new(spec->scope, "scaffolds",
-                        merge_scaffolds(json_object_get(spec->scope, "scaffolds")));
+    const char *recipe = spec_deployment(spec, "hardware_recipe");
+    if (!recipe)
+        return true;
     g_autoptr(List) paths = lookup_strings(spec->scope, "scaffolds.repo_path");
-    const char *recipe =
-        json_get_text(json_object_get(spec->scope, "deployment"), "hardware_recipe");
-    FOR_EACH (const char, path, recipe ? paths : NULL)
+    FOR_EACH (const char, path, paths)
         if (!streq(path, recipe) && (path_below(path, recipe) || path_below(recipe, path)))
             return fail(error, EINVAL, "%s: deployment.hardware_recipe: %s is in the way of %s",
                         spec->overlay->file, recipe, path);
     return true;
 }
 
+static bool find_scaffolds(Spec *spec, GError **error)
+{
+    rules_apply("scaffolds", spec->scope);
+    Json *merged = merge_scaffolds(json_object_get(spec->scope, "scaffolds"));
+    json_object_set_new(spec->scope, "scaffolds", merged);
+    return check_recipe_path(spec, error);
+}
+
+static Json *add_scaffold_by_hand(Json *scaffolds, const char *path)
+{
+    Json *file = json_object();
+    json_set_text(file, "repo_path", path);
+    json_set_text(file, "rationale", "added by hand");
+    json_object_set_new(file, "task_ids", json_array());
+    json_array_append_new(scaffolds, file);
+    return file;
+}
+
 /* Whatever someone has written in the generated tree is meant for the branch, even a draft. */
 static bool adopt_edits(Spec *spec, const Outputs *outputs, GError **error)
 {
     g_autoptr(Json) edits = outputs_read_edits(outputs, GENERATED, error);
+    if (!edits)
+        return false;
     g_autoptr(List) paths = lookup_strings(spec->scope, "scaffolds.repo_path");
-    Json *scaffolds = json_object_get(spec->scope, "scaffolds"), *text = NULL;
+    Json *scaffolds = json_object_get(spec->scope, "scaffolds");
     const char *path = NULL;
+    Json *text = NULL;
     json_object_foreach (edits, path, text) {
         guint index = 0;
         bool is_known = g_ptr_array_find_with_equal_func(paths, path, g_str_equal, &index);
-        if (!is_known)
-            json_array_append_new(scaffolds, json_pack("{ss ss s[]}", "repo_path", path,
-                                                       "rationale", "added by hand", "task_ids"));
-        Json *file = json_array_get(scaffolds, is_known ? index : json_array_size(scaffolds) - 1);
+        Json *file =
+            is_known ? json_array_get(scaffolds, index) : add_scaffold_by_hand(scaffolds, path);
         json_object_set(file, "text", text);
         if (!json_get_text(file, "policy"))
             json_set_text(file, "policy", "merlin_local_edit");
     }
-    return edits != NULL;
+    return true;
 }
 
 bool generate_files(Spec *spec, Depth depth, Outputs *outputs, GError **error)
 {
     json_set_text(spec->scope, "out", outputs->directory);
     rules_apply("tasks", spec->scope);
-    add_rules("views", spec, outputs);
-    if ((depth >= DEPTH_SCAFFOLDS && !find_scaffolds(spec, error)) || !outputs_lock(outputs, error))
+    add_outputs_of("views", spec, outputs);
+    if (depth >= DEPTH_SCAFFOLDS && !find_scaffolds(spec, error))
+        return false;
+    if (!outputs_lock(outputs, error))
         return false;
     if (depth >= DEPTH_SCAFFOLDS) {
-        drop_listed(outputs, "generation_bundle.json", "files.repo_path", GENERATED);
+        remove_listed(outputs, "generation_bundle.json", "files.repo_path", GENERATED);
         add_copy(outputs, spec->capability, "capability.yaml");
         add_copy(outputs, spec->overlay, "overlay.yaml");
-        add_rules("generate", spec, outputs);
+        add_outputs_of("generate", spec, outputs);
     }
     if (depth >= DEPTH_MUTATION) {
         if (!adopt_edits(spec, outputs, error))
             return false;
-        drop_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path", PROPOSED);
-        add_rules("mutation", spec, outputs);
+        remove_listed(outputs, "mutation/mutation_bundle.json", "candidates.repo_path", PROPOSED);
+        add_outputs_of("mutation", spec, outputs);
     }
-    outputs_spare_edits(outputs, plan_files, WORDS(GENERATED, PROPOSED));
+    outputs_leave_edits(outputs, plan_files, WORDS(GENERATED, PROPOSED));
     return true;
 }

@@ -152,7 +152,7 @@ static bool is_in_any(const char *name, Words trees)
     return false;
 }
 
-void outputs_spare_edits(Outputs *outputs, Words files, Words trees)
+void outputs_leave_edits(Outputs *outputs, Words files, Words trees)
 {
     g_autoptr(Json) written = read_written(outputs);
     FOR_EACH (Change, change, outputs->changes) {

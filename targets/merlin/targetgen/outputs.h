@@ -40,7 +40,7 @@ void outputs_add_all(Outputs *outputs, const Json *list);
 
 /* Of the changes so far, cancels those to files that are not as they were written: `files`, and
  * all below `trees`. Only in a tree does a file that we have no record of count as edited. */
-void outputs_spare_edits(Outputs *outputs, Words files, Words trees);
+void outputs_leave_edits(Outputs *outputs, Words files, Words trees);
 
 /* {path below the tree: content} of the files that someone has edited or added there. */
 Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **error);

@@ -113,25 +113,32 @@ const Field overlay_fields[] = {
     {0},
 };
 
-/* The node in which `*budget` runs out, or NULL. */
-static const Yaml *overdraw(const Yaml *node, ssize_t *budget)
+/* Adds to `*size` what the node takes with its aliases expanded. If that passes the limit, gives
+ * the item of the node in which it does, or else the node itself. */
+static const Yaml *find_excess(const Yaml *node, size_t *size)
 {
-    *budget -= node->text ? MAX((ssize_t)strlen(node->text), BYTES_PER_VALUE) : BYTES_PER_VALUE;
-    FOR_EACH (const Yaml, item, node->items)
-        if ((node->keys && overdraw(node->keys->pdata[item_index], budget)) ||
-            overdraw(item, budget))
+    size_t length = node->text ? strlen(node->text) : 0;
+    *size += MAX(length, BYTES_PER_VALUE);
+    FOR_EACH (const Yaml, item, node->items) {
+        const Yaml *key = array_item(node->keys, item_index);
+        if ((key && find_excess(key, size)) || find_excess(item, size))
             return item;
-    return *budget < 0 ? node : NULL;
+    }
+    return *size > SPEC_SIZE_LIMIT ? node : NULL;
 }
 
 YamlDoc *spec_parse(const char *name, const char *text, size_t size, GError **error)
 {
     g_autoptr(YamlDoc) doc = yaml_parse(name, text, size, error);
-    const Yaml *last = doc ? overdraw(doc->root, &(ssize_t){SPEC_SIZE_LIMIT}) : NULL;
-    if (last)
-        fail(error, EFBIG, "%s:%d: larger than the limit of %d bytes once aliases are expanded",
-             name, last->line, SPEC_SIZE_LIMIT);
-    return last ? NULL : g_steal_pointer(&doc);
+    if (!doc)
+        return NULL;
+    size_t expanded = 0;
+    const Yaml *excess = find_excess(doc->root, &expanded);
+    if (!excess)
+        return g_steal_pointer(&doc);
+    fail(error, EFBIG, "%s:%d: larger than the limit of %d bytes once aliases are expanded", name,
+         excess->line, SPEC_SIZE_LIMIT);
+    return NULL;
 }
 
 YamlDoc *spec_read(const Workspace *ws, const char *path, GError **error)
@@ -140,16 +147,29 @@ YamlDoc *spec_read(const Workspace *ws, const char *path, GError **error)
     return text ? spec_parse(workspace_short_path(ws, path), text->str, text->len, error) : NULL;
 }
 
-static bool check_both(Spec *spec, GError **error)
+static bool read_files(const Workspace *ws, Spec *spec, const char *capability, const char *overlay,
+                       GError **error)
+{
+    spec->capability = spec_read(ws, capability, error);
+    if (!spec->capability)
+        return false;
+    if (!overlay)
+        return true;
+    spec->overlay = spec_read(ws, overlay, error);
+    return spec->overlay != NULL;
+}
+
+static bool make_scope(Spec *spec, GError **error)
 {
     spec->scope = schema_read(capability_fields, spec->capability->root, &spec->problems);
-    g_autoptr(Json) overlay =
-        spec->overlay ? schema_read(overlay_fields, spec->overlay->root, &spec->problems) : NULL;
-    json_object_set(spec->scope, "deployment",
-                    overlay ? json_object_get(overlay, "deployment") : json_null());
-    json_object_set_new(
-        spec->scope, "spec_paths",
-        json_from_words(WORDS(spec->capability->file, spec->overlay ? spec->overlay->file : NULL)));
+    json_set_value(spec->scope, "deployment", NULL);
+    json_set_words(spec->scope, "spec_paths", WORDS(spec->capability->file));
+    if (spec->overlay) {
+        g_autoptr(Json) overlay = schema_read(overlay_fields, spec->overlay->root, &spec->problems);
+        json_set_value(spec->scope, "deployment", json_object_get(overlay, "deployment"));
+        json_set_words(spec->scope, "spec_paths",
+                       WORDS(spec->capability->file, spec->overlay->file));
+    }
     return problems_check(&spec->problems, error);
 }
 
@@ -158,9 +178,8 @@ Spec *spec_load(const Workspace *ws, const char *capability, const char *overlay
     g_autoptr(Spec) spec = g_new(Spec, 1);
     *spec = (Spec){.directory = g_path_get_dirname(capability),
                    .files = list_of(WORDS(capability, overlay)),
-                   .problems = {g_string_new(NULL)}};
-    if (!(spec->capability = spec_read(ws, capability, error)) ||
-        (overlay && !(spec->overlay = spec_read(ws, overlay, error))) || !check_both(spec, error))
+                   .problems = {.lines = g_string_new(NULL)}};
+    if (!read_files(ws, spec, capability, overlay, error) || !make_scope(spec, error))
         return NULL;
     rules_apply("plan", spec->scope);
     return g_steal_pointer(&spec);
@@ -180,4 +199,9 @@ void spec_free(Spec *spec)
 const char *spec_name(const Spec *spec)
 {
     return json_get_text(json_object_get(spec->scope, "target"), "name");
+}
+
+const char *spec_deployment(const Spec *spec, const char *key)
+{
+    return json_get_text(json_object_get(spec->scope, "deployment"), key);
 }

@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
 
 const char *spec_name(const Spec *spec);
 
+/* A key of the overlay's `deployment`; NULL without an overlay. */
+const char *spec_deployment(const Spec *spec, const char *key);
+
 /* Any YAML of a user's, within SPEC_SIZE_LIMIT. `name` is the file's, for messages. */
 YamlDoc *spec_parse(const char *name, const char *text, size_t size, GError **error);
 YamlDoc *spec_read(const Workspace *ws, const char *path, GError **error);

@@ -1,4 +1,5 @@
-/* From a hardware spec to a plan, scaffolds and a run through its tasks. See docs/targetgen.md. */
+/* From a hardware spec to a plan, scaffolds and an execution of its tasks. See docs/targetgen.md.
+ */
 #pragma once
 
 #include "core/op/operation.h"

@@ -46,20 +46,42 @@ bool command_help(Words words, GError **error)
     return print(text, error);
 }
 
-static bool answer(const Args *args, GString *out, GError **error)
+static bool show_plan(const Args *args, GString *out, GError **error)
 {
-    if (args->op->plan) {
-        g_autoptr(Plan) plan = plan_make(args, NULL, error);
-        return plan && plan_print(plan, out, error);
-    }
-    if (!(args->op->flags & OP_ACTS && arg_flag(args, "dry-run")))
-        return args->op->answer(args, out, error);
+    g_autoptr(Plan) plan = plan_make(args, NULL, error);
+    return plan && plan_print(plan, out, error);
+}
+
+static void show_action(const Args *args, GString *out)
+{
     g_autoptr(List) words = args_to_words(args, true);
     g_autofree char *command = text_join_words(list_words(words));
     text_pairf(out, "#", "would do: %s", command);
-    return true;
 }
 
+/* An operation with a plan comes here only for a dry run. */
+static bool answer(const Args *args, GString *out, GError **error)
+{
+    if (args->op->plan)
+        return show_plan(args, out, error);
+    if (args->op->flags & OP_ACTS && arg_flag(args, "dry-run")) {
+        show_action(args, out);
+        return true;
+    }
+    return args->op->answer(args, out, error);
+}
+
+/* What was appended before a failure is printed too, and that failure is the one to report. */
+static bool print_answer(const Args *args, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (answer(args, out, error))
+        return print(out, error);
+    print(out, NULL);
+    return false;
+}
+
+/* A job whose id reaches nobody is withdrawn, so a closed pipe must not end this process first. */
 static bool print_id(Workspace *ws, JobId id, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -73,7 +95,7 @@ static bool print_id(Workspace *ws, JobId id, GError **error)
     return true;
 }
 
-static bool run_as_job(const Args *args, GError **error)
+static bool execute_as_job(const Args *args, GError **error)
 {
     JobId id = submit_job(args, NULL, error);
     if (!id)
@@ -88,20 +110,20 @@ static bool run_as_job(const Args *args, GError **error)
     return job_follow(job, FOLLOW_LOG | FOLLOW_CANCELS, 0, error);
 }
 
-bool command_run(Words words, GError **error)
+bool command_execute(Words words, GError **error)
 {
     if (asks_for_help(words))
         return command_help(words, error);
     g_autoptr(Workspace) ws = workspace_open(NULL, error);
+    if (!ws)
+        return false;
     g_autofree char *cwd = g_get_current_dir();
-    g_autoptr(Args) args = ws ? parse_command(ws, cwd, words, error) : NULL;
+    g_autoptr(Args) args = parse_command(ws, cwd, words, error);
     if (!args || !store_open(ws, false, error))
         return false;
     bool waits_its_turn = args->op->plan || arg_flag(args, "detach") || arg_given(args, "after");
     if (waits_its_turn && !arg_flag(args, "dry-run"))
-        return run_as_job(args, error);
+        return execute_as_job(args, error);
     link_revive(ws);
-    g_autoptr(GString) out = g_string_new(NULL);
-    bool answered = answer(args, out, error);
-    return print(out, answered ? error : NULL) && answered;
+    return print_answer(args, error);
 }

@@ -1,3 +1,5 @@
+/* One program is the command line, the mount, and the processes that those start for themselves.
+ * Its first argument says which. */
 #include "core/op/help.h"
 #include "core/op/parse.h"
 #include "core/plan/link.h"
@@ -34,9 +36,19 @@ static bool serve_as_runner(const char *root, GError **error)
 static bool is_command(const char *word)
 {
     g_autoptr(List) commands = parse_next_words("");
+    if (list_has(commands, word))
+        return true;
+    bool is_bare = word[0] != '-' && !strchr(word, '/');
     struct stat info;
-    return list_has(commands, word) ||
-           (word[0] != '-' && !strchr(word, '/') && lstat(word, &info) != 0 && errno == ENOENT);
+    return is_bare && lstat(word, &info) != 0 && errno == ENOENT;
+}
+
+static bool print_help(Words words, GError **error)
+{
+    if (words[0])
+        return command_help(words, error);
+    print_usage(stdout);
+    return true;
 }
 
 static bool dispatch(Words words, GError **error)
@@ -55,13 +67,11 @@ static bool dispatch(Words words, GError **error)
         return reference_print(words[1], error);
     if (g_strv_contains(WORDS("--version", "-V"), words[0]))
         return puts("merlinfs " MERLINFS_VERSION) >= 0;
-    if (g_strv_contains(WORDS("--help", "-h", "help"), words[0])) {
-        if (words[1])
-            return command_help(words + 1, error);
-        print_usage(stdout);
-        return true;
-    }
-    return is_command(words[0]) ? command_run(words, error) : mount_run(words, error);
+    if (g_strv_contains(WORDS("--help", "-h", "help"), words[0]))
+        return print_help(words + 1, error);
+    if (is_command(words[0]))
+        return command_execute(words, error);
+    return mount_command(words, error);
 }
 
 int main(int argc, char **argv)
@@ -70,7 +80,8 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (dispatch((Words)argv + 1, &error))
         return 0;
-    if (error)
-        (void)fprintf(stderr, "merlinfs: %s\n", error->message);
-    return error ? error_to_exit_status(error) : 1;
+    if (!error)
+        return 1;
+    (void)fprintf(stderr, "merlinfs: %s\n", error->message);
+    return error_to_exit_status(error);
 }

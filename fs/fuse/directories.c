@@ -1,4 +1,5 @@
-/* Listings. One is fixed when it is opened or rewound, so that paging skips and repeats nothing. */
+/* Listing directories. A listing is fixed at the open or a rewind, so that reading it in parts
+ * skips and repeats nothing. */
 #include "fs/fuse/handle.h"
 #include "fs/fuse/requests.h"
 
@@ -39,15 +40,17 @@ static void reply_opened(const Pending *pending, Message *output)
     handle_reply_open(pending->request, pending->file, handle);
 }
 
-/* Here, and not at the first read, during which the kernel locks the directory. */
+/* The listing is made now, because the kernel locks the directory during each read of it. */
 void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
-    pending_start(&(Pending){.request = request,
-                             .function = work_list,
-                             .reply = reply_opened,
-                             .node = node_of(id),
-                             .file = *file},
-                  input_for_path(node_of(id)->path));
+    Pending pending = {
+        .request = request,
+        .function = work_list,
+        .reply = reply_opened,
+        .node = node_of(id),
+        .file = *file,
+    };
+    pending_start(&pending, input_for_path(node_of(id)->path));
 }
 
 static void reply_start(const Pending *pending)
@@ -69,14 +72,17 @@ void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
     Handle *handle = handle_of(file);
     bool rewound = handle->was_read && !offset;
     handle->was_read = true;
-    if (rewound)
-        pending_start(&(Pending){.request = request,
-                                 .function = work_list,
-                                 .reply = reply_rewound,
-                                 .guess = reply_start,
-                                 .size = size,
-                                 .data = handle},
-                      input_for_path(handle->path));
-    else
+    if (!rewound) {
         handle_reply_content(request, handle, size, offset);
+        return;
+    }
+    Pending pending = {
+        .request = request,
+        .function = work_list,
+        .reply = reply_rewound,
+        .guess = reply_start,
+        .size = size,
+        .data = handle,
+    };
+    pending_start(&pending, input_for_path(handle->path));
 }

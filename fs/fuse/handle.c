@@ -1,10 +1,16 @@
 #include "fs/fuse/handle.h"
 
+#include "fs/fuse/replies.h"
+
 Handle *handle_new(Node *node)
 {
     Handle *handle = g_new(Handle, 1);
     *handle = (Handle){
-        .path = g_strdup(node->path), .pattern = node->pattern, .node = node, .link.data = handle};
+        .path = g_strdup(node->path),
+        .pattern = node->pattern,
+        .node = node,
+        .link.data = handle,
+    };
     g_queue_push_tail_link(&node->handles, &handle->link);
     return handle;
 }
@@ -41,15 +47,10 @@ void handle_reply_open(fuse_req_t request, struct fuse_file_info file, Handle *h
 {
     file.fh = GPOINTER_TO_SIZE(handle);
     file.direct_io = true;
-    file.noflush = !handle || !(handle->ids || handle->draft);
+    bool is_writing = handle && (handle->ids || handle->draft);
+    file.noflush = !is_writing;
     if (fuse_reply_open(request, &file) != 0 && handle)
         handle_free(handle);
-}
-
-void reply_part(fuse_req_t request, const char *bytes, size_t length, size_t size, off_t offset)
-{
-    size_t start = MIN((size_t)offset, length);
-    fuse_reply_buf(request, length ? bytes + start : NULL, MIN(size, length - start));
 }
 
 void handle_reply_content(fuse_req_t request, const Handle *handle, size_t size, off_t offset)
@@ -64,17 +65,5 @@ bool handle_is_changing(const Node *node)
     for (const GList *link = node->handles.head; link; link = link->next)
         if (((const Handle *)link->data)->change)
             return true;
-    return false;
-}
-
-bool handle_was_replaced_for(const Node *node, pid_t reader, const char *identity)
-{
-    for (const GList *link = node->handles.head; reader && link; link = link->next) {
-        Handle *handle = link->data;
-        if (handle->follower == reader && !streq(handle->identity, identity)) {
-            handle->follower = 0;
-            return true;
-        }
-    }
     return false;
 }

@@ -1,9 +1,12 @@
-/* Names. Users cannot add, move or remove any; the notifier only seems to.
+/* The requests about names. Users cannot add, move or remove any, and the notifier only seems to.
  *
  * The kernel lets one lookup at a time into a directory, so none may wait for long. One that stalls
  * says that the name exists, for this once, and whatever is done with the name finds out. */
+#include "fs/fuse/caller.h"
 #include "fs/fuse/pending.h"
+#include "fs/fuse/replies.h"
 #include "fs/fuse/requests.h"
+#include "fs/tree/reads.h"
 #include "fs/watch/events.h"
 #include "fs/watch/watched.h"
 
@@ -18,9 +21,13 @@ static char *child_path(fuse_ino_t parent, const char *name)
     return path_join(node_of(parent)->path, name);
 }
 
-static const Event *event_of(fuse_req_t request, const char *path)
+/* The event that this request serves to raise, if it is of that kind; else NULL. */
+static const Event *event_of(fuse_req_t request, const char *path, EventKind kind)
 {
-    return events_is_notifier(fuse_req_ctx(request)->pid) ? events_being_raised(path) : NULL;
+    if (!caller_is_notifier(request))
+        return NULL;
+    const Event *event = events_being_raised(path);
+    return event && event->kind == kind ? event : NULL;
 }
 
 static Lookup *lookup_new(fuse_req_t request, const NodeReply *entry)
@@ -40,7 +47,7 @@ static void lookup_reply(void *data)
     g_free(lookup);
 }
 
-/* Its user may watch a directory as soon as we reply, so we must be watching by then. */
+/* The user may watch a directory as soon as we reply, so we must be watching by then. */
 static void lookup_found(Lookup *lookup, bool can_change)
 {
     lookup->entry.seen = true;
@@ -57,7 +64,7 @@ static void reply_lookup(const Pending *pending, Message *output)
 
 static void refuse_lookup(const Pending *pending, Message *output, const GError *error)
 {
-    fuse_reply_err(pending->request, error_to_errno(error));
+    reply_error(pending->request, error);
     g_free(pending->data);
 }
 
@@ -69,26 +76,36 @@ static void guess_lookup(const Pending *pending)
     lookup_reply(lookup);
 }
 
+static void look_up_on_disk(Lookup *lookup)
+{
+    Pending pending = {
+        .request = lookup->request,
+        .function = work_lookup,
+        .reply = reply_lookup,
+        .refuse = refuse_lookup,
+        .guess = guess_lookup,
+        .data = lookup,
+    };
+    pending_start(&pending, input_for_path(lookup->path));
+}
+
 void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autofree char *path = child_path(parent, name);
     const Pattern *pattern = pattern_child(node_of(parent)->pattern, name);
-    NodeReply entry = {.parent = node_of(parent), .path = path, .pattern = pattern};
-    const Event *event = event_of(request, path);
-    if (!pattern || (event && event->kind == EVENT_CREATED))
+    /* The notifier is told that a new name is absent, so that the kernel lets it create that. */
+    if (!pattern || event_of(request, path, EVENT_CREATED)) {
         fuse_reply_err(request, ENOENT);
-    else if (events_is_notifier(fuse_req_ctx(request)->pid))
+        return;
+    }
+    NodeReply entry = {.parent = node_of(parent), .path = path, .pattern = pattern};
+    bool always_exists = !pattern->collection && !pattern->view.link;
+    if (caller_is_notifier(request))
         node_reply_entry(request, &entry);
-    else if (!pattern->collection && !pattern->view.link)
+    else if (always_exists)
         lookup_found(lookup_new(request, &entry), true);
     else
-        pending_start(&(Pending){.request = request,
-                                 .function = work_lookup,
-                                 .reply = reply_lookup,
-                                 .refuse = refuse_lookup,
-                                 .guess = guess_lookup,
-                                 .data = lookup_new(request, &entry)},
-                      input_for_path(path));
+        look_up_on_disk(lookup_new(request, &entry));
 }
 
 static void reply_link(const Pending *pending, Message *output)
@@ -98,29 +115,34 @@ static void reply_link(const Pending *pending, Message *output)
 
 void on_readlink(fuse_req_t request, fuse_ino_t id)
 {
-    pending_start(&(Pending){.request = request, .function = work_lookup, .reply = reply_link},
-                  input_for_path(node_of(id)->path));
+    Pending pending = {.request = request, .function = work_lookup, .reply = reply_link};
+    pending_start(&pending, input_for_path(node_of(id)->path));
 }
 
 static void create(fuse_req_t request, fuse_ino_t parent, const char *name,
                    const struct fuse_file_info *opened)
 {
     g_autofree char *path = child_path(parent, name);
-    const Event *event = event_of(request, path);
-    if (event && event->kind == EVENT_CREATED) {
-        NodeReply entry = {
-            .parent = node_of(parent), .path = path, .pattern = event->pattern, .opened = opened};
-        node_reply_entry(request, &entry);
-        events_raised(path);
-    } else {
-        fuse_reply_err(request, EACCES); /* on which editors write in place */
+    const Event *event = event_of(request, path, EVENT_CREATED);
+    if (!event) {
+        fuse_reply_err(request, EACCES); /* editors then overwrite the file that is there */
+        return;
     }
+    NodeReply entry = {
+        .parent = node_of(parent),
+        .path = path,
+        .pattern = event->pattern,
+        .opened = opened,
+    };
+    node_reply_entry(request, &entry);
+    events_raised(path);
 }
 
 void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
                struct fuse_file_info *file)
 {
-    file->direct_io = file->noflush = true;
+    file->direct_io = true;
+    file->noflush = true;
     create(request, parent, name, file);
 }
 
@@ -137,13 +159,13 @@ void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const
 void on_remove(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     g_autofree char *path = child_path(parent, name);
-    const Event *event = event_of(request, path);
-    bool ours = event && event->kind == EVENT_REMOVED;
-    if (ours) {
-        node_retire(path);
-        events_raised(path); /* or a later event below it would bring it back */
+    if (!event_of(request, path, EVENT_REMOVED)) {
+        fuse_reply_err(request, EACCES);
+        return;
     }
-    fuse_reply_err(request, ours ? 0 : EACCES);
+    node_retire(path);
+    events_raised(path);
+    fuse_reply_err(request, 0);
 }
 
 void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,

@@ -2,29 +2,40 @@
 
 #include "core/hash/hash.h"
 #include "fs/fuse/handle.h"
-#include "fs/fuse/session.h"
 #include "fs/watch/watched.h"
 
 #define NAME_LIFETIME_S 86400.0
 #define NANOSECONDS 1000000000
 
 static Node root = {.path = (char *)"", .seen = true};
-static GTree *named; /* by path */
-static GHashTable
-    *unnamed; /* those of one lookup and retired ones, until the kernel forgets them */
+static int64_t mount_time;
+
+/* The nodes that a lookup can give again, by path. */
+static GTree *named;
+
+/* Those that were made for one lookup, and retired ones, until the kernel forgets them. */
+static GHashTable *unnamed;
 
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp(a, b);
 }
 
+static int64_t now(void)
+{
+    return g_get_real_time() * 1000;
+}
+
+void nodes_start(void)
+{
+    mount_time = now();
+    named = g_tree_new(compare_paths);
+    unnamed = g_hash_table_new(NULL, NULL);
+    root.pattern = pattern_root();
+}
+
 Node *node_of(fuse_ino_t id)
 {
-    if (!named) {
-        named = g_tree_new(compare_paths);
-        unnamed = g_hash_table_new(NULL, NULL);
-        root.pattern = pattern_root();
-    }
     return id == FUSE_ROOT_ID ? &root : GSIZE_TO_POINTER(id);
 }
 
@@ -33,11 +44,6 @@ ino_t node_inode_number(const char *path)
     Hash hash = hash_text(path);
     hash.hex[13] = '\0'; /* 52 bits, which every language can hold */
     return (ino_t)g_ascii_strtoull(hash.hex, NULL, 16);
-}
-
-static int64_t now(void)
-{
-    return g_get_real_time() * 1000;
 }
 
 static struct timespec timespec_of(int64_t time)
@@ -51,7 +57,7 @@ static int64_t modification_time(const Node *node)
     if (pattern_is_directory(node->pattern) && !node->pattern->is_place)
         noticed = watched_time(node->path) * 1000;
     int64_t time = MAX(node->time, noticed);
-    return time ? time : session_began() * 1000;
+    return time ? time : mount_time;
 }
 
 struct stat node_attributes(const Node *node)
@@ -71,12 +77,12 @@ struct stat node_attributes(const Node *node)
     };
 }
 
-void node_note(Node *node, Message *output)
+void node_update(Node *node, Message *output)
 {
     guint hash = (guint)message_int(output, "hash");
-    if (node->content && node->content != hash)
+    if (node->content_hash && node->content_hash != hash)
         node->changed = now();
-    node->content = hash;
+    node->content_hash = hash;
     node->size = message_int(output, "size");
     node->time = message_int(output, "time");
 }
@@ -118,16 +124,17 @@ static Node *node_new(const NodeReply *entry)
 void node_reply_entry(fuse_req_t request, const NodeReply *entry)
 {
     Node *node = g_tree_lookup(named, entry->path);
-    if (!node || (entry->pattern->view.store && handle_is_changing(node)))
+    bool is_being_written = node && entry->pattern->view.store && handle_is_changing(node);
+    if (!node || is_being_written)
         node = node_new(entry);
     node->lookups++;
     node->seen |= entry->seen;
     /* A name that no user has seen is not cached, or we would miss the first one who does. */
-    bool lasts = node->seen && !pattern_is_writable(node->pattern);
+    bool may_cache = node->seen && !pattern_is_writable(node->pattern);
     struct fuse_entry_param reply = {
         .ino = GPOINTER_TO_SIZE(node),
         .attr = node_attributes(node),
-        .entry_timeout = lasts ? NAME_LIFETIME_S : 0,
+        .entry_timeout = may_cache ? NAME_LIFETIME_S : 0,
     };
     int failure = entry->opened ? fuse_reply_create(request, &reply, entry->opened)
                                 : fuse_reply_entry(request, &reply);
@@ -151,9 +158,13 @@ static void retire(Node *node)
 void node_retire(const char *path)
 {
     g_autofree char *below = g_strconcat(path, "/", NULL);
-    for (GTreeNode *next; (next = g_tree_lower_bound(named, below)) &&
-                          g_str_has_prefix(g_tree_node_key(next), below);)
+    for (;;) {
+        GTreeNode *next = g_tree_lower_bound(named, below);
+        if (!next || !g_str_has_prefix(g_tree_node_key(next), below))
+            break;
         retire(g_tree_node_value(next));
-    if (g_tree_lookup(named, path))
-        retire(g_tree_lookup(named, path));
+    }
+    Node *node = g_tree_lookup(named, path);
+    if (node)
+        retire(node);
 }

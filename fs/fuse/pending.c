@@ -1,138 +1,154 @@
 #include "fs/fuse/pending.h"
 
+#include "fs/fuse/caller.h"
+#include "fs/fuse/replies.h"
 #include "fs/worker/pool.h"
-#include "fs/worker/process.h"
 
-/* Few programs expect EINTR from a file, so a request that is merely under way ends by itself. The
- * kernel reports only a request's first signal, so after that one we keep looking. */
+/* Few programs expect EINTR from a file, so after a signal a call still has this long to return by
+ * itself. The kernel reports only a request's first signal, so the check is then repeated. */
 #define INTERRUPT_GAP_MS 100
 
 struct PendingCall {
     Pending pending;
-    Call *call;
+    Call *pool_call;
     char *path;
     guint interrupt_timer;
-    bool guessed;
+    bool was_guessed; /* so the request has its reply, and the output is of no use */
 };
 
-/* Those with a input that is still unanswered after a guess. Another would stall too. */
+/* The paths with a call that has not returned since its guess. Another call would stall too. */
 static GHashTable *stalled_paths;
 
-static void stop_listening(PendingCall *asking)
+static void pending_call_free(PendingCall *call)
 {
-    g_clear_handle_id(&asking->interrupt_timer, g_source_remove);
-    if (asking->pending.request)
-        fuse_req_interrupt_func(asking->pending.request, NULL, NULL);
-    if (asking->pending.asking)
-        *asking->pending.asking = NULL;
+    g_free(call->path);
+    g_free(call);
+}
+
+/* Call it before the reply, which frees the request. */
+static void detach_from_request(PendingCall *call)
+{
+    g_clear_handle_id(&call->interrupt_timer, g_source_remove);
+    if (call->pending.request)
+        fuse_req_interrupt_func(call->pending.request, NULL, NULL);
+    if (call->pending.started)
+        *call->pending.started = NULL;
 }
 
 static void refuse(const Pending *pending, Message *output, const GError *error)
 {
-    g_autoptr(Message) nothing = output ? NULL : message_new();
     if (pending->refuse)
-        pending->refuse(pending, output ? output : nothing, error);
+        pending->refuse(pending, output, error);
     else
-        fuse_reply_err(pending->request, error_to_errno(error));
+        reply_error(pending->request, error);
 }
 
-static void asking_free(PendingCall *asking)
+static void on_returned(void *data, Message *output, const GError *error)
 {
-    g_free(asking->path);
-    g_free(asking);
-}
-
-static void on_answered(void *data, Message *output, const GError *error)
-{
-    PendingCall *asking = data;
-    if (asking->guessed) {
-        g_hash_table_remove(stalled_paths, asking->path);
+    PendingCall *call = data;
+    if (call->was_guessed) {
+        g_hash_table_remove(stalled_paths, call->path);
     } else {
-        stop_listening(asking);
+        detach_from_request(call);
         if (error)
-            refuse(&asking->pending, output, error);
+            refuse(&call->pending, output, error);
         else
-            asking->pending.reply(&asking->pending, output);
+            call->pending.reply(&call->pending, output);
     }
-    asking_free(asking);
+    pending_call_free(call);
 }
 
 static void on_stalled(void *data)
 {
-    PendingCall *asking = data;
-    stop_listening(asking);
-    asking->guessed = true;
-    asking->pending.guess(&asking->pending);
-    if (g_hash_table_size(stalled_paths) < MOST_UNAWAITED &&
-        g_hash_table_add(stalled_paths, g_strdup(asking->path)))
+    PendingCall *call = data;
+    detach_from_request(call);
+    call->was_guessed = true;
+    call->pending.guess(&call->pending);
+    /* One call for each path goes on, to learn when the stall is over. */
+    if (g_hash_table_size(stalled_paths) < MOST_STALLED_CALLS &&
+        !g_hash_table_contains(stalled_paths, call->path)) {
+        g_hash_table_add(stalled_paths, g_strdup(call->path));
         return;
-    pool_abandon(asking->call);
-    asking_free(asking);
+    }
+    pool_abandon(call->pool_call);
+    pending_call_free(call);
 }
 
-void pending_cancel(PendingCall *asking)
+static void fail_abandoned(PendingCall *call, int code, const char *message)
 {
-    g_autoptr(GError) error = g_error_new_literal(FAILURE, ECANCELED, g_strerror(ECANCELED));
-    if (pool_abandon(asking->call))
-        on_answered(asking, NULL, error);
+    g_autoptr(GError) error = g_error_new_literal(FAILURE, code, message);
+    g_autoptr(Message) empty = message_new();
+    on_returned(call, empty, error);
 }
 
-bool request_is_interrupted(fuse_req_t request)
+void pending_cancel(PendingCall *call)
 {
-    return fuse_req_interrupted(request) && process_is_told_to_stop(fuse_req_ctx(request)->pid);
+    if (pool_abandon(call->pool_call))
+        fail_abandoned(call, ECANCELED, g_strerror(ECANCELED));
+}
+
+static bool has_given_up(const Pending *pending)
+{
+    if (caller_is_interrupted(pending->request))
+        return true;
+    return pending->is_close && caller_is_exiting(pending->request);
 }
 
 static gboolean check_caller(void *data)
 {
-    PendingCall *asking = data;
-    fuse_req_t request = asking->pending.request;
-    bool gives_up = request_is_interrupted(request) ||
-                    (asking->pending.is_close && process_is_exiting(fuse_req_ctx(request)->pid));
-    if (!gives_up || !pool_abandon(asking->call))
+    PendingCall *call = data;
+    if (!has_given_up(&call->pending) || !pool_abandon(call->pool_call))
         return G_SOURCE_CONTINUE;
-    g_autoptr(GError) error = NULL;
-    fail(&error, EINTR, "interrupted; the line that was being checked made no job");
-    asking->interrupt_timer = 0;
-    on_answered(asking, NULL, error);
+    call->interrupt_timer = 0;
+    fail_abandoned(call, EINTR, "interrupted; the line that was being checked made no job");
     return G_SOURCE_REMOVE;
 }
 
-static void watch_caller(fuse_req_t request, void *data)
+static void start_checking_caller(fuse_req_t request, void *data)
 {
-    PendingCall *asking = data;
-    if (!asking->interrupt_timer)
-        asking->interrupt_timer = g_timeout_add(INTERRUPT_GAP_MS, check_caller, asking);
+    PendingCall *call = data;
+    if (!call->interrupt_timer)
+        call->interrupt_timer = g_timeout_add(INTERRUPT_GAP_MS, check_caller, call);
 }
 
-void pending_start(const Pending *pending, Message *taken)
+static void start_call(const Pending *pending, Message *input)
 {
-    g_autoptr(Message) input = taken;
-    const char *path = message_text(input, "path");
+    PendingCall *call = g_new(PendingCall, 1);
+    *call = (PendingCall){.pending = *pending, .path = g_strdup(message_text(input, "path"))};
+    if (pending->request)
+        message_set_int(input, "caller", caller_thread(pending->request));
+    CallSpec spec = {
+        .function = pending->function,
+        .returned = on_returned,
+        .stalled = pending->guess ? on_stalled : NULL,
+        .data = call,
+    };
+    call->pool_call = pool_call(&spec, input);
+    if (pending->started)
+        *pending->started = call;
+    if (pending->request)
+        fuse_req_interrupt_func(pending->request, start_checking_caller, call);
+    if (pending->is_close)
+        start_checking_caller(pending->request, call);
+}
+
+/* A worker that has followed a link into the mount could make the next do so too, without end. */
+static void refuse_own_worker(const Pending *pending)
+{
+    g_autoptr(GError) error = g_error_new_literal(FAILURE, EDEADLK, g_strerror(EDEADLK));
+    g_autoptr(Message) empty = message_new();
+    refuse(pending, empty, error);
+}
+
+void pending_start(const Pending *pending, Message *input)
+{
     if (!stalled_paths)
         stalled_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    /* A worker that has followed a link into the mount could do so again without end. */
-    if (pending->request && worker_owns_thread(fuse_req_ctx(pending->request)->pid)) {
-        g_autoptr(GError) error = g_error_new_literal(FAILURE, EDEADLK, g_strerror(EDEADLK));
-        refuse(pending, NULL, error);
-        return;
-    }
-    if (pending->guess && g_hash_table_contains(stalled_paths, path)) {
+    if (pending->request && worker_owns_thread(caller_thread(pending->request)))
+        refuse_own_worker(pending);
+    else if (pending->guess && g_hash_table_contains(stalled_paths, message_text(input, "path")))
         pending->guess(pending);
-        return;
-    }
-    if (pending->request)
-        message_set_int(input, "caller", fuse_req_ctx(pending->request)->pid);
-    PendingCall *asking = g_new(PendingCall, 1);
-    *asking = (PendingCall){.pending = *pending, .path = g_strdup(path)};
-    asking->call = pool_call(&(CallSpec){.function = pending->function,
-                                         .answered = on_answered,
-                                         .stalled = pending->guess ? on_stalled : NULL,
-                                         .data = asking},
-                             input);
-    if (pending->asking)
-        *pending->asking = asking;
-    if (pending->request)
-        fuse_req_interrupt_func(pending->request, watch_caller, asking);
-    if (pending->is_close)
-        watch_caller(pending->request, asking);
+    else
+        start_call(pending, input);
+    g_variant_dict_unref(input);
 }

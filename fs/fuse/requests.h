@@ -1,5 +1,5 @@
-/* The handlers of FUSE requests. They run on the loop, so none may touch a file or wait: see
- * fs/worker/pool.h. */
+/* The handlers of FUSE requests. They execute on the loop, so none may touch a file or wait: see
+ * session.h. */
 #pragma once
 
 #include "fs/fuse/node.h"
@@ -26,7 +26,6 @@ void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int whic
                 struct fuse_file_info *file);
 void on_access(fuse_req_t request, fuse_ino_t id, int mask);
 void on_statfs(fuse_req_t request, fuse_ino_t id);
-bool request_may_write(fuse_req_t request, const Node *node);
 
 /* files.c */
 void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file);

@@ -18,14 +18,13 @@ static struct {
     struct fuse_buf buffer;
     unsigned max_read;
     GMainLoop *loop;
-    int64_t began;
 } session;
 
 static void on_init(void *ws, struct fuse_conn_info *connection)
 {
-    /* With this, the kernel would ask for attributes before each read. */
+    /* With this capability, the kernel would ask for attributes before each read. */
     connection->want &= ~(unsigned)FUSE_CAP_AUTO_INVAL_DATA;
-    connection->max_read = session.max_read; /* libfuse wants to hear it twice */
+    connection->max_read = session.max_read; /* libfuse needs it here as well as in -o */
 }
 
 static const struct fuse_lowlevel_ops handlers = {
@@ -57,6 +56,7 @@ static const struct fuse_lowlevel_ops handlers = {
 
 static bool create_session(Workspace *ws, Words options, GError **error)
 {
+    /* This stores max_read, and keeps the option for libfuse too. */
     static const struct fuse_opt ours[] = {
         {"max_read=%u", 0, 0}, FUSE_OPT_KEY("max_read=", FUSE_OPT_KEY_KEEP), FUSE_OPT_END};
     g_autofree char *all = NULL;
@@ -78,7 +78,7 @@ bool session_mount(Workspace *ws, Words options, GError **error)
 {
     if (!monitor_open(ws, error) || !create_session(ws, options, error))
         return false;
-    session.began = g_get_real_time();
+    nodes_start();
     if (fuse_session_mount(session.fuse, ws->mount_point) == 0)
         return true;
     g_clear_pointer(&session.fuse, fuse_session_destroy);
@@ -88,18 +88,13 @@ bool session_mount(Workspace *ws, Words options, GError **error)
                 ws->mount_point);
 }
 
-static gboolean stop(void *unused)
+static gboolean on_signal(int fd, GIOCondition condition, void *unused)
 {
     g_main_loop_quit(session.loop);
     return G_SOURCE_REMOVE;
 }
 
-static gboolean on_signal(int fd, GIOCondition condition, void *unused)
-{
-    return stop(NULL);
-}
-
-/* Not by GLib's handlers, which start a thread: workers are forks. */
+/* GLib's signal handlers would start a thread, which a process that forks workers must not have. */
 static bool catch_signals(GError **error)
 {
     static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGCHLD};
@@ -118,21 +113,29 @@ static bool catch_signals(GError **error)
     return true;
 }
 
-static gboolean on_request(int fd, GIOCondition condition, void *unused)
+/* Gives the size of the request, or 0 after an unmount, or a negative errno. */
+static int serve_one_request(void)
 {
     int size = fuse_session_receive_buf(session.fuse, &session.buffer);
     if (size > 0)
         fuse_session_process_buf(session.fuse, &session.buffer);
+    return size;
+}
+
+static gboolean on_request(int fd, GIOCondition condition, void *unused)
+{
+    int size = serve_one_request();
     if (size > 0 || size == -EINTR || size == -EAGAIN)
         return G_SOURCE_CONTINUE;
-    return stop(NULL);
+    g_main_loop_quit(session.loop);
+    return G_SOURCE_REMOVE;
 }
 
 static void take_requests(void *unused)
 {
     int fd = fuse_session_fd(session.fuse);
     guint source = g_unix_fd_add(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, NULL);
-    /* Or GLib spends four system calls on each request, to keep a nested loop from it. */
+    /* Otherwise GLib spends four system calls on each request, to hide it from nested loops. */
     g_source_set_can_recurse(g_main_context_find_source_by_id(NULL, source), TRUE);
 }
 
@@ -145,34 +148,35 @@ static gboolean set_true(void *flag)
 /* A release that is still on its way may carry a last line. Writes that stall are left to fail. */
 static void finish_writes(void)
 {
-    for (int left = MOST_DRAINED;
-         left-- && fuse_session_receive_buf(session.fuse, &session.buffer) > 0;)
-        fuse_session_process_buf(session.fuse, &session.buffer);
+    for (int count = 0; count < MOST_DRAINED; count++)
+        if (serve_one_request() <= 0)
+            break;
     static bool late;
     g_timeout_add(LAST_WRITES_MS, set_true, &late);
     while (writers_are_busy() && !late)
         g_main_context_iteration(NULL, TRUE);
 }
 
-bool session_serve(Workspace *ws, bool foreground, GError **error)
+static bool serve(Workspace *ws, bool foreground, GError **error)
 {
     /* Requests queue up from the mount on, so the parent may return at once. */
-    bool ok = fuse_daemonize(foreground) == 0 || fail_errno(error, "cannot go into the background");
-    ok = ok && catch_signals(error);
-    if (ok) {
-        /* An interrupted request can vanish between poll() and read(). */
-        g_unix_set_fd_nonblocking(fuse_session_fd(session.fuse), TRUE, NULL);
-        session.loop = g_main_loop_new(NULL, FALSE);
-        pool_start(ws);
-        monitor_start(waits_wake, take_requests);
-        g_main_loop_run(session.loop);
-        finish_writes();
-    }
-    fuse_session_unmount(session.fuse);
-    return ok;
+    if (fuse_daemonize(foreground) != 0)
+        return fail_errno(error, "cannot go into the background");
+    if (!catch_signals(error))
+        return false;
+    /* An interrupted request can vanish between poll() and read(). */
+    g_unix_set_fd_nonblocking(fuse_session_fd(session.fuse), TRUE, NULL);
+    session.loop = g_main_loop_new(NULL, FALSE);
+    pool_start(ws);
+    monitor_start(ws, waits_wake, take_requests);
+    g_main_loop_run(session.loop);
+    finish_writes();
+    return true;
 }
 
-int64_t session_began(void)
+bool session_serve(Workspace *ws, bool foreground, GError **error)
 {
-    return session.began;
+    bool served = serve(ws, foreground, error);
+    fuse_session_unmount(session.fuse);
+    return served;
 }

@@ -1,9 +1,10 @@
-/* Waiters are grouped by job. A job is looked at when it gets a waiter and when it may have ended,
- * one job at a time, and its outcome goes to all of them. */
 #include "fs/fuse/waits.h"
 
+#include "core/job/status.h"
+#include "fs/fuse/replies.h"
 #include "fs/tree/refusals.h"
-#include "fs/watch/monitor.h"
+#include "fs/watch/endings.h"
+#include "fs/watch/keep_runner.h"
 #include "fs/worker/pool.h"
 
 #include <poll.h>
@@ -13,29 +14,34 @@ typedef struct {
     char *submitted;
     GQueue waiters;
     bool due; /* it is in `waits.due` */
-} Awaited;
+} AwaitedJob;
 
 typedef struct Waiter {
-    enum { BLOCKS, DOES_NOT_BLOCK, POLLS } kind;
-    fuse_req_t request;             /* NULL once a poll has been answered */
-    struct fuse_pollhandle *poller; /* or NULL */
+    enum {
+        BLOCKS,
+        DOES_NOT_BLOCK,
+        POLLS,
+        AWAITS_NOTICE, /* its poll has been told "not yet", and wants to hear when to ask again */
+    } kind;
+    fuse_req_t request;             /* NULL for AWAITS_NOTICE */
+    struct fuse_pollhandle *poller; /* NULL if no notice is wanted */
     Handle *polled;
     size_t size;
     off_t offset;
-    Awaited *job;
+    AwaitedJob *job;
     GList link;
 } Waiter;
 
 static struct {
-    GHashTable *jobs; /* by id, a list: a new state directory has the same ids */
-    GQueue due;
-    Awaited *looked_at;
+    GHashTable *jobs; /* a list for each id, since a new state directory has the same ids again */
+    GQueue due;       /* the jobs to check */
+    AwaitedJob *being_checked;
 } waits;
 
 static void waiter_free(Waiter *waiter)
 {
-    if (waiter->polled && waiter->polled->poller == waiter)
-        waiter->polled->poller = NULL;
+    if (waiter->polled && waiter->polled->poll_waiter == waiter)
+        waiter->polled->poll_waiter = NULL;
     g_queue_unlink(&waiter->job->waiters, &waiter->link);
     g_clear_pointer(&waiter->poller, fuse_pollhandle_destroy);
     g_free(waiter);
@@ -43,45 +49,66 @@ static void waiter_free(Waiter *waiter)
 
 void waits_release(Handle *handle)
 {
-    if (handle->poller)
-        waiter_free(handle->poller);
+    if (handle->poll_waiter)
+        waiter_free(handle->poll_waiter);
+}
+
+static void reply_to_read(const Waiter *waiter, const GError *failure)
+{
+    if (!failure) {
+        reply_part(waiter->request, "done\n", strlen("done\n"), waiter->size, waiter->offset);
+        return;
+    }
+    fuse_reply_err(waiter->request, EIO);
+    g_autofree char *path = g_strdup_printf("jobs/" JOB_ID "/wait", waiter->job->id);
+    refusals_set(path, failure);
 }
 
 static void tell_end(Waiter *waiter, const GError *failure)
 {
-    if (!waiter->request)
+    if (waiter->kind == AWAITS_NOTICE)
         fuse_lowlevel_notify_poll(waiter->poller);
     else if (waiter->kind == POLLS)
         fuse_reply_poll(waiter->request, POLLIN | POLLOUT);
-    else if (!failure)
-        reply_part(waiter->request, "done\n", strlen("done\n"), waiter->size, waiter->offset);
     else
-        fuse_reply_err(waiter->request, EIO);
-    if (failure && waiter->kind != POLLS) {
-        g_autofree char *path = g_strdup_printf("jobs/" JOB_ID "/wait", waiter->job->id);
-        refusals_set(path, failure);
-    }
+        reply_to_read(waiter, failure);
     waiter_free(waiter);
+}
+
+static void await_notice(Waiter *waiter)
+{
+    waiter->kind = AWAITS_NOTICE;
+    waiter->request = NULL;
+    waits_release(waiter->polled); /* one notice wakes all who poll that handle */
+    waiter->polled->poll_waiter = waiter;
 }
 
 static void tell_unfinished(Waiter *waiter)
 {
-    if (waiter->kind == BLOCKS || !waiter->request)
-        return;
-    if (waiter->kind == POLLS)
-        fuse_reply_poll(waiter->request, 0);
-    else
+    if (waiter->kind == DOES_NOT_BLOCK) {
         fuse_reply_err(waiter->request, EAGAIN);
-    waiter->request = NULL;
-    if (!waiter->poller) {
         waiter_free(waiter);
-        return;
+    } else if (waiter->kind == POLLS) {
+        fuse_reply_poll(waiter->request, 0);
+        if (waiter->poller)
+            await_notice(waiter);
+        else
+            waiter_free(waiter);
     }
-    waits_release(waiter->polled); /* one notice wakes all who poll that handle */
-    waiter->polled->poller = waiter;
 }
 
-static void forget(Awaited *job)
+static void tell_waiters(AwaitedJob *job, bool is_unfinished, const GError *failure)
+{
+    for (GList *link = job->waiters.head, *next; link; link = next) {
+        next = link->next;
+        if (is_unfinished)
+            tell_unfinished(link->data);
+        else
+            tell_end(link->data, failure);
+    }
+}
+
+static void forget(AwaitedJob *job)
 {
     void *key = GSIZE_TO_POINTER(job->id);
     GSList *others = g_slist_remove(g_hash_table_lookup(waits.jobs, key), job);
@@ -93,61 +120,78 @@ static void forget(Awaited *job)
     g_free(job);
 }
 
-static void look_at_next(void);
+/* Takes a "job" and when it was "submitted". Gives "checked". Gives "unfinished", or else fails
+ * unless the job is done. */
+static bool work_check_job(Workspace *ws, Message *input, Message *output, GError **error)
+{
+    JobId id = message_int(input, "job");
+    message_set_int(output, "checked", true);
+    /* This comes before the record is read, so that an end between the two is seen in the record.
+     */
+    bool is_active = store_is_active(ws, id);
+    g_autoptr(Job) job = job_load(ws, id, NULL);
+    if (!job || !streq(job_text(job, "submitted"), message_text(input, "submitted")))
+        return fail(error, EIO, "job " JOB_ID " is gone: it or %s was removed or moved", id,
+                    ws->state);
+    if (is_active && !job_has_ended(job)) {
+        message_set_int(output, "unfinished", true);
+        return true;
+    }
+    if (job->state == JOB_DONE)
+        return true;
+    g_autofree char *why = job_failure(job);
+    return fail(error, EIO, "%s", why);
+}
+
+static void check_next_job(void);
 
 static void on_outcome(void *data, Message *output, const GError *error)
 {
-    Awaited *job = g_steal_pointer(&waits.looked_at);
-    bool unfinished = message_int(output, "unfinished");
-    /* A worker's death says nothing of the job. */
-    bool is_known = message_int(output, "looked");
-    for (GList *link = job->waiters.head, *next; link && is_known; link = next) {
-        next = link->next;
-        if (!unfinished)
-            tell_end(link->data, error);
-        else
-            tell_unfinished(link->data);
+    AwaitedJob *job = g_steal_pointer(&waits.being_checked);
+    if (!message_int(output, "checked")) {
+        waits_wake(job->id); /* the error is the worker's, and says nothing of the job */
+        return;
     }
-    if (unfinished)
-        monitor_keep_runner();
-    if (!is_known)
-        waits_wake(job->id);
-    else if (!job->waiters.length && !job->due)
+    bool is_unfinished = message_int(output, "unfinished");
+    tell_waiters(job, is_unfinished, error);
+    if (is_unfinished)
+        keep_runner();
+    if (!job->waiters.length && !job->due)
         forget(job);
-    look_at_next();
+    check_next_job();
 }
 
-static void look_at_next(void)
+static void check_next_job(void)
 {
-    if (waits.looked_at || !waits.due.length)
+    if (waits.being_checked || !waits.due.length)
         return;
-    Awaited *job = g_queue_pop_head(&waits.due);
+    AwaitedJob *job = g_queue_pop_head(&waits.due);
     job->due = false;
-    waits.looked_at = job;
+    waits.being_checked = job;
     g_autoptr(Message) input = message_new();
     message_set_int(input, "job", job->id);
     message_set_text(input, "submitted", job->submitted);
-    pool_call(&(CallSpec){.function = work_check_job, .answered = on_outcome}, input);
+    pool_call(&(CallSpec){.function = work_check_job, .returned = on_outcome}, input);
 }
 
 static void make_due(void *data, void *unused)
 {
-    Awaited *job = data;
+    AwaitedJob *job = data;
     if (!job->due)
         g_queue_push_tail(&waits.due, job);
     job->due = true;
 }
 
-static Awaited *awaited_by(const Handle *handle)
+static AwaitedJob *awaited_by(const Handle *handle)
 {
     if (!waits.jobs)
         waits.jobs = g_hash_table_new(NULL, NULL);
     GSList *same_id = g_hash_table_lookup(waits.jobs, GSIZE_TO_POINTER(handle->job));
     for (const GSList *link = same_id; link; link = link->next)
-        if (streq(((Awaited *)link->data)->submitted, handle->submitted))
+        if (streq(((AwaitedJob *)link->data)->submitted, handle->submitted))
             return link->data;
-    Awaited *job = g_new(Awaited, 1);
-    *job = (Awaited){.id = handle->job, .submitted = g_strdup(handle->submitted)};
+    AwaitedJob *job = g_new(AwaitedJob, 1);
+    *job = (AwaitedJob){.id = handle->job, .submitted = g_strdup(handle->submitted)};
     g_hash_table_insert(waits.jobs, GSIZE_TO_POINTER(job->id), g_slist_prepend(same_id, job));
     return job;
 }
@@ -165,7 +209,7 @@ static Waiter *add_waiter(const Handle *handle, Waiter values)
     waiter->link.data = waiter;
     g_queue_push_tail_link(&waiter->job->waiters, &waiter->link);
     make_due(waiter->job, NULL);
-    look_at_next();
+    check_next_job();
     return waiter;
 }
 
@@ -176,10 +220,13 @@ void waits_read(fuse_req_t request, const Handle *handle, size_t size, off_t off
         fuse_reply_err(request, EINTR);
         return;
     }
-    Waiter *waiter = add_waiter(handle, (Waiter){.kind = nonblocking ? DOES_NOT_BLOCK : BLOCKS,
-                                                 .request = request,
-                                                 .size = size,
-                                                 .offset = offset});
+    Waiter reader = {
+        .kind = nonblocking ? DOES_NOT_BLOCK : BLOCKS,
+        .request = request,
+        .size = size,
+        .offset = offset,
+    };
+    Waiter *waiter = add_waiter(handle, reader);
     fuse_req_interrupt_func(request, on_interrupt, waiter);
 }
 
@@ -198,9 +245,9 @@ void waits_wake(JobId id)
 {
     if (!waits.jobs)
         return;
-    if (id)
-        make_all_due(NULL, g_hash_table_lookup(waits.jobs, GSIZE_TO_POINTER(id)), NULL);
-    else
+    if (id == UNKNOWN_JOB)
         g_hash_table_foreach(waits.jobs, make_all_due, NULL);
-    look_at_next();
+    else
+        g_slist_foreach(g_hash_table_lookup(waits.jobs, GSIZE_TO_POINTER(id)), make_due, NULL);
+    check_next_job();
 }

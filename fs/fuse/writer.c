@@ -1,8 +1,11 @@
 #include "fs/fuse/writer.h"
 
+#include "fs/fuse/caller.h"
+#include "fs/fuse/replies.h"
 #include "fs/tree/refusals.h"
 #include "fs/tree/writes.h"
 #include "fs/watch/monitor.h"
+#include "fs/worker/process.h"
 
 static guint busy_writers;
 
@@ -11,23 +14,20 @@ bool writers_are_busy(void)
     return busy_writers > 0;
 }
 
-void writer_begin(fuse_req_t request, Handle *handle)
+void writer_open(fuse_req_t request, Handle *handle)
 {
-    handle->opening = (Opening){
-        .inode = node_inode_number(handle->path),
-        .access_time = handle->node->access_time,
-        .opener = process_of_thread(fuse_req_ctx(request)->pid),
-        .opened = process_clock(),
-    };
+    handle->opening = opening_now(caller_thread(request), node_inode_number(handle->path),
+                                  handle->node->access_time);
 }
 
-/* A writer in another pid namespace has no id here, so its paths start at the root. */
-void writer_note(fuse_req_t request, Handle *handle)
+void writer_begin_request(fuse_req_t request, Handle *handle)
 {
-    if (handle->change) /* a close, which was evidently not the last */
+    /* A change that is still under way is that of a close, which was evidently not the last. */
+    if (handle->change)
         pending_cancel(handle->change);
-    handle->writer = fuse_req_ctx(request)->pid;
+    handle->writer = caller_thread(request);
     g_free(handle->directory);
+    /* A writer in another pid namespace has no directory here, so its paths start at the root. */
     handle->directory = process_directory(handle->writer);
 }
 
@@ -42,8 +42,9 @@ void writer_report(Handle *handle, const GError *error)
 {
     if (error || !handle->has_failed)
         show_error(handle, error);
-    /* After an interruption its writer may well try again. */
-    handle->has_failed |= error && !g_error_matches(error, FAILURE, EINTR);
+    /* After an interruption, the writer may well try the same line again. */
+    if (error && !g_error_matches(error, FAILURE, EINTR))
+        handle->has_failed = true;
 }
 
 static void update_draft(Handle *handle, Message *output, const GError *error)
@@ -53,7 +54,7 @@ static void update_draft(Handle *handle, Message *output, const GError *error)
         draft_free(handle->draft);
         handle->draft = draft;
     } else if (g_error_matches(error, FAILURE, EINTR)) {
-        handle->draft->unstored = false; /* or the close would store what was only emptied */
+        handle->draft->is_dirty = false; /* or the close would store what was only emptied */
     } else if (error) {
         draft_refuse(handle->draft, g_error_copy(error));
     }
@@ -62,8 +63,9 @@ static void update_draft(Handle *handle, Message *output, const GError *error)
 static void update_trigger(const Change *change, Message *output)
 {
     Handle *handle = change->handle;
-    if (message_text(output, "ids"))
-        g_string_append(handle->ids, message_text(output, "ids"));
+    const char *ids = message_text(output, "ids");
+    if (ids)
+        g_string_append(handle->ids, ids);
     bool was_last_line = change->is_close || !change->request;
     if (was_last_line) {
         lines_clear(&handle->lines);
@@ -83,8 +85,8 @@ static ChangeOutcome outcome_of(const Change *change, Message *output, const GEr
         return CHANGE_TRIED;
     if (message_int(output, "still open"))
         return CHANGE_CHECKED;
-    bool closer_has_left = g_error_matches(error, FAILURE, EINTR) &&
-                           process_is_exiting(fuse_req_ctx(change->request)->pid);
+    bool closer_has_left =
+        g_error_matches(error, FAILURE, EINTR) && caller_is_exiting(change->request);
     if (closer_has_left || g_error_matches(error, FAILURE, ECANCELED))
         return CHANGE_DEFERRED;
     return CHANGE_TRIED;
@@ -126,21 +128,24 @@ void writer_change(const Change *change, Message *input)
     message_set_text(input, "directory", handle->directory);
     if (handle->draft)
         draft_pack(handle->draft, input);
-    pending_start(&(Pending){.request = change->request,
-                             .function = change->function,
-                             .reply = on_change_made,
-                             .refuse = on_changed,
-                             .is_close = change->is_close,
-                             .asking = &handle->change,
-                             .data = g_memdup2(change, sizeof *change)},
-                  input);
+    Pending pending = {
+        .request = change->request,
+        .function = change->function,
+        .reply = on_change_made,
+        .refuse = on_changed,
+        .is_close = change->is_close,
+        .started = &handle->change,
+        .data = g_memdup2(change, sizeof *change),
+    };
+    pending_start(&pending, input);
 }
 
-/* The input that would finish the handle's work; NULL if none is left. */
-static Message *last_question(Handle *handle, WorkFunc *function)
+/* The input and function of the call that would finish the handle's work; NULL if none is left. */
+static Message *unfinished_work(Handle *handle, WorkFunc *function)
 {
     g_autofree char *line = lines_unended(&handle->lines);
-    if (!line && !(handle->draft && handle->draft->unstored))
+    bool has_dirty_draft = handle->draft && handle->draft->is_dirty;
+    if (!line && !has_dirty_draft)
         return NULL;
     Message *input = input_for_path(handle->path);
     message_set_text(input, "line", line);
@@ -150,21 +155,29 @@ static Message *last_question(Handle *handle, WorkFunc *function)
 
 static void reply_closed(fuse_req_t request, Handle *handle, const GError *error, void *unused)
 {
-    fuse_reply_err(request, error ? error_to_errno(error) : 0);
+    reply_error(request, error);
 }
 
 /* Under dash, `cat list > in` is closed last by the shell, which ignores errors. So the close of
  * whoever wrote the line fails too, if the line as it stands would be refused. */
 void writer_close(fuse_req_t request, Handle *handle)
 {
+    if (!handle || handle->change) {
+        fuse_reply_err(request, 0);
+        return;
+    }
     Change change = {
-        .request = request, .handle = handle, .changed = reply_closed, .is_close = true};
-    Message *input = handle && !handle->change ? last_question(handle, &change.function) : NULL;
+        .request = request,
+        .handle = handle,
+        .changed = reply_closed,
+        .is_close = true,
+    };
+    Message *input = unfinished_work(handle, &change.function);
     if (!input) {
         fuse_reply_err(request, 0);
         return;
     }
-    pid_t closer = fuse_req_ctx(request)->pid;
+    pid_t closer = caller_thread(request);
     input_set_close(input, &handle->opening, closer);
     message_set_int(input, "check", closer == handle->writer);
     writer_change(&change, input);
@@ -178,13 +191,14 @@ static void free_released(fuse_req_t none, Handle *handle, const GError *error, 
 void writer_release(Handle *handle)
 {
     Change change = {.handle = handle, .changed = free_released};
-    Message *input = last_question(handle, &change.function);
+    Message *input = unfinished_work(handle, &change.function);
     if (!input) {
         handle_free(handle);
         return;
     }
     handle_leave_node(handle);
     writer_change(&change, input);
-    if (handle->ids) /* its writer has gone on, and may read `last` before the job exists */
+    /* The writer of a last line has gone on, and may read `last` before the job exists. */
+    if (handle->ids)
         refusals_hide_last(handle->path, ANY_JOB);
 }

@@ -1,41 +1,36 @@
-/* Writing to triggers and settings.
+/* What writing to triggers and to settings has in common.
+ *
+ * Each change is a call in a worker, after which the handle and the `error` files are updated.
  *
  * A last line with no newline, or a setting that was only emptied, takes effect at the last close,
- * which fails if that is refused. The kernel reports every close of a shared descriptor alike, and
- * the last again only when nobody waits, so /proc tells which one it is. */
+ * which fails if that is refused. The kernel sends FLUSH for each close of a shared descriptor
+ * alike, and RELEASE for the last when nobody waits any more. So at each FLUSH a worker finds out
+ * whether it is the last (fs/worker/opening.h), and whatever is left over is done at RELEASE. */
 #pragma once
 
 #include "fs/fuse/handle.h"
 
-/* writer.c */
-void writer_begin(fuse_req_t request, Handle *handle);
-void writer_note(fuse_req_t request, Handle *handle); /* before each change: who, and from where */
+void writer_open(fuse_req_t request, Handle *handle);
+
+/* Call it as a request to change something comes, to note who writes and from which directory. */
+void writer_begin_request(fuse_req_t request, Handle *handle);
+
 void writer_close(fuse_req_t request, Handle *handle);
-void writer_release(Handle *handle); /* takes any handle, and frees it in time */
+void writer_release(Handle *handle); /* takes any handle, and frees it once its work is done */
 bool writers_are_busy(void);
 
 typedef void (*ChangedFunc)(fuse_req_t request, Handle *handle, const GError *error, void *data);
 
 typedef struct {
-    fuse_req_t request;
+    fuse_req_t request; /* NULL for a release */
     Handle *handle;
     WorkFunc function;
-    ChangedFunc changed; /* after the handle and `error` have been brought up to date */
+    ChangedFunc changed; /* is called after the handle and the `error` files have been updated */
     void *data;
     bool is_close;
 } Change;
 
-/* Takes the input. */
-void writer_change(const Change *change, Message *input);
+void writer_change(const Change *change, Message *input); /* takes `input` */
 
-/* A success clears `error`, unless an earlier line of the same open failed. */
+/* Updates the `error` files. A success clears them, unless an earlier line of this open failed. */
 void writer_report(Handle *handle, const GError *error);
-
-/* triggers.c */
-void trigger_write(fuse_req_t request, Handle *handle, const char *bytes, size_t size);
-void trigger_touch(fuse_req_t request, Node *node);
-
-/* settings.c */
-void setting_write(fuse_req_t request, Handle *handle, const char *bytes, size_t size,
-                   off_t offset);
-void setting_truncate(fuse_req_t request, Handle *handle, off_t size);

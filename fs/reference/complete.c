@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define MOST_JOBS 30
+#define LONGEST_JOB_HELP 70
 
 typedef struct {
     Args *args;        /* what the earlier words say; NULL without a workspace */
@@ -20,9 +21,21 @@ typedef struct {
 static void offer(Completion *completion, const char *word, const char *help)
 {
     static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+/:=,@";
-    if (g_str_has_prefix(word, completion->begun) && *word && !word[strspn(word, plain)] &&
-        g_hash_table_add(completion->offered, g_strdup(word)))
-        printf("%s%s%s%s\n", completion->kept, word, help ? "\t" : "", help ? help : "");
+    bool is_plain = *word && strspn(word, plain) == strlen(word);
+    if (!is_plain || !g_str_has_prefix(word, completion->begun))
+        return;
+    bool is_new = g_hash_table_add(completion->offered, g_strdup(word));
+    if (!is_new)
+        return;
+    if (help)
+        printf("%s%s\t%s\n", completion->kept, word, help);
+    else
+        printf("%s%s\n", completion->kept, word);
+}
+
+static bool has_offered(const Completion *completion)
+{
+    return g_hash_table_size(completion->offered) > 0;
 }
 
 static const Subject *subject_of(const Operation *wanted)
@@ -47,41 +60,52 @@ static void offer_members(Completion *completion, const char *name)
         offer(completion, member, NULL);
 }
 
+static void offer_job(Completion *completion, const char *id)
+{
+    if (!g_str_has_prefix(id, completion->begun))
+        return;
+    g_autoptr(Job) job = job_load(completion->args->ws, job_id_parse(id), NULL);
+    if (!job)
+        return;
+    g_autofree char *help =
+        g_strjoin(" ", job_state_names[job->state], job_text(job, "command"), NULL);
+    g_autofree char *line = text_one_line(help, LONGEST_JOB_HELP);
+    offer(completion, id, line);
+}
+
 static void offer_jobs(Completion *completion)
 {
     g_autoptr(List) ids = members_of(completion->args, "job");
-    for (guint i = ids->len; i-- && g_hash_table_size(completion->offered) < MOST_JOBS;) {
-        const char *id = ids->pdata[i];
-        g_autoptr(Job) job = g_str_has_prefix(id, completion->begun)
-                                 ? job_load(completion->args->ws, job_id_parse(id), NULL)
-                                 : NULL;
-        g_autofree char *help =
-            job ? g_strjoin(" ", job_state_names[job->state], job_text(job, "command"), NULL)
-                : NULL;
-        g_autofree char *line = help ? text_one_line(help, 70) : NULL;
-        if (job)
-            offer(completion, id, line);
-    }
+    for (guint left = ids->len; left && g_hash_table_size(completion->offered) < MOST_JOBS; left--)
+        offer_job(completion, ids->pdata[left - 1]); /* the newest first */
     offer(completion, "last", "the newest job");
     offer_members(completion, "label");
 }
 
-/* Those of the target that the line names so far, else those of every target. */
+/* The target that the line names so far, by itself or by a backend; else every target. */
+static List *possible_targets(const Args *args)
+{
+    if (arg_given(args, "target"))
+        return list_of(WORDS(arg_text(args, "target")));
+    if (arg_given(args, "backend")) {
+        g_autoptr(Backend) backend = backend_open(args->ws, arg_text(args, "backend"), NULL);
+        if (backend && backend_target(backend))
+            return list_of(WORDS(backend_target(backend)));
+    }
+    return members_of(args, "target");
+}
+
 static void offer_hw(Completion *completion)
 {
     Args *args = completion->args;
-    g_autoptr(Backend) backend =
-        arg_given(args, "backend") ? backend_open(args->ws, arg_text(args, "backend"), NULL) : NULL;
-    const char *named = arg_given(args, "target") ? arg_text(args, "target")
-                        : backend                 ? backend_target(backend)
-                                                  : NULL;
-    g_autoptr(List) targets = named ? list_of(WORDS(named)) : members_of(args, "target");
+    g_autoptr(List) targets = possible_targets(args);
     FOR_EACH (const char, target, targets) {
         arg_set(args, "target", target);
         offer_members(completion, "hw");
     }
 }
 
+/* Takes the word as settled up to the character at `last`. */
 static void keep_through(Completion *completion, const char *last)
 {
     g_autofree char *kept = completion->kept;
@@ -90,13 +114,16 @@ static void keep_through(Completion *completion, const char *last)
     completion->begun = last + 1;
 }
 
-/* An option gets the members of the collection that has its name. */
+/* An option gets its choices, or the members of the collection that has its name. False if the
+ * shell should offer files instead. */
 static bool offer_values(Completion *completion, const Option *option)
 {
     if (option->type == OPTION_INPUT || option->type == OPTION_OUTPUT || option->flags & REMAINDER)
         return false;
-    if (option->value && strchr(option->value, ',') && strchr(completion->begun, ','))
-        keep_through(completion, strrchr(completion->begun, ','));
+    bool takes_list = option->value && strchr(option->value, ',');
+    const char *last_comma = strrchr(completion->begun, ',');
+    if (takes_list && last_comma)
+        keep_through(completion, last_comma);
     FOR_EACH_WORD (choice, option->choices)
         offer(completion, choice, NULL);
     if (option->choices)
@@ -107,8 +134,8 @@ static bool offer_values(Completion *completion, const Option *option)
         offer_hw(completion);
     else
         offer_members(completion, option->name);
-    return !option->value || !g_regex_match_simple("DIR|FILE|PATH", option->value, 0, 0) ||
-           g_hash_table_size(completion->offered);
+    bool may_be_file = option->value && g_regex_match_simple("DIR|FILE|PATH", option->value, 0, 0);
+    return !may_be_file || has_offered(completion);
 }
 
 static void offer_options(Completion *completion, const GPtrArray *options)
@@ -124,23 +151,50 @@ static void offer_options(Completion *completion, const GPtrArray *options)
     offer(completion, "--help", NULL);
 }
 
-/* Unlike the parser, forgives everything. Gives an option that still awaits its value. */
+/* In the name of an operation, an upper-case word stands for its first positional. */
+static bool is_placeholder(const char *name_word)
+{
+    return name_word && g_ascii_isupper(name_word[0]);
+}
+
+/* Gives the option if its value is the next word; else NULL. */
+static const Option *take_option(Args *args, const GPtrArray *options, const char *word)
+{
+    const Option *option = parse_valued_option(options, word);
+    const char *equals = strchr(word, '=');
+    if (!option || !equals)
+        return option;
+    arg_set(args, option->name, equals + 1);
+    return NULL;
+}
+
+static void take_positional(Args *args, const GPtrArray *options, const char *word)
+{
+    const Option *option = parse_next_positional(options, args);
+    if (option)
+        arg_add(args, option->name, word);
+}
+
+/* Unlike the parser, this forgives everything. Gives an option that still awaits its value. */
 static const Option *take_words(Args *args, const GPtrArray *options, Words words)
 {
     g_auto(GStrv) name = g_strsplit(args->op->name, " ", -1);
-    Words unmatched = (Words)name;
+    Words rest_of_name = (Words)name;
     const Option *awaiting = NULL;
     FOR_EACH_WORD (word, words) {
-        const Option *named = awaiting ? NULL : parse_valued_option(options, word),
-                     *positional = parse_next_positional(options, args);
-        bool is_plain = !awaiting && word[0] != '-', is_name = is_plain && streq(*unmatched, word);
-        if (awaiting || (named && strchr(word, '=')))
-            arg_set(args, (awaiting ? awaiting : named)->name,
-                    awaiting ? word : strchr(word, '=') + 1);
-        else if (is_plain && !is_name && positional)
-            arg_add(args, positional->name, word);
-        unmatched += is_name || (is_plain && *unmatched && g_ascii_isupper(**unmatched));
-        awaiting = strchr(word, '=') ? NULL : named;
+        if (awaiting) {
+            arg_set(args, awaiting->name, word);
+            awaiting = NULL;
+        } else if (word[0] == '-') {
+            awaiting = take_option(args, options, word);
+        } else if (streq(*rest_of_name, word)) {
+            rest_of_name++;
+        } else if (is_placeholder(*rest_of_name)) {
+            take_positional(args, options, word);
+            rest_of_name++;
+        } else {
+            take_positional(args, options, word);
+        }
     }
     return awaiting;
 }
@@ -151,40 +205,72 @@ static char *next_name_word(const Operation *op, Words words)
     g_auto(GStrv) name = g_strsplit(op->name, " ", -1);
     Words next = (Words)name;
     FOR_EACH_WORD (word, words) {
-        if (word[0] != '-' && !(*next && (streq(*next, word) || g_ascii_isupper(**next))))
+        if (word[0] == '-')
+            continue;
+        if (!streq(*next, word) && !is_placeholder(*next))
             return NULL;
-        next += word[0] != '-';
+        next++;
     }
     return g_strdup(*next);
 }
 
-static void offer_commands(Completion *completion, Words words)
+static void offer_name_word(Completion *completion, const Operation *op, Words words)
 {
-    FOR_EACH_OPERATION (op) {
-        g_autofree char *word = next_name_word(op, words);
-        if (word && !g_ascii_isupper(*word)) {
-            offer(completion, word, g_str_has_suffix(op->name, word) ? op->summary : NULL);
-        } else if (word && completion->args) {
-            g_autoptr(GPtrArray) options = operation_options(completion->args->op = op);
-            offer_values(completion, parse_next_positional(options, completion->args));
-        }
+    g_autofree char *word = next_name_word(op, words);
+    if (!word)
+        return;
+    if (!is_placeholder(word)) {
+        bool ends_name = g_str_has_suffix(op->name, word);
+        offer(completion, word, ends_name ? op->summary : NULL);
+    } else if (completion->args) {
+        completion->args->op = op;
+        g_autoptr(GPtrArray) options = operation_options(op);
+        offer_values(completion, parse_next_positional(options, completion->args));
     }
+}
+
+/* The option that the word being typed gives a value, as `--name=value` or a positional; or NULL.
+ */
+static const Option *option_of_word(Completion *completion, const GPtrArray *options)
+{
+    if (completion->begun[0] != '-')
+        return parse_next_positional(options, completion->args);
+    const char *equals = strchr(completion->begun, '=');
+    if (!equals)
+        return NULL;
+    const Option *option = parse_valued_option(options, completion->begun);
+    if (option)
+        keep_through(completion, equals);
+    return option;
 }
 
 static bool offer_arguments(Completion *completion, Words words)
 {
     g_autoptr(GPtrArray) options = operation_options(completion->args->op);
     const Option *option = take_words(completion->args, options, words);
-    if (!option && strchr(completion->begun, '=') &&
-        (option = parse_valued_option(options, completion->begun)))
-        keep_through(completion, strchr(completion->begun, '='));
-    if (!option && completion->begun[0] != '-')
-        option = parse_next_positional(options, completion->args);
+    if (!option)
+        option = option_of_word(completion, options);
     if (option)
         return offer_values(completion, option);
-    if (!g_hash_table_size(completion->offered))
+    if (!has_offered(completion))
         offer_options(completion, options);
     return true;
+}
+
+static bool offer_all(Completion *completion, Words before)
+{
+    FOR_EACH_OPERATION (op)
+        offer_name_word(completion, op, before);
+    if (!before[0] && completion->begun[0] == '-') {
+        offer(completion, "--help", NULL);
+        offer(completion, "--version", NULL);
+    }
+    const Operation *op = parse_operation(before, NULL);
+    /* Words that name no command are a root and a mount point, for which the shell offers files. */
+    if (!op || !completion->args)
+        return has_offered(completion);
+    completion->args->op = op;
+    return offer_arguments(completion, before);
 }
 
 bool complete_print(Words words)
@@ -194,15 +280,9 @@ bool complete_print(Words words)
     g_autoptr(Workspace) ws = workspace_open(NULL, NULL);
     g_autoptr(Args) args = ws ? args_new(ws, NULL, NULL) : NULL;
     g_autoptr(GHashTable) offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Completion completion = {args, g_strdup(""), typed, offered};
-    offer_commands(&completion, list_words(before));
-    if (!before->len && typed[0] == '-')
-        FOR_EACH_WORD (option, WORDS("--help", "--version"))
-            offer(&completion, option, NULL);
-    bool is_known = args && (args->op = parse_operation(list_words(before), NULL));
-    /* Words that name no command are a root and a mount point. */
-    bool handled = is_known ? offer_arguments(&completion, list_words(before))
-                            : g_hash_table_size(offered) > 0;
+    Completion completion = {
+        .args = args, .kept = g_strdup(""), .begun = typed, .offered = offered};
+    bool handled = offer_all(&completion, list_words(before));
     g_free(completion.kept);
     return handled;
 }

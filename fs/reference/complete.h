@@ -1,5 +1,4 @@
-/* Shell completion, from the tables and the live workspace. The scripts in shells/ only ask this.
- */
+/* Shell completion, from the tables and the live workspace. The scripts in shells/ only call it. */
 #pragma once
 
 #include "core/base/base.h"

@@ -10,7 +10,8 @@
 static void append_prose(GString *out, const char *text)
 {
     for (bool in_code = false; *text; text++) {
-        in_code ^= *text == '`';
+        if (*text == '`')
+            in_code = !in_code;
         if (!in_code && strchr("\\*<[~", *text))
             g_string_append_c(out, '\\');
         g_string_append_c(out, *text);
@@ -41,10 +42,12 @@ static void append_operation(GString *out, const Operation *op)
     if (op->path)
         g_string_append_printf(out, ". In the tree: `%s`", op->path);
     g_string_append(out, ".\n");
-    size_t start = out->len;
+    g_autoptr(GString) items = g_string_new(NULL);
     FOR_EACH (const Option, option, options)
         if (!option_is_common(option))
-            append_option(out->len == start ? g_string_append_c(out, '\n') : out, option);
+            append_option(items, option);
+    if (items->len)
+        g_string_append_printf(out, "\n%s", items->str);
 }
 
 static void append_commands(GString *out)
@@ -56,16 +59,18 @@ static void append_commands(GString *out)
         append_operation(out, op);
 }
 
-/* Those that every place has are described once. */
-static bool is_common_file(const Pattern *pattern)
+static bool is_in_table(const Pattern *pattern, const View *views)
 {
-    FOR_EACH_ROW (View, view, writable_directory_views, path)
-        if (pattern->view.help == view->help)
-            return true;
-    FOR_EACH_ROW (View, view, place_views, path)
+    FOR_EACH_ROW (View, view, views, path)
         if (pattern->view.help == view->help)
             return true;
     return false;
+}
+
+/* These are described once, and not in each directory that has them. */
+static bool is_common_file(const Pattern *pattern)
+{
+    return is_in_table(pattern, writable_directory_views) || is_in_table(pattern, place_views);
 }
 
 static void append_entry(GString *out, const Pattern *pattern, const char *path)
@@ -119,23 +124,46 @@ static const Manual manuals[] = {
     {0},
 };
 
-bool reference_print(const char *page, GError **error)
+static char *markdown_of(const Manual *manual)
 {
-    g_autoptr(GString) out = g_string_new(
-        page ? NULL
-             : "<!-- Generated. Refresh with: build/merlinfs --reference >docs/reference.md -->\n");
+    GString *markdown = g_string_new(embedded_text(manual->opening));
+    g_string_append_c(markdown, '\n');
+    manual->append(markdown);
+    return g_string_free(markdown, FALSE);
+}
+
+static void append_all_manuals(GString *out)
+{
+    g_string_append(
+        out, "<!-- Generated. Refresh with: build/merlinfs --reference >docs/reference.md -->\n");
+    FOR_EACH_ROW (Manual, manual, manuals, name) {
+        g_autofree char *markdown = markdown_of(manual);
+        g_string_append_printf(out, "\n# %s\n\n%s", manual->title, markdown);
+    }
+}
+
+static bool append_man_page(GString *out, const char *page, GError **error)
+{
     g_autoptr(List) names = list_new();
     FOR_EACH_ROW (Manual, manual, manuals, name) {
-        g_autoptr(GString) markdown = g_string_new(embedded_text(manual->opening));
-        manual->append(g_string_append_c(markdown, '\n'));
+        if (streq(page, manual->name)) {
+            g_autofree char *markdown = markdown_of(manual);
+            const char *section = strchr(page, '.') + 1;
+            roff_append(out, section, markdown);
+            return true;
+        }
         list_add(names, manual->name);
-        if (!page)
-            g_string_append_printf(out, "\n# %s\n\n%s", manual->title, markdown->str);
-        else if (streq(page, manual->name))
-            roff_append(out, strchr(page, '.') + 1, markdown->str);
     }
-    if (!out->len)
-        return fail_unknown(error, "page", page, list_words(names));
+    return fail_unknown(error, "page", page, list_words(names));
+}
+
+bool reference_print(const char *page, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (!page)
+        append_all_manuals(out);
+    else if (!append_man_page(out, page, error))
+        return false;
     return fd_write(STDOUT_FILENO, out->str, out->len) ||
            fail_errno(error, "cannot write the output");
 }

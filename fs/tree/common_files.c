@@ -13,13 +13,15 @@ static bool show_error(const Args *args, GString *out, GError **error)
     return true;
 }
 
-/* A directory that has its own README is not gone into. */
+/* Adds a row for all that is below a directory, but not below a place, which has its own README. */
 static void list_patterns(const Pattern *directory, const char *prefix, List *rows)
 {
     FOR_EACH (const Pattern, child, directory->children) {
-        g_autofree char *name = child->collection
-                                    ? g_strdup_printf("%s<%s>", prefix, child->collection->name)
-                                    : g_strconcat(prefix, child->name, NULL);
+        g_autofree char *name = NULL;
+        if (child->collection)
+            name = g_strdup_printf("%s<%s>", prefix, child->collection->name);
+        else
+            name = g_strconcat(prefix, child->name, NULL);
         g_autofree char *below = g_strconcat(name, "/", NULL);
         if (child->view.help)
             list_addf(rows, "%s\t%s\t%s", pattern_is_directory(child) ? below : name,
@@ -29,26 +31,33 @@ static void list_patterns(const Pattern *directory, const char *prefix, List *ro
     }
 }
 
+static void describe_triggers(const TreeEntry *directory, GString *out)
+{
+    FOR_EACH (const Pattern, child, directory->pattern->children) {
+        if (!child->op || !child->view.control)
+            continue;
+        g_autoptr(TreeEntry) trigger = entry_child(directory, child->name);
+        if (!trigger)
+            continue;
+        g_string_append_c(out, '\n');
+        trigger_describe(trigger->args, out);
+    }
+}
+
 static bool show_readme(const Args *args, GString *out, GError **error)
 {
     g_autoptr(TreeEntry) here = entry_find(args->ws, arg_text(args, ENTRY_DIRECTORY));
     if (!here)
         return fail(error, ENOENT, "this directory is gone");
-    const char *help =
-        *here->path
-            ? here->pattern->view.help
-            : "merlinfs. Each line written to a trigger starts a job, and reading never does";
-    g_autoptr(List) rows = list_new();
-    list_patterns(here->pattern, "", rows);
+    const char *help = here->pattern->view.help;
+    if (streq(here->path, ""))
+        help = "merlinfs. Each line written to a trigger starts a job, and reading never does";
     if (help)
         g_string_append_printf(out, "%s.\n\n", help);
+    g_autoptr(List) rows = list_new();
+    list_patterns(here->pattern, "", rows);
     text_table(out, rows);
-    FOR_EACH (const Pattern, child, here->pattern->children) {
-        g_autoptr(TreeEntry) trigger =
-            child->op && child->view.control ? entry_child(here, child->name) : NULL;
-        if (trigger)
-            trigger_describe(trigger->args, g_string_append_c(out, '\n'));
-    }
+    describe_triggers(here, out);
     return true;
 }
 
@@ -66,11 +75,12 @@ static JobId last_job(const Args *args)
 
 static char *last_link(const Args *args)
 {
+    const char *directory = arg_text(args, ENTRY_DIRECTORY);
     JobId id = last_job(args);
-    if (!id || refusals_hide(arg_text(args, ENTRY_DIRECTORY), id))
+    if (!id || refusals_last_is_hidden(directory, id))
         return NULL;
     GString *target = g_string_new(NULL);
-    g_auto(GStrv) names = g_strsplit(arg_text(args, ENTRY_DIRECTORY), "/", -1);
+    g_auto(GStrv) names = g_strsplit(directory, "/", -1);
     for (guint depth = g_strv_length(names); depth; depth--)
         g_string_append(target, "../");
     g_string_append_printf(target, "jobs/" JOB_ID, id);

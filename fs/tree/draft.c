@@ -7,14 +7,13 @@ static GString *text_of(GBytes *bytes)
     return g_string_new_len(g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
 }
 
-/* Emptying it is only the start of a save, and so takes effect at the close. */
 Draft *draft_new(GBytes *current, bool emptied)
 {
     Draft *draft = g_new0(Draft, 1);
     draft->text = text_of(current);
     draft->original = g_strdup(draft->text->str);
     if (emptied) {
-        draft->unstored = draft->text->len > 0;
+        draft->is_dirty = draft->text->len > 0;
         g_string_truncate(draft->text, 0);
     }
     return draft;
@@ -32,8 +31,8 @@ void draft_pack(const Draft *draft, Message *message)
 {
     message_set_bytes(message, "text", draft->text->str, draft->text->len);
     message_set_text(message, "original", draft->original);
-    message_set_int(message, "stored", draft->stored);
-    message_set_int(message, "unstored", draft->unstored);
+    message_set_int(message, "stored", draft->was_stored);
+    message_set_int(message, "dirty", draft->is_dirty);
     message_set_error(message, "draft refusal", draft->refusal);
 }
 
@@ -47,8 +46,8 @@ Draft *draft_unpack(Message *message, const TreeEntry *entry)
         .entry = entry,
         .text = text_of(text),
         .original = g_strdup(message_text(message, "original")),
-        .stored = message_int(message, "stored"),
-        .unstored = message_int(message, "unstored"),
+        .was_stored = message_int(message, "stored"),
+        .is_dirty = message_int(message, "dirty"),
         .refusal = message_error(message, "draft refusal"),
     };
     return draft;
@@ -58,39 +57,42 @@ void draft_refuse(Draft *draft, GError *refusal)
 {
     g_clear_error(&draft->refusal);
     draft->refusal = refusal;
-    draft->unstored = false;
+    draft->is_dirty = false;
 }
 
+/* Stores the first `size` bytes, or sets the draft's refusal. */
 static void store(Draft *draft, size_t size)
 {
+    const TreeEntry *entry = draft->entry;
     g_autofree char *text = g_strndup(draft->text->str, size);
     if (!g_utf8_validate_len(draft->text->str, size, NULL))
         fail(&draft->refusal, EINVAL, "that is binary or not UTF-8; save it as UTF-8 text");
-    else
-        draft->stored |=
-            draft->entry->pattern->view.store(draft->entry->args, text, &draft->refusal);
-    draft->unstored = size < draft->text->len && !draft->refusal;
+    else if (entry->pattern->view.store(entry->args, text, &draft->refusal))
+        draft->was_stored = true;
+    draft->is_dirty = size < draft->text->len && !draft->refusal;
 }
 
-static bool conclude(Draft *draft, GError **error)
+/* If the draft has been refused, restores the original and fails. */
+static bool check_accepted(Draft *draft, GError **error)
 {
     if (!draft->refusal)
         return true;
-    if (draft->stored)
+    if (draft->was_stored)
         draft->entry->pattern->view.store(draft->entry->args, draft->original, NULL);
-    draft->stored = draft->unstored = false;
+    draft->was_stored = false;
+    draft->is_dirty = false;
     g_propagate_error(error, g_error_copy(draft->refusal));
     return false;
 }
 
 bool draft_truncate(Draft *draft, size_t size, GError **error)
 {
-    draft->unstored |= size < draft->text->len;
+    if (size < draft->text->len)
+        draft->is_dirty = true;
     g_string_truncate(draft->text, size);
-    if (!size || !draft->unstored || draft->refusal)
-        return true;
-    store(draft, draft->text->len);
-    return conclude(draft, error);
+    if (!size)
+        return true; /* as with O_TRUNC, the new text is still to come */
+    return draft_finish(draft, error);
 }
 
 bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GError **error)
@@ -99,23 +101,25 @@ bool draft_write(Draft *draft, const char *bytes, size_t size, size_t offset, GE
     if (!draft->refusal && offset + size > SETTING_LIMIT)
         fail(&draft->refusal, EFBIG, "a setting may have %d bytes at most", SETTING_LIMIT);
     if (draft->refusal)
-        return conclude(draft, error);
+        return check_accepted(draft, error);
     g_string_overwrite_len(draft->text, offset, bytes, (gssize)size);
-    draft->unstored = true;
+    draft->is_dirty = true;
+    /* stdio writes whole blocks, so after one that ends within a line there is more to come. */
     bool cut_mid_line = size % STDIO_BLOCK == 0 && !g_str_has_suffix(draft->text->str, "\n");
     if (!cut_mid_line)
         store(draft, draft->text->len);
-    if (draft->refusal && offset + size < draft->text->len) { /* the old end may yet be cut off */
+    /* An editor may write over the old text first, and cut off the rest of that afterwards. */
+    if (draft->refusal && offset + size < draft->text->len) {
         g_clear_error(&draft->refusal);
         store(draft, offset + size);
     }
-    return conclude(draft, error);
+    return check_accepted(draft, error);
 }
 
 bool draft_finish(Draft *draft, GError **error)
 {
-    if (!draft->unstored || draft->refusal)
+    if (!draft->is_dirty || draft->refusal)
         return true;
     store(draft, draft->text->len);
-    return conclude(draft, error);
+    return check_accepted(draft, error);
 }

@@ -14,31 +14,43 @@ static bool has_member(const Collection *collection, const Args *args, const cha
     return list_has(members, name);
 }
 
+/* Turns the entry of a directory into that of a name in it. False if that does not exist. */
 static bool descend(TreeEntry *entry, const char *name)
 {
     const Pattern *pattern = pattern_child(entry->pattern, name);
-    if (!pattern || (pattern->collection && !has_member(pattern->collection, entry->args, name)))
+    if (!pattern)
         return false;
-    if (pattern->collection)
-        arg_set(entry->args, pattern->collection->name, name);
-    if (pattern->collection && pattern->collection->time)
-        entry->timed_by = pattern->collection;
-    g_autofree char *above = entry->path;
-    entry->path = path_join(above, name);
+    const Collection *collection = pattern->collection;
+    if (collection) {
+        if (!has_member(collection, entry->args, name))
+            return false;
+        arg_set(entry->args, collection->name, name);
+        if (collection->time)
+            entry->timed_by = collection;
+    }
+    g_autofree char *parent = entry->path;
+    entry->path = path_join(parent, name);
     entry->pattern = pattern;
     entry->args->op = pattern->op;
     if (pattern_is_directory(pattern)) {
         entry->directory = pattern;
         arg_set(entry->args, ENTRY_DIRECTORY, entry->path);
     }
-    return !pattern->view.link || (entry->target = pattern->view.link(entry->args));
+    if (!pattern->view.link)
+        return true;
+    entry->target = pattern->view.link(entry->args);
+    return entry->target != NULL;
 }
 
 TreeEntry *entry_find(Workspace *ws, const char *path)
 {
     g_autoptr(TreeEntry) entry = g_new(TreeEntry, 1);
-    *entry =
-        (TreeEntry){g_strdup(""), pattern_root(), pattern_root(), .args = args_new(ws, NULL, NULL)};
+    *entry = (TreeEntry){
+        .path = g_strdup(""),
+        .pattern = pattern_root(),
+        .directory = pattern_root(),
+        .args = args_new(ws, NULL, NULL),
+    };
     arg_set(entry->args, ENTRY_DIRECTORY, "");
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
     FOR_EACH_WORD (name, names)
@@ -50,9 +62,16 @@ TreeEntry *entry_find(Workspace *ws, const char *path)
 TreeEntry *entry_child(const TreeEntry *directory, const char *name)
 {
     g_autoptr(TreeEntry) entry = g_new(TreeEntry, 1);
-    *entry = (TreeEntry){g_strdup(directory->path), directory->pattern, directory->directory,
-                         directory->timed_by, args_copy(directory->args)};
-    return descend(entry, name) ? g_steal_pointer(&entry) : NULL;
+    *entry = (TreeEntry){
+        .path = g_strdup(directory->path),
+        .pattern = directory->pattern,
+        .directory = directory->directory,
+        .timed_by = directory->timed_by,
+        .args = args_copy(directory->args),
+    };
+    if (!descend(entry, name))
+        return NULL;
+    return g_steal_pointer(&entry);
 }
 
 void entry_free(TreeEntry *entry)
@@ -65,11 +84,15 @@ void entry_free(TreeEntry *entry)
 
 static bool is_listed(const TreeEntry *directory, const Pattern *child, const char *name)
 {
-    if (child->view.flags & VIEW_WAITS || pattern_child(directory->pattern, name) != child ||
-        !g_utf8_validate(name, -1, NULL))
+    if (child->view.flags & VIEW_WAITS || !g_utf8_validate(name, -1, NULL))
         return false;
-    g_autoptr(TreeEntry) link = child->view.link ? entry_child(directory, name) : NULL;
-    return link || !child->view.link;
+    bool is_shadowed = pattern_child(directory->pattern, name) != child; /* by a fixed name */
+    if (is_shadowed)
+        return false;
+    if (!child->view.link)
+        return true;
+    g_autoptr(TreeEntry) link = entry_child(directory, name);
+    return link != NULL;
 }
 
 List *entry_names(const TreeEntry *directory, const Pattern *child)
@@ -101,27 +124,34 @@ JobId entry_job(const TreeEntry *entry)
     return job_id_parse(arg_text(entry->args, "job"));
 }
 
-/* The names in a place, or in a job, do not change while the job runs. */
+/* The names in a place, or in a job's directory, do not change while the job is unfinished. So the
+ * time of such a directory is that of the submission, and all else goes by the job's record. */
 static int64_t time_in_job(const TreeEntry *entry, JobId id)
 {
     Workspace *ws = entry->args->ws;
-    bool of_names = pattern_is_directory(entry->pattern) &&
-                    (entry->pattern->is_place || store_is_active(ws, id));
-    g_autoptr(Job) job = of_names ? job_load(ws, id, NULL) : NULL;
+    const Pattern *pattern = entry->pattern;
+    if (pattern_is_directory(pattern) && (pattern->is_place || store_is_active(ws, id))) {
+        g_autoptr(Job) job = job_load(ws, id, NULL);
+        if (job)
+            return text_parse_time(job_text(job, "submitted"));
+    }
     g_autofree char *record = store_job_path(ws, id, "record");
-    return job ? text_parse_time(job_text(job, "submitted")) : file_time(record);
+    return file_time(record);
 }
 
 int64_t entry_time(const TreeEntry *entry)
 {
-    bool is_fixed = pattern_is_writable(entry->pattern) || streq(entry->pattern->name, "README");
-    JobId job = is_fixed ? 0 : entry_job(entry);
+    const Pattern *pattern = entry->pattern;
+    bool follows_job = !pattern_is_writable(pattern) && !streq(pattern->name, "README");
+    JobId job = follows_job ? entry_job(entry) : 0;
     if (job)
         return time_in_job(entry, job);
-    /* These show nothing of a member's own file, and so need not wait for its filesystem. */
-    bool is_about_jobs =
-        entry->pattern->is_common || (entry->pattern->op && entry->pattern->view.control);
-    return entry->timed_by && !is_about_jobs ? entry->timed_by->time(entry->args) : 0;
+    /* Triggers and common files show nothing of the member's own file, such as a target's YAML, and
+     * so need not wait for its filesystem. */
+    bool is_trigger = pattern->op && pattern->view.control;
+    if (!entry->timed_by || is_trigger || pattern->is_common)
+        return 0;
+    return entry->timed_by->time(entry->args);
 }
 
 char *entry_real_path(void *ws, const char *path)
@@ -131,6 +161,7 @@ char *entry_real_path(void *ws, const char *path)
         return NULL;
     if (pattern_is_directory(entry->pattern))
         return g_strdup("");
-    return entry->pattern->view.file ? entry->pattern->view.file(entry->args)
-                                     : g_strdup(entry->target);
+    if (entry->pattern->view.file)
+        return entry->pattern->view.file(entry->args);
+    return g_strdup(entry->target);
 }

@@ -20,8 +20,10 @@ static bool extend(Lines *lines, const char *bytes, size_t size, GError **error)
 
 char *lines_unended(const Lines *lines)
 {
-    g_autofree char *line = lines->partial ? text_clean_line(lines->partial->str) : NULL;
-    return line && *line ? g_steal_pointer(&line) : NULL;
+    if (!lines->partial)
+        return NULL;
+    g_autofree char *line = text_clean_line(lines->partial->str);
+    return *line ? g_steal_pointer(&line) : NULL;
 }
 
 void lines_clear(Lines *lines)
@@ -31,24 +33,36 @@ void lines_clear(Lines *lines)
     *lines = (Lines){0};
 }
 
+static size_t find_line_end(const char *bytes, size_t size, size_t start)
+{
+    size_t end = start;
+    while (end < size && bytes[end] != '\n' && bytes[end] != '\r')
+        end++;
+    return end;
+}
+
 char *lines_next(Lines *lines, const char *bytes, size_t size, size_t *at, GError **error)
 {
-    char *line = NULL;
-    while (!line && *at < size) {
-        size_t end = *at;
-        while (end < size && bytes[end] != '\n' && bytes[end] != '\r')
-            end++;
-        bool whole = end < size;
-        if (!lines->skipping && !extend(lines, bytes + *at, end - *at, error)) {
+    while (*at < size) {
+        size_t start = *at;
+        size_t end = find_line_end(bytes, size, start);
+        bool has_ended = end < size;
+        if (!lines->skipping && !extend(lines, bytes + start, end - start, error)) {
             lines_clear(lines);
-            lines->skipping = !whole && !*at; /* further on, the writer sends the line again */
+            /* A refusal at the start fails the write, and the line's rest may still follow. One
+             * further on makes a short write, after which the writer sends the line again. */
+            lines->skipping = start == 0 && !has_ended;
             return NULL;
         }
-        if (whole) {
-            line = lines_unended(lines);
-            lines_clear(lines);
+        if (!has_ended) {
+            *at = size;
+            return NULL;
         }
-        *at = end + whole;
+        *at = end + 1;
+        char *line = lines_unended(lines);
+        lines_clear(lines);
+        if (line)
+            return line;
     }
-    return line;
+    return NULL;
 }

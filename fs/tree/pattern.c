@@ -19,12 +19,16 @@ const Collection *pattern_collection(const Subject *subject, const char *name)
     return found;
 }
 
-static const Collection *find_collection(const Subject *subject, const char *braced)
+static Pattern *pattern_new(const Subject *subject, const char *name)
 {
-    g_autofree char *name = g_strndup(braced + 1, strlen(braced) - 2);
-    const Collection *found = pattern_collection(subject, name);
-    g_assert(found);
-    return found;
+    Pattern *pattern = g_new(Pattern, 1);
+    *pattern = (Pattern){.name = g_strdup(name), .children = g_ptr_array_new()};
+    if (name[0] == '{') {
+        g_autofree char *unbraced = g_strndup(name + 1, strlen(name) - 2);
+        pattern->collection = pattern_collection(subject, unbraced);
+        g_assert(pattern->collection);
+    }
+    return pattern;
 }
 
 static Pattern *named_child(const Pattern *directory, const char *name)
@@ -41,10 +45,7 @@ static Pattern *add_path(Pattern *pattern, const Subject *subject, const char *p
     FOR_EACH_WORD (name, names) {
         Pattern *child = named_child(pattern, name);
         if (!child) {
-            child = g_new(Pattern, 1);
-            *child =
-                (Pattern){g_strdup(name), name[0] == '{' ? find_collection(subject, name) : NULL,
-                          g_ptr_array_new()};
+            child = pattern_new(subject, name);
             g_ptr_array_add(pattern->children, child);
         }
         pattern = child;
@@ -52,15 +53,35 @@ static Pattern *add_path(Pattern *pattern, const Subject *subject, const char *p
     return pattern;
 }
 
-static void add_operation(Pattern *root, const Subject *subject, const Operation *op)
+static View view_of_operation(const Operation *op)
 {
-    Pattern *pattern = add_path(root, subject, op->path);
-    pattern->op = op;
-    pattern->view = (View){op->path, op->summary, op->answer,
-                           .flags = (op->flags & OP_SLOW ? VIEW_SLOW : 0) |
-                                    (op->flags & OP_LIVE ? VIEW_LIVE : 0)};
-    if (op->flags & OP_WRITE)
-        pattern->view = (View){op->path, op->summary, trigger_show_usage, .control = trigger_fire};
+    View view = {.path = op->path, .help = op->summary};
+    if (op->flags & OP_WRITE) {
+        view.show = trigger_show_usage;
+        view.control = trigger_fire;
+        return view;
+    }
+    view.show = op->answer;
+    if (op->flags & OP_SLOW)
+        view.flags |= VIEW_SLOW;
+    if (op->flags & OP_LIVE)
+        view.flags |= VIEW_LIVE;
+    return view;
+}
+
+static void add_subject(Pattern *root, const Subject *subject)
+{
+    FOR_EACH_ROW (View, view, subject->views, path) {
+        Pattern *pattern = add_path(root, subject, view->path);
+        pattern->view = *view;
+    }
+    FOR_EACH_ROW (Operation, op, subject->operations, name) {
+        if (!op->path)
+            continue;
+        Pattern *pattern = add_path(root, subject, op->path);
+        pattern->op = op;
+        pattern->view = view_of_operation(op);
+    }
 }
 
 static void add_missing(Pattern *directory, const View *views)
@@ -95,13 +116,8 @@ const Pattern *pattern_root(void)
         return &root;
     root.children = g_ptr_array_new();
     add_missing(&root, root_views);
-    for (const Subject *const *subject = subjects; *subject; subject++) {
-        FOR_EACH_ROW (View, view, (*subject)->views, path)
-            add_path(&root, *subject, view->path)->view = *view;
-        FOR_EACH_ROW (Operation, op, (*subject)->operations, name)
-            if (op->path)
-                add_operation(&root, *subject, op);
-    }
+    for (const Subject *const *subject = subjects; *subject; subject++)
+        add_subject(&root, *subject);
     add_common_files(&root);
     return &root;
 }
@@ -123,14 +139,15 @@ const Pattern *pattern_find(const char *path)
     const Pattern *pattern = pattern_root();
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
     FOR_EACH_WORD (name, names)
-        pattern = pattern ? pattern_child(pattern, name) : NULL;
+        if (pattern)
+            pattern = pattern_child(pattern, name);
     return pattern;
 }
 
 char *tree_path_parent(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return g_strndup(path, slash ? (size_t)(slash - path) : 0);
+    return slash ? g_strndup(path, (size_t)(slash - path)) : g_strdup("");
 }
 
 bool pattern_is_writable(const Pattern *pattern)
@@ -145,21 +162,29 @@ bool pattern_is_directory(const Pattern *pattern)
            !(view->flags & VIEW_WAITS);
 }
 
+bool pattern_is_job(const Pattern *pattern)
+{
+    return pattern->collection && streq(pattern->collection->name, "job");
+}
+
 mode_t pattern_mode(const Pattern *pattern)
 {
     if (pattern_is_directory(pattern))
         return S_IFDIR | 0755;
-    return pattern->view.link ? S_IFLNK | 0777
-                              : S_IFREG | (pattern_is_writable(pattern) ? 0644 : 0444);
+    if (pattern->view.link)
+        return S_IFLNK | 0777;
+    return S_IFREG | (pattern_is_writable(pattern) ? 0644 : 0444);
 }
 
 const char *pattern_use(const Pattern *pattern)
 {
-    if (pattern->op && (pattern->op->flags & OP_TOUCH) == OP_TOUCH)
+    if (trigger_takes_touch(pattern->op))
         return "touch";
-    return pattern->view.control           ? "write"
-           : pattern->view.store           ? "set"
-           : pattern->view.link            ? "link"
-           : pattern_is_directory(pattern) ? ""
-                                           : "read";
+    if (pattern->view.control)
+        return "write";
+    if (pattern->view.store)
+        return "set";
+    if (pattern->view.link)
+        return "link";
+    return pattern_is_directory(pattern) ? "" : "read";
 }

@@ -1,24 +1,6 @@
 #include "fs/tree/reads.h"
 
-#include "core/job/status.h"
-#include "fs/tree/refusals.h"
-
-Message *input_for_path(const char *path)
-{
-    Message *input = message_new();
-    message_set_text(input, "path", path);
-    refusals_pack(input, path);
-    return input;
-}
-
-TreeEntry *input_find_entry(Workspace *ws, Message *input, GError **error)
-{
-    refusals_unpack(input);
-    TreeEntry *entry = entry_find(ws, message_text(input, "path"));
-    if (!entry)
-        fail(error, ENOENT, "it is no longer in the tree");
-    return entry;
-}
+#include "core/job/job.h"
 
 bool work_lookup(Workspace *ws, Message *input, Message *output, GError **error)
 {
@@ -31,7 +13,9 @@ bool work_lookup(Workspace *ws, Message *input, Message *output, GError **error)
     JobId id = entry_job(entry);
     message_set_int(output, "job", id);
     message_set_int(output, "ended", !store_is_active(ws, id));
-    g_autoptr(Job) job = entry->pattern->view.flags & VIEW_WAITS ? job_load(ws, id, NULL) : NULL;
+    if (!(entry->pattern->view.flags & VIEW_WAITS))
+        return true;
+    g_autoptr(Job) job = job_load(ws, id, NULL);
     if (job)
         message_set_text(output, "submitted", job_text(job, "submitted"));
     return true;
@@ -45,9 +29,9 @@ static char *identity_of(const char *path, const struct stat *info)
 static bool describe_real(const TreeEntry *entry, Message *output, GError **error)
 {
     g_autofree char *path = entry->pattern->view.file(entry->args);
-    struct stat info;
     if (!path)
         return true;
+    struct stat info;
     if (stat(path, &info) != 0) {
         message_set_text(output, "identity", "");
         return errno == ENOENT || fail_errno(error, "cannot read %s", path);
@@ -72,7 +56,9 @@ static bool describe(const TreeEntry *entry, bool with_content, Message *output,
     if (entry->target)
         message_set_int(output, "size", (int64_t)strlen(entry->target));
     message_set_int(output, "time", entry_time(entry) * 1000);
-    return !view->file || describe_real(entry, output, error);
+    if (view->file)
+        return describe_real(entry, output, error);
+    return true;
 }
 
 bool work_stat(Workspace *ws, Message *input, Message *output, GError **error)
@@ -91,9 +77,9 @@ static bool read_part(const char *path, Message *input, Message *output, GError 
 {
     const char *expected = message_text(input, "identity");
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat info;
     if (fd < 0 && errno == ENOENT && !expected)
-        return true;
+        return true; /* a file that does not exist yet reads as empty */
+    struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
         return fail_errno(error, "cannot read %s", path);
     g_autofree char *identity = identity_of(path, &info);
@@ -113,28 +99,12 @@ static bool read_part(const char *path, Message *input, Message *output, GError 
 
 bool work_read_real(Workspace *ws, Message *input, Message *output, GError **error)
 {
-    if (message_text(input, "real path"))
-        return read_part(message_text(input, "real path"), input, output, error);
+    const char *real_path = message_text(input, "real path");
+    if (real_path)
+        return read_part(real_path, input, output, error);
     g_autoptr(TreeEntry) entry = input_find_entry(ws, input, error);
     if (!entry)
         return false;
     g_autofree char *path = entry->pattern->view.file(entry->args);
     return !path || read_part(path, input, output, error);
-}
-
-bool work_check_job(Workspace *ws, Message *input, Message *output, GError **error)
-{
-    JobId id = message_int(input, "job");
-    message_set_int(output, "looked", true);
-    bool is_active = store_is_active(ws, id); /* first, so that an end in between is seen below */
-    g_autoptr(Job) job = job_load(ws, id, NULL);
-    if (!job || !streq(job_text(job, "submitted"), message_text(input, "submitted")))
-        return fail(error, EIO, "job " JOB_ID " is gone: it or %s was removed or moved", id,
-                    ws->state);
-    if (is_active && !job_has_ended(job)) {
-        message_set_int(output, "unfinished", true);
-        return true;
-    }
-    g_autofree char *why = job_failure(job);
-    return job->state == JOB_DONE || fail(error, EIO, "%s", why);
 }

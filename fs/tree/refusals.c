@@ -4,9 +4,8 @@
 
 #define HIDDEN_TYPE "a(ayx)"
 
-/* Both by directory. */
-static GHashTable *texts;
-static GHashTable *hidden_jobs;
+static GHashTable *texts;       /* of `error`, by directory */
+static GHashTable *hidden_jobs; /* by directory */
 
 static void make_tables(void)
 {
@@ -29,9 +28,9 @@ void refusals_set(const char *file, const GError *error)
     make_tables();
     g_autofree char *directory = tree_path_parent(file);
     g_autofree char *text = error ? g_strdup_printf("%s: %s\n", file, error->message) : NULL;
-    const Pattern *own = pattern_child(pattern_find(directory), "error");
     set_text("", text);
-    if (own && !own->collection)
+    const Pattern *error_file = pattern_child(pattern_find(directory), "error");
+    if (error_file && !error_file->collection)
         set_text(directory, text);
 }
 
@@ -50,13 +49,14 @@ static void add_hidden(void *directory, void *job, void *builder)
     g_variant_builder_add(builder, "(^ayx)", directory, (JobId)GPOINTER_TO_SIZE(job));
 }
 
-/* A line can name any directory's `last`, but an `error` shows only in a input about its own. */
+/* A line can name any directory's `last`, so all hidden jobs are sent. Only a call about a
+ * directory or a file in it can show that directory's `error`, so only that text is sent. */
 void refusals_pack(Message *input, const char *path)
 {
     make_tables();
     const Pattern *pattern = pattern_find(path);
-    g_autofree char *directory =
-        pattern && pattern_is_directory(pattern) ? g_strdup(path) : tree_path_parent(path);
+    bool is_directory = pattern && pattern_is_directory(pattern);
+    g_autofree char *directory = is_directory ? g_strdup(path) : tree_path_parent(path);
     const char *text = g_hash_table_lookup(texts, directory);
     if (text) {
         message_set_text(input, "refusal", text);
@@ -75,8 +75,9 @@ void refusals_unpack(Message *input)
     make_tables();
     g_hash_table_remove_all(texts);
     g_hash_table_remove_all(hidden_jobs);
-    if (message_text(input, "refusal"))
-        set_text(message_text(input, "refusal directory"), message_text(input, "refusal"));
+    const char *text = message_text(input, "refusal");
+    if (text)
+        set_text(message_text(input, "refusal directory"), text);
     g_autoptr(GVariantIter) hidden = NULL;
     if (!g_variant_dict_lookup(input, "hidden jobs", HIDDEN_TYPE, &hidden))
         return;
@@ -91,7 +92,7 @@ const char *refusals_text(const char *directory)
     return g_hash_table_lookup(texts, directory);
 }
 
-bool refusals_hide(const char *directory, JobId last)
+bool refusals_last_is_hidden(const char *directory, JobId last)
 {
     make_tables();
     JobId hidden = (JobId)GPOINTER_TO_SIZE(g_hash_table_lookup(hidden_jobs, directory));

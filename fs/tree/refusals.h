@@ -1,5 +1,5 @@
-/* What the mount remembers of refused writes. The loop keeps it, and tells a worker with each
- * input. `file` is the path of what was written to. */
+/* What the mount remembers of refused writes. The loop keeps it, and sends a worker what it needs
+ * with each call. `file` is the path of what was written to. */
 #pragma once
 
 #include "core/job/store.h"
@@ -8,8 +8,8 @@
 /* Sets the `error` beside a file and at the top; NULL clears both. */
 void refusals_set(const char *file, const GError *error);
 
-/* For a line whose writer may not hear of its refusal. While `last` is that job it is absent, so
- * that `cat last/wait` does not report the job before. 0 hides none. */
+/* The writer of a line that is refused at the close may not hear of that, and `cat last/wait` would
+ * then report the job before. So `last` is hidden while it points to `job`. 0 hides none. */
 void refusals_hide_last(const char *file, JobId job);
 #define ANY_JOB (-1)
 
@@ -18,4 +18,4 @@ void refusals_unpack(Message *input);
 
 /* For views. */
 const char *refusals_text(const char *directory); /* NULL if there is none */
-bool refusals_hide(const char *directory, JobId last);
+bool refusals_last_is_hidden(const char *directory, JobId last);

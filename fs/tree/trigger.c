@@ -5,11 +5,19 @@
 #include "core/plan/link.h"
 #include "core/runner/submit.h"
 
+bool trigger_takes_touch(const Operation *op)
+{
+    return op && (op->flags & OP_TOUCH) == OP_TOUCH;
+}
+
 static bool act(const Args *args, GString *new_ids, GError **error)
 {
+    if (arg_flag(args, "dry-run"))
+        return true;
+    if (args->op->flags & OP_GIVES_IDS)
+        return args->op->answer(args, new_ids, error);
     g_autoptr(GString) unread = g_string_new(NULL);
-    return arg_flag(args, "dry-run") ||
-           args->op->answer(args, args->op->flags & OP_GIVES_IDS ? new_ids : unread, error);
+    return args->op->answer(args, unread, error);
 }
 
 static Args *parse_written(const Args *begun, const char *line, GError **error)
@@ -42,8 +50,10 @@ bool trigger_fire(const Args *begun, const char *line, GString *new_ids, GError 
 bool trigger_check(const Args *begun, const char *line, GError **error)
 {
     g_autoptr(Args) args = parse_written(begun, line, error);
-    if (!args || args->op->flags & OP_ACTS)
-        return args != NULL;
+    if (!args)
+        return false;
+    if (args->op->flags & OP_ACTS)
+        return true;
     /* A submission that is stopped at its very last step has made every check. */
     g_autoptr(GError) cause = NULL;
     bool (*may_submit)(void) = args->ws->may_submit;
@@ -61,9 +71,11 @@ void trigger_describe(const Args *begun, GString *out)
         return;
     }
     g_autofree char *name = g_path_get_basename(begun->op->path);
-    bool touch = (begun->op->flags & OP_TOUCH) == OP_TOUCH;
-    g_autofree char *lead = g_strdup_printf(
-        touch ? "Touch `%s`, or write a line to it:" : "Write a line to `%s`:", name);
+    g_autofree char *lead = NULL;
+    if (trigger_takes_touch(begun->op))
+        lead = g_strdup_printf("Touch `%s`, or write a line to it:", name);
+    else
+        lead = g_strdup_printf("Write a line to `%s`:", name);
     help_operation(out, begun->op, begun, lead);
 }
 

@@ -1,7 +1,10 @@
-/* A trigger completes the command that its path began. Without an operation it is the top `ctl`. */
+/* A trigger is a file whose path begins a command, and each line written to it completes that.
+ * `begun` has the values from the path. It has no operation for the top `ctl`, which takes any. */
 #pragma once
 
 #include "core/op/args.h"
+
+bool trigger_takes_touch(const Operation *op); /* which may be NULL */
 
 /* An empty line stands for a touch. */
 bool trigger_fire(const Args *begun, const char *line, GString *new_ids, GError **error);
@@ -11,5 +14,5 @@ bool trigger_check(const Args *begun, const char *line, GError **error);
 
 void trigger_describe(const Args *begun, GString *out);
 
-/* The same as comments, so that copying it back starts nothing. */
+/* Shows that description as comments, so that copying it back into the trigger starts nothing. */
 bool trigger_show_usage(const Args *begun, GString *out, GError **error);

@@ -14,9 +14,9 @@ static bool is_still_open(Message *input, Message *output)
     g_autoptr(GBytes) bytes = message_bytes(input, "opening");
     Opening opening;
     if (g_bytes_get_size(bytes) != sizeof opening)
-        return false;
+        return false; /* the call is not for a close */
     memcpy(&opening, g_bytes_get_data(bytes, NULL), sizeof opening);
-    bool still_open = process_any_holds(&opening, (pid_t)message_int(input, "closer"));
+    bool still_open = opening_is_held(&opening, (pid_t)message_int(input, "closer"));
     message_set_int(output, "still open", still_open);
     return still_open;
 }
@@ -24,9 +24,10 @@ static bool is_still_open(Message *input, Message *output)
 static TreeEntry *find_written_entry(Workspace *ws, Message *input, GError **error)
 {
     TreeEntry *entry = input_find_entry(ws, input, error);
-    if (entry && message_text(input, "directory")) {
+    const char *directory = message_text(input, "directory");
+    if (entry && directory) {
         g_free(entry->args->cwd);
-        entry->args->cwd = g_strdup(message_text(input, "directory"));
+        entry->args->cwd = g_strdup(directory);
     }
     return entry;
 }
@@ -41,8 +42,10 @@ bool work_take_line(Workspace *ws, Message *input, Message *output, GError **err
         return false;
     const char *line = message_text(input, "line");
     ControlFunc control = entry->pattern->view.control;
+    if (still_open && control == trigger_fire)
+        return trigger_check(entry->args, line, error);
     if (still_open)
-        return control != trigger_fire || trigger_check(entry->args, line, error);
+        return true; /* a view's own control function has no way to only check */
     g_autoptr(GString) ids = g_string_new(NULL);
     bool taken = control(entry->args, line, ids, error);
     message_set_text(output, "ids", ids->str);
@@ -94,5 +97,7 @@ bool work_truncate_draft(Workspace *ws, Message *input, Message *output, GError 
 
 bool work_finish_draft(Workspace *ws, Message *input, Message *output, GError **error)
 {
-    return is_still_open(input, output) || change_draft(ws, finish_draft, input, output, error);
+    if (is_still_open(input, output))
+        return true;
+    return change_draft(ws, finish_draft, input, output, error);
 }

@@ -1,30 +1,28 @@
-/* The workers' part in watching: they read the disk, and add watches to the two inotify instances
- * that the loop reads. */
+/* The mount's own inotify instances, by which it hears of changes on the disk. The loop reads them.
+ * Workers add the watches, since that looks up a path, which can block. */
 #pragma once
 
-#include "fs/tree/reads.h"
+#include "core/op/workspace.h"
+
+#include <sys/inotify.h>
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE)
 
 typedef struct {
-    Fd prompt; /* for the journal and mirrors, whose events must all be read */
-    Fd lazy;   /* for all else, left unread while a pass is due so that events merge */
-} Notifiers;
+    Fd immediate; /* for the state directory and mirrored collections, where each event counts */
+    Fd deferred;  /* for all else; it is read only as a pass begins, so that its events merge */
+} DiskInotify;
 
-extern Notifiers notifiers;
+extern DiskInotify disk_inotify;
 
-/* Before any worker starts. */
-bool notifiers_open(const Workspace *ws, GError **error);
+/* Call it before any worker starts. */
+bool disk_open(const Workspace *ws, GError **error);
 
-/* Takes "path" and "sources", which says whether to watch those anew. Gives the "snapshot", the
- * "job" that the directory is about, and if that is "unfinished" its "job watch". Gives the "mirror
- * watch" of a mirrored collection. */
-bool work_scan(Workspace *ws, Message *input, Message *output, GError **error);
+/* Visits the events that are queued in one of the instances. */
+void disk_read_events(int inotify, void (*visit)(const struct inotify_event *));
 
-/* For a worker of its own, which keeps the journal open. Takes and gives the "offset" in that, and
- * the "store watch". Takes the "newest" job that has been told of. Gives the new "lines", and
- * whether the journal was "rewritten" or the whole state directory "replaced". */
-bool work_read_journal(Workspace *ws, Message *input, Message *output, GError **error);
-#define JOURNAL_LINE_TYPE "(xis)" /* the job, its state or else JOB_STATES, a new job's place */
+/* Gives the watch of the state directory, or -1. It is another if that directory is another. */
+int disk_watch_state(const Workspace *ws);
 
-/* If there are unfinished jobs, makes sure of a runner, waits until that has gone, and gives
- * "ran". */
-bool work_await_runner(Workspace *ws, Message *input, Message *output, GError **error);
+/* Watches a directory or, while that does not exist, the nearest one above it that does. */
+void disk_watch_nearest(const Workspace *ws, int inotify, const char *directory, uint32_t events);

@@ -8,40 +8,53 @@
 #define MOST_IN_BATCH 256
 
 static struct {
-    const char *mount_point;
-    char *device;
-    void (*done)(void);
     GQueue queue;
-    guint owed;            /* of those, by this round */
-    GHashTable *queued;    /* by path */
-    GHashTable *in_flight; /* likewise, and owns them */
-    pid_t notifier;
-    Fd socket;
+    GHashTable *queued; /* the same events, by path */
+    guint due;          /* how many of them events_raise() has still to send */
+    void (*on_done)(void);
+    GHashTable *batch; /* the events that were sent, by path; it owns them */
 } events;
 
-static void event_free(void *event)
+static struct {
+    enum { ABSENT, IDLE, RAISING } state;
+    pid_t pid;
+    Fd socket;
+    const char *mount_point;
+    char *device;
+} notifier;
+
+static void event_free(void *data)
 {
-    g_free(((Event *)event)->path);
+    Event *event = data;
+    g_free(event->path);
     g_free(event);
 }
 
-void events_start(const char *mount_point, void (*done)(void))
+void events_start(const char *mount_point)
 {
-    events.mount_point = mount_point;
-    events.device = notifier_device(AT_FDCWD, mount_point);
-    events.done = done;
+    notifier.mount_point = mount_point;
+    notifier.device = notifier_device(AT_FDCWD, mount_point);
     events.queued = g_hash_table_new(g_str_hash, g_str_equal);
-    events.in_flight = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, event_free);
+    events.batch = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, event_free);
 }
 
-void events_add(const char *path, const Pattern *pattern, EventKind kind)
+/* Of two events for one path, the later stands, unless the earlier one says more. */
+static EventKind merge_kinds(EventKind earlier, EventKind later)
 {
+    bool is_about_name = later == EVENT_CREATED || later == EVENT_REMOVED;
+    return is_about_name || earlier == EVENT_GROWN ? later : earlier;
+}
+
+void events_add(const char *directory, const char *name, EventKind kind)
+{
+    g_autofree char *path = path_join(directory, name);
     Event *event = g_hash_table_lookup(events.queued, path);
     if (event) {
-        event->kind = kind <= EVENT_REMOVED ? kind : MIN(kind, event->kind);
+        event->kind = merge_kinds(event->kind, kind);
         return;
     }
-    event = g_memdup2(&(Event){g_strdup(path), kind, pattern}, sizeof *event);
+    event = g_new(Event, 1);
+    *event = (Event){.path = g_strdup(path), .kind = kind, .pattern = pattern_find(path)};
     g_hash_table_insert(events.queued, event->path, event);
     g_queue_push_tail(&events.queue, event);
 }
@@ -51,7 +64,6 @@ bool events_are_queued(void)
     return events.queue.length > 0;
 }
 
-/* What a dead notifier may not have raised gets one more try, unless there is later news of it. */
 static gboolean requeue(void *path, void *data, void *unused)
 {
     Event *event = data;
@@ -63,96 +75,124 @@ static gboolean requeue(void *path, void *data, void *unused)
     return TRUE;
 }
 
-static void end_batch(bool raised)
+/* Each event that a dead notifier may not have raised gets one more try, unless its path has a
+ * later one. */
+static void requeue_batch(void)
 {
-    if (!raised)
-        g_hash_table_foreach_steal(events.in_flight, requeue, NULL);
-    g_hash_table_remove_all(events.in_flight);
+    g_hash_table_foreach_steal(events.batch, requeue, NULL);
+    g_hash_table_remove_all(events.batch);
 }
 
-static bool send_batch(void);
-
-static gboolean on_answer(int fd, GIOCondition condition, void *unused)
+static char action_for(const Event *event)
 {
-    bool alive = read(fd, &(char){0}, 1) == 1;
-    if (!alive) { /* the next batch starts another */
-        fd_close(&events.socket);
-        events.notifier = 0;
+    bool is_directory = pattern_is_directory(event->pattern);
+    switch (event->kind) {
+    case EVENT_CREATED:
+        if (is_directory)
+            return NOTIFY_NEW_DIRECTORY;
+        return event->pattern->view.link ? NOTIFY_NEW_LINK : NOTIFY_NEW_FILE;
+    case EVENT_REMOVED:
+        return is_directory ? NOTIFY_REMOVE_DIRECTORY : NOTIFY_REMOVE;
+    case EVENT_CHANGED:
+        return NOTIFY_CHANGE;
+    case EVENT_GROWN:
+        return NOTIFY_GROW;
     }
-    end_batch(alive);
-    if (!send_batch())
-        events.done();
-    return alive;
+    g_assert_not_reached();
 }
+
+/* Moves due events from the queue to the batch, and gives the packet for them. */
+static GString *fill_batch(void)
+{
+    GString *packet = g_string_new(NULL);
+    for (int count = 0; count < MOST_IN_BATCH && events.due; count++) {
+        if (packet->len + PATH_MAX >= NOTIFIER_BATCH_BYTES)
+            break;
+        Event *event = g_queue_pop_head(&events.queue);
+        events.due--;
+        g_hash_table_remove(events.queued, event->path);
+        g_hash_table_replace(events.batch, event->path, event);
+        g_string_append_c(packet, action_for(event));
+        g_string_append_len(packet, event->path, (gssize)strlen(event->path) + 1);
+    }
+    return packet;
+}
+
+static gboolean on_notifier_readable(int fd, GIOCondition condition, void *unused);
 
 static bool start_notifier(void)
 {
     int ends[2];
-    if (!events.device || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!notifier.device || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    g_auto(Fd) ours = ends[0], theirs = ends[1];
-    if (!g_spawn_async_with_fds(NULL,
-                                (char **)WORDS("/proc/self/exe", "merlinfs", NOTIFIER_ARGUMENT,
-                                               events.mount_point, events.device),
-                                NULL, G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD, NULL,
-                                NULL, &events.notifier, theirs, -1, -1, NULL))
+    g_auto(Fd) ours = ends[0];
+    g_auto(Fd) theirs = ends[1];
+    Words command = WORDS("/proc/self/exe", "merlinfs", NOTIFIER_ARGUMENT, notifier.mount_point,
+                          notifier.device);
+    GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD;
+    if (!g_spawn_async_with_fds(NULL, (char **)command, NULL, flags, NULL, NULL, &notifier.pid,
+                                theirs, -1, -1, NULL))
         return false;
-    events.socket = g_steal_fd(&ours);
-    g_unix_fd_add(events.socket, G_IO_IN | G_IO_HUP, on_answer, NULL);
+    notifier.state = IDLE;
+    notifier.socket = g_steal_fd(&ours);
+    g_unix_fd_add(notifier.socket, G_IO_IN | G_IO_HUP, on_notifier_readable, NULL);
     return true;
 }
 
-static int action_for(const Event *event)
+static bool send_packet(const GString *packet)
 {
-    bool directory = pattern_is_directory(event->pattern);
-    switch (event->kind) {
-    case EVENT_CREATED:
-        return directory                   ? NOTIFY_NEW_DIRECTORY
-               : event->pattern->view.link ? NOTIFY_NEW_LINK
-                                           : NOTIFY_NEW_FILE;
-    case EVENT_REMOVED:
-        return directory ? NOTIFY_REMOVE_DIRECTORY : NOTIFY_REMOVE;
-    default:
-        return event->kind == EVENT_CHANGED ? NOTIFY_CHANGE : NOTIFY_GROW;
-    }
+    if (notifier.state == ABSENT && !start_notifier())
+        return false;
+    return send(notifier.socket, packet->str, packet->len, MSG_NOSIGNAL) > 0;
 }
 
-static bool send_batch(void)
+static void send_next_batch(void)
 {
-    g_autoptr(GString) batch = g_string_new(NULL);
-    for (int count = 0;
-         count < MOST_IN_BATCH && events.owed && batch->len + PATH_MAX < NOTIFIER_BATCH_BYTES;
-         count++, events.owed--) {
-        Event *event = g_queue_pop_head(&events.queue);
-        g_hash_table_remove(events.queued, event->path);
-        g_hash_table_replace(events.in_flight, event->path, event);
-        g_string_append_len(g_string_append_c(batch, (char)action_for(event)), event->path,
-                            (gssize)strlen(event->path) + 1);
+    g_autoptr(GString) packet = fill_batch();
+    if (packet->len && send_packet(packet)) {
+        notifier.state = RAISING;
+        return;
     }
-    if (batch->len && (events.notifier || start_notifier()) &&
-        send(events.socket, batch->str, batch->len, MSG_NOSIGNAL) > 0)
-        return true;
-    end_batch(false);
-    return false;
+    requeue_batch();
+    events.on_done();
 }
 
-bool events_send(void)
+static gboolean on_notifier_readable(int fd, GIOCondition condition, void *unused)
 {
-    events.owed = events.queue.length;
-    return send_batch();
+    bool had_batch = notifier.state == RAISING;
+    char reply = 0;
+    bool is_alive = read(fd, &reply, 1) == 1;
+    if (is_alive) {
+        notifier.state = IDLE;
+        g_hash_table_remove_all(events.batch);
+    } else {
+        notifier.state = ABSENT;
+        fd_close(&notifier.socket);
+        requeue_batch();
+    }
+    if (had_batch)
+        send_next_batch();
+    return is_alive ? G_SOURCE_CONTINUE : G_SOURCE_REMOVE;
+}
+
+void events_raise(void (*on_done)(void))
+{
+    events.due = events.queue.length;
+    events.on_done = on_done;
+    send_next_batch();
 }
 
 bool events_is_notifier(pid_t pid)
 {
-    return pid && pid == events.notifier;
+    return notifier.state != ABSENT && pid == notifier.pid;
 }
 
 const Event *events_being_raised(const char *path)
 {
-    return g_hash_table_lookup(events.in_flight, path);
+    return g_hash_table_lookup(events.batch, path);
 }
 
 void events_raised(const char *path)
 {
-    g_hash_table_remove(events.in_flight, path);
+    g_hash_table_remove(events.batch, path);
 }

@@ -1,9 +1,15 @@
-/* The mount's side of the notifier: a queue of events to raise, one for each path. */
+/* The queue of inotify events that the notifier is to raise, with at most one for each path. They
+ * go to it in batches, one at a time. It is started for the first, and again if it has died. */
 #pragma once
 
 #include "fs/tree/pattern.h"
 
-typedef enum { EVENT_CREATED, EVENT_REMOVED, EVENT_CHANGED, EVENT_GROWN } EventKind;
+typedef enum {
+    EVENT_CREATED,
+    EVENT_REMOVED,
+    EVENT_CHANGED, /* MODIFY and CLOSE_WRITE */
+    EVENT_GROWN,   /* MODIFY alone, for a log that is not finished */
+} EventKind;
 
 typedef struct {
     char *path;
@@ -12,18 +18,20 @@ typedef struct {
     bool is_second_try;
 } Event;
 
-/* `done` is called when a round is over. */
-void events_start(const char *mount_point, void (*done)(void));
+void events_start(const char *mount_point);
 
-void events_add(const char *path, const Pattern *pattern, EventKind kind);
+void events_add(const char *directory, const char *name, EventKind kind);
 bool events_are_queued(void);
 
-/* Starts a round of all that are queued now. False if there are none, and then `done` is not
- * called. */
-bool events_send(void);
+/* Has those that are queued now raised, and then calls `on_done`, perhaps before it returns. */
+void events_raise(void (*on_done)(void));
 
+/* For the FUSE handlers, which must tell the notifier's requests from those of users. */
 bool events_is_notifier(pid_t pid);
 
-/* The event of that path in the batch that was sent, until events_raised(). */
+/* That path's event in the batch that the notifier has, until events_raised(); else NULL. */
 const Event *events_being_raised(const char *path);
+
+/* Call it on replying to the notifier's creation or removal. Its later requests then see the name
+ * as others do, and the event is not repeated if the notifier dies. */
 void events_raised(const char *path);

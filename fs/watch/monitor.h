@@ -1,20 +1,31 @@
-/* Learns of changes on the disk by inotify, and passes them on to watchers and waiters.
+/* Makes inotify work on the tree, and wakes those who wait for jobs.
  *
- * Each change marks directories. A pass then has their snapshots compared, and the notifier raise
- * the differences. While jobs are unfinished it also keeps a runner alive. With nothing happening,
- * nothing wakes. */
+ * The kernel raises inotify events only for system calls, and most of the tree changes without one.
+ * So a change takes this way from the disk to a user's watcher:
+ *
+ *  1. The mount hears of it, by inotify watches of its own on the real files (disk.h). A change of
+ *     a job's state is read from the journal (journal.h).
+ *  2. The directories of the tree that may show it are marked, if a user has looked them up and so
+ *     may be watching (watched.h). If its reach is unknown, all are, except those of jobs.
+ *  3. A pass begins (passes.h). A worker scans each marked directory (scan.h), and each difference
+ *     from its last snapshot (snapshot.h) is queued as an event (events.h). Jobs and results are
+ *     too many for snapshots, so their coming and going is queued at once.
+ *  4. The notifier, a process of ours, makes a system call on the mount for each event, which the
+ *     mount answers without doing anything (notifier.h). The kernel tells the watchers.
+ *  5. Readers of `wait` are told which jobs have ended (endings.h).
+ *
+ * While jobs are unfinished, the mount also keeps a runner alive (keep_runner.h). While nothing
+ * happens, no timer is set and nothing wakes. */
 #pragma once
 
 #include "core/job/store.h"
 
-/* Before the mount exists. What happens from now on is news. */
+/* Call it before the mount exists. Watchers will hear of all that happens from now on. */
 bool monitor_open(Workspace *ws, GError **error);
 
-/* `ended` is told of each job that has ended; 0 means that any may have. `ready` is called once
- * the top directory is watched. */
-void monitor_start(void (*ended)(JobId), void (*ready)(void *unused));
+/* `on_ended` is told of each job that has ended, as in endings.h. `on_ready` is called once the top
+ * directory is watched. */
+void monitor_start(const Workspace *ws, void (*on_ended)(JobId), void (*on_ready)(void *unused));
 
-/* The mount itself has changed something in that directory. */
+/* For a change that the mount itself has made, in that directory and at the top. */
 void monitor_note_change(const char *directory);
-
-void monitor_keep_runner(void);

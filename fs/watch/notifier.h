@@ -1,6 +1,7 @@
-/* The kernel raises inotify events only for system calls, so a process of ours makes them: it
- * creates, touches and removes files in the mount, which answers it with no-ops. It is a process
- * without the FUSE descriptor, since a thread would hang the mount if that were killed. */
+/* The notifier raises inotify events. The kernel does that only for system calls, so this process
+ * creates, touches and removes files in the mount, which knows it by its id and changes nothing. It
+ * is a process without the FUSE descriptor, since a thread would hang the mount if that were
+ * killed. */
 #pragma once
 
 #include "core/base/base.h"
@@ -19,8 +20,9 @@ enum {
     NOTIFY_GROW = 'g',
 };
 
-/* `device` is the mount's, from notifier_device(). Nothing else is ever touched. */
+/* `device` is the mount's, from notifier_device(). If the mount point has come to show another
+ * filesystem, nothing there is touched. */
 bool notifier_serve(const char *mount_point, const char *device);
 
-/* Asks the kernel, not the filesystem. NULL on failure. */
+/* MAJOR:MINOR of the filesystem that has that path, found without a request to it; or NULL. */
 char *notifier_device(int directory, const char *path);

@@ -1,310 +1,313 @@
 #include "fs/watch/watched.h"
 
-#include "fs/watch/disk.h"
-#include "fs/watch/events.h"
+#include "fs/watch/endings.h"
+#include "fs/watch/job_watches.h"
+#include "fs/watch/scan.h"
 #include "fs/watch/snapshot.h"
 #include "fs/worker/pool.h"
 
-#include <sys/inotify.h>
-
-typedef struct Look Look;
+typedef struct Scan Scan;
 
 typedef struct {
     char *path;
-    bool of_job;
+    bool is_job;
+    Scan *scan;       /* the one that is under way, or NULL */
+    bool scan_failed; /* the last one, as when its worker was killed */
+
     GVariant *snapshot; /* NULL before the first */
-    bool is_late;       /* that one: its user may already be watching */
-    JobId job;
+    bool replied_early; /* to the lookup, so that a watcher may be older than the first snapshot */
+    int64_t names_time; /* when a name last came or went */
+    JobId job;          /* that it is about, as entry_job() says */
     int mirror_watch;
-    int64_t renamed;
-    Look *look;      /* under way */
-    bool has_failed; /* the last one, as when its worker was killed */
 } Watched;
 
-/* The taking of one snapshot. */
-struct Look {
+struct Scan {
     Call *call;
     Watched *watched; /* NULL once that is forgotten */
-    void (*ready)(void *data);
+
+    /* Called once: when the scan has returned or, before that, stalled. */
+    void (*on_ready)(void *data);
     void *data;
-    bool stalled;
-    bool outdated; /* a round has begun since */
+
+    bool has_stalled;
+    bool is_outdated; /* a pass has begun since, so it may have missed a change */
 };
 
 static struct {
-    WatchedHooks hooks;
-    GHashTable *of_jobs, *others; /* Watched by path */
-    GHashTable *job_by_watch, *watch_by_job;
-    GHashTable *looks;
-    guint stalled;
+    void (*request_pass)(void);
+    GHashTable *jobs;   /* Watched by path */
+    GHashTable *others; /* likewise */
+} directories;
 
-    /* For the next round. */
-    GHashTable *marked_paths, *marked_jobs;
-    bool marked_all_others;
+static struct {
+    GHashTable *under_way;
+    guint stalled;     /* how many of those */
+    bool skipped_some; /* because too many had stalled; a rescan follows when one returns */
+} scans;
 
-    /* Paths that this round has still to look at. */
-    GQueue due, due_with_sources;
-    bool passed_some_by; /* for lack of workers, until a stalled one answers */
-} all;
+/* What the next pass will scan. */
+static struct {
+    GHashTable *paths;
+    GHashTable *jobs;
+    bool rescan;
+} marked;
+
+/* The paths that the present pass has still to scan. */
+static struct {
+    GQueue marked;
+    GQueue rescanned;
+    void (*on_done)(void);
+} pass;
 
 static void watched_free(void *data)
 {
     Watched *watched = data;
-    if (watched->look)
-        watched->look->watched = NULL;
+    if (watched->scan)
+        watched->scan->watched = NULL;
     g_clear_pointer(&watched->snapshot, g_variant_unref);
     g_free(watched->path);
     g_free(watched);
 }
 
-void watched_start(const WatchedHooks *hooks)
+void watched_start(void (*request_pass)(void))
 {
-    all.hooks = *hooks;
-    all.of_jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watched_free);
-    all.others = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watched_free);
-    all.job_by_watch = g_hash_table_new(NULL, NULL);
-    all.watch_by_job = g_hash_table_new(NULL, NULL);
-    all.looks = g_hash_table_new(NULL, NULL);
-    all.marked_paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    all.marked_jobs = g_hash_table_new(NULL, NULL);
+    directories.request_pass = request_pass;
+    directories.jobs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watched_free);
+    directories.others = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, watched_free);
+    scans.under_way = g_hash_table_new(NULL, NULL);
+    marked.paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    marked.jobs = g_hash_table_new(NULL, NULL);
 }
 
 static Watched *find(const char *path)
 {
-    Watched *watched = g_hash_table_lookup(all.others, path);
-    return watched ? watched : g_hash_table_lookup(all.of_jobs, path);
+    Watched *watched = g_hash_table_lookup(directories.others, path);
+    return watched ? watched : g_hash_table_lookup(directories.jobs, path);
 }
 
 void watched_forget(const char *directory)
 {
-    if (!g_hash_table_remove(all.others, directory))
-        g_hash_table_remove(all.of_jobs, directory);
+    if (!g_hash_table_remove(directories.others, directory))
+        g_hash_table_remove(directories.jobs, directory);
 }
 
 int64_t watched_time(const char *directory)
 {
-    const Watched *watched = g_hash_table_lookup(all.others, directory);
-    return watched ? watched->renamed : 0;
+    const Watched *watched = g_hash_table_lookup(directories.others, directory);
+    return watched ? watched->names_time : 0;
 }
 
-static void unwatch_job(JobId job)
+static void take_watches(Watched *watched, Message *output)
 {
-    void *watch = g_hash_table_lookup(all.watch_by_job, GSIZE_TO_POINTER(job));
-    if (!watch)
-        return;
-    inotify_rm_watch(notifiers.lazy, GPOINTER_TO_INT(watch));
-    g_hash_table_remove(all.job_by_watch, watch);
-    g_hash_table_remove(all.watch_by_job, GSIZE_TO_POINTER(job));
-}
-
-static void note_watches(Watched *watched, Message *output)
-{
-    int job_watch = (int)message_int(output, "job watch");
     watched->job = message_int(output, "job");
-    void *job = GSIZE_TO_POINTER(watched->job);
-    if (g_hash_table_lookup(all.watch_by_job, job) != GINT_TO_POINTER(job_watch))
-        unwatch_job(watched->job);
-    if (job_watch > 0) {
-        g_hash_table_insert(all.job_by_watch, GINT_TO_POINTER(job_watch), job);
-        g_hash_table_insert(all.watch_by_job, job, GINT_TO_POINTER(job_watch));
-    }
-    if (message_int(output, "mirror watch"))
-        watched->mirror_watch = (int)message_int(output, "mirror watch");
+    job_watch_set(watched->job, (int)message_int(output, "job watch"));
+    int mirror_watch = (int)message_int(output, "mirror watch");
+    if (mirror_watch)
+        watched->mirror_watch = mirror_watch;
 }
 
 static void take_snapshot(Watched *watched, Message *output)
 {
     g_autoptr(GVariant) before = watched->snapshot;
     watched->snapshot = g_variant_dict_lookup_value(output, "snapshot", NULL);
-    note_watches(watched, output);
-    if (before && snapshot_compare(watched->path, before, watched->snapshot))
-        watched->renamed = g_get_real_time();
-    if (!before && watched->is_late) {
-        snapshot_announce(watched->path, watched->snapshot);
-        all.hooks.marked();
-    }
-    if (watched->of_job && !message_int(output, "unfinished")) {
-        all.hooks.ended(watched->job);
-        g_hash_table_remove(all.of_jobs, watched->path);
+    if (before) {
+        bool names_changed = snapshot_queue_differences(watched->path, before, watched->snapshot);
+        if (names_changed)
+            watched->names_time = g_get_real_time();
+    } else if (watched->replied_early) {
+        snapshot_queue_all(watched->path, watched->snapshot);
+        directories.request_pass();
     }
 }
 
-static void take_answer(Watched *watched, bool outdated, Message *output, const GError *error)
+static void take_output(Watched *watched, bool is_outdated, Message *output, const GError *error)
 {
+    /* A scan that fails is tried once more, unless its directory has gone. */
     bool failed = error && !g_error_matches(error, FAILURE, ENOENT);
-    if (outdated || (failed && !watched->has_failed)) {
+    if (is_outdated || (failed && !watched->scan_failed)) {
         watched_mark(watched->path);
-        all.hooks.marked();
+        directories.request_pass();
     }
-    watched->has_failed = failed;
-    if (!error)
-        take_snapshot(watched, output);
-}
-
-static void look_free(Look *look)
-{
-    if (look->watched)
-        look->watched->look = NULL;
-    g_hash_table_remove(all.looks, look);
-    g_free(look);
-}
-
-static void on_snapshot(void *data, Message *output, const GError *error)
-{
-    Look look = *(Look *)data;
-    look_free(data);
-    if (look.watched)
-        take_answer(look.watched, look.outdated, output, error);
-    if (look.stalled) {
-        all.stalled--;
-        all.marked_all_others |= all.passed_some_by;
-        all.passed_some_by = false;
-        all.hooks.marked();
-    } else if (look.ready) {
-        look.ready(look.data);
+    watched->scan_failed = failed;
+    if (error)
+        return;
+    take_watches(watched, output);
+    take_snapshot(watched, output);
+    if (watched->is_job && !message_int(output, "unfinished")) {
+        endings_add(watched->job); /* a full disk can keep the end out of the journal */
+        g_hash_table_remove(directories.jobs, watched->path);
     }
 }
 
-static void on_stalled(void *data)
+static void scan_unlink(Scan *scan)
 {
-    Look look = *(Look *)data;
-    if (look.watched)
-        look.watched->is_late = true;
-    if (all.stalled < MOST_UNAWAITED) {
-        ((Look *)data)->stalled = true;
-        all.stalled++;
+    if (scan->watched)
+        scan->watched->scan = NULL;
+    g_hash_table_remove(scans.under_way, scan);
+}
+
+static void on_scan_returned(void *data, Message *output, const GError *error)
+{
+    g_autofree Scan *scan = data;
+    scan_unlink(scan);
+    if (scan->watched)
+        take_output(scan->watched, scan->is_outdated, output, error);
+    if (scan->has_stalled) {
+        scans.stalled--;
+        if (scans.skipped_some)
+            watched_mark_for_rescan();
+        scans.skipped_some = false;
+        directories.request_pass();
+    } else if (scan->on_ready) {
+        scan->on_ready(scan->data);
+    }
+}
+
+static void on_scan_stalled(void *data)
+{
+    Scan *scan = data;
+    void (*on_ready)(void *) = scan->on_ready;
+    void *ready_data = scan->data;
+    if (scan->watched)
+        scan->watched->replied_early = true;
+    if (scans.stalled < MOST_STALLED_CALLS) {
+        scan->has_stalled = true;
+        scans.stalled++;
     } else {
-        pool_abandon(look.call);
-        look_free(data);
-        all.passed_some_by = true;
+        pool_abandon(scan->call);
+        scan_unlink(scan);
+        g_free(scan);
+        scans.skipped_some = true;
     }
-    if (look.ready)
-        look.ready(look.data);
+    if (on_ready)
+        on_ready(ready_data);
 }
 
-static void look_at(Watched *watched, bool with_sources, void (*ready)(void *), void *data)
+static void start_scan(Watched *watched, bool with_sources, void (*on_ready)(void *), void *data)
 {
-    Look *look = g_new(Look, 1);
-    *look = (Look){.watched = watched, .ready = ready, .data = data};
-    watched->look = look;
-    g_hash_table_add(all.looks, look);
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){.watched = watched, .on_ready = on_ready, .data = data};
+    watched->scan = scan;
+    g_hash_table_add(scans.under_way, scan);
     g_autoptr(Message) input = input_for_path(watched->path);
     message_set_int(input, "sources", with_sources || !watched->snapshot);
-    look->call = pool_call(
-        &(CallSpec){
-            .function = work_scan, .answered = on_snapshot, .stalled = on_stalled, .data = look},
-        input);
+    CallSpec spec = {
+        .function = work_scan,
+        .returned = on_scan_returned,
+        .stalled = on_scan_stalled,
+        .data = scan,
+    };
+    scan->call = pool_call(&spec, input);
 }
 
-void watched_add(const char *directory, void (*ready)(void *data), void *data)
+void watched_add(const char *directory, void (*on_ready)(void *data), void *data)
 {
     if (find(directory)) {
-        if (ready)
-            ready(data);
+        if (on_ready)
+            on_ready(data);
         return;
     }
-    const Collection *collection = pattern_find(directory)->collection;
     Watched *watched = g_new(Watched, 1);
-    *watched = (Watched){.path = g_strdup(directory),
-                         .is_late = !ready,
-                         .of_job = collection && streq(collection->name, "job")};
-    g_hash_table_replace(watched->of_job ? all.of_jobs : all.others, watched->path, watched);
-    look_at(watched, true, ready, data);
+    *watched = (Watched){
+        .path = g_strdup(directory),
+        .is_job = pattern_is_job(pattern_find(directory)),
+        .replied_early = !on_ready,
+    };
+    GHashTable *table = watched->is_job ? directories.jobs : directories.others;
+    g_hash_table_replace(table, watched->path, watched);
+    start_scan(watched, true, on_ready, data);
 }
 
 void watched_mark(const char *directory)
 {
-    g_hash_table_add(all.marked_paths, g_strdup(directory));
+    g_hash_table_add(marked.paths, g_strdup(directory));
 }
 
-void watched_mark_job(JobId job, bool has_ended)
+void watched_mark_job(JobId job)
 {
-    g_hash_table_add(all.marked_jobs, GSIZE_TO_POINTER(job));
-    g_hash_table_add(all.marked_paths, g_strdup_printf("jobs/" JOB_ID, job));
-    if (has_ended)
-        unwatch_job(job);
+    g_hash_table_add(marked.jobs, GSIZE_TO_POINTER(job));
+    g_hash_table_add(marked.paths, g_strdup_printf("jobs/" JOB_ID, job));
 }
 
-static void mark_entry(void *path, void *watched, void *unused)
+static void mark_path(void *path, void *watched, void *unused)
 {
     watched_mark(path);
 }
 
 void watched_mark_all_jobs(void)
 {
-    g_hash_table_foreach(all.of_jobs, mark_entry, NULL);
+    g_hash_table_foreach(directories.jobs, mark_path, NULL);
 }
 
-void watched_mark_all_others(void)
+void watched_mark_for_rescan(void)
 {
-    all.marked_all_others = true;
+    marked.rescan = true;
 }
 
-bool watched_mark_by_watch(int watch)
+static void scan_next(void *unused)
 {
-    void *job = g_hash_table_lookup(all.job_by_watch, GINT_TO_POINTER(watch));
-    if (job)
-        watched_mark_job((JobId)GPOINTER_TO_SIZE(job), false);
-    return job != NULL;
-}
-
-static void go_on(void *unused)
-{
-    while (all.due.length || all.due_with_sources.length) {
-        bool with_sources = !all.due.length;
-        g_autofree char *path = g_queue_pop_head(with_sources ? &all.due_with_sources : &all.due);
+    while (pass.marked.length || pass.rescanned.length) {
+        bool is_rescan = !pass.marked.length;
+        g_autofree char *path = g_queue_pop_head(is_rescan ? &pass.rescanned : &pass.marked);
         Watched *watched = find(path);
-        if (watched && watched->look) {
-            watched->look->outdated = true;
-        } else if (watched && with_sources && all.stalled >= MOST_UNAWAITED) {
-            all.passed_some_by = true;
-        } else if (watched) {
-            look_at(watched, with_sources, go_on, NULL);
+        if (!watched)
+            continue;
+        if (watched->scan) {
+            watched->scan->is_outdated = true;
+        } else if (is_rescan && scans.stalled >= MOST_STALLED_CALLS) {
+            scans.skipped_some = true;
+        } else {
+            start_scan(watched, is_rescan, scan_next, NULL);
             return;
         }
     }
-    all.hooks.round_over();
+    pass.on_done();
 }
 
-static void line_up_other(void *path, void *data, void *unused)
+static void outdate_scan(void *scan, void *same, void *unused)
+{
+    ((Scan *)scan)->is_outdated = true;
+}
+
+static void mark_if_about_marked_job(void *path, void *data, void *unused)
 {
     const Watched *watched = data;
-    if (g_hash_table_contains(all.marked_jobs, GSIZE_TO_POINTER(watched->job)))
+    if (g_hash_table_contains(marked.jobs, GSIZE_TO_POINTER(watched->job)))
         watched_mark(path);
-    if (all.marked_all_others)
-        g_queue_push_tail(&all.due_with_sources, g_strdup(path));
 }
 
-static gboolean line_up_marked(void *path, void *same, void *unused)
+static gboolean move_to_pass(void *path, void *same, void *unused)
 {
-    g_queue_push_tail(&all.due, path);
+    g_queue_push_tail(&pass.marked, path);
     return TRUE;
 }
 
-/* Which job a snapshot is about, and which watch is that job's, is known only from its output. */
-static void outdate(void *look, void *same, void *unused)
+static void add_to_rescan(void *path, void *watched, void *unused)
 {
-    ((Look *)look)->outdated = true;
+    g_queue_push_tail(&pass.rescanned, g_strdup(path));
 }
 
-void watched_begin_round(void)
+void watched_scan_marked(void (*on_done)(void))
 {
-    g_hash_table_foreach(all.looks, outdate, NULL);
-    g_hash_table_foreach(all.others, line_up_other, NULL);
-    g_hash_table_foreach_steal(all.marked_paths, line_up_marked, NULL);
-    g_hash_table_remove_all(all.marked_jobs);
-    all.marked_all_others = false;
-    go_on(NULL);
+    /* Until a scan returns, its job and that job's watch are unknown, so no mark can name it. */
+    g_hash_table_foreach(scans.under_way, outdate_scan, NULL);
+    g_hash_table_foreach(directories.others, mark_if_about_marked_job, NULL);
+    g_hash_table_remove_all(marked.jobs);
+    g_hash_table_foreach_steal(marked.paths, move_to_pass, NULL);
+    if (marked.rescan)
+        g_hash_table_foreach(directories.others, add_to_rescan, NULL);
+    marked.rescan = false;
+    pass.on_done = on_done;
+    scan_next(NULL);
 }
 
-void watched_announce(const char *directory, const char *name, bool created)
+void watched_queue_event(const char *directory, const char *name, EventKind kind)
 {
-    Watched *watched = directory ? find(directory) : NULL;
+    Watched *watched = find(directory);
     if (!watched || name[0] == '.')
         return;
-    g_autofree char *path = path_join(directory, name);
-    events_add(path, pattern_find(path), created ? EVENT_CREATED : EVENT_REMOVED);
-    watched->renamed = g_get_real_time();
+    events_add(directory, name, kind);
+    watched->names_time = g_get_real_time();
 }
 
 static gboolean has_mirror_watch(void *path, void *watched, void *watch)
@@ -315,6 +318,6 @@ static gboolean has_mirror_watch(void *path, void *watched, void *watch)
 const char *watched_mirror_of(int watch)
 {
     const Watched *watched =
-        g_hash_table_find(all.others, has_mirror_watch, GINT_TO_POINTER(watch));
+        g_hash_table_find(directories.others, has_mirror_watch, GINT_TO_POINTER(watch));
     return watched ? watched->path : NULL;
 }

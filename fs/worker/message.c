@@ -5,7 +5,7 @@ Message *message_new(void)
     return g_variant_dict_new(NULL);
 }
 
-/* As a byte string, since paths and lines need not be UTF-8. */
+/* Text goes as a byte string, since paths and lines need not be UTF-8. */
 void message_set_text(Message *message, const char *name, const char *text)
 {
     if (text)

@@ -1,5 +1,5 @@
-/* Named values that pass between the mount's loop and a worker. What is absent reads as NULL or 0.
- */
+/* Named values that pass between the mount's loop and a worker. Setting NULL sets nothing, and what
+ * is absent reads as NULL or 0. */
 #pragma once
 
 #include "core/base/base.h"
@@ -19,6 +19,6 @@ int64_t message_int(Message *message, const char *name);
 GBytes *message_bytes(Message *message, const char *name); /* empty if absent */
 GError *message_error(Message *message, const char *name); /* whose code is an errno */
 
-/* Packing uses the message up. */
+/* Packing empties the message. */
 GBytes *message_pack(Message *message);
 Message *message_unpack(GBytes *packed);

@@ -1,178 +1,193 @@
 #include "fs/worker/pool.h"
 
 #define MOST_WORKERS 1000
-#define PATIENCE_US 5000000 /* for a worker, when no more can be started */
+#define LONGEST_QUEUED_US 5000000
 #define RETRY_MS 100
 #define KEPT_IDLE 2
 #define TRIM_DELAY_MS 500
 
 /* A worker has stalled once it is seen blocked several times in a row. One that only waits for a
- * CPU gets much longer, so that load alone changes no output. */
-#define LOOK_GAP_MS 4
-#define BLOCKED_LOOKS 3
+ * CPU gets much longer, so that load alone changes no reply. */
+#define SAMPLE_GAP_MS 4
+#define STALLED_SAMPLES 3
 #define LONGEST_BUSY_US G_USEC_PER_SEC
 
 typedef struct {
     Worker *worker;
     Call *call;        /* NULL while it is idle */
     WorkFunc kept_for; /* see CallSpec.keeps_worker */
-} Pooled;
+} PooledWorker;
 
 struct Call {
     CallSpec spec;
-    GBytes *packed; /* until it is sent */
-    Pooled *pooled;
-    int64_t asked;
-    guint looker;
-    int blocked_looks;
+    GBytes *input;        /* NULL once it is sent */
+    PooledWorker *pooled; /* NULL until then */
+    int64_t began;
+    guint stall_timer;
+    int blocked_samples; /* in a row */
 };
 
 static struct {
     Workspace *ws;
-    GPtrArray *members; /* oldest first: those have the most in their caches */
-    GQueue unsent;
-    GError *shortage; /* why the first of those has no worker */
-    guint retry, trim;
+    GPtrArray *workers; /* of PooledWorker, oldest first */
+    GQueue unsent;      /* of Call */
+    GError *shortage;   /* why the first unsent call has no worker */
+    guint retry_timer;
+    guint trim_timer;
 } pool;
 
-static void on_heard(Worker *worker, Message *output);
+static void on_output(Worker *worker, Message *output);
+static gboolean on_retry_timer(void *unused);
 
 void pool_start(Workspace *ws)
 {
     pool.ws = ws;
-    pool.members = g_ptr_array_new_with_free_func(g_free);
+    pool.workers = g_ptr_array_new_with_free_func(g_free);
 }
 
-static void dismiss(Pooled *pooled)
+static void remove_worker(PooledWorker *pooled)
 {
     worker_kill(pooled->worker);
-    g_ptr_array_remove(pool.members, pooled);
+    g_ptr_array_remove(pool.workers, pooled);
 }
 
-static gboolean trim(void *unused)
+static gboolean trim_idle_workers(void *unused)
 {
-    guint idle = 0;
-    for (guint i = 0; i < pool.members->len; i++) {
-        Pooled *pooled = pool.members->pdata[i];
-        if (!pooled->call && !pooled->kept_for && ++idle > KEPT_IDLE) {
-            dismiss(pooled);
-            i--;
-        }
-    }
-    pool.trim = 0;
+    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+    FOR_EACH (PooledWorker, pooled, pool.workers)
+        if (!pooled->call && !pooled->kept_for)
+            g_ptr_array_add(idle, pooled);
+    for (guint i = KEPT_IDLE; i < idle->len; i++)
+        remove_worker(idle->pdata[i]);
+    pool.trim_timer = 0;
     return G_SOURCE_REMOVE;
 }
 
-static Pooled *find_member(const CallSpec *spec, GError **error)
+static PooledWorker *find_or_start_worker(const CallSpec *spec, GError **error)
 {
     WorkFunc kept_for = spec->keeps_worker ? spec->function : NULL;
-    FOR_EACH (Pooled, pooled, pool.members)
+    FOR_EACH (PooledWorker, pooled, pool.workers)
         if (!pooled->call && pooled->kept_for == kept_for)
             return pooled;
-    if (pool.members->len >= MOST_WORKERS) {
+    if (pool.workers->len >= MOST_WORKERS) {
         fail(error, EAGAIN, "%d requests are waiting already, which is the limit; try again later",
              MOST_WORKERS);
         return NULL;
     }
-    Worker *worker = worker_start(pool.ws, on_heard, error);
+    Worker *worker = worker_start(pool.ws, on_output, error);
     if (!worker)
         return NULL;
-    Pooled *pooled = g_new(Pooled, 1);
-    *pooled = (Pooled){.worker = worker, .kept_for = kept_for};
-    g_ptr_array_add(pool.members, pooled);
+    PooledWorker *pooled = g_new(PooledWorker, 1);
+    *pooled = (PooledWorker){.worker = worker, .kept_for = kept_for};
+    g_ptr_array_add(pool.workers, pooled);
     return pooled;
 }
 
-static void query_free(Call *call)
+static void call_free(Call *call)
 {
-    g_clear_handle_id(&call->looker, g_source_remove);
-    g_bytes_unref(call->packed);
+    g_clear_handle_id(&call->stall_timer, g_source_remove);
+    g_bytes_unref(call->input);
     g_free(call);
 }
 
-static void conclude(Call *call, Message *output, const GError *error)
+static void call_return(Call *call, Message *output, const GError *error)
 {
     CallSpec spec = call->spec;
-    g_autoptr(Message) nothing = output ? NULL : message_new();
-    query_free(call);
-    spec.answered(spec.data, output ? output : nothing, error);
+    call_free(call);
+    spec.returned(spec.data, output, error);
 }
 
-static gboolean retry(void *unused);
+static void call_fail(Call *call, const GError *error)
+{
+    g_autoptr(Message) empty = message_new();
+    call_return(call, empty, error);
+}
+
+static bool is_older_than(const Call *call, int64_t microseconds)
+{
+    return g_get_monotonic_time() - call->began > microseconds;
+}
 
 static void send_unsent(void)
 {
     while (pool.unsent.head) {
-        Call *call = pool.unsent.head->data;
+        Call *call = g_queue_peek_head(&pool.unsent);
         g_clear_error(&pool.shortage);
-        call->pooled = find_member(&call->spec, &pool.shortage);
+        call->pooled = find_or_start_worker(&call->spec, &pool.shortage);
         if (!call->pooled)
             break;
         g_queue_pop_head(&pool.unsent);
         call->pooled->call = call;
-        worker_send(call->pooled->worker, call->spec.function, g_steal_pointer(&call->packed));
+        worker_send(call->pooled->worker, call->spec.function, g_steal_pointer(&call->input));
     }
-    if (pool.unsent.head && !pool.retry)
-        pool.retry = g_timeout_add(RETRY_MS, retry, NULL);
+    if (pool.unsent.head && !pool.retry_timer)
+        pool.retry_timer = g_timeout_add(RETRY_MS, on_retry_timer, NULL);
 }
 
-static bool has_waited(const Call *call, int64_t microseconds)
+static void fail_overdue_calls(const GError *shortage)
 {
-    return g_get_monotonic_time() - call->asked > microseconds;
+    while (pool.unsent.head && is_older_than(g_queue_peek_head(&pool.unsent), LONGEST_QUEUED_US))
+        call_fail(g_queue_pop_head(&pool.unsent), shortage);
 }
 
-static gboolean retry(void *unused)
+static gboolean on_retry_timer(void *unused)
 {
-    pool.retry = 0;
+    pool.retry_timer = 0;
     g_autoptr(GError) shortage = g_steal_pointer(&pool.shortage);
-    while (shortage && pool.unsent.head && has_waited(pool.unsent.head->data, PATIENCE_US))
-        conclude(g_queue_pop_head(&pool.unsent), NULL, shortage);
+    if (shortage)
+        fail_overdue_calls(shortage);
     send_unsent();
     return G_SOURCE_REMOVE;
 }
 
-static Pooled *member_of(const Worker *worker)
+static PooledWorker *find_pooled(const Worker *worker)
 {
-    FOR_EACH (Pooled, pooled, pool.members)
+    FOR_EACH (PooledWorker, pooled, pool.workers)
         if (pooled->worker == worker)
             return pooled;
     g_assert_not_reached();
 }
 
-static void on_heard(Worker *worker, Message *output)
+static void on_output(Worker *worker, Message *output)
 {
-    Pooled *pooled = member_of(worker);
+    PooledWorker *pooled = find_pooled(worker);
     Call *call = g_steal_pointer(&pooled->call);
-    g_autoptr(GError) error = output ? message_error(output, "error") : NULL;
-    if (!output) {
+    g_autoptr(GError) error = NULL;
+    if (output) {
+        error = message_error(output, "error");
+        call_return(call, output, error);
+    } else {
+        remove_worker(pooled);
         fail(&error, EIO, "the process that worked on this has died; try again");
-        dismiss(pooled);
+        if (call)
+            call_fail(call, error);
     }
-    if (call)
-        conclude(call, output, error);
     send_unsent();
-    if (pool.members->len > KEPT_IDLE + 1 && !pool.trim)
-        pool.trim = g_timeout_add(TRIM_DELAY_MS, trim, NULL);
+    /* One more than the idle ones is the worker that the journal keeps. */
+    if (pool.workers->len > KEPT_IDLE + 1 && !pool.trim_timer)
+        pool.trim_timer = g_timeout_add(TRIM_DELAY_MS, trim_idle_workers, NULL);
 }
 
-static gboolean look_for_stall(void *data)
+static gboolean check_for_stall(void *data)
 {
     Call *call = data;
-    bool blocked = !call->pooled || worker_is_blocked(call->pooled->worker);
-    call->blocked_looks = blocked ? call->blocked_looks + 1 : 0;
-    if (call->blocked_looks < BLOCKED_LOOKS && !has_waited(call, LONGEST_BUSY_US))
+    if (!call->pooled || worker_is_blocked(call->pooled->worker))
+        call->blocked_samples++;
+    else
+        call->blocked_samples = 0;
+    if (call->blocked_samples < STALLED_SAMPLES && !is_older_than(call, LONGEST_BUSY_US))
         return G_SOURCE_CONTINUE;
-    call->looker = 0;
+    call->stall_timer = 0;
     call->spec.stalled(call->spec.data);
     return G_SOURCE_REMOVE;
 }
 
-Call *pool_call(const CallSpec *spec, Message *message)
+Call *pool_call(const CallSpec *spec, Message *input)
 {
     Call *call = g_new(Call, 1);
-    *call = (Call){.spec = *spec, .packed = message_pack(message), .asked = g_get_monotonic_time()};
+    *call = (Call){.spec = *spec, .input = message_pack(input), .began = g_get_monotonic_time()};
     if (spec->stalled)
-        call->looker = g_timeout_add(LOOK_GAP_MS, look_for_stall, call);
+        call->stall_timer = g_timeout_add(SAMPLE_GAP_MS, check_for_stall, call);
     g_queue_push_tail(&pool.unsent, call);
     send_unsent();
     return call;
@@ -183,9 +198,9 @@ bool pool_abandon(Call *call)
     if (!call->pooled)
         g_queue_remove(&pool.unsent, call);
     else if (worker_forbid_job(call->pooled->worker))
-        dismiss(call->pooled);
+        remove_worker(call->pooled);
     else
         return false;
-    query_free(call);
+    call_free(call);
     return true;
 }

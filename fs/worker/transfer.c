@@ -8,7 +8,7 @@ Transfer transfer_of(WorkFunc function, GBytes *packed)
 {
     size_t size = 0;
     char *body = g_bytes_unref_to_data(packed, &size);
-    return (Transfer){.header = {size, function}, .body = body};
+    return (Transfer){.header = {.size = size, .function = function}, .body = body};
 }
 
 void transfer_clear(Transfer *transfer)
@@ -17,15 +17,31 @@ void transfer_clear(Transfer *transfer)
     *transfer = (Transfer){0};
 }
 
+static bool is_whole(const Transfer *transfer)
+{
+    return transfer->done == HEADER_SIZE + transfer->header.size;
+}
+
+static struct iovec rest_of_header(Transfer *transfer)
+{
+    size_t done = MIN(transfer->done, HEADER_SIZE);
+    return (struct iovec){.iov_base = (char *)&transfer->header + done,
+                          .iov_len = HEADER_SIZE - done};
+}
+
+static struct iovec rest_of_body(const Transfer *transfer)
+{
+    if (!transfer->body)
+        return (struct iovec){0};
+    size_t done = transfer->done - MIN(transfer->done, HEADER_SIZE);
+    return (struct iovec){.iov_base = transfer->body + done,
+                          .iov_len = transfer->header.size - done};
+}
+
 TransferProgress transfer_send(Transfer *transfer, int socket)
 {
-    while (transfer->done < HEADER_SIZE + transfer->header.size) {
-        size_t of_header = MIN(transfer->done, HEADER_SIZE);
-        size_t of_body = transfer->done - of_header;
-        struct iovec parts[] = {
-            {(char *)&transfer->header + of_header, HEADER_SIZE - of_header},
-            {transfer->body ? transfer->body + of_body : NULL, transfer->header.size - of_body},
-        };
+    while (!is_whole(transfer)) {
+        struct iovec parts[] = {rest_of_header(transfer), rest_of_body(transfer)};
         ssize_t count = TEMP_FAILURE_RETRY(writev(socket, parts, G_N_ELEMENTS(parts)));
         if (count < 0)
             return errno == EAGAIN ? TRANSFER_WAITS : TRANSFER_BROKEN;
@@ -37,18 +53,16 @@ TransferProgress transfer_send(Transfer *transfer, int socket)
 
 TransferProgress transfer_receive(Transfer *transfer, int socket)
 {
-    while (transfer->done < HEADER_SIZE + transfer->header.size) {
-        char *room = (char *)&transfer->header + MIN(transfer->done, HEADER_SIZE);
-        size_t end = HEADER_SIZE;
-        if (transfer->done >= HEADER_SIZE) {
-            if (!transfer->body)
-                transfer->body = g_malloc(transfer->header.size);
-            room = transfer->body + (transfer->done - HEADER_SIZE);
-            end += transfer->header.size;
-        }
-        ssize_t count = TEMP_FAILURE_RETRY(read(socket, room, end - transfer->done));
+    while (!is_whole(transfer)) {
+        bool has_header = transfer->done >= HEADER_SIZE;
+        if (has_header && !transfer->body)
+            transfer->body = g_malloc(transfer->header.size);
+        struct iovec room = has_header ? rest_of_body(transfer) : rest_of_header(transfer);
+        ssize_t count = TEMP_FAILURE_RETRY(read(socket, room.iov_base, room.iov_len));
+        if (count < 0 && errno == EAGAIN)
+            return TRANSFER_WAITS;
         if (count <= 0)
-            return count < 0 && errno == EAGAIN ? TRANSFER_WAITS : TRANSFER_BROKEN;
+            return TRANSFER_BROKEN;
         transfer->done += (size_t)count;
     }
     return TRANSFER_WHOLE;

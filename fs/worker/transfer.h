@@ -3,10 +3,11 @@
 
 #include "fs/worker/worker.h"
 
-/* Precedes each packed message. A fork has its functions at the same addresses. */
+/* Precedes each packed message. A worker is a fork, so it has the functions at the same addresses.
+ */
 typedef struct {
     size_t size;
-    WorkFunc function;
+    WorkFunc function; /* NULL for an output */
 } TransferHeader;
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef enum { TRANSFER_WHOLE, TRANSFER_WAITS, TRANSFER_BROKEN } TransferProgress;
 
-Transfer transfer_of(WorkFunc function, GBytes *packed); /* takes that */
+Transfer transfer_of(WorkFunc function, GBytes *packed); /* takes `packed` */
 TransferProgress transfer_send(Transfer *transfer, int socket);
 
 /* Begin with a zeroed transfer, and take the message once it is whole. */

@@ -97,8 +97,7 @@ void on_access(fuse_req_t request, fuse_ino_t id, int mask)
     pending_start(&pending, input_for_path(node->path));
 }
 
-/* File managers want to know the free space; that of the state directory is the one that matters.
- */
+/* File managers show the free space, and the state directory's is the one that matters. */
 static bool work_statfs(Workspace *ws, Message *input, Message *output, GError **error)
 {
     struct statvfs space = {.f_bsize = 512, .f_namemax = NAME_MAX};

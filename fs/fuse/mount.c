@@ -63,8 +63,8 @@ static bool check_spares_workspace(const Workspace *ws, const char *path, GError
                     "beside or inside the workspace",
                     path);
     const char *inside = path_below(path, ws->root);
-    if (inside &&
-        g_strv_contains(WORDS("build", "models", "build_tools", "build_tools/hardware"), inside))
+    Words needed = WORDS("build", "models", "build_tools", "build_tools/hardware");
+    if (inside && g_strv_contains(needed, inside))
         return fail(error, EINVAL, "the workspace needs %s for itself; mount on another directory",
                     path);
     return true;
@@ -94,8 +94,7 @@ static bool mount_alone(Workspace *ws, const char *path, Words options, GError *
 {
     if (!prepare_mount_point(ws, path, error) || !store_open(ws, true, error))
         return false;
-    /* The check is repeated under a lock, since libfuse would put a second mount on top of the
-     * first. */
+    /* libfuse would put a second mount on top of a first, so this checks again under a lock. */
     g_autofree char *lock_path = path_join(ws->state, "mount.lock");
     g_auto(Fd) lock = file_lock(lock_path, error);
     if (lock < 0 || !prepare_mount_point(ws, path, error))

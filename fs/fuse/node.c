@@ -42,7 +42,7 @@ Node *node_of(fuse_ino_t id)
 ino_t node_inode_number(const char *path)
 {
     Hash hash = hash_text(path);
-    hash.hex[13] = '\0'; /* 52 bits, which every language can hold */
+    hash.hex[13] = '\0'; /* 52 bits, which even a language with only doubles can hold */
     return (ino_t)g_ascii_strtoull(hash.hex, NULL, 16);
 }
 
@@ -51,6 +51,7 @@ static struct timespec timespec_of(int64_t time)
     return (struct timespec){.tv_sec = time / NANOSECONDS, .tv_nsec = time % NANOSECONDS};
 }
 
+/* The later of what the disk says and when this mount last saw a change. */
 static int64_t modification_time(const Node *node)
 {
     int64_t noticed = node->changed;
@@ -107,8 +108,11 @@ static Node *node_new(const NodeReply *entry)
 {
     static int64_t last_access_time;
     Node *node = g_new(Node, 1);
-    *node =
-        (Node){.path = g_strdup(entry->path), .pattern = entry->pattern, .parent = entry->parent};
+    *node = (Node){
+        .path = g_strdup(entry->path),
+        .pattern = entry->pattern,
+        .parent = entry->parent,
+    };
     node->parent->lookups++;
     if (entry->pattern->view.control) {
         last_access_time = MAX(last_access_time + 1, now());

@@ -5,8 +5,8 @@
  *
  *  1. libfuse reads the request and calls its handler (requests.h), which finds the path from the
  *     node (node.h) or the open handle (handle.h).
- *  2. If the patterns of the tree or the handle have the reply, it is given at once. So is the
- * reply to any request of the notifier, which changes nothing (fs/watch/monitor.h).
+ *  2. If the tree's patterns or the handle have the reply, it is given at once. So is the reply to
+ *     any request of the notifier, which changes nothing (fs/watch/monitor.h).
  *  3. Otherwise the handler starts a call in a worker and returns (pending.h). Its second half
  *     replies when the output comes. If the user gives up first, the worker is killed.
  *  4. A read of `wait` and a contested flock() need no worker while they block. They are kept in a

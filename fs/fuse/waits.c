@@ -126,8 +126,7 @@ static bool work_check_job(Workspace *ws, Message *input, Message *output, GErro
 {
     JobId id = message_int(input, "job");
     message_set_int(output, "checked", true);
-    /* This comes before the record is read, so that an end between the two is seen in the record.
-     */
+    /* The record is read second, so that it shows an end that falls between the two. */
     bool is_active = store_is_active(ws, id);
     g_autoptr(Job) job = job_load(ws, id, NULL);
     if (!job || !streq(job_text(job, "submitted"), message_text(input, "submitted")))

@@ -54,7 +54,8 @@ static void update_draft(Handle *handle, Message *output, const GError *error)
         draft_free(handle->draft);
         handle->draft = draft;
     } else if (g_error_matches(error, FAILURE, EINTR)) {
-        handle->draft->is_dirty = false; /* or the close would store what was only emptied */
+        /* The close must not store a draft that was emptied for a write that never happened. */
+        handle->draft->is_dirty = false;
     } else if (error) {
         draft_refuse(handle->draft, g_error_copy(error));
     }

@@ -229,8 +229,7 @@ static void offer_name_word(Completion *completion, const Operation *op, Words w
     }
 }
 
-/* The option that the word being typed gives a value, as `--name=value` or a positional; or NULL.
- */
+/* The option whose value is being typed, as `--name=value` or as a positional; or NULL. */
 static const Option *option_of_word(Completion *completion, const GPtrArray *options)
 {
     if (completion->begun[0] != '-')

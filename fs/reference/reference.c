@@ -93,12 +93,16 @@ static void append_pattern(GString *out, const Pattern *pattern, const char *abo
         append_pattern(out, child, path);
 }
 
+static void append_views(GString *out, const View *views)
+{
+    FOR_EACH_ROW (View, view, views, path)
+        append_item(out, view->path, view->help);
+}
+
 static void append_tree(GString *out)
 {
-    FOR_EACH_ROW (View, view, writable_directory_views, path)
-        append_item(out, view->path, view->help);
-    FOR_EACH_ROW (View, view, place_views, path)
-        append_item(out, view->path, view->help);
+    append_views(out, writable_directory_views);
+    append_views(out, place_views);
     g_string_append(out, "\n## Files\n\n");
     FOR_EACH (const Pattern, child, pattern_root()->children)
         if (!pattern_is_directory(child))

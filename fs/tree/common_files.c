@@ -13,21 +13,23 @@ static bool show_error(const Args *args, GString *out, GError **error)
     return true;
 }
 
+static char *shown_path(const char *prefix, const Pattern *pattern)
+{
+    const char *slash = pattern_is_directory(pattern) ? "/" : "";
+    if (pattern->collection)
+        return g_strdup_printf("%s<%s>%s", prefix, pattern->collection->name, slash);
+    return g_strconcat(prefix, pattern->name, slash, NULL);
+}
+
 /* Adds a row for all that is below a directory, but not below a place, which has its own README. */
 static void list_patterns(const Pattern *directory, const char *prefix, List *rows)
 {
     FOR_EACH (const Pattern, child, directory->children) {
-        g_autofree char *name = NULL;
-        if (child->collection)
-            name = g_strdup_printf("%s<%s>", prefix, child->collection->name);
-        else
-            name = g_strconcat(prefix, child->name, NULL);
-        g_autofree char *below = g_strconcat(name, "/", NULL);
+        g_autofree char *path = shown_path(prefix, child);
         if (child->view.help)
-            list_addf(rows, "%s\t%s\t%s", pattern_is_directory(child) ? below : name,
-                      pattern_use(child), child->view.help);
+            list_addf(rows, "%s\t%s\t%s", path, pattern_use(child), child->view.help);
         if (!child->is_place)
-            list_patterns(child, below, rows);
+            list_patterns(child, path, rows);
     }
 }
 

@@ -19,15 +19,21 @@ const Collection *pattern_collection(const Subject *subject, const char *name)
     return found;
 }
 
+static const Collection *collection_in_braces(const Subject *subject, const char *braced)
+{
+    g_autofree char *name = g_strndup(braced + 1, strlen(braced) - 2);
+    const Collection *collection = pattern_collection(subject, name);
+    if (!collection)
+        g_error("a path has %s, but no subject has such a collection", braced);
+    return collection;
+}
+
 static Pattern *pattern_new(const Subject *subject, const char *name)
 {
     Pattern *pattern = g_new(Pattern, 1);
     *pattern = (Pattern){.name = g_strdup(name), .children = g_ptr_array_new()};
-    if (name[0] == '{') {
-        g_autofree char *unbraced = g_strndup(name + 1, strlen(name) - 2);
-        pattern->collection = pattern_collection(subject, unbraced);
-        g_assert(pattern->collection);
-    }
+    if (name[0] == '{')
+        pattern->collection = collection_in_braces(subject, name);
     return pattern;
 }
 

@@ -5,7 +5,6 @@
 #include "fs/tree/input.h"
 
 /* Takes an input_for_path(), and "sources", which says whether to watch the real directories behind
- * its collections and views anew. Gives the "snapshot" and the "job" that the directory is about.
- * If that job is "unfinished", gives its "job watch". Gives a mirrored collection's "mirror watch".
- */
+ * its collections and views anew. Gives the "snapshot", the "job" that the directory is about, and
+ * if that is "unfinished" its "job watch". Gives the "mirror watch" of a mirrored collection. */
 bool work_scan(Workspace *ws, Message *input, Message *output, GError **error);

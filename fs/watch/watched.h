@@ -11,8 +11,7 @@
 void watched_start(void (*request_pass)(void));
 
 /* Calls `on_ready` once no change there can be missed, or the scan for that has stalled. Without
- * `on_ready`, or after a stall, each of its files counts as changed when the first snapshot comes.
- */
+ * `on_ready`, or after a stall, all its files count as changed when the first snapshot comes. */
 void watched_add(const char *directory, void (*on_ready)(void *data), void *data);
 void watched_forget(const char *directory);
 

@@ -63,12 +63,20 @@ static gboolean trim_idle_workers(void *unused)
     return G_SOURCE_REMOVE;
 }
 
-static PooledWorker *find_or_start_worker(const CallSpec *spec, GError **error)
+static PooledWorker *find_idle_worker(WorkFunc kept_for)
 {
-    WorkFunc kept_for = spec->keeps_worker ? spec->function : NULL;
     FOR_EACH (PooledWorker, pooled, pool.workers)
         if (!pooled->call && pooled->kept_for == kept_for)
             return pooled;
+    return NULL;
+}
+
+static PooledWorker *find_or_start_worker(const CallSpec *spec, GError **error)
+{
+    WorkFunc kept_for = spec->keeps_worker ? spec->function : NULL;
+    PooledWorker *idle = find_idle_worker(kept_for);
+    if (idle)
+        return idle;
     if (pool.workers->len >= MOST_WORKERS) {
         fail(error, EAGAIN, "%d requests are waiting already, which is the limit; try again later",
              MOST_WORKERS);

@@ -6,8 +6,8 @@
  *
  *  1. pool_call() queues the call. Calls are sent in order, each to the oldest idle worker, which
  *     has the most in its caches, or else to a new one.
- *  2. If no worker can be started, the queue is tried again whenever a call returns, and on a
- * timer. A call that has been queued for five seconds fails.
+ *  2. If no worker can be started, the queue is tried again after each return, and on a timer. A
+ *     call that has been queued for five seconds fails.
  *  3. If the caller wants to hear of a stall, a timer samples the worker's state until it returns.
  *  4. The output goes to the caller, and the worker is idle again. Soon after, all but two of the
  *     idle workers are ended.

@@ -1,5 +1,4 @@
-/* What /proc says of a process or thread. None of it waits for a filesystem, so the loop may ask.
- */
+/* What /proc says of a process or thread. It waits for no filesystem, so the loop may ask. */
 #pragma once
 
 #include "core/base/base.h"

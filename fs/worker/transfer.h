@@ -3,8 +3,7 @@
 
 #include "fs/worker/worker.h"
 
-/* Precedes each packed message. A worker is a fork, so it has the functions at the same addresses.
- */
+/* Precedes each packed message. A worker is a fork, so its functions have the same addresses. */
 typedef struct {
     size_t size;
     WorkFunc function; /* NULL for an output */

@@ -2,8 +2,7 @@
  * and an input message from its socket, and writes back the output.
  *
  * It is a process and not a thread so that it can be killed when its caller gives up, and so that
- * it does not hold the FUSE device: a thread that waits on a filesystem keeps a dead mount hanging.
- */
+ * it does not hold the FUSE device: a thread that waits on a filesystem makes a dead mount hang. */
 #pragma once
 
 #include "core/op/workspace.h"

@@ -20,7 +20,7 @@
 #include "targets/merlin/toolchain/toolchain.h"
 #include "targets/target.h"
 
-const Subject *const subjects[] = {
+static const Subject *const subjects[] = {
     &compile_subject,     &backends_subject,  &results_subject,
     &dual_subject,        &targets_subject,   &recipes_subject,
     &jobs_subject,        &cache_subject,     &chipyard_subject,

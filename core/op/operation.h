@@ -118,8 +118,6 @@ typedef struct {
     const Collection *collections;
 } Subject;
 
-extern const Subject *const subjects[]; /* GOING */
-
 /* The options that every job takes. */
 extern const Option job_options[];
 

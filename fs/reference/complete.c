@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/op/parse.h"
+#include "core/op/program.h"
 #include "fs/tree/pattern.h"
 #include "recipes/run/backend.h"
 
@@ -40,10 +41,10 @@ static bool has_offered(const Completion *completion)
 
 static const Subject *subject_of(const Operation *wanted)
 {
-    for (const Subject *const *subject = subjects; *subject; subject++)
-        FOR_EACH_ROW (Operation, op, (*subject)->operations, name)
+    FOR_EACH_SUBJECT (subject)
+        FOR_EACH_ROW (Operation, op, subject->operations, name)
             if (op == wanted)
-                return *subject;
+                return subject;
     return NULL;
 }
 
@@ -67,8 +68,7 @@ static void offer_job(Completion *completion, const char *id)
     g_autoptr(Job) job = job_load(completion->args->ws, job_id_parse(id), NULL);
     if (!job)
         return;
-    g_autofree char *help =
-        g_strjoin(" ", job_state_names[job->state], job_text(job, "command"), NULL);
+    g_autofree char *help = g_strjoin(" ", job_state_names[job->state], job->rec.command, NULL);
     g_autofree char *line = text_one_line(help, LONGEST_JOB_HELP);
     offer(completion, id, line);
 }

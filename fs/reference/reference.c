@@ -3,6 +3,7 @@
 #include "core/base/embedded.h"
 #include "core/base/text.h"
 #include "core/op/help.h"
+#include "core/op/program.h"
 #include "fs/reference/roff.h"
 #include "fs/tree/common_files.h"
 

@@ -1,5 +1,6 @@
 #include "fs/tree/pattern.h"
 
+#include "core/op/program.h"
 #include "fs/tree/common_files.h"
 #include "fs/tree/trigger.h"
 
@@ -13,10 +14,15 @@ static const Collection *collection_in(const Subject *subject, const char *name)
 
 const Collection *pattern_collection(const Subject *subject, const char *name)
 {
-    const Collection *found = collection_in(subject, name);
-    for (const Subject *const *other = subjects; !found && *other; other++)
-        found = collection_in(*other, name);
-    return found;
+    const Collection *own = collection_in(subject, name);
+    if (own)
+        return own;
+    FOR_EACH_SUBJECT (other) {
+        const Collection *found = collection_in(other, name);
+        if (found)
+            return found;
+    }
+    return NULL;
 }
 
 static const Collection *collection_in_braces(const Subject *subject, const char *braced)
@@ -122,8 +128,8 @@ const Pattern *pattern_root(void)
         return &root;
     root.children = g_ptr_array_new();
     add_missing(&root, root_views);
-    for (const Subject *const *subject = subjects; *subject; subject++)
-        add_subject(&root, *subject);
+    FOR_EACH_SUBJECT (subject)
+        add_subject(&root, subject);
     add_common_files(&root);
     return &root;
 }

@@ -53,7 +53,10 @@ struct Step {
     LineFunc on_line;
     const Relocation *relocation; /* of `argv`; may be NULL */
 
-    StepFunc run; /* runs `argv` if NULL */
+    union { /* GOING */
+        StepFunc run;
+        StepFunc function; /* runs `argv` if NULL */
+    };
     /* If the job fails or is stopped in this step or a later one, runs before anything is released,
      * latest step first. If it fails too, the device is left marked dirty. */
     StepFunc cleanup;

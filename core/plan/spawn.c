@@ -198,3 +198,8 @@ bool step_spawn(Step *step, const Spawn *spawn, GError **error)
     }
     return ok;
 }
+
+bool step_execute(Step *step, GError **error)
+{
+    return step->function ? step->function(step, error) : step_spawn(step, NULL, error);
+}

@@ -81,6 +81,9 @@ typedef struct {
  * failure. `spawn` may be NULL. */
 bool step_spawn(Step *step, const Spawn *spawn, GError **error);
 
+/* Calls the step's function, or else runs its command. */
+bool step_execute(Step *step, GError **error);
+
 /* Starts a program that works beside the step, with these standard streams (-1 for /dev/null). It
  * is ended with the job's other processes. Gives its id, or 0. */
 pid_t step_start(Step *step, Words argv, const int streams[3], GError **error);

@@ -7,6 +7,7 @@
 #include "core/runner/burial.h"
 #include "core/runner/execute.h"
 #include "core/runner/submit.h"
+#include "core/store/hash_memory.h"
 
 #include <sys/prctl.h>
 
@@ -114,6 +115,8 @@ static bool run(Job *job, StopReason *stopped, GError **error)
         !enter_limits(job, error))
         return false;
     g_autoptr(Args) args = job_args(job, error);
+    if (args && !arg_flag(args, "no-cache") && !arg_flag(args, "dry-run"))
+        hash_memory_open(job->ws);
     for (int64_t attempt = 1; args; attempt++) {
         g_autoptr(GError) cause = NULL;
         bool repeatable = false;

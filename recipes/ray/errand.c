@@ -6,7 +6,7 @@
 #include "recipes/ray/dispatch.h"
 #include "recipes/ray/inbox.h"
 #include "recipes/ray/tools.h"
-#include "recipes/results/history.h"
+#include "recipes/results/index.h"
 #include "recipes/results/results.h"
 #include "recipes/run/run.h"
 
@@ -246,7 +246,7 @@ static bool publish_run(Step *step, Run run, Json *result, GError **error)
 /* A node whose workspace is this very one has published its results here itself. */
 static bool is_published(Step *step, const char *name, const Json *result)
 {
-    g_autofree char *path = history_path(step->plan->ws, name);
+    g_autofree char *path = results_path(step->plan->ws, name);
     g_autoptr(Json) ours = text_is_name(name) ? json_read_file(path, NULL) : NULL;
     if (!json_equal(ours, result))
         return false;

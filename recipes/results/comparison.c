@@ -6,7 +6,7 @@
 #define MOST_RERUNS 10 /* that tell how much runs of the same code scatter */
 #define PLACE_CELLS G_N_ELEMENTS(place_cells)
 
-static const ResultCell place_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU, R_TRACED};
+static const DigestCell place_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU, R_TRACED};
 
 /* What a group's results share: the groups that it is in, and some cells. */
 typedef struct {
@@ -66,7 +66,7 @@ static void table_clear(void *table)
 }
 
 static void add_measure(const Grouper *grouper, const void *place, const Variant *variant,
-                        const Measure *measure)
+                        const MeasurementDigest *measure)
 {
     Key key = {
         {place},
@@ -87,7 +87,7 @@ static void add_measure(const Grouper *grouper, const void *place, const Variant
 }
 
 /* A job that is a baseline keeps a row of its own, so that its variant can be compared with it. */
-static void add_result(const Grouper *grouper, const Result *result)
+static void add_result(const Grouper *grouper, const Digest *result)
 {
     const char *const *cell = result->cell;
     Key key = {0};
@@ -103,24 +103,24 @@ static void add_result(const Grouper *grouper, const Result *result)
         add_measure(grouper, place, variant, &result->measures[i]);
 }
 
-static void group(Comparison *comparison, const History *history, Words baselines)
+static void group(Comparison *comparison, const ResultIndex *index, Words baselines)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(hash_key, same_key);
     g_autoptr(GHashTable) variants = g_hash_table_new(hash_key, same_key);
     g_autoptr(GHashTable) tables = g_hash_table_new(hash_key, same_key);
     g_autoptr(GHashTable) rows = g_hash_table_new(hash_key, same_key);
     Grouper grouper = {comparison, baselines, places, variants, tables, rows};
-    FOR_EACH (const Result, result, history->results)
+    FOR_EACH (const Digest, result, index->results)
         add_result(&grouper, result);
 }
 
-static bool same_cell(const Result *a, const Result *b, ResultCell cell)
+static bool same_cell(const Digest *a, const Digest *b, DigestCell cell)
 {
     return *a->cell[cell] && streq(a->cell[cell], b->cell[cell]);
 }
 
 /* Only where both are known. */
-static bool cells_differ(const Result *a, const Result *b, ResultCell cell)
+static bool cells_differ(const Digest *a, const Digest *b, DigestCell cell)
 {
     return *a->cell[cell] && *b->cell[cell] && !streq(a->cell[cell], b->cell[cell]);
 }
@@ -131,7 +131,7 @@ static Estimate estimate_row(const Row *row)
     double means[MOST_RERUNS];
     size_t count = 0, left = row->measures.length > 1 ? MOST_RERUNS : 0;
     for (const GList *at = row->measures.tail; at && left--; at = at->prev) {
-        const Result *rerun = ((const Measure *)at->data)->result;
+        const Digest *rerun = ((const MeasurementDigest *)at->data)->result;
         if (same_cell(rerun, row->newest->result, R_ARTIFACT_HASH) && !rerun->has_failed &&
             !cells_differ(rerun, row->newest->result, R_RUNTIME_HASH) &&
             !cells_differ(rerun, row->newest->result, R_HARDWARE_HASH))
@@ -141,11 +141,11 @@ static Estimate estimate_row(const Row *row)
 }
 
 /* An unchecked run passes, even of code whose last check failed. Gives that check's result. */
-static const Result *find_wrong_outputs(const Row *row)
+static const Digest *find_wrong_outputs(const Row *row)
 {
-    const Result *newest = row->newest->result;
+    const Digest *newest = row->newest->result;
     for (const GList *at = row->measures.tail; at; at = at->prev) {
-        const Result *run = ((const Measure *)at->data)->result;
+        const Digest *run = ((const MeasurementDigest *)at->data)->result;
         if (*run->cell[R_CHECK] && same_cell(run, newest, R_ARTIFACT_HASH))
             return run != newest && streq(run->cell[R_CHECK], "wrong") ? run : NULL;
     }
@@ -160,7 +160,7 @@ static bool is_comparable(const Row *row)
            g_strv_contains(WORDS("ns", "cycles"), row->newest->cell[M_UNIT]);
 }
 
-static bool is_named(const Result *result, const char *name, bool exactly)
+static bool is_named(const Digest *result, const char *name, bool exactly)
 {
     if (streq(result->cell[R_JOB], name))
         return true;
@@ -196,7 +196,7 @@ static const Row *choose_baseline(const Table *table, Words asked)
 static void note_doubts(Row *row)
 {
     const Variant *variant = row->variant;
-    const Result *wrong = find_wrong_outputs(row);
+    const Digest *wrong = find_wrong_outputs(row);
     if (variant->newest != row->newest->result && variant->newest->has_failed)
         list_addf(row->notes, "since then job %s: %s", variant->newest->cell[R_JOB],
                   variant->newest->cell[R_VERDICT]);
@@ -214,7 +214,7 @@ static void note_doubts(Row *row)
 
 static void compare_with(Row *row, const Row *baseline)
 {
-    const Result *ours = row->newest->result, *theirs = baseline->newest->result;
+    const Digest *ours = row->newest->result, *theirs = baseline->newest->result;
     if (!baseline->is_comparable) {
         list_add(row->notes, "the baseline failed");
         return;
@@ -287,34 +287,34 @@ static void drop_superseded(GPtrArray *tables)
 
 static int compare_tables(const void *left, const void *right)
 {
-    const Measure *a = table_sample(*(const Table *const *)left),
-                  *b = table_sample(*(const Table *const *)right);
+    const MeasurementDigest *a = table_sample(*(const Table *const *)left),
+                            *b = table_sample(*(const Table *const *)right);
     int order = 0;
     for (size_t i = 0; !order && i < PLACE_CELLS; i++)
         order = strverscmp(a->result->cell[place_cells[i]], b->result->cell[place_cells[i]]);
     return order ? order : measure_is_empty(a) - measure_is_empty(b);
 }
 
-static bool any_is_named(const History *history, const char *name)
+static bool any_is_named(const ResultIndex *index, const char *name)
 {
-    FOR_EACH (const Result, result, history->results)
+    FOR_EACH (const Digest, result, index->results)
         if (is_named(result, name, false))
             return true;
     return false;
 }
 
-Comparison *comparison_new(const History *history, Words baselines)
+Comparison *comparison_new(const ResultIndex *index, Words baselines)
 {
     Comparison *comparison = g_new(Comparison, 1);
     *comparison = (Comparison){g_ptr_array_new_with_free_func(table_clear), list_new(),
                                .groups = g_ptr_array_new_with_free_func(g_free)};
-    group(comparison, history, baselines);
+    group(comparison, index, baselines);
     drop_superseded(comparison->tables);
     FOR_EACH (Table, table, comparison->tables)
         judge(table, baselines);
     g_ptr_array_sort(comparison->tables, compare_tables);
     FOR_EACH_WORD (name, baselines)
-        if (!any_is_named(history, name))
+        if (!any_is_named(index, name))
             list_add(comparison->unmatched, name);
     return comparison;
 }
@@ -327,7 +327,7 @@ void comparison_free(Comparison *comparison)
     g_free(comparison);
 }
 
-const Measure *table_sample(const Table *table)
+const MeasurementDigest *table_sample(const Table *table)
 {
     return ((const Row *)table->rows->pdata[0])->newest;
 }

@@ -4,18 +4,18 @@
  * piece of hardware, traced or not. A row is a variant's newest result; nothing is ever pooled. */
 #pragma once
 
-#include "recipes/results/history.h"
+#include "recipes/results/index.h"
 
 #define AUTOMATIC "auto"
 
 /* All the runs of one variant in one place, whatever they measured. */
 typedef struct {
-    const Result *newest;
+    const Digest *newest;
     int runs, failures;
 } Variant;
 
 typedef struct {
-    const Measure *newest;
+    const MeasurementDigest *newest;
     GQueue measures; /* oldest first */
     const Variant *variant;
     Summary summary; /* of the newest, without its range */
@@ -40,10 +40,10 @@ typedef struct {
 } Comparison;
 
 /* Each of `baselines` is a variant, an hw, a label or a job's id; a table takes the first that it
- * has. Points into `history`. */
-Comparison *comparison_new(const History *history, Words baselines);
+ * has. Points into `index`. */
+Comparison *comparison_new(const ResultIndex *index, Words baselines);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
 /* Any of its measures, for the cells that they all share. */
-const Measure *table_sample(const Table *table);
+const MeasurementDigest *table_sample(const Table *table);

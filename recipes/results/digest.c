@@ -13,7 +13,7 @@
 #define END "."             /* which a torn line lacks */
 #define YEAR_9999 (INT64_C(253370764800) * G_USEC_PER_SEC)
 
-const char *const result_keys[RESULT_CELLS] = {
+const char *const result_keys[DIGEST_CELLS] = {
     [R_JOB] = "job",
     [R_TIME] = "time",
     [R_MODEL] = "model",
@@ -42,7 +42,7 @@ const char *const result_keys[RESULT_CELLS] = {
 const char *const measure_keys[MEASURE_CELLS] = {"measurement", "unit", "mean",   "stdev",
                                                  "min",         "max",  "samples"};
 
-static const char *const fallbacks[RESULT_CELLS] = {
+static const char *const fallbacks[DIGEST_CELLS] = {
     [R_VARIANT] = "default", [R_VERDICT] = "unknown"};
 
 static void add_cell(GString *out, const char *text)
@@ -124,7 +124,7 @@ static char *problem_of(const Json *result, const GError *error, const char *pat
     return json_get_text(result, "model") ? NULL : g_strdup("it names no `model`");
 }
 
-static char *make_cell(ResultCell cell, const Json *result, const char *path)
+static char *make_cell(DigestCell cell, const Json *result, const char *path)
 {
     const Json *hardware = json_object_get(result, "hardware");
     switch (cell) {
@@ -176,7 +176,7 @@ void digest_append(GString *out, const char *path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Json) result = json_read_file(path, &error);
-    for (ResultCell cell = 0; cell < RESULT_CELLS; cell++) {
+    for (DigestCell cell = 0; cell < DIGEST_CELLS; cell++) {
         g_autofree char *text =
             cell == R_PROBLEM ? problem_of(result, error, path) : make_cell(cell, result, path);
         add_cell(out, text);
@@ -198,10 +198,10 @@ static const char *cut_cell(char **line)
     return cell;
 }
 
-Result *digest_parse(char *line)
+Digest *digest_parse(char *line)
 {
-    Result head = {0};
-    for (int cell = 0; cell < RESULT_CELLS; cell++)
+    Digest head = {0};
+    for (int cell = 0; cell < DIGEST_CELLS; cell++)
         head.cell[cell] = cut_cell(&line);
     size_t cells = 0;
     for (const char *at = line; *at; at++)
@@ -213,9 +213,10 @@ Result *digest_parse(char *line)
     head.job = g_ascii_strtoll(head.cell[R_JOB], NULL, 10);
     head.has_failed = !g_strv_contains(WORDS("passed", "unknown"), head.cell[R_VERDICT]) &&
                       !streq(head.cell[R_ACCEPTED], "true");
-    Result *result = g_malloc(sizeof(Result) + head.count * sizeof(Measure));
+    Digest *result = g_malloc(sizeof(Digest) + head.count * sizeof(MeasurementDigest));
     *result = head;
-    for (Measure *measure = result->measures; measure < result->measures + head.count; measure++) {
+    for (MeasurementDigest *measure = result->measures; measure < result->measures + head.count;
+         measure++) {
         measure->result = result;
         for (int cell = 0; cell < MEASURE_CELLS; cell++)
             measure->cell[cell] = cut_cell(&line);
@@ -223,12 +224,12 @@ Result *digest_parse(char *line)
     return result;
 }
 
-bool measure_is_empty(const Measure *measure)
+bool measure_is_empty(const MeasurementDigest *measure)
 {
     return !*measure->cell[M_MEAN];
 }
 
-double measure_number(const Measure *measure, MeasureCell cell)
+double measure_number(const MeasurementDigest *measure, MeasureCell cell)
 {
     return g_ascii_strtod(measure->cell[cell], NULL);
 }

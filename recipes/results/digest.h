@@ -36,36 +36,36 @@ typedef enum {
     R_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
     R_CHECK,      /* "right" or "wrong", if the outputs were checked */
     R_PROBLEM,    /* if set, the file is no result, and this says why */
-    RESULT_CELLS
-} ResultCell;
+    DIGEST_CELLS
+} DigestCell;
 
 typedef enum { M_NAME, M_UNIT, M_MEAN, M_STDEV, M_MIN, M_MAX, M_COUNT, MEASURE_CELLS } MeasureCell;
 
 /* What reports call each cell. */
-extern const char *const result_keys[RESULT_CELLS], *const measure_keys[MEASURE_CELLS];
+extern const char *const result_keys[DIGEST_CELLS], *const measure_keys[MEASURE_CELLS];
 
-typedef struct Result Result;
+typedef struct Digest Digest;
 
 typedef struct {
-    const Result *result;
+    const Digest *result;
     const char *cell[MEASURE_CELLS];
-} Measure;
+} MeasurementDigest;
 
-struct Result {
+struct Digest {
     const char *file; /* its name, escaped as in a URL */
     const char *stem; /* the model's own name, to which R_MODEL may add a directory */
     int64_t job;
-    const char *cell[RESULT_CELLS];
+    const char *cell[DIGEST_CELLS];
     bool has_failed; /* neither `passed` nor `unknown`, and not accepted */
     size_t count;    /* a result without measurements has one whose cells are all empty */
-    Measure measures[];
+    MeasurementDigest measures[];
 };
 
 /* Reads any file, and appends its line without a newline. Safe on any thread. */
 void digest_append(GString *out, const char *path);
 
 /* Cuts up such a line, and points into it. NULL if it is torn. g_free() it. */
-Result *digest_parse(char *line);
+Digest *digest_parse(char *line);
 
-bool measure_is_empty(const Measure *measure);
-double measure_number(const Measure *measure, MeasureCell cell);
+bool measure_is_empty(const MeasurementDigest *measure);
+double measure_number(const MeasurementDigest *measure, MeasureCell cell);

@@ -1,7 +1,7 @@
 sources += files(
   'comparison.c',
   'digest.c',
-  'history.c',
+  'index.c',
   'namesakes.c',
   'page.c',
   'measurement.c',

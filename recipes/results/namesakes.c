@@ -2,18 +2,18 @@
 
 static guint hash_content(const void *result)
 {
-    return g_str_hash(((const Result *)result)->cell[R_MODEL_HASH]);
+    return g_str_hash(((const Digest *)result)->cell[R_MODEL_HASH]);
 }
 
 static gboolean same_content(const void *left, const void *right)
 {
-    const Result *a = left, *b = right;
+    const Digest *a = left, *b = right;
     return streq(a->stem, b->stem) && streq(a->cell[R_MODEL_HASH], b->cell[R_MODEL_HASH]);
 }
 
-static char *home_of(GHashTable *originals, const Result *result)
+static char *home_of(GHashTable *originals, const Digest *result)
 {
-    const Result *original = g_hash_table_lookup(originals, result);
+    const Digest *original = g_hash_table_lookup(originals, result);
     return g_path_get_dirname((original ? original : result)->cell[R_SOURCE]);
 }
 
@@ -22,7 +22,7 @@ void namesakes_separate(GPtrArray *results, GStringChunk *texts)
     g_autoptr(GHashTable) originals = g_hash_table_new(hash_content, same_content);
     g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (Result, result, results) {
+    FOR_EACH (Digest, result, results) {
         if (!*result->cell[R_SOURCE] || g_hash_table_contains(originals, result))
             continue;
         if (*result->cell[R_MODEL_HASH])
@@ -32,7 +32,7 @@ void namesakes_separate(GPtrArray *results, GStringChunk *texts)
             g_hash_table_add(shared, (char *)result->stem);
         g_hash_table_insert(homes, (char *)result->stem, home);
     }
-    FOR_EACH (Result, result, g_hash_table_size(shared) ? results : NULL) {
+    FOR_EACH (Digest, result, g_hash_table_size(shared) ? results : NULL) {
         if (!*result->cell[R_SOURCE] || !g_hash_table_contains(shared, result->stem))
             continue;
         g_autofree char *home = home_of(originals, result);

@@ -11,10 +11,10 @@
 #define ESCAPE_LENGTH 6
 #define MOST_PLAIN_ROWS 1000 /* in the table for viewers that run no scripts */
 
-static const ResultCell row_cells[] = {R_VARIANT,       R_VERDICT, R_TIME,   R_TARGET,
+static const DigestCell row_cells[] = {R_VARIANT,       R_VERDICT, R_TIME,   R_TARGET,
                                        R_COMPILER,      R_COMMIT,  R_SOURCE, R_MODEL_HASH,
                                        R_ARTIFACT_HASH, R_FLAGS};
-static const ResultCell table_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU};
+static const DigestCell table_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU};
 
 /* GString takes a hundred instructions for each piece, and a page has a million of those. So a
  * value is written through a pointer, into room for `size` bytes and its punctuation. */
@@ -84,17 +84,17 @@ static void put_list(GString *out, const char *key, const List *texts)
     close_with(out, ']');
 }
 
-static void put_cells(GString *out, const Result *result, const ResultCell *cells, size_t count)
+static void put_cells(GString *out, const Digest *result, const DigestCell *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         put_text(out, result_keys[cells[i]], result->cell[cells[i]]);
 }
 
-static void put_history(GString *out, const Row *row)
+static void put_runs(GString *out, const Row *row)
 {
     open_with(out, "history", '[');
     for (const GList *at = row->measures.head; at; at = at->next) {
-        const Measure *measure = at->data;
+        const MeasurementDigest *measure = at->data;
         open_with(out, NULL, '[');
         put_raw(out, NULL, measure->result->cell[R_JOB]);
         put_text(out, NULL, measure->result->cell[R_TIME]);
@@ -110,7 +110,7 @@ static void put_history(GString *out, const Row *row)
 static void put_dispatches(GString *out, const Row *row)
 {
     for (const GList *at = row->measures.tail; at; at = at->prev) {
-        const Result *result = ((const Measure *)at->data)->result;
+        const Digest *result = ((const MeasurementDigest *)at->data)->result;
         if (*result->cell[R_DISPATCHES] &&
             streq(result->cell[R_ARTIFACT_HASH], row->newest->result->cell[R_ARTIFACT_HASH])) {
             put_raw(out, "dispatches", result->cell[R_DISPATCHES]);
@@ -122,7 +122,7 @@ static void put_dispatches(GString *out, const Row *row)
 
 static void put_row(GString *out, const Table *table, const Row *row)
 {
-    const Result *result = row->newest->result;
+    const Digest *result = row->newest->result;
     char speedup[G_ASCII_DTOSTR_BUF_SIZE] = "";
     if (row->speedup)
         g_ascii_formatd(speedup, sizeof speedup, "%.6g", row->speedup);
@@ -137,14 +137,14 @@ static void put_row(GString *out, const Table *table, const Row *row)
     put_raw(out, "speedup", speedup);
     put_raw(out, "within_noise", WORDS("null", "true", "false")[row->noise]);
     put_list(out, "notes", row->notes);
-    put_history(out, row);
+    put_runs(out, row);
     put_dispatches(out, row);
     close_with(out, '}');
 }
 
 static void put_table(GString *out, const Table *table)
 {
-    const Measure *sample = table_sample(table);
+    const MeasurementDigest *sample = table_sample(table);
     open_with(out, NULL, '{');
     put_cells(out, sample->result, table_cells, G_N_ELEMENTS(table_cells));
     put_raw(out, "traced", sample->result->cell[R_TRACED]);
@@ -159,8 +159,8 @@ static void put_table(GString *out, const Table *table)
 
 static void put_comparison(GString *out, const Page *page)
 {
-    g_autoptr(List) warnings = tables_warnings(page->history, page->comparison);
-    g_string_append_printf(out, "\"results\":%u,", page->history->results->len);
+    g_autoptr(List) warnings = tables_warnings(page->index, page->comparison);
+    g_string_append_printf(out, "\"results\":%u,", page->index->results->len);
     put_list(out, "warnings", warnings);
     open_with(out, "tables", '[');
     FOR_EACH (const Table, table, page->comparison->tables)
@@ -190,7 +190,7 @@ static void put_pruned_jobs(GString *out, const Page *page)
     for (const char *name; directory && (name = g_dir_read_name(directory));)
         g_hash_table_add(jobs, GSIZE_TO_POINTER(job_id_parse(name)));
     open_with(out, "pruned", '[');
-    FOR_EACH (const Result, result, page->history->results)
+    FOR_EACH (const Digest, result, page->index->results)
         if (!result->job || !g_hash_table_contains(jobs, GSIZE_TO_POINTER(result->job)))
             put_raw(out, NULL, result->cell[R_JOB]);
     close_with(out, ']');
@@ -200,7 +200,7 @@ static void put_pruned_jobs(GString *out, const Page *page)
 static void put_foreign_times(GString *out, const Page *page)
 {
     open_with(out, "foreign", '[');
-    FOR_EACH (const Result, result, page->history->results) {
+    FOR_EACH (const Digest, result, page->index->results) {
         const char *job = result->cell[R_JOB];
         const char *rest = g_str_has_prefix(result->file, job) ? result->file + strlen(job) : "";
         if (*rest == '-')
@@ -231,7 +231,7 @@ static void append_plain_table(GString *out, const Page *page)
         return;
     }
     g_autoptr(GString) table = g_string_new(NULL);
-    tables_compare(table, page->history, page->comparison);
+    tables_compare(table, page->index, page->comparison);
     g_autofree char *escaped = g_markup_escape_text(table->str, (gssize)table->len);
     g_string_append(out, escaped);
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     const Workspace *ws;
-    const History *history;
+    const ResultIndex *index;
     const Comparison *comparison;
     const char *base; /* a URL, ending in a slash, that has `jobs` and `results` */
 } Page;

@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "core/plan/step.h"
-#include "recipes/results/history.h"
+#include "recipes/results/index.h"
 #include "recipes/results/provenance.h"
 #include "recipes/results/results.h"
 #include "recipes/results/statistics.h"
@@ -14,8 +14,8 @@ static char *choose_path(Step *step)
     size_t earlier = json_array_size(json_object_get(job->record, "results"));
     g_autofree char *first = g_strdup_printf(JOB_ID RESULT_SUFFIX, job->id);
     g_autofree char *next = g_strdup_printf(JOB_ID "-%zu" RESULT_SUFFIX, job->id, earlier + 1);
-    g_autofree char *first_path = history_path(job->ws, first);
-    g_autofree char *next_path = history_path(job->ws, next);
+    g_autofree char *first_path = results_path(job->ws, first);
+    g_autofree char *next_path = results_path(job->ws, next);
     bool is_retry = earlier && !json_get_text(json_object_get(job->record, "facts"), "result");
     step_record_item(step, "results", json_text(earlier ? next : first));
     if (!earlier || (is_retry && rename(first_path, next_path) == 0))
@@ -68,7 +68,7 @@ char *result_store(Step *step, Json *result, GError **error)
     provenance_add(whole, job, step->plan->args);
     if (!make_room(path, error) || !json_write_file(path, whole, JSON_INDENT(2), error))
         return NULL;
-    history_note(job->ws, path);
+    result_index_add(job->ws, path);
     step_fact(step, "result", path);
     const char *name = strrchr(path, '/') + 1;
     return g_strndup(name, strlen(name) - strlen(RESULT_SUFFIX));

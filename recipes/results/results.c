@@ -16,7 +16,7 @@ typedef enum { LIST, CSV, COMPARE, JSON, HTML } Format;
 
 static const struct {
     const char *option;
-    ResultCell cell;
+    DigestCell cell;
 } filters[] = {{"model", R_MODEL}, {"variant", R_VARIANT}, {"backend", R_BACKEND}};
 
 static bool matches(const char *text, Words patterns)
@@ -27,58 +27,58 @@ static bool matches(const char *text, Words patterns)
     return !*patterns;
 }
 
-static List *cells_of(const History *history, ResultCell cell)
+static List *cells_of(const ResultIndex *index, DigestCell cell)
 {
     List *values = list_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (const Result, result, history->results)
+    FOR_EACH (const Digest, result, index->results)
         if (g_hash_table_add(seen, (char *)result->cell[cell]))
             list_add(values, result->cell[cell]);
     list_sort(values);
     return values;
 }
 
-static bool fail_unknown_cell(const History *history, const char *kind, ResultCell cell,
+static bool fail_unknown_cell(const ResultIndex *index, const char *kind, DigestCell cell,
                               const char *asked, GError **error)
 {
-    g_autoptr(List) known = cells_of(history, cell);
+    g_autoptr(List) known = cells_of(index, cell);
     if (!known->len)
         return fail(error, ENOENT,
                     "there are no results; measure a model with `run BACKEND MODEL`");
     return fail_unknown(error, kind, asked, list_words(known));
 }
 
-static bool keep_matching(History *history, const char *option, ResultCell cell, Words patterns,
+static bool keep_matching(ResultIndex *index, const char *option, DigestCell cell, Words patterns,
                           GError **error)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH (Result, result, history->results)
+    FOR_EACH (Digest, result, index->results)
         if (matches(result->cell[cell], patterns) ||
             (cell == R_MODEL && matches(result->stem, patterns)))
-            g_ptr_array_add(kept, g_steal_pointer(&history->results->pdata[result_index]));
+            g_ptr_array_add(kept, g_steal_pointer(&index->results->pdata[result_index]));
     if (!kept->len)
-        return fail_unknown_cell(history, option, cell, patterns[0], error);
-    g_ptr_array_unref(history->results);
-    history->results = g_steal_pointer(&kept);
+        return fail_unknown_cell(index, option, cell, patterns[0], error);
+    g_ptr_array_unref(index->results);
+    index->results = g_steal_pointer(&kept);
     return true;
 }
 
-static History *select_results(const Args *args, GError **error)
+static ResultIndex *select_results(const Args *args, GError **error)
 {
     if (arg_given(args, "last") && arg_int(args, "last") < 1) {
         fail_syntax(error, "--last takes a number from 1");
         return NULL;
     }
-    g_autoptr(History) history = history_load(args->ws);
+    g_autoptr(ResultIndex) index = result_index_load(args->ws);
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         if (arg_given(args, filters[i].option) &&
-            !keep_matching(history, filters[i].option, filters[i].cell,
+            !keep_matching(index, filters[i].option, filters[i].cell,
                            arg_words(args, filters[i].option), error))
             return NULL;
-    int64_t surplus = history->results->len - arg_int(args, "last");
+    int64_t surplus = index->results->len - arg_int(args, "last");
     if (arg_given(args, "last") && surplus > 0)
-        g_ptr_array_remove_range(history->results, 0, (guint)surplus);
-    return g_steal_pointer(&history);
+        g_ptr_array_remove_range(index->results, 0, (guint)surplus);
+    return g_steal_pointer(&index);
 }
 
 static List *parse_baselines(const char *text)
@@ -110,23 +110,23 @@ static char *link_base(const Args *args)
 
 static bool render(const Args *args, Format format, GString *out, GError **error)
 {
-    g_autoptr(History) history = select_results(args, error);
-    if (!history)
+    g_autoptr(ResultIndex) index = select_results(args, error);
+    if (!index)
         return false;
     if (format == LIST || format == CSV) {
-        (format == LIST ? tables_list : tables_csv)(out, history);
+        (format == LIST ? tables_list : tables_csv)(out, index);
         return true;
     }
     g_autoptr(List) baselines = baselines_for(args);
-    g_autoptr(Comparison) comparison = comparison_new(history, list_words(baselines));
+    g_autoptr(Comparison) comparison = comparison_new(index, list_words(baselines));
     if (arg_given(args, "baseline") && comparison->unmatched->len)
-        return fail_unknown_cell(history, "baseline", R_VARIANT, comparison->unmatched->pdata[0],
+        return fail_unknown_cell(index, "baseline", R_VARIANT, comparison->unmatched->pdata[0],
                                  error);
     g_autofree char *base = link_base(args);
     if (format == COMPARE)
-        tables_compare(out, history, comparison);
+        tables_compare(out, index, comparison);
     else
-        (format == JSON ? page_json : page_html)(out, &(Page){args->ws, history, comparison, base});
+        (format == JSON ? page_json : page_html)(out, &(Page){args->ws, index, comparison, base});
     return true;
 }
 
@@ -211,7 +211,7 @@ static bool answer_baseline(const Args *args, GString *out, GError **error)
 static List *result_sources(const Args *args)
 {
     List *sources = list_new();
-    g_ptr_array_add(sources, history_path(args->ws, NULL));
+    g_ptr_array_add(sources, results_path(args->ws, NULL));
     return sources;
 }
 
@@ -224,25 +224,25 @@ static List *report_sources(const Args *args)
 
 static List *list_results(const Args *args)
 {
-    g_autofree char *directory = history_path(args->ws, NULL);
+    g_autofree char *directory = results_path(args->ws, NULL);
     return directory_list(directory, "");
 }
 
 static char *result_file(const Args *args)
 {
-    return history_path(args->ws, arg_text(args, "result"));
+    return results_path(args->ws, arg_text(args, "result"));
 }
 
 static bool has_result(const Args *args, const char *name)
 {
-    g_autofree char *path = history_path(args->ws, name);
+    g_autofree char *path = results_path(args->ws, name);
     return file_exists(path);
 }
 
-static List *list_cells(const Args *args, ResultCell cell)
+static List *list_cells(const Args *args, DigestCell cell)
 {
-    g_autoptr(History) history = history_load(args->ws);
-    return cells_of(history, cell);
+    g_autoptr(ResultIndex) index = result_index_load(args->ws);
+    return cells_of(index, cell);
 }
 
 static List *list_models(const Args *args)

@@ -29,12 +29,12 @@ static void finish(GString *out, const List *rows, const List *warnings)
         text_pair(out, "#", warning);
 }
 
-static char *show_mean(const Measure *measure, Scale scale, double mean)
+static char *show_mean(const MeasurementDigest *measure, Scale scale, double mean)
 {
     return measure_is_empty(measure) ? g_strdup("") : scale_show(scale, mean);
 }
 
-static void list_measure(List *rows, const Measure *measure)
+static void list_measure(List *rows, const MeasurementDigest *measure)
 {
     const char *const *cell = measure->result->cell;
     double mean = measure_number(measure, M_MEAN);
@@ -46,15 +46,15 @@ static void list_measure(List *rows, const Measure *measure)
                         streq(cell[R_TRACED], "true") ? "yes" : "no"));
 }
 
-void tables_list(GString *out, const History *history)
+void tables_list(GString *out, const ResultIndex *index)
 {
     g_autoptr(List) rows = list_new();
     add_row(rows, WORDS("job", "time", "model", "variant", "backend", "hardware", "measurement",
                         "mean", "unit", "verdict", "traced"));
-    FOR_EACH (const Result, result, history->results)
+    FOR_EACH (const Digest, result, index->results)
         for (size_t i = 0; i < result->count; i++)
             list_measure(rows, &result->measures[i]);
-    finish(out, rows, history->problems);
+    finish(out, rows, index->problems);
 }
 
 static char *show_spread(Summary summary)
@@ -83,15 +83,15 @@ static void compare_row(List *rows, const Table *table, const Row *row)
                         cell[R_VERDICT], cell[R_JOB], notes));
 }
 
-List *tables_warnings(const History *history, const Comparison *comparison)
+List *tables_warnings(const ResultIndex *index, const Comparison *comparison)
 {
-    List *warnings = list_of(list_words(history->problems));
+    List *warnings = list_of(list_words(index->problems));
     FOR_EACH (const char, name, comparison->unmatched)
         list_addf(warnings, "no result has the baseline '%s'", name);
     return warnings;
 }
 
-void tables_compare(GString *out, const History *history, const Comparison *comparison)
+void tables_compare(GString *out, const ResultIndex *index, const Comparison *comparison)
 {
     g_autoptr(List) rows = list_new();
     add_row(rows, WORDS("model", "variant", "backend", "hardware", "measurement", "mean", "unit",
@@ -102,7 +102,7 @@ void tables_compare(GString *out, const History *history, const Comparison *comp
         FOR_EACH (const Row, row, table->rows)
             compare_row(rows, table, row);
     }
-    g_autoptr(List) warnings = tables_warnings(history, comparison);
+    g_autoptr(List) warnings = tables_warnings(index, comparison);
     finish(out, rows, warnings);
 }
 
@@ -150,10 +150,10 @@ static void append_csv_row(GString *out, const char *const *result, const char *
     out->str[out->len - 1] = '\n';
 }
 
-void tables_csv(GString *out, const History *history)
+void tables_csv(GString *out, const ResultIndex *index)
 {
     append_csv_row(out, result_keys, measure_keys);
-    FOR_EACH (const Result, result, history->results)
+    FOR_EACH (const Digest, result, index->results)
         for (size_t i = 0; i < result->count; i++)
             append_csv_row(out, result->cell, result->measures[i].cell);
 }

@@ -1,4 +1,4 @@
-#include "recipes/results/history.h"
+#include "recipes/results/index.h"
 
 #include "core/base/machine.h"
 #include "recipes/results/namesakes.h"
@@ -17,14 +17,14 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    History *history;
+    ResultIndex *index;
     const char *directory;
     GHashTable *known;  /* the index: digests by stamp */
     bool replaces;      /* the index, most of which is out of date */
     GString *additions; /* to it */
 } Loader;
 
-char *history_path(const Workspace *ws, const char *name)
+char *results_path(const Workspace *ws, const char *name)
 {
     return path_join(ws->state, "results", name);
 }
@@ -58,7 +58,7 @@ static void append_to_index(const Workspace *ws, const GString *lines)
         fd_write(fd, lines->str, lines->len);
 }
 
-void history_note(const Workspace *ws, const char *path)
+void result_index_add(const Workspace *ws, const char *path)
 {
     Entry entry = {path};
     if (!take_stamp(AT_FDCWD, &entry))
@@ -74,7 +74,7 @@ static GArray *list_entries(const Loader *loader)
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(Entry));
     DIR *directory = opendir(loader->directory);
     for (const struct dirent *file; directory && (file = readdir(directory));) {
-        Entry entry = {g_string_chunk_insert(loader->history->texts, file->d_name)};
+        Entry entry = {g_string_chunk_insert(loader->index->texts, file->d_name)};
         if (entry.name[0] != '.' && g_str_has_suffix(entry.name, RESULT_SUFFIX) &&
             take_stamp(dirfd(directory), &entry))
             g_array_append_val(entries, entry);
@@ -89,7 +89,7 @@ static size_t read_index(Loader *loader, const Workspace *ws)
 {
     g_autofree char *path = index_path(ws);
     GString *text = file_read(path, INDEX_LIMIT, NULL);
-    text = loader->history->index = text ? text : g_string_new(NULL);
+    text = loader->index->file_text = text ? text : g_string_new(NULL);
     size_t lines = 0;
     for (char *line = text->str, *end;
          (end = memchr(line, '\n', (size_t)(text->str + text->len - line))); line = end + 1) {
@@ -103,18 +103,18 @@ static size_t read_index(Loader *loader, const Workspace *ws)
 }
 
 /* Takes the result. */
-static void add_result(const Loader *loader, const Entry *entry, Result *result)
+static void add_result(const Loader *loader, const Entry *entry, Digest *result)
 {
-    History *history = loader->history;
+    ResultIndex *index = loader->index;
     g_autofree char *escaped = g_uri_escape_string(entry->name, NULL, FALSE);
-    result->file = g_string_chunk_insert(history->texts, escaped);
+    result->file = g_string_chunk_insert(index->texts, escaped);
     if (!*result->cell[R_PROBLEM]) {
-        g_ptr_array_add(history->results, result);
+        g_ptr_array_add(index->results, result);
         return;
     }
     g_autofree char *path = path_join(loader->directory, entry->name);
     if (file_exists(path))
-        list_addf(history->problems, "results/%s is left out: %s", result->file,
+        list_addf(index->problems, "results/%s is left out: %s", result->file,
                   result->cell[R_PROBLEM]);
     g_free(result);
 }
@@ -126,7 +126,7 @@ static bool add_known(const Loader *loader, const Entry *entry)
         return false;
     if (loader->replaces)
         g_string_append_printf(loader->additions, "%s\t%s\n", entry->stamp, line);
-    Result *result = digest_parse(line);
+    Digest *result = digest_parse(line);
     if (result)
         add_result(loader, entry, result);
     return result != NULL;
@@ -151,27 +151,26 @@ static void add_unknown(Loader *loader, const GPtrArray *entries)
     FOR_EACH (const Entry, entry, entries) {
         g_autofree char *line = g_string_free(entry->digest, FALSE);
         g_string_append_printf(loader->additions, "%s\t%s\n", entry->stamp, line);
-        add_result(loader, entry,
-                   digest_parse(g_string_chunk_insert(loader->history->texts, line)));
+        add_result(loader, entry, digest_parse(g_string_chunk_insert(loader->index->texts, line)));
     }
 }
 
 static int compare_ages(const void *left, const void *right)
 {
-    const Result *a = *(const Result *const *)left, *b = *(const Result *const *)right;
+    const Digest *a = *(const Digest *const *)left, *b = *(const Digest *const *)right;
     int order = strcmp(a->cell[R_TIME], b->cell[R_TIME]);
     return order              ? order
            : a->job != b->job ? a->job > b->job ? 1 : -1
                               : strverscmp(a->file, b->file);
 }
 
-static void load_results(History *history, const Workspace *ws)
+static void load_results(ResultIndex *index, const Workspace *ws)
 {
-    g_autofree char *directory = history_path(ws, NULL);
-    g_autofree char *index = index_path(ws);
+    g_autofree char *directory = results_path(ws, NULL);
+    g_autofree char *path = index_path(ws);
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) additions = g_string_new("\n");
-    Loader loader = {history, directory, known, .additions = additions};
+    Loader loader = {index, directory, known, .additions = additions};
     g_autoptr(GArray) entries = list_entries(&loader);
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     loader.replaces = read_index(&loader, ws) > 2 * (size_t)entries->len + SPARE_LINES;
@@ -181,28 +180,28 @@ static void load_results(History *history, const Workspace *ws)
     if (unknown->len)
         add_unknown(&loader, unknown);
     if (loader.replaces)
-        unlink(index);
+        unlink(path);
     if (additions->len > 1)
         append_to_index(ws, additions);
 }
 
-History *history_load(const Workspace *ws)
+ResultIndex *result_index_load(const Workspace *ws)
 {
-    History *history = g_new(History, 1);
-    *history = (History){g_ptr_array_new_with_free_func(g_free), list_new(),
-                         .texts = g_string_chunk_new(1 << 16)};
-    load_results(history, ws);
-    g_ptr_array_sort(history->results, compare_ages);
-    list_sort(history->problems);
-    namesakes_separate(history->results, history->texts);
-    return history;
+    ResultIndex *index = g_new(ResultIndex, 1);
+    *index = (ResultIndex){g_ptr_array_new_with_free_func(g_free), list_new(),
+                           .texts = g_string_chunk_new(1 << 16)};
+    load_results(index, ws);
+    g_ptr_array_sort(index->results, compare_ages);
+    list_sort(index->problems);
+    namesakes_separate(index->results, index->texts);
+    return index;
 }
 
-void history_free(History *history)
+void result_index_free(ResultIndex *index)
 {
-    g_ptr_array_unref(history->results);
-    g_ptr_array_unref(history->problems);
-    g_string_free(history->index, TRUE);
-    g_string_chunk_free(history->texts);
-    g_free(history);
+    g_ptr_array_unref(index->results);
+    g_ptr_array_unref(index->problems);
+    g_string_free(index->file_text, TRUE);
+    g_string_chunk_free(index->texts);
+    g_free(index);
 }

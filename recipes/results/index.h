@@ -11,18 +11,18 @@
 #define RESULT_SUFFIX ".json"
 
 typedef struct {
-    GPtrArray *results; /* of Result, oldest first */
+    GPtrArray *results; /* of Digest, oldest first */
     List *problems;     /* a line for each file that is no result */
-    GString *index;     /* these own the results' text */
+    GString *file_text; /* these own the results' text */
     GStringChunk *texts;
-} History;
+} ResultIndex;
 
-char *history_path(const Workspace *ws, const char *name); /* the directory, for NULL */
+char *results_path(const Workspace *ws, const char *name); /* the directory, for NULL */
 
 /* Where different models have one name, each result's R_MODEL is NAME@DIRECTORY. */
-History *history_load(const Workspace *ws);
-void history_free(History *history);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
+ResultIndex *result_index_load(const Workspace *ws);
+void result_index_free(ResultIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultIndex, result_index_free)
 
 /* Digests a new result, so that no reader has to. */
-void history_note(const Workspace *ws, const char *path);
+void result_index_add(const Workspace *ws, const char *path);

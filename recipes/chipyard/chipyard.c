@@ -2,14 +2,17 @@
 
 #include "core/base/pool.h"
 #include "core/base/text.h"
+#include "core/base/yaml_edit.h"
 #include "targets/merlin/chipyard_root.h"
 
-#define UNQUOTED G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@"
+#define SAFE_UNQUOTED G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@"
+#define TEXT_SHOWN 300 /* characters */
 
 Chipyard *chipyard_new(Workspace *ws)
 {
-    Chipyard made = {ws, .lock = -1, .owned = pool_new()};
-    return g_memdup2(&made, sizeof made);
+    Chipyard *cy = g_new(Chipyard, 1);
+    *cy = (Chipyard){.ws = ws, .lock = -1, .owned = pool_new()};
+    return cy;
 }
 
 void chipyard_free(Chipyard *cy)
@@ -34,9 +37,24 @@ Json *chipyard_own_json(Chipyard *cy, Json *json)
     return chipyard_own(cy, json, drop_json);
 }
 
+GPtrArray *chipyard_own_array(Chipyard *cy, GPtrArray *array)
+{
+    return chipyard_own(cy, array, (GDestroyNotify)g_ptr_array_unref);
+}
+
 Json *chipyard_read_json(Chipyard *cy, const char *path)
 {
     return chipyard_own_json(cy, json_read_file(path, NULL));
+}
+
+Json *chipyard_read_yaml(Chipyard *cy, const char *path, GError **error)
+{
+    if (!file_exists(path))
+        return chipyard_own_json(cy, json_object());
+    g_autoptr(YamlDoc) doc = yaml_load(path, error);
+    if (!doc || !yaml_expect(doc->root, YAML_MAP, "the file", error))
+        return NULL;
+    return chipyard_own_json(cy, doc->root->keys ? yaml_to_json(doc->root) : json_object());
 }
 
 const char *chipyard_text(Chipyard *cy, const char *format, ...)
@@ -57,10 +75,17 @@ const char *chipyard_path(Chipyard *cy, const char *format, ...)
     return chipyard_own(cy, path_join(cy->root, below), g_free);
 }
 
+const char *chipyard_deploy_path(Chipyard *cy, const char *path)
+{
+    return g_path_is_absolute(path) ? path : chipyard_path(cy, DEPLOY "/%s", path);
+}
+
 const char *chipyard_short(const Chipyard *cy, const char *path)
 {
     const char *below = path_below(path, cy->root);
-    return !below ? path : *below ? below : "chipyard";
+    if (!below)
+        return path;
+    return *below ? below : "chipyard";
 }
 
 const char *chipyard_private_path(Chipyard *cy, const char *name)
@@ -69,16 +94,29 @@ const char *chipyard_private_path(Chipyard *cy, const char *name)
     return chipyard_text(cy, "%s/%s", directory ? directory : cy->root, name);
 }
 
+bool chipyard_is_former_path(const Chipyard *cy, const char *path, const char *present)
+{
+    if (!path || !present || *path != '/')
+        return false;
+    const char *below = path_below(present, cy->root);
+    if (!below || !*below)
+        return false;
+    g_autofree char *ending = g_strconcat("/", below, NULL);
+    return g_str_has_suffix(path, ending);
+}
+
 Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause)
 {
     g_autoptr(GError) owned = g_steal_pointer(cause);
-    return (Finding){standing, chipyard_text(cy, "%s", owned->message)};
+    return (Finding){.standing = standing, .detail = chipyard_text(cy, "%s", owned->message)};
 }
 
+/* An unknown name is given back, so that loading it fails with the usual message. */
 static char *file_of_recipe(const Workspace *ws, const char *name)
 {
-    g_autoptr(List) files =
-        catalog_has(&recipe_catalog, ws, name) ? NULL : catalog_list(&recipe_catalog, ws);
+    if (catalog_has(&recipe_catalog, ws, name))
+        return g_strdup(name);
+    g_autoptr(List) files = catalog_list(&recipe_catalog, ws);
     FOR_EACH (const char, file, files) {
         g_autoptr(Recipe) recipe = recipe_load(ws, file, NULL);
         if (recipe && streq(yaml_text(recipe->root, "name"), name))
@@ -99,9 +137,10 @@ bool chipyard_choose(Chipyard *cy, const char *name, GError **error)
 
 bool check_unquoted(const char *what, const char *text, GError **error)
 {
-    if (*text && *text != '-' && !text[strspn(text, UNQUOTED)])
+    bool has_only_safe_characters = strspn(text, SAFE_UNQUOTED) == strlen(text);
+    if (*text && *text != '-' && has_only_safe_characters)
         return true;
-    g_autofree char *shown = text_one_line(text, 300);
+    g_autofree char *shown = text_one_line(text, TEXT_SHOWN);
     return fail(error, EINVAL,
                 "%s is '%s', which FireSim and make would paste into a shell unquoted; use only "
                 "letters, digits and /._-+@, and no spaces",
@@ -112,41 +151,45 @@ bool chipyard_check_root(const char *root, GError **error)
 {
     g_autofree char *sims = path_join(root, "sims");
     g_autofree char *generators = path_join(root, "generators");
-    if (!file_exists(sims) && !file_exists(generators))
-        return fail(error, ENOENT,
-                    "%s %s; name your Chipyard with `merlinfs chipyard set-path PATH`", root,
-                    file_exists(root) ? "is not a Chipyard checkout: it has no sims/ or generators/"
-                                      : "does not exist");
-    return check_unquoted("the path of Chipyard", root, error);
+    if (file_exists(sims) || file_exists(generators))
+        return check_unquoted("the path of Chipyard", root, error);
+    const char *problem = file_exists(root)
+                              ? "is not a Chipyard checkout: it has no sims/ or generators/"
+                              : "does not exist";
+    return fail(error, ENOENT, "%s %s; name your Chipyard with `merlinfs chipyard set-path PATH`",
+                root, problem);
 }
 
 bool chipyard_locate(Chipyard *cy, const Args *args, GError **error)
 {
     const char *given = arg_text(args, "chipyard-root");
-    const char *root =
-        chipyard_own(cy, given ? g_strdup(given) : chipyard_root_find(cy->ws, error), g_free);
+    g_autofree char *root = given ? g_strdup(given) : chipyard_root_find(cy->ws, error);
     if (!root || !chipyard_check_root(root, error))
         return false;
-    cy->root = root;
+    cy->root = chipyard_own(cy, g_steal_pointer(&root), g_free);
     return true;
 }
 
 Chipyard *chipyard_for_plan(Plan *plan, GError **error)
 {
     Chipyard *cy = plan_own(plan, chipyard_new(plan->ws), (GDestroyNotify)chipyard_free);
-    cy->is_in_job = plan->job != NULL;
-    const char *recipe = arg_text(plan->args, "backend") ? arg_text(plan->args, "backend")
-                                                         : arg_text(plan->args, "recipe");
+    cy->is_in_job = plan->mode == PLAN_JOB;
+    const char *recipe = arg_text(plan->args, "backend");
+    if (!recipe)
+        recipe = arg_text(plan->args, "recipe");
     if (recipe && !chipyard_choose(cy, recipe, error))
         return NULL;
-    return streq(cy->mode, "board") || chipyard_locate(cy, plan->args, error) ? cy : NULL;
+    if (streq(cy->mode, "board"))
+        return cy;
+    return chipyard_locate(cy, plan->args, error) ? cy : NULL;
 }
 
 bool plan_require_file(Plan *plan, const char *path, const char *advice, GError **error)
 {
-    GError *cause = NULL;
-    return file_exists(path) || fail(&cause, ENOENT, "%s does not exist; %s", path, advice) ||
-           plan_tolerate(plan, &cause, error);
+    if (file_exists(path))
+        return true;
+    GError *missing = g_error_new(FAILURE, ENOENT, "%s does not exist; %s", path, advice);
+    return plan_tolerate(plan, &missing, error);
 }
 
 bool chipyard_require_env(Plan *plan, Chipyard *cy, GError **error)
@@ -155,7 +198,7 @@ bool chipyard_require_env(Plan *plan, Chipyard *cy, GError **error)
                              error);
 }
 
-/* A sourced file sees the caller's arguments, so those are put aside first. */
+/* A sourced file sees the caller's arguments, so the script saves and clears those first. */
 Words chipyard_command(Chipyard *cy, Words argv)
 {
     const char *script = chipyard_text(
@@ -165,67 +208,5 @@ Words chipyard_command(Chipyard *cy, Words argv)
         cy->root);
     List *command = list_of(WORDS("bash", "-c", script, "chipyard"));
     list_add_all(command, argv);
-    return list_words(chipyard_own(cy, command, (GDestroyNotify)g_ptr_array_unref));
-}
-
-/* In the order in which they are taken. Each is also that byte of the lock file. */
-static const struct {
-    int exclusive;
-    const char *name;
-} resources[] = {
-    {LOCK_WHOLE, "the checkout"},
-    {LOCK_VIVADO, "Vivado for"},
-    {LOCK_ELABORATION, "the build tools of"},
-    {LOCK_CONFIG, "the FireSim settings of"},
-};
-
-static int amount_of(size_t resource, int locks)
-{
-    return locks & resources[resource].exclusive ? NEED_ALL : locks && !resource ? NEED_SHARED : 0;
-}
-
-void chipyard_hold(Plan *plan, const Chipyard *cy, int locks)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
-        if (amount_of(i, locks))
-            plan_hold(plan, amount_of(i, locks), "%s %s", resources[i].name, cy->root);
-}
-
-void chipyard_unhold(Plan *plan, const Chipyard *cy, int locks)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
-        if (locks & resources[i].exclusive)
-            json_object_del(plan->held, plan_string(plan, "%s %s", resources[i].name, cy->root));
-}
-
-/* Whoever can read the file can hold up every job with a lock on it, so only its writers may. */
-static bool open_lock(Chipyard *cy, GError **error)
-{
-    const char *path = chipyard_private_path(cy, ".merlinfs.lock");
-    cy->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    struct stat info;
-    if (cy->lock < 0 || fstat(cy->lock, &info) != 0)
-        return fail_errno(error, "cannot lock %s", path);
-    mode_t writers = info.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH);
-    fchmod(cy->lock, writers | writers << 1);
-    return true;
-}
-
-bool chipyard_lock(Step *step, Chipyard *cy, int locks, GError **error)
-{
-    if (cy->lock < 0)
-        step_fact(step, "chipyard", cy->root);
-    if (cy->lock < 0 && !open_lock(cy, error))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
-        int amount = amount_of(i, locks);
-        g_autofree char *name = g_strdup_printf("%s %s", resources[i].name, cy->root);
-        g_autofree char *what = g_strdup_printf("for %s, which another workspace has", name);
-        short type = (short)(amount == NEED_ALL ? F_WRLCK : amount ? F_RDLCK : F_UNLCK);
-        if (!step_lock(cy->lock, type, (off_t)i, what, error))
-            return false;
-        if (!amount)
-            json_object_del(step->needs, name);
-    }
-    return step_begin_work(step, NULL, error);
+    return list_words(chipyard_own_array(cy, command));
 }

@@ -1,4 +1,4 @@
-sources += files('chipyard.c')
+sources += files('chipyard.c', 'locks.c')
 subdir('firesim')
 subdir('git')
 subdir('run')

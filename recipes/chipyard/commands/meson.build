@@ -1,1 +1,1 @@
-sources += files('progress.c', 'status.c', 'subject.c')
+sources += files('all.c', 'hwdb_views.c', 'progress.c', 'status.c', 'subject.c')

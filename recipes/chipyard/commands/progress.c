@@ -6,136 +6,211 @@
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/configure.h"
 #include "recipes/chipyard/firesim/hwdb.h"
+#include "recipes/chipyard/firesim/marshal.h"
 #include "recipes/chipyard/firesim/staged.h"
-#include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
 #include "recipes/chipyard/run/rtl.h"
 
-#define COMMAND "chipyard "
-#define REASON_SHOWN 400
+#define REASON_SHOWN 400 /* characters */
 
 typedef struct {
     Chipyard *cy;
     GPtrArray *steps;
 } Progress;
 
-static Milestone *add(Progress *progress, const char *name, Finding output)
+/* The step is to do, until the caller finds its output. */
+static RecipeStep *add_step(Progress *progress, const char *name)
 {
-    Milestone *step = g_memdup2(&(Milestone){name, .output = output}, sizeof *step);
+    RecipeStep *step = g_new(RecipeStep, 1);
+    *step = (RecipeStep){.name = name, .output.standing = STEP_TO_DO};
     g_ptr_array_add(progress->steps, step);
+    return step;
+}
+
+static void add_checkout_step(Progress *progress)
+{
+    Chipyard *cy = progress->cy;
+    RecipeStep *step = add_step(progress, "checkout");
+    if (!cy->root)
+        return;
+    step->output = pins_inspect(cy);
+    if (step->output.standing != STEP_DONE)
+        return;
+    int64_t scanned = sources_last_scan(cy);
+    if (!scanned)
+        return;
+    g_autofree char *time = text_time(scanned);
+    step->output.detail =
+        chipyard_text(cy, "%s; edits as of %s, `validate` looks again", step->output.detail, time);
+}
+
+static void add_simulator_step(Progress *progress, bool scan)
+{
+    Chipyard *cy = progress->cy;
+    RecipeStep *step = add_step(progress, "build-sim");
+    if (!rtl_config(cy))
+        step->output =
+            (Finding){.standing = STEP_FAILED, .detail = "the recipe has no bare_metal.config"};
+    else if (cy->root)
+        step->output = rtl_inspect(cy, scan);
+}
+
+static RecipeStep *add_fpga_step(Progress *progress, const char *name, Words follows)
+{
+    RecipeStep *step = add_step(progress, name);
+    step->is_for_fpga = true;
+    step->follows = follows;
     return step;
 }
 
 static void add_fpga_steps(Progress *progress, bool scan)
 {
     static const char *const after_bitstream[] = {"build-bitstream", NULL};
-    static const char *const after_both[] = {"register-hwdb", "stage-workload", NULL};
+    static const char *const after_hwdb_and_staging[] = {"register-hwdb", "stage-workload", NULL};
+    RecipeStep *firemarshal = add_fpga_step(progress, "build-firemarshal", NULL);
+    RecipeStep *configure = add_fpga_step(progress, "configure-firesim", NULL);
+    RecipeStep *bitstream = add_fpga_step(progress, "build-bitstream", NULL);
+    RecipeStep *hwdb = add_fpga_step(progress, "register-hwdb", after_bitstream);
+    RecipeStep *stage = add_fpga_step(progress, "stage-workload", NULL);
+    RecipeStep *run = add_fpga_step(progress, "run-workload", after_hwdb_and_staging);
+
     Chipyard *cy = progress->cy;
+    if (!cy->root)
+        return;
+    firemarshal->output = firemarshal_inspect(cy);
     GError *cause = NULL;
-    const Design *design = cy->root ? design_read(cy, &cause) : NULL;
-    Finding to_do = {STEP_TO_DO},
-            broken = cause ? chipyard_finding(cy, STEP_FAILED, &cause) : to_do;
-    guint first = progress->steps->len;
-    add(progress, "build-firemarshal", cy->root ? firemarshal_inspect(cy) : to_do);
-    add(progress, "configure-firesim", design ? configure_inspect(design) : broken);
-    add(progress, "build-bitstream", design ? bitstream_inspect(design, scan) : to_do);
-    add(progress, "register-hwdb", design ? hwdb_inspect(design) : to_do)->follows =
-        after_bitstream;
-    add(progress, "stage-workload", design ? staged_inspect(design) : to_do);
-    add(progress, "run-workload", design ? run_workload_inspect(design) : to_do)->follows =
-        after_both;
-    FOR_EACH (Milestone, step, progress->steps)
-        step->is_for_fpga = step_index >= first;
+    const Design *design = design_read(cy, &cause);
+    if (!design) {
+        configure->output = chipyard_finding(cy, STEP_FAILED, &cause);
+        return;
+    }
+    configure->output = configure_inspect(design);
+    bitstream->output = bitstream_inspect(design, scan);
+    hwdb->output = hwdb_inspect(design);
+    stage->output = staged_inspect(design);
+    run->output = run_workload_inspect(design);
 }
 
-/* What follows `word` at the start of a command; NULL if it is not there. */
+/* All recipes share FireMarshal's base image, so the command that builds it names none. */
+static bool names_recipe(const RecipeStep *step)
+{
+    return !streq(step->name, "build-firemarshal");
+}
+
+List *progress_command(const Chipyard *cy, const RecipeStep *step)
+{
+    List *words = list_of(WORDS("chipyard", step->name));
+    if (names_recipe(step))
+        list_add_all(words, WORDS(cy->name, step->output.argument));
+    return words;
+}
+
+/* The rest of a command whose first word is `word`; NULL if it begins otherwise. */
 static const char *after_word(const char *command, const char *word)
 {
-    const char *rest = word && g_str_has_prefix(command, word) ? command + strlen(word) : NULL;
-    return rest && (!*rest || *rest == ' ') ? rest + (*rest == ' ') : NULL;
+    if (!word || !g_str_has_prefix(command, word))
+        return NULL;
+    const char *rest = command + strlen(word);
+    if (*rest == ' ')
+        return rest + 1;
+    return *rest ? NULL : rest;
 }
 
-static bool is_unfinished(JobState state)
+static bool is_for_step(const char *subcommand, const Chipyard *cy, const RecipeStep *step)
 {
-    return state == JOB_QUEUED || state == JOB_RUNNING;
+    const char *arguments = after_word(subcommand, step->name);
+    if (!arguments)
+        return false;
+    return !names_recipe(step) || after_word(arguments, cy->name) ||
+           after_word(arguments, yaml_text(cy->recipe, "name"));
 }
 
-/* The newest job of each step, but the first of those that are unfinished. */
-static void take_job(const HistoryEntry *entry, void *data)
+/* Jobs come oldest first, so each replaces the one before it unless that is unfinished. */
+static void assign_job(const HistoryEntry *entry, void *data)
 {
     const Progress *progress = data;
-    if (!g_str_has_prefix(entry->command, COMMAND) || strstr(entry->command, " --dry-run"))
+    const char *subcommand = after_word(entry->command, "chipyard");
+    if (!subcommand || strstr(entry->command, " --dry-run"))
         return;
-    FOR_EACH (Milestone, step, progress->steps) {
-        const char *rest = after_word(entry->command + strlen(COMMAND), step->name);
-        if (!rest || step->shown.standing == STEP_RUNNING ||
-            !(streq(step->name, "build-firemarshal") || after_word(rest, progress->cy->name) ||
-              after_word(rest, yaml_text(progress->cy->recipe, "name"))))
+    FOR_EACH (RecipeStep, step, progress->steps) {
+        if (step->has_unfinished_job || !is_for_step(subcommand, progress->cy, step))
             continue;
         step->job = entry->id;
-        step->shown.standing = is_unfinished(entry->state) ? STEP_RUNNING : STEP_TO_DO;
+        step->has_unfinished_job = entry->state == JOB_QUEUED || entry->state == JOB_RUNNING;
     }
 }
 
 /* What an unfinished job is doing, and for how long. */
-static const char *describe_activity(Chipyard *cy, const Job *job)
+static Finding describe_activity(Chipyard *cy, const Job *job)
 {
     g_autofree char *activity = job_activity(job);
     int64_t began =
         text_parse_time(job_text(job, job->state == JOB_RUNNING ? "started" : "submitted"));
     g_autofree char *elapsed = text_duration((double)(g_get_real_time() - began) / G_USEC_PER_SEC);
-    return chipyard_text(cy, "%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
+    const char *detail = chipyard_text(cy, "%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
+    return (Finding){.standing = STEP_RUNNING, .detail = detail};
 }
 
-/* A failure counts until there is newer output, and only for the checkout that it was in. */
-static Finding with_job(Chipyard *cy, const Milestone *step)
+static Finding describe_failure(Chipyard *cy, const Job *job)
 {
-    g_autoptr(Job) job = step->job ? job_load(cy->ws, step->job, NULL) : NULL;
-    const char *root =
-        job ? json_get_text(json_object_get(job->record, "facts"), "chipyard") : NULL;
-    if (!job || job->state == JOB_DONE || (root && !streq(root, cy->root)))
-        return step->output;
-    if (!job_has_ended(job))
-        return (Finding){.standing = STEP_RUNNING, .detail = describe_activity(cy, job)};
     g_autofree char *failure = job_failure(job);
     g_autofree char *why = text_one_line(g_strdelimit(failure, "\n", ' '), REASON_SHOWN);
-    int64_t ended = text_parse_time(job_text(job, job_text(job, "ended") ? "ended" : "started"));
-    bool never_began = !job_text(job, "started") &&
-                       (job->state == JOB_CANCELLED || g_str_has_prefix(why, "not started"));
-    if (never_began || (step->output.standing == STEP_DONE && ended < step->output.time))
-        return step->output;
-    return (Finding){STEP_FAILED, chipyard_text(cy, "%s (job " JOB_ID ")", why, job->id)};
+    const char *detail = chipyard_text(cy, "%s (job " JOB_ID ")", why, job->id);
+    return (Finding){.standing = STEP_FAILED, .detail = detail};
 }
 
-static Finding inspect_checkout(Chipyard *cy)
+static bool was_in_other_checkout(const Chipyard *cy, const Job *job)
 {
-    Finding finding = pins_inspect(cy);
-    int64_t scanned = finding.standing == STEP_DONE ? sources_last_scan(cy) : 0;
-    g_autofree char *time = scanned ? text_time(scanned) : NULL;
-    if (time)
-        finding.detail =
-            chipyard_text(cy, "%s; edits as of %s, `validate` looks again", finding.detail, time);
-    return finding;
+    const char *root = json_get_text(json_object_get(job->record, "facts"), "chipyard");
+    return root && !streq(root, cy->root);
+}
+
+/* A job that was cancelled in the queue, or came after one that failed, tells nothing of its step.
+ */
+static bool was_never_tried(const Job *job)
+{
+    g_autofree char *failure = job_failure(job);
+    return !job_text(job, "started") &&
+           (job->state == JOB_CANCELLED || g_str_has_prefix(failure, "not started"));
+}
+
+static bool has_newer_output(const RecipeStep *step, const Job *job)
+{
+    int64_t ended = text_parse_time(job_text(job, job_text(job, "ended") ? "ended" : "started"));
+    return step->output.standing == STEP_DONE && ended < step->output.time;
+}
+
+static Finding find_overall(Chipyard *cy, const RecipeStep *step)
+{
+    if (!step->job)
+        return step->output;
+    g_autoptr(Job) job = job_load(cy->ws, step->job, NULL);
+    if (!job || job->state == JOB_DONE || was_in_other_checkout(cy, job))
+        return step->output;
+    if (!job_has_ended(job))
+        return describe_activity(cy, job);
+    if (was_never_tried(job) || has_newer_output(step, job))
+        return step->output;
+    return describe_failure(cy, job);
 }
 
 GPtrArray *progress_read(Chipyard *cy, bool scan)
 {
-    Progress progress = {cy, chipyard_own(cy, g_ptr_array_new_with_free_func(g_free),
-                                          (GDestroyNotify)g_ptr_array_unref)};
-    Finding to_do = {STEP_TO_DO};
-    add(&progress, "checkout", cy->root ? inspect_checkout(cy) : to_do);
-    if (rtl_config(cy))
-        add(&progress, "build-sim", cy->root ? rtl_inspect(cy, scan) : to_do);
-    else if (streq(cy->mode, "bare-metal"))
-        add(&progress, "build-sim", (Finding){STEP_FAILED, "the recipe has no bare_metal.config"});
+    GPtrArray *steps = chipyard_own_array(cy, g_ptr_array_new_with_free_func(g_free));
+    Progress progress = {.cy = cy, .steps = steps};
+    add_checkout_step(&progress);
+    if (rtl_config(cy) || streq(cy->mode, "bare-metal"))
+        add_simulator_step(&progress, scan);
     if (streq(cy->mode, "firesim"))
         add_fpga_steps(&progress, scan);
-    history_each(cy->ws, take_job, &progress);
-    FOR_EACH (Milestone, step, progress.steps) {
-        if (step->output.standing == STEP_RUNNING) /* by hand */
+
+    history_each(cy->ws, assign_job, &progress);
+    FOR_EACH (RecipeStep, step, steps) {
+        bool is_running_by_hand = step->output.standing == STEP_RUNNING;
+        if (is_running_by_hand)
             step->job = 0;
-        step->shown = with_job(cy, step);
+        step->overall = find_overall(cy, step);
     }
-    return progress.steps;
+    return steps;
 }

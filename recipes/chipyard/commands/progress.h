@@ -5,14 +5,18 @@
 #include "recipes/chipyard/chipyard.h"
 
 typedef struct {
-    const char *name; /* the subcommand */
+    const char *name; /* the subcommand of `chipyard` */
     Words follows;    /* the steps whose new output makes this one necessary again */
     bool is_for_fpga;
-    Finding output; /* what the disk says */
-    Finding shown;  /* and with its job */
-    JobId job;      /* the newest, or 0 */
-} Milestone;
+    Finding output;  /* what the disk says */
+    Finding overall; /* the same, unless its job is unfinished or has failed since */
+    JobId job;       /* the oldest unfinished one, else the newest; 0 if it has none */
+    bool has_unfinished_job;
+} RecipeStep;
 
-/* Of Milestone, in order; it belongs to the Chipyard, which has a recipe and need not be located.
- * `scan` also finds new edits in work trees, which takes long. */
+/* The RecipeSteps in order, which belong to the Chipyard. That must have a recipe, but need not be
+ * located. `scan` also finds new edits in work trees, which takes long. */
 GPtrArray *progress_read(Chipyard *cy, bool scan);
+
+/* The words of the command that does the step. */
+List *progress_command(const Chipyard *cy, const RecipeStep *step);

@@ -1,7 +1,7 @@
-/* `chipyard status` and `chipyard all`. */
+/* `chipyard status`: each step of a recipe, and the command to give next. */
 #pragma once
 
-#include "core/plan/plan.h"
+#include "core/op/args.h"
+#include "recipes/chipyard/commands/all.h"
 
 bool show_recipe_status(const Args *args, GString *out, GError **error);
-bool plan_all(Plan *plan, const Args *args, GError **error);

@@ -1,4 +1,3 @@
-/* `build-bitstream`. */
 #include "recipes/chipyard/firesim/build.h"
 
 #include "core/base/text.h"
@@ -16,15 +15,16 @@
 
 typedef struct {
     const Design *design;
-    Json *files[CONFIG_KINDS];
+    Json *files[CONFIG_KINDS]; /* the private configuration */
     Farm farm;
-    const char *time;
+    const char *time; /* which names its directory; NULL until the manager starts */
     BuildLog log;
     int vector_bits;
 } Build;
 
-/* Vivado takes hours, during which others may elaborate and run. */
-static void read_line(Step *step, const char *line)
+/* Vivado takes hours, on a copy of the sources. So once it starts, the job gives up
+ * LOCK_ELABORATION, having first read the device tree that another job may then replace. */
+static void follow_log(Step *step, const char *line)
 {
     Build *build = step->data;
     BuildLog before = build->log;
@@ -37,14 +37,15 @@ static void read_line(Step *step, const char *line)
         step_set_stage(step, build->log.stage);
 }
 
-/* Now, or the next second that no build has. */
+/* The present second, or the next one that no build of the design is named after. */
 static const char *choose_time(Plan *plan, const Design *design)
 {
     for (int64_t second = g_get_real_time() / G_USEC_PER_SEC;; second++) {
         g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(second);
         const char *time = plan_own(plan, g_date_time_format(moment, "%Y-%m-%d--%H-%M-%S"), g_free);
-        if (!file_exists(
-                chipyard_path(design->cy, DEPLOY "/results-build/%s-%s", time, design->name)))
+        const char *directory =
+            chipyard_path(design->cy, DEPLOY "/results-build/%s-%s", time, design->name);
+        if (!file_exists(directory))
             return time;
     }
 }
@@ -56,19 +57,16 @@ static Words build_command(Plan *plan, Build *build)
                        build->files);
 }
 
-static bool explain(Step *step, const Build *build, const GError *cause, GError **error)
+static bool explain_failure(Step *step, const Build *build, const GError *cause, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(bitstream_path(build->design, build->time));
     const char *outcome = build->log.outcome;
     step_fact(step, "outcome", outcome ? outcome : "failed");
     if (streq(outcome, MISSED_TIMING))
-        return fail(
-            error, EIO,
-            "missed timing at %g MHz; lower fpga_frequency or change build_strategy in the "
-            "recipe. The reports are in %s/vivado_proj/reports",
-            json_number_value(json_object_get(
-                json_object_get(build->design->build, "platform_config_args"), "fpga_frequency")),
-            directory);
+        return fail(error, EIO,
+                    "missed timing at %g MHz; lower fpga_frequency or change build_strategy in the "
+                    "recipe. The reports are in %s/vivado_proj/reports",
+                    design_megahertz(build->design), directory);
     if (outcome)
         return fail(error, EIO, "%s; see %s/vivado.log", outcome, directory);
     return fail(error, EIO, "firesim buildbitstream failed in the stage %s: %s",
@@ -76,7 +74,8 @@ static bool explain(Step *step, const Build *build, const GError *cause, GError 
                 cause ? cause->message : "it left no bitstream");
 }
 
-static bool keep_record(Step *step, const Build *build, Json *record, GError **error)
+/* `record` has the sources, as they were when the build began. */
+static bool write_record(Step *step, const Build *build, Json *record, GError **error)
 {
     Chipyard *cy = build->design->cy;
     const char *tarball = bitstream_path(build->design, build->time);
@@ -84,12 +83,12 @@ static bool keep_record(Step *step, const Build *build, Json *record, GError **e
     Hash hash;
     if (!hash_file(tarball, &hash, error))
         return false;
-    json_object_update_new(record,
-                           json_pack("{so so ss sI}", "recipe", json_text(cy->name), "settings",
-                                     bitstream_settings(build->design), "sha256", hash.hex, "job",
-                                     (json_int_t)step->plan->job->id));
+    json_set_text(record, "recipe", cy->name);
+    json_object_set_new(record, "settings", bitstream_settings(build->design));
+    json_set_text(record, "sha256", hash.hex);
+    json_set_int(record, "job", step->plan->job->id);
     if (build->vector_bits != VECTORS_UNKNOWN)
-        json_object_set_new(record, "vlen", json_integer(build->vector_bits));
+        json_set_int(record, "vlen", build->vector_bits);
     step_fact(step, "outcome", "built");
     step_fact(step, "bitstream", tarball);
     step_log(step, "built %s", tarball);
@@ -103,21 +102,23 @@ static bool is_part_of_all(const Job *job)
     return parent && g_str_has_prefix(job_text(parent, "command"), "chipyard all ");
 }
 
-/* `all` wants any fresh bitstream: it may have seen a build under way that had already made one. */
-static bool was_built_meanwhile(Step *step, const Design *design)
+/* Whether another job, or a person, has made the bitstream that this job waited to make. A child of
+ * `all` takes any fresh one, since `all` may have seen a build under way that had already made it.
+ */
+static bool was_built_meanwhile(const Job *job, const Design *design)
 {
-    int64_t submitted = text_parse_time(job_text(step->plan->job, "submitted"));
     int64_t built = bitstream_inspect(design, false).time;
-    bool is_new = built > submitted && built <= g_get_real_time();
-    if (!built || !(is_new || is_part_of_all(step->plan->job)) ||
-        bitstream_inspect(design, true).standing != STEP_DONE)
+    if (!built)
         return false;
-    step_log(step, "# %s was built while this job waited", bitstream_find(design));
-    return true;
+    int64_t submitted = text_parse_time(job_text(job, "submitted"));
+    bool is_new = built > submitted && built <= g_get_real_time();
+    if (!is_new && !is_part_of_all(job))
+        return false;
+    return bitstream_inspect(design, true).standing == STEP_DONE;
 }
 
-/* Each would delete the other's directory. */
-static bool refuse_twin(const Design *design, GError **error)
+/* Two builds of one design would delete each other's directory. */
+static bool require_no_build_by_hand(const Design *design, GError **error)
 {
     Finding finding = bitstream_under_way(design);
     return finding.standing != STEP_RUNNING ||
@@ -125,70 +126,88 @@ static bool refuse_twin(const Design *design, GError **error)
                 finding.detail);
 }
 
+static bool call_manager(Step *step, Build *build, GError **error)
+{
+    const Design *design = build->design;
+    Spawn spawn = {.argv = build_command(step->plan, build),
+                   .cwd = chipyard_path(design->cy, FIRESIM)};
+    g_autoptr(GError) cause = NULL;
+    bool succeeded = step_spawn(step, &spawn, &cause);
+    if (!step_check_stop(error))
+        return false;
+    if (succeeded && file_exists(bitstream_path(design, build->time)))
+        return true;
+    return explain_failure(step, build, cause, error);
+}
+
 static bool build_bitstream(Step *step, GError **error)
 {
     Build *build = step->data;
     const Design *design = build->design;
-    if (!pins_enter(step, design->cy, ALL_LOCKS, error))
+    if (!pins_enter(step, design->cy, ALL_LOCKS, error) || !require_no_build_by_hand(design, error))
         return false;
-    if (!refuse_twin(design, error))
-        return false;
-    if (was_built_meanwhile(step, design))
+    if (was_built_meanwhile(step->plan->job, design)) {
+        step_log(step, "# %s was built while this job waited", bitstream_find(design));
         return true;
-    Json *record = preflight_bitstream(step, design, &build->farm, error)
-                       ? sources_scan(design->cy, error)
-                       : NULL;
-    if (!record || !config_keep_private(step, build->files, error))
+    }
+    if (!preflight_bitstream(step, design, &build->farm, error))
         return false;
-    g_autoptr(GError) cause = NULL;
-    step_spawn(step, &(Spawn){build_command(step->plan, build), chipyard_path(design->cy, FIRESIM)},
-               &cause);
-    if (!step_check_stop(error))
-        return false;
-    return !cause && file_exists(bitstream_path(design, build->time))
-               ? keep_record(step, build, record, error)
-               : explain(step, build, cause, error);
+    Json *record = sources_scan(design->cy, error);
+    return record && config_keep_private(step, build->files, error) &&
+           call_manager(step, build, error) && write_record(step, build, record, error);
 }
 
 /* An archive that was cut short must not pass for a bitstream. */
-static bool set_aside(Step *step, GError **error)
+static bool mark_unfinished(Step *step, GError **error)
 {
     const Build *build = step->data;
-    const char *tarball = build->time ? bitstream_path(build->design, build->time) : NULL;
-    if (tarball)
-        (void)rename(tarball, plan_string(step->plan, "%s.unfinished", tarball));
+    if (!build->time)
+        return true;
+    const char *tarball = bitstream_path(build->design, build->time);
+    (void)rename(tarball, plan_string(step->plan, "%s.unfinished", tarball));
     return true;
 }
 
-static bool require_files(Plan *plan, const Design *design, GError **error)
+static bool require_named_files(Plan *plan, const Design *design, GError **error)
 {
-    const char *makefrag = json_get_text(design->build, "TARGET_PROJECT_MAKEFRAG");
+    const char *makefrag = json_get_text(design->build, MAKEFRAG);
+    if (makefrag && !plan_require_file(plan, makefrag, "correct the recipe's " MAKEFRAG, error))
+        return false;
     const char *builder = json_get_text(design->build, "bit_builder_recipe");
-    return design_require_manager(plan, design, error) && refuse_twin(design, error) &&
-           (!makefrag ||
-            plan_require_file(plan, makefrag, "correct the recipe's TARGET_PROJECT_MAKEFRAG",
-                              error)) &&
-           plan_require_file(
-               plan, *builder == '/' ? builder : chipyard_path(design->cy, DEPLOY "/%s", builder),
-               "correct the recipe's bit_builder_recipe", error);
+    return plan_require_file(plan, chipyard_deploy_path(design->cy, builder),
+                             "correct the recipe's bit_builder_recipe", error);
+}
+
+/* The manager sees the user's build farm, but this design as the only recipe, and an empty hwdb. */
+static bool make_private_config(Build *build, GError **error)
+{
+    const Design *design = build->design;
+    build->files[CONFIG_BUILD] = config_for_design(design, CONFIG_BUILD, &build->farm, error);
+    if (!build->files[CONFIG_BUILD])
+        return false;
+    build->files[CONFIG_RECIPES] = chipyard_own_json(design->cy, json_object());
+    json_set_value(build->files[CONFIG_RECIPES], design->name, design->build);
+    build->files[CONFIG_HWDB] = chipyard_own_json(design->cy, json_object());
+    return true;
 }
 
 bool plan_bitstream(Plan *plan, const Args *args, GError **error)
 {
-    Build *build = plan_new0(plan, Build);
-    build->vector_bits = VECTORS_UNKNOWN;
-    const Design *design = build->design = design_for_plan(plan, error);
-    if (!design || !pins_require(plan, design->cy, error) || !require_files(plan, design, error) ||
-        !(build->files[CONFIG_BUILD] =
-              config_for_design(design, CONFIG_BUILD, &build->farm, error)))
+    const Design *design = design_for_plan(plan, error);
+    if (!design || !pins_require(plan, design->cy, error) ||
+        !design_require_manager(plan, design, error) || !require_no_build_by_hand(design, error) ||
+        !require_named_files(plan, design, error))
         return false;
-    build->files[CONFIG_RECIPES] =
-        chipyard_own_json(design->cy, json_pack("{sO}", design->name, design->build));
-    build->files[CONFIG_HWDB] = chipyard_own_json(design->cy, json_object());
+    Build *build = plan_new0(plan, Build);
+    build->design = design;
+    build->vector_bits = VECTORS_UNKNOWN;
+    if (!make_private_config(build, error))
+        return false;
+
     chipyard_hold(plan, design->cy, ALL_LOCKS);
     Step *step = plan_call(plan, "preflight", build_bitstream, build);
-    step->on_line = read_line;
-    step->cleanup = set_aside;
+    step->on_line = follow_log;
+    step->cleanup = mark_unfinished;
     if (plan->mode == PLAN_DRY_RUN)
         step->argv = list_of(build_command(plan, build));
     return true;

@@ -1,12 +1,16 @@
 #include "recipes/chipyard/firesim/build_log.h"
 
+/* The manager puts "[HOST] out: " before each line that it relays from a build host. */
 #define RELAYED "] out: "
 
-/* In order. Some repeat, and those that are up to date are left out. */
-static const struct {
-    const char *sign, *name;
-    bool anywhere; /* in its line */
-} signs[] = {
+typedef struct {
+    const char *sign;
+    const char *name;
+    bool anywhere; /* the sign need not begin its line */
+} Stage;
+
+/* The stages in order. A log may repeat a sign, and lacks those of stages that are up to date. */
+static const Stage stages[] = {
     {STAGE_VERILOG, "verilog"},
     {"chipyard.Generator", "chisel", true},
     {"midas.stage.GoldenGateMain", "golden-gate", true},
@@ -22,7 +26,7 @@ static const struct {
 };
 enum { FIRST_VIVADO_STAGE = 4 };
 
-/* At the start of a line only: Vivado also echoes the script that would print them. */
+/* These count only at the start of a line, since Vivado also echoes the script that prints them. */
 static const struct {
     const char *sign, *outcome;
 } failures[] = {
@@ -32,15 +36,34 @@ static const struct {
     {"ERROR: bitstream generation failed", "bitstream generation failed"},
 };
 
+static const char *failure_in(const char *line)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(failures); i++)
+        if (g_str_has_prefix(line, failures[i].sign))
+            return failures[i].outcome;
+    return NULL;
+}
+
+static bool begins_stage(const char *line, const Stage *stage)
+{
+    return stage->anywhere ? strstr(line, stage->sign) != NULL
+                           : g_str_has_prefix(line, stage->sign);
+}
+
 void build_log_read_line(BuildLog *log, const char *line)
 {
-    if (strstr(line, RELAYED))
-        line = strstr(line, RELAYED) + strlen(RELAYED);
-    for (size_t i = 0; !log->outcome && i < G_N_ELEMENTS(failures); i++)
-        if (g_str_has_prefix(line, failures[i].sign))
-            log->outcome = failures[i].outcome;
-    for (size_t i = log->passed; !log->outcome && i < G_N_ELEMENTS(signs); i++)
-        if (signs[i].anywhere ? strstr(line, signs[i].sign) != NULL
-                              : g_str_has_prefix(line, signs[i].sign))
-            *log = (BuildLog){i + 1, signs[i].name, i >= FIRST_VIVADO_STAGE};
+    const char *relayed = strstr(line, RELAYED);
+    if (relayed)
+        line = relayed + strlen(RELAYED);
+    if (!log->outcome)
+        log->outcome = failure_in(line);
+    if (log->outcome)
+        return;
+    for (size_t i = log->stages_passed; i < G_N_ELEMENTS(stages); i++) {
+        if (!begins_stage(line, &stages[i]))
+            continue;
+        log->stages_passed = i + 1;
+        log->stage = stages[i].name;
+        log->is_in_vivado = i >= FIRST_VIVADO_STAGE;
+    }
 }

@@ -4,26 +4,39 @@
 
 #include <time.h>
 
-#define COMMAND_LIMIT 8192
-#define PRIVATE_FILE "/artifacts/config_"
+#define COMMAND_LIMIT 8192 /* bytes that are read of a command line */
 
-static bool has(const GString *command, const char *word)
+/* Only a manager that a job has started is given a configuration file from a job's artifacts. */
+#define PRIVATE_CONFIG "/artifacts/config_"
+
+/* The words of a command line are separated by NULs, so strstr() would see only the first. */
+static bool command_has(const GString *command, const char *text)
 {
-    return command && memmem(command->str, command->len, word, strlen(word));
+    return memmem(command->str, command->len, text, strlen(text)) != NULL;
+}
+
+static bool works_by_hand(const char *pid, const char *directory, const char *word)
+{
+    g_autofree char *link = path_join("/proc", pid, "cwd");
+    g_autofree char *cwd = g_file_read_link(link, NULL);
+    if (!streq(cwd, directory))
+        return false;
+    g_autofree char *path = path_join("/proc", pid, "cmdline");
+    g_autoptr(GString) command = file_read_start(path, COMMAND_LIMIT, NULL);
+    return command && command_has(command, word) && !command_has(command, PRIVATE_CONFIG);
 }
 
 pid_t by_hand_process(const char *directory, const char *word)
 {
     g_autofree char *real = realpath(directory, NULL);
-    g_autoptr(GDir) processes = real ? g_dir_open("/proc", 0, NULL) : NULL;
-    for (const char *pid; processes && (pid = g_dir_read_name(processes));) {
-        g_autofree char *link = path_join("/proc", pid, "cwd");
-        g_autofree char *cwd = g_ascii_isdigit(*pid) ? g_file_read_link(link, NULL) : NULL;
-        g_autofree char *path = streq(cwd, real) ? path_join("/proc", pid, "cmdline") : NULL;
-        g_autoptr(GString) command = path ? file_read_start(path, COMMAND_LIMIT, NULL) : NULL;
-        if (has(command, word) && !has(command, PRIVATE_FILE))
+    if (!real)
+        return 0;
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    if (!processes)
+        return 0;
+    for (const char *pid = g_dir_read_name(processes); pid; pid = g_dir_read_name(processes))
+        if (g_ascii_isdigit(*pid) && works_by_hand(pid, real, word))
             return (pid_t)g_ascii_strtoll(pid, NULL, 10);
-    }
     return 0;
 }
 
@@ -43,18 +56,27 @@ static char *open_log_of(pid_t pid, const char *task)
 /* The manager makes logs/ as it starts, so without that no process need be looked at. */
 const char *by_hand_log(Chipyard *cy, const char *task)
 {
-    pid_t pid = file_exists(chipyard_path(cy, DEPLOY "/logs"))
-                    ? by_hand_process(chipyard_path(cy, DEPLOY), task)
-                    : 0;
+    if (!file_exists(chipyard_path(cy, DEPLOY "/logs")))
+        return NULL;
+    pid_t pid = by_hand_process(chipyard_path(cy, DEPLOY), task);
     return pid ? chipyard_own(cy, open_log_of(pid, task), g_free) : NULL;
+}
+
+/* The name of a log begins with the time at which its manager started, in UTC. */
+static double seconds_since_start(const char *log)
+{
+    struct tm began = {0};
+    if (!strptime(strrchr(log, '/') + 1, "%Y-%m-%d--%H-%M-%S", &began))
+        return 0;
+    return difftime(time(NULL), timegm(&began));
 }
 
 Finding by_hand_finding(Chipyard *cy, const char *log, const char *doing)
 {
-    struct tm began = {0};
-    bool is_dated = strptime(strrchr(log, '/') + 1, "%Y-%m-%d--%H-%M-%S", &began);
-    g_autofree char *elapsed = text_duration(is_dated ? difftime(time(NULL), timegm(&began)) : 0);
-    return (Finding){STEP_RUNNING,
-                     chipyard_text(cy, "%s%s%s (by hand; see %s)", doing ? doing : "",
-                                   doing ? ", " : "", elapsed, chipyard_short(cy, log))};
+    g_autofree char *elapsed = text_duration(seconds_since_start(log));
+    const char *detail =
+        chipyard_text(cy, "%s (by hand; see %s)", elapsed, chipyard_short(cy, log));
+    if (doing)
+        detail = chipyard_text(cy, "%s, %s", doing, detail);
+    return (Finding){.standing = STEP_RUNNING, .detail = detail};
 }

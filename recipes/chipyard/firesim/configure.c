@@ -3,18 +3,25 @@
 #include "recipes/chipyard/firesim/config.h"
 #include "recipes/chipyard/git/pins.h"
 
+/* The hwdb only has to exist: its entries are for `register-hwdb` to write. */
 static Json *wanted_for(const Design *design, ConfigKind kind, GError **error)
 {
-    return kind == CONFIG_HWDB ? config_read(design->cy, kind, error)
-                               : config_for_design(design, kind, &(Farm){0}, error);
+    if (kind == CONFIG_HWDB)
+        return config_read(design->cy, kind, error);
+    Farm unused = {0};
+    return config_for_design(design, kind, &unused, error);
 }
 
-/* All four, so that a damaged one is found before any is changed. */
+/* The new texts of all files are made first, so that a damaged one is found before any is changed.
+ */
 static bool edit_all(const Design *design, const char *texts[CONFIG_KINDS], GError **error)
 {
     for (ConfigKind kind = 0; kind < CONFIG_KINDS; kind++) {
         const Json *wanted = wanted_for(design, kind, error);
-        if (!wanted || !(texts[kind] = config_edit(design->cy, kind, wanted, error)))
+        if (!wanted)
+            return false;
+        texts[kind] = config_edit(design->cy, kind, wanted, error);
+        if (!texts[kind])
             return false;
     }
     return true;
@@ -47,18 +54,22 @@ static bool configure(Step *step, GError **error)
     return true;
 }
 
+static void print_changes(Plan *plan, Chipyard *cy, const char *const texts[CONFIG_KINDS])
+{
+    for (ConfigKind kind = 0; kind < CONFIG_KINDS; kind++) {
+        const char *action = config_has_text(cy, kind, texts[kind]) ? "keep" : "write";
+        plan_note(plan, "would %s %s", action, config_path(cy, kind));
+    }
+}
+
 bool plan_configure(Plan *plan, const Args *args, GError **error)
 {
     const Design *design = design_for_plan(plan, error);
     const char *texts[CONFIG_KINDS];
     if (!design || !edit_all(design, texts, error))
         return false;
-    for (ConfigKind kind = 0; plan->mode == PLAN_DRY_RUN && kind < CONFIG_KINDS; kind++) {
-        const char *path = config_path(design->cy, kind);
-        g_autoptr(GString) before = file_read(path, YAML_SIZE_LIMIT, NULL);
-        plan_note(plan, "would %s %s", before && streq(before->str, texts[kind]) ? "keep" : "write",
-                  path);
-    }
+    if (plan->mode == PLAN_DRY_RUN)
+        print_changes(plan, design->cy, texts);
     chipyard_hold(plan, design->cy, LOCK_CONFIG);
     plan_call(plan, "configure", configure, (void *)design);
     return true;
@@ -67,19 +78,25 @@ bool plan_configure(Plan *plan, const Args *args, GError **error)
 Finding configure_inspect(const Design *design)
 {
     Chipyard *cy = design->cy;
-    Finding finding = {STEP_DONE, chipyard_text(cy, "plain firesim commands use %s", design->name)};
+    int64_t newest = 0;
     for (ConfigKind kind = 0; kind < CONFIG_KINDS; kind++) {
         GError *cause = NULL;
-        const char *path = config_path(cy, kind), *name = chipyard_short(cy, path);
         const Json *wanted = wanted_for(design, kind, &cause);
         if (!wanted)
             return chipyard_finding(cy, STEP_FAILED, &cause);
-        finding.time = MAX(finding.time, file_time(path));
-        if (!file_exists(path))
-            return (Finding){STEP_TO_DO, chipyard_text(cy, "there is no %s", name)};
-        if (!json_equal(wanted, config_read(cy, kind, NULL)))
-            return (Finding){STEP_TO_DO, chipyard_text(cy, "%s is set up for something else", name),
-                             finding.time};
+        const char *path = config_path(cy, kind);
+        const char *name = chipyard_short(cy, path);
+        if (!file_exists(path)) {
+            const char *detail = chipyard_text(cy, "there is no %s", name);
+            return (Finding){.standing = STEP_TO_DO, .detail = detail};
+        }
+        int64_t changed = file_time(path);
+        newest = MAX(newest, changed);
+        if (!json_equal(wanted, config_read(cy, kind, NULL))) {
+            const char *detail = chipyard_text(cy, "%s is set up for something else", name);
+            return (Finding){.standing = STEP_TO_DO, .detail = detail, .time = newest};
+        }
     }
-    return finding;
+    const char *detail = chipyard_text(cy, "plain firesim commands use %s", design->name);
+    return (Finding){.standing = STEP_DONE, .detail = detail, .time = newest};
 }

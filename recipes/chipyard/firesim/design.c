@@ -5,6 +5,7 @@
 
 #define DEFAULT_MAKEFRAG "generators/firechip/chip/src/main/makefrag/firesim"
 #define HIGHEST_MHZ 300
+#define SETUP_ADVICE "run Chipyard's ./scripts/firesim-setup.sh"
 
 static const char *const strategies[] = {"BASIC",      "AREA",       "TIMING",  "EXPLORE",
                                          "CONGESTION", "NORETIMING", "DEFAULT", NULL};
@@ -26,11 +27,17 @@ static bool read_quintuplet(Design *design, const Yaml *section, GError **error)
     return true;
 }
 
+double design_megahertz(const Design *design)
+{
+    const Json *settings = json_object_get(design->build, "platform_config_args");
+    return json_number_value(json_object_get(settings, "fpga_frequency"));
+}
+
 static bool check_vivado_settings(const Design *design, const Yaml *section, GError **error)
 {
     const Json *settings = json_object_get(design->build, "platform_config_args");
     const char *strategy = json_get_text(settings, "build_strategy");
-    double frequency = json_number_value(json_object_get(settings, "fpga_frequency"));
+    double frequency = design_megahertz(design);
     if (frequency <= 0 || frequency > HIGHEST_MHZ)
         return fail(error, EINVAL,
                     "%s:%d: platform_config_args.fpga_frequency must be a number of MHz above 0 "
@@ -43,8 +50,9 @@ static bool check_vivado_settings(const Design *design, const Yaml *section, GEr
     return false;
 }
 
-/* Absolute, since FireSim reads a relative one from wherever the file with the recipe is. */
-static bool place_makefrag(Design *design, GError **error)
+/* The path is made absolute, since FireSim reads a relative one from wherever the file with the
+ * build recipe is, and jobs give it a private one. */
+static bool resolve_makefrag(Design *design, GError **error)
 {
     Chipyard *cy = design->cy;
     const char *given = json_get_text(design->build, MAKEFRAG);
@@ -52,8 +60,7 @@ static bool place_makefrag(Design *design, GError **error)
         return true;
     g_autoptr(GString) path = g_string_new(given ? given : "{chipyard_root}/" DEFAULT_MAKEFRAG);
     g_string_replace(path, "{chipyard_root}", cy->root, 0);
-    g_autofree char *absolute =
-        g_canonicalize_filename(path->str, chipyard_text(cy, "%s/" DEPLOY, cy->root));
+    g_autofree char *absolute = g_canonicalize_filename(chipyard_deploy_path(cy, path->str), NULL);
     json_set_text(design->build, MAKEFRAG, absolute);
     return check_unquoted(MAKEFRAG, absolute, error);
 }
@@ -71,27 +78,30 @@ static bool read_build(Design *design, const Yaml *section, GError **error)
     if (!json_get_text(design->build, "bit_builder_recipe"))
         json_set_text(design->build, "bit_builder_recipe",
                       chipyard_text(design->cy, "bit-builder-recipes/%s.yaml", design->platform));
-    return check_vivado_settings(design, section, error) && place_makefrag(design, error);
+    return check_vivado_settings(design, section, error) && resolve_makefrag(design, error);
 }
 
-static const char *first_of(const char *one, const char *other)
+static const char *text_or(const Yaml *section, const char *key, const char *fallback)
 {
-    return one ? one : other;
+    const char *text = yaml_text(section, key);
+    return text ? text : fallback;
 }
 
 static bool read_names(Design *design, const Yaml *section, GError **error)
 {
     Chipyard *cy = design->cy;
-    design->name = first_of(yaml_text(section, "recipe_name"),
-                            first_of(yaml_text(cy->recipe, "name"), cy->name));
-    design->hw_config = first_of(yaml_text(design->runtime, "default_hw_config"), design->name);
-    design->shared_workload = first_of(yaml_text(design->workload, "name"), "merlin-iree");
+    const char *recipe_name = text_or(cy->recipe, "name", cy->name);
+    design->name = text_or(section, "recipe_name", recipe_name);
+    design->hw_config = text_or(design->runtime, "default_hw_config", design->name);
+    design->shared_workload = text_or(design->workload, "name", "merlin-iree");
     design->own_workload = chipyard_text(cy, "%s-%s", design->shared_workload, cy->name);
-    FOR_EACH_WORD (name, WORDS(design->name, design->hw_config, design->own_workload))
-        if (!check_unquoted("a name in the recipe", name, error) ||
-            !(text_is_name(name) || fail(error, EINVAL, "%s: '%s' cannot name a file; change it",
-                                         cy->recipe->file, name)))
+    FOR_EACH_WORD (name, WORDS(design->name, design->hw_config, design->own_workload)) {
+        if (!check_unquoted("a name in the recipe", name, error))
             return false;
+        if (!text_is_name(name))
+            return fail(error, EINVAL, "%s: '%s' cannot name a file; change it", cy->recipe->file,
+                        name);
+    }
     return true;
 }
 
@@ -108,27 +118,32 @@ const Design *design_read(Chipyard *cy, GError **error)
         if (!yaml_expect(yaml_get(firesim, key), YAML_MAP, key, error))
             return NULL;
     Design *design = chipyard_own(cy, g_new(Design, 1), g_free);
-    *design = (Design){cy, .runtime = yaml_get(firesim, "runtime"),
+    *design = (Design){.cy = cy,
+                       .runtime = yaml_get(firesim, "runtime"),
                        .workload = yaml_get(firesim, "workload")};
-    return read_names(design, section, error) && read_build(design, section, error) ? design : NULL;
+    if (!read_names(design, section, error) || !read_build(design, section, error))
+        return NULL;
+    return design;
 }
 
 const Design *design_for_plan(Plan *plan, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
-    const Design *design = cy ? design_read(cy, error) : NULL;
-    return design && plan_require_file(plan, chipyard_path(cy, DEPLOY),
-                                       "run Chipyard's ./scripts/firesim-setup.sh", error)
-               ? design
-               : NULL;
+    if (!cy)
+        return NULL;
+    const Design *design = design_read(cy, error);
+    if (!design || !plan_require_file(plan, chipyard_path(cy, DEPLOY), SETUP_ADVICE, error))
+        return NULL;
+    return design;
 }
 
 bool design_require_manager(Plan *plan, const Design *design, GError **error)
 {
-    FOR_EACH_WORD (file, WORDS("deploy/firesim", "sourceme-manager.sh", "env.sh"))
-        if (!plan_require_file(plan, chipyard_path(design->cy, FIRESIM "/%s", file),
-                               "run Chipyard's ./scripts/firesim-setup.sh", error))
+    FOR_EACH_WORD (file, WORDS("deploy/firesim", "sourceme-manager.sh", "env.sh")) {
+        const char *path = chipyard_path(design->cy, FIRESIM "/%s", file);
+        if (!plan_require_file(plan, path, SETUP_ADVICE, error))
             return false;
+    }
     return chipyard_require_env(plan, design->cy, error);
 }
 
@@ -142,5 +157,5 @@ Words design_manager(const Design *design, Words words)
     List *command = list_of(
         WORDS("bash", "-c", script, "firesim", chipyard_path(design->cy, DEPLOY "/firesim")));
     list_add_all(command, words);
-    return list_words(chipyard_own(design->cy, command, (GDestroyNotify)g_ptr_array_unref));
+    return list_words(chipyard_own_array(design->cy, command));
 }

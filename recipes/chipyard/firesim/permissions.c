@@ -2,16 +2,12 @@
 
 #include "recipes/chipyard/firesim/workload.h"
 
-static const char *image_directory(Chipyard *cy, const char *name)
-{
-    return chipyard_path(cy, IMAGES "/%s", name);
-}
-
 bool permissions_begin(Chipyard *cy, const char *name, Readers readers, GError **error)
 {
     if (readers.kind == READERS_ALL)
         return true;
-    FOR_EACH_WORD (directory, WORDS(workload_directory(cy, name), image_directory(cy, name))) {
+    FOR_EACH_WORD (directory,
+                   WORDS(workload_directory(cy, name), workload_image_directory(cy, name))) {
         if (!directory_make_parent(directory, error))
             return false;
         if (mkdir(directory, S_IRWXU) != 0)
@@ -34,7 +30,8 @@ static bool limit_file(const char *path, Readers readers, GError **error)
 
 bool permissions_limit(Chipyard *cy, const char *name, Readers readers, GError **error)
 {
-    FOR_EACH_WORD (directory, WORDS(workload_directory(cy, name), image_directory(cy, name))) {
+    FOR_EACH_WORD (directory,
+                   WORDS(workload_directory(cy, name), workload_image_directory(cy, name))) {
         g_autoptr(List) files = directory_walk("/", directory);
         FOR_EACH (const char, file, files)
             if (!limit_file(file, readers, error))
@@ -47,9 +44,11 @@ bool permissions_limit_slot(Chipyard *cy, const char *name, const char *slot, GE
 {
     Readers readers = privacy_readers(WORDS(workload_directory(cy, name)), slot);
     g_autoptr(List) entries = directory_list(slot, "");
-    FOR_EACH (const char, entry, entries)
-        if (g_str_has_prefix(entry, chipyard_text(cy, "%s0-", name)) &&
-            !limit_file(chipyard_text(cy, "%s/%s", slot, entry), readers, error))
+    const char *prefix = chipyard_text(cy, "%s0-", name); /* FireSim's, for the first simulation */
+    FOR_EACH (const char, entry, entries) {
+        g_autofree char *path = path_join(slot, entry);
+        if (g_str_has_prefix(entry, prefix) && !limit_file(path, readers, error))
             return false;
+    }
     return true;
 }

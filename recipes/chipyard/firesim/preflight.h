@@ -1,9 +1,10 @@
-/* What would make a bitstream's build fail hours after it began. */
+/* Checks, in seconds, for what would make a build fail hours after it began. */
 #pragma once
 
 #include "recipes/chipyard/firesim/config.h"
 
-/* That each class in a configuration such as `A_pkg.B` is defined below one of `directories`. */
+/* Checks that each class in a configuration such as `A_pkg.B` is defined below one of
+ * `directories`. */
 bool preflight_classes(Step *step, Chipyard *cy, const char *config, Words directories,
                        GError **error);
 

@@ -1,5 +1,3 @@
-/* Moving Chipyard and its submodules to a recipe's commits. Nothing here forces, stashes or cleans,
- * and git runs only in directories that are work trees of their own. */
 #include "recipes/chipyard/git/checkout.h"
 
 #include "core/base/text.h"
@@ -7,55 +5,89 @@
 #include "core/git/history/history.h"
 #include "recipes/chipyard/git/pins.h"
 
-#define FULL_SHA 40
+#define FULL_SHA_LENGTH 40
 
-/* Nested submodules that builds need. The others include toolchains of many gigabytes. */
-static const char *const nested[] = {"generators/saturn", "generators/radiance",
-                                     "generators/gemmini/software/gemmini-rocc-tests", NULL};
+/* Builds need the submodules that are nested below these paths. The other nested ones include
+ * toolchains of many gigabytes. */
+static const char *const needed_paths[] = {"generators/saturn", "generators/radiance",
+                                           "generators/gemmini/software/gemmini-rocc-tests", NULL};
 
-/* By the commit itself, which is quick but not every server allows; then by all branches. */
-static bool fetch(Step *step, const char *directory, const Pin *pin, GError **error)
+/* Asks each remote for the pinned commit alone, which is quick but which not every server allows.
+ * Tells whether the commit is there afterwards. `cause` gets the failure of the last fetch. */
+static bool fetch_one_commit(Step *step, const char *directory, const Pin *pin, GError **cause)
+{
+    const char *extent = history_is_shallow(directory) ? "--depth=1" : "--no-tags";
+    FOR_EACH_WORD (remote, WORDS("origin", pin->repo)) {
+        Words fetch = WORDS("fetch", "--no-recurse-submodules", extent, "--", remote, pin->sha);
+        g_clear_error(cause);
+        query_change(step, directory, fetch, cause);
+        if (history_has(step->plan->ws, directory, pin->sha))
+            return true;
+    }
+    return false;
+}
+
+/* The same, but asks for the whole history of every branch. */
+static bool fetch_all_branches(Step *step, const char *directory, const Pin *pin, GError **cause)
+{
+    const char *extent = history_is_shallow(directory) ? "--unshallow" : "--no-tags";
+    FOR_EACH_WORD (remote, WORDS("origin", pin->repo)) {
+        Words fetch = WORDS("fetch", "--no-recurse-submodules", extent, "--", remote,
+                            "+refs/heads/*:refs/merlinfs/*");
+        g_clear_error(cause);
+        if (query_change(step, directory, fetch, cause))
+            extent = "--no-tags"; /* git refuses to unshallow a clone that is whole */
+        if (history_has(step->plan->ws, directory, pin->sha))
+            return true;
+    }
+    return false;
+}
+
+static bool obtain_commit(Step *step, const char *directory, const Pin *pin, GError **error)
 {
     if (history_has(step->plan->ws, directory, pin->sha))
         return true;
-    bool shallow = history_is_shallow(directory);
     g_autoptr(GError) cause = NULL;
-    for (int whole = strlen(pin->sha) < FULL_SHA; whole < 2; whole++) {
-        FOR_EACH_WORD (remote, WORDS("origin", pin->repo)) {
-            const char *depth = !shallow ? "--no-tags" : whole ? "--unshallow" : "--depth=1";
-            g_clear_error(&cause);
-            if (query_change(step, directory,
-                             WORDS("fetch", "--no-recurse-submodules", depth, "--", remote,
-                                   whole ? "+refs/heads/*:refs/merlinfs/*" : pin->sha),
-                             &cause))
-                shallow &= !whole;
-            if (history_has(step->plan->ws, directory, pin->sha))
-                return true;
-        }
-    }
-    return step_check_stop(error) &&
-           fail(error, EIO, "cannot get the commit %s for %s from %s; check the recipe's pin%s%s",
-                pin->sha, directory, pin->repo ? pin->repo : "its origin", cause ? ": " : "",
-                cause ? cause->message : "");
+    bool is_abbreviated = strlen(pin->sha) < FULL_SHA_LENGTH; /* which no server accepts */
+    if (!is_abbreviated && fetch_one_commit(step, directory, pin, &cause))
+        return true;
+    if (fetch_all_branches(step, directory, pin, &cause))
+        return true;
+    if (!step_check_stop(error))
+        return false;
+    const char *remote = pin->repo ? pin->repo : "its origin";
+    const char *why = cause ? plan_string(step->plan, ": %s", cause->message) : "";
+    return fail(error, EIO, "cannot get the commit %s for %s from %s; check the recipe's pin%s",
+                pin->sha, directory, remote, why);
 }
 
-static bool move(Step *step, const char *directory, const Pin *pin, bool is_new, GError **error)
+static bool is_at_pin(const RepoHead *head, const Pin *pin)
+{
+    if (pin->sha)
+        return repo_commit_matches(head->commit, pin->sha);
+    return !pin->branch || streq(head->branch, pin->branch);
+}
+
+/* A clone that stopped before it had written its files has no HEAD worth reading or keeping. */
+static bool move_to_pin(Step *step, const char *directory, const Pin *pin, bool has_files,
+                        GError **error)
 {
     RepoHead head = {0};
-    if (!is_new && !repo_head(directory, &head, error))
+    if (has_files && !repo_head(directory, &head, error))
         return false;
-    if (pin->sha ? repo_commit_matches(head.commit, pin->sha)
-                 : !pin->branch || streq(head.branch, pin->branch))
+    if (is_at_pin(&head, pin))
         return true;
-    if (!pin->sha)
+    if (pin->sha && !obtain_commit(step, directory, pin, error))
+        return false;
+    if (!pin->sha) /* The branch may be here already, so this fetch may fail. */
         query_change(step, directory, WORDS("fetch", "--no-recurse-submodules", "origin"), NULL);
-    return (!pin->sha || fetch(step, directory, pin, error)) &&
-           (is_new || history_keep_head(step, directory, error)) &&
-           query_change(step, directory,
-                        WORDS("checkout", "-q", "--no-overwrite-ignore", "--no-recurse-submodules",
-                              pin->sha ? "--detach" : "--guess", pin->sha ? pin->sha : pin->branch,
-                              "--"),
-                        error);
+    if (has_files && !history_keep_head(step, directory, error))
+        return false;
+    const char *how = pin->sha ? "--detach" : "--guess";
+    const char *revision = pin->sha ? pin->sha : pin->branch;
+    Words checkout = WORDS("checkout", "-q", "--no-overwrite-ignore", "--no-recurse-submodules",
+                           how, revision, "--");
+    return query_change(step, directory, checkout, error);
 }
 
 static const Pin *pin_at(Chipyard *cy, const char *directory)
@@ -67,44 +99,56 @@ static const Pin *pin_at(Chipyard *cy, const char *directory)
     return NULL;
 }
 
+/* Whether a submodule that is not cloned yet has to be. */
 static bool is_needed(Chipyard *cy, const char *parent, const char *directory)
 {
-    FOR_EACH_WORD (path, parent == cy->root ? NULL : nested)
-        if (path_below(chipyard_short(cy, directory), path))
+    if (pin_at(cy, directory))
+        return true;
+    bool is_nested = parent != cy->root;
+    FOR_EACH_WORD (path, needed_paths)
+        if (is_nested && path_below(chipyard_short(cy, directory), path))
             return true;
-    return pin_at(cy, directory) != NULL;
+    return false;
 }
 
-static bool follow_gitlinks(Step *step, const char *parent, GError **error);
+static bool update_submodules(Step *step, const char *parent, GError **error);
 
-static bool update_submodule(Step *step, const char *parent, const char *path, const char *gitlink,
-                             GError **error)
+/* Moves a submodule to its pinned commit, or else to the one that its parent records. */
+static bool update_submodule(Step *step, const char *parent, const char *path,
+                             const char *recorded_commit, GError **error)
 {
     Chipyard *cy = step->data;
     const char *directory = chipyard_text(cy, "%s/%s", parent, path);
     const Pin *pin = pin_at(cy, directory);
-    bool is_pinned = pin && pin->sha, is_new = !repo_is_work_tree(directory);
-    if (is_new && !is_needed(cy, parent, directory))
+    bool is_pinned = pin && pin->sha;
+    bool is_cloned = repo_is_work_tree(directory);
+    if (!is_cloned && !is_needed(cy, parent, directory))
         return true;
     step_progress(step, "%s", chipyard_short(cy, directory));
-    /* --checkout overrides the update=none that Chipyard's setup leaves. A pin needs only the
-     * clone, and not the commit that Chipyard records. */
+
+    /* --checkout overrides the update=none that Chipyard's setup leaves. */
+    Words clone = WORDS("submodule", "update", "--init", "--checkout", "--", path);
     g_autoptr(GError) cause = NULL;
-    if (is_new &&
-        !query_change(step, parent,
-                      WORDS("submodule", "update", "--init", "--checkout", "--", path), &cause) &&
-        !(is_pinned && repo_is_work_tree(directory)))
+    bool clone_failed = !is_cloned && !query_change(step, parent, clone, &cause);
+
+    /* A pin needs only the clone, so it does not matter if the recorded commit cannot be had. */
+    if (clone_failed && !(is_pinned && repo_is_work_tree(directory)))
         return fail_with(error, &cause);
-    is_new = cause || !repo_is_checked_out(directory);
-    return move(step, directory, is_pinned ? pin : &(Pin){path, gitlink}, is_new, error) &&
-           follow_gitlinks(step, directory, error);
+
+    const Pin recorded = {.name = path, .sha = recorded_commit};
+    bool has_files = !clone_failed && repo_is_checked_out(directory);
+    return move_to_pin(step, directory, is_pinned ? pin : &recorded, has_files, error) &&
+           update_submodules(step, directory, error);
 }
 
-static bool follow_gitlinks(Step *step, const char *parent, GError **error)
+static bool update_submodules(Step *step, const char *parent, GError **error)
 {
     g_autoptr(Json) links = repo_gitlinks(parent, error);
-    if (!links || (json_object_size(links) &&
-                   !query_change(step, parent, WORDS("submodule", "--quiet", "sync"), error)))
+    if (!links)
+        return false;
+    if (json_object_size(links) == 0)
+        return true;
+    if (!query_change(step, parent, WORDS("submodule", "--quiet", "sync"), error))
         return false;
     const char *path = NULL;
     Json *commit = NULL;
@@ -114,28 +158,31 @@ static bool follow_gitlinks(Step *step, const char *parent, GError **error)
     return true;
 }
 
-static bool refuse_changes(const Chipyard *cy, GError **error)
+static bool require_no_changes(const Chipyard *cy, GError **error)
 {
     g_autoptr(List) trees = repo_work_trees(cy->root);
     g_autoptr(Json) changes = repo_changes(cy->ws, list_words(trees), NULL, error);
-    const char *directory = NULL;
-    Json *paths = NULL;
-    json_object_foreach (changes, directory, paths)
-        return fail(error, EBUSY,
-                    "%s/%s has uncommitted changes%s; commit or stash them. Nothing was moved",
-                    directory, json_string_value(json_array_get(paths, 0)),
-                    json_array_size(paths) + json_object_size(changes) > 2 ? ", as have others"
-                                                                           : "");
-    return changes != NULL;
+    if (!changes)
+        return false;
+    void *first = json_object_iter(changes);
+    if (!first)
+        return true;
+    const Json *paths = json_object_iter_value(first);
+    bool has_others = json_object_size(changes) > 1 || json_array_size(paths) > 1;
+    return fail(error, EBUSY,
+                "%s/%s has uncommitted changes%s; commit or stash them. Nothing was moved",
+                json_object_iter_key(first), json_string_value(json_array_get(paths, 0)),
+                has_others ? ", as have others" : "");
 }
 
 static bool check_out(Step *step, GError **error)
 {
     Chipyard *cy = step->data;
     const GPtrArray *pins = pins_read(cy, NULL);
-    if (!chipyard_lock(step, cy, LOCK_WHOLE, error) || !refuse_changes(cy, error) ||
-        !move(step, cy->root, pins->pdata[0], false, error) ||
-        !follow_gitlinks(step, cy->root, error))
+    const Pin *own_pin = pins->pdata[0];
+    if (!chipyard_lock(step, cy, LOCK_WHOLE, error) || !require_no_changes(cy, error) ||
+        !move_to_pin(step, cy->root, own_pin, true, error) ||
+        !update_submodules(step, cy->root, error))
         return false;
     FOR_EACH (const Pin, pin, pins) {
         RepoHead head;
@@ -148,21 +195,34 @@ static bool check_out(Step *step, GError **error)
     return true;
 }
 
+static void print_commands(Plan *plan, Chipyard *cy, const GPtrArray *pins)
+{
+    FOR_EACH (const Pin, pin, pins) {
+        if (!pin->sha)
+            continue;
+        Words command =
+            WORDS("git", "-C", pin_directory(cy, pin), "checkout", "--detach", pin->sha);
+        plan_command(plan, "checkout", command);
+    }
+}
+
 bool plan_checkout(Plan *plan, const Args *args, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
-    const GPtrArray *pins = cy ? pins_read(cy, error) : NULL;
-    if (pins && !cy->root) {
+    if (!cy)
+        return false;
+    const GPtrArray *pins = pins_read(cy, error);
+    if (!pins)
+        return false;
+    if (!cy->root) {
         plan_note(plan, "%s is a board, which needs no Chipyard", cy->name);
         return true;
     }
-    if (!pins || !repo_head(cy->root, &(RepoHead){0}, error))
+    RepoHead head;
+    if (!repo_head(cy->root, &head, error))
         return false;
-    FOR_EACH (const Pin, pin, plan->mode == PLAN_DRY_RUN ? pins : NULL)
-        if (pin->sha)
-            plan_command(
-                plan, "checkout",
-                WORDS("git", "-C", pin_directory(cy, pin), "checkout", "--detach", pin->sha));
+    if (plan->mode == PLAN_DRY_RUN)
+        print_commands(plan, cy, pins);
     chipyard_hold(plan, cy, LOCK_WHOLE);
     plan_call(plan, "checkout", check_out, cy);
     return true;

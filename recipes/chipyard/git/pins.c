@@ -1,16 +1,28 @@
 #include "recipes/chipyard/git/pins.h"
 
+static bool is_commit_hash(const char *sha)
+{
+    bool is_long_enough = repo_commit_matches(sha, sha);
+    return is_long_enough && strspn(sha, G_CSET_DIGITS "abcdefABCDEF") == strlen(sha);
+}
+
 static bool read_pin(Chipyard *cy, const char *name, const Yaml *node, GPtrArray *pins,
                      GError **error)
 {
     if (!yaml_expect(node, YAML_MAP, name, error))
         return false;
-    Pin pin = {name, yaml_text(node, "sha"), yaml_text(node, "branch"), yaml_text(node, "repo")};
-    if (pin.sha && (!repo_commit_matches(pin.sha, pin.sha) ||
-                    pin.sha[strspn(pin.sha, G_CSET_DIGITS "abcdefABCDEF")]))
+    Pin pin = {
+        .name = name,
+        .sha = yaml_text(node, "sha"),
+        .branch = yaml_text(node, "branch"),
+        .repo = yaml_text(node, "repo"),
+    };
+    if (pin.sha && !is_commit_hash(pin.sha))
         return fail(error, EINVAL, "%s:%d: the sha of %s must be 7 or more hexadecimal digits",
                     node->file, node->line, name);
-    if (strstr(name, "..") || *name == '/' || (pin.branch && *pin.branch == '-'))
+    bool leaves_checkout = strstr(name, "..") || *name == '/';
+    bool branch_is_option = pin.branch && *pin.branch == '-';
+    if (leaves_checkout || branch_is_option)
         return fail(error, EINVAL, "%s: %s must name a submodule of Chipyard and a branch of it",
                     cy->recipe->file, name);
     g_ptr_array_add(pins, g_memdup2(&pin, sizeof pin));
@@ -19,12 +31,13 @@ static bool read_pin(Chipyard *cy, const char *name, const Yaml *node, GPtrArray
 
 const GPtrArray *pins_read(Chipyard *cy, GError **error)
 {
-    GPtrArray *pins =
-        chipyard_own(cy, g_ptr_array_new_with_free_func(g_free), (GDestroyNotify)g_ptr_array_unref);
-    const Yaml *submodules = yaml_get(cy->recipe, "submodules");
-    if (!read_pin(cy, TOP, yaml_get(cy->recipe, TOP), pins, error))
+    GPtrArray *pins = chipyard_own_array(cy, g_ptr_array_new_with_free_func(g_free));
+    if (!read_pin(cy, ROOT_NAME, yaml_get(cy->recipe, ROOT_NAME), pins, error))
         return NULL;
-    FOR_EACH (const Yaml, key, submodules ? submodules->keys : NULL)
+    const Yaml *submodules = yaml_get(cy->recipe, "submodules");
+    if (!submodules)
+        return pins;
+    FOR_EACH (const Yaml, key, submodules->keys)
         if (!read_pin(cy, key->text, yaml_get(submodules, key->text), pins, error))
             return NULL;
     return pins;
@@ -32,7 +45,7 @@ const GPtrArray *pins_read(Chipyard *cy, GError **error)
 
 const char *pin_directory(Chipyard *cy, const Pin *pin)
 {
-    if (streq(pin->name, TOP))
+    if (streq(pin->name, ROOT_NAME))
         return cy->root;
     FOR_EACH_WORD (parent, WORDS("generators/", "sims/", "", "software/", "tools/")) {
         const char *path = chipyard_path(cy, "%s%s", parent, pin->name);
@@ -42,42 +55,58 @@ const char *pin_directory(Chipyard *cy, const Pin *pin)
     return chipyard_path(cy, "%s%s", strchr(pin->name, '/') ? "" : "generators/", pin->name);
 }
 
+static bool read_submodule_head(Chipyard *cy, const char *directory, RepoHead *head, GError **error)
+{
+    const char *name = chipyard_short(cy, directory);
+    g_autoptr(GError) cause = NULL;
+    if (repo_head(directory, head, &cause))
+        return repo_is_checked_out(directory) ||
+               fail(error, ENOENT, "%s is cloned but not checked out", name);
+    if (cause->code != ENOENT)
+        return fail_with(error, &cause);
+    return fail(error, ENOENT, "%s is %s", name,
+                file_exists(directory) ? "not initialised" : "missing");
+}
+
 bool pin_check(Chipyard *cy, const Pin *pin, RepoHead *head, GError **error)
 {
-    const char *directory = pin_directory(cy, pin), *name = chipyard_short(cy, directory);
-    g_autoptr(GError) cause = NULL;
-    if (!repo_head(directory, head, &cause))
-        return cause->code != ENOENT || directory == cy->root
-                   ? fail_with(error, &cause)
-                   : fail(error, ENOENT, "%s is %s", name,
-                          file_exists(directory) ? "not initialised" : "missing");
-    if (directory != cy->root && !repo_is_checked_out(directory))
-        return fail(error, ENOENT, "%s is cloned but not checked out", name);
-    if (pin->sha && !repo_commit_matches(head->commit, pin->sha))
-        return fail(error, ENOENT, "%s is at %.10s, but the recipe pins %.10s", name, head->commit,
+    const char *directory = pin_directory(cy, pin);
+    const char *name = chipyard_short(cy, directory);
+    bool is_root = directory == cy->root;
+    bool has_head = is_root ? repo_head(directory, head, error)
+                            : read_submodule_head(cy, directory, head, error);
+    if (!has_head)
+        return false;
+    if (pin->sha)
+        return repo_commit_matches(head->commit, pin->sha) ||
+               fail(error, ENOENT, "%s is at %.10s, but the recipe pins %.10s", name, head->commit,
                     pin->sha);
-    if (!pin->sha && pin->branch && directory == cy->root && !streq(pin->branch, head->branch))
+    if (is_root && pin->branch && !streq(pin->branch, head->branch))
         return fail(error, ENOENT, "%s is not on the branch %s", name, pin->branch);
     return true;
 }
 
-static bool check_all(Chipyard *cy, GError **error)
+static bool check_every_pin(Chipyard *cy, GError **error)
 {
     const GPtrArray *pins = pins_read(cy, error);
-    FOR_EACH (const Pin, pin, pins)
-        if (!pin_check(cy, pin, &(RepoHead){0}, error))
+    if (!pins)
+        return false;
+    FOR_EACH (const Pin, pin, pins) {
+        RepoHead head;
+        if (!pin_check(cy, pin, &head, error))
             return false;
-    return pins != NULL;
+    }
+    return true;
 }
 
 bool pins_check(Chipyard *cy, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (check_all(cy, &cause))
+    if (check_every_pin(cy, &cause))
         return true;
-    return cause->code != ENOENT ? fail_with(error, &cause)
-                                 : fail(error, ENOENT, "%s; run `merlinfs chipyard checkout %s`",
-                                        cause->message, cy->name);
+    if (cause->code != ENOENT)
+        return fail_with(error, &cause);
+    return fail(error, ENOENT, "%s; run `merlinfs chipyard checkout %s`", cause->message, cy->name);
 }
 
 bool pins_require(Plan *plan, Chipyard *cy, GError **error)
@@ -89,9 +118,11 @@ bool pins_require(Plan *plan, Chipyard *cy, GError **error)
 Finding pins_inspect(Chipyard *cy)
 {
     GError *cause = NULL;
-    if (!check_all(cy, &cause))
+    if (!check_every_pin(cy, &cause))
         return chipyard_finding(cy, cause->code == ENOENT ? STEP_TO_DO : STEP_FAILED, &cause);
-    return (Finding){STEP_DONE, "at the recipe's commits", .time = G_MAXINT64};
+    /* The time is the latest possible, so that no failed `checkout` counts once the pins match. */
+    return (Finding){
+        .standing = STEP_DONE, .detail = "at the recipe's commits", .time = G_MAXINT64};
 }
 
 bool pins_enter(Step *step, Chipyard *cy, int locks, GError **error)
@@ -106,7 +137,8 @@ bool pins_enter_lightly(Step *step, Chipyard *cy, int locks, GError **error)
         return false;
     if (pins_check(cy, &cause))
         return true;
-    if (json_get_int(step->plan->job->record, "parent"))
+    bool is_child = json_get_int(step->plan->job->record, "parent") != 0;
+    if (is_child)
         return fail_with(error, &cause);
     step_log(step, "# warning: %s", cause->message);
     return true;

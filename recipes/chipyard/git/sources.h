@@ -1,4 +1,5 @@
-/* What hardware is made from: commits, and edits on top of them. */
+/* What hardware is made from: commits, and edits on top of them. A build records these, and is
+ * stale once they differ. */
 #pragma once
 
 #include "recipes/chipyard/chipyard.h"
@@ -13,9 +14,9 @@ Json *sources_scan(Chipyard *cy, GError **error);
 /* Also scans `others`, and gives repo_changes() of all in `*changes`. */
 Json *sources_scan_with(Chipyard *cy, const List *others, Json **changes, GError **error);
 
-/* When a job last did that; 0 if none has. */
+/* When a job last scanned the work trees; 0 if none has. */
 int64_t sources_last_scan(Chipyard *cy);
 
-/* How the checkout differs from a record that has those keys; NULL if it does not. Without `scan`,
- * the only new edits that it sees are those that the last job's scan found. */
+/* How the checkout differs from a record that has the keys of sources_scan(); NULL if it does not.
+ * Without `scan`, the only new edits that it sees are those that the last job's scan found. */
 const char *sources_difference(Chipyard *cy, const Json *record, bool scan);

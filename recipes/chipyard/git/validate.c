@@ -4,9 +4,9 @@
 #include "recipes/chipyard/git/sources.h"
 #include "targets/merlin/chipyard_root.h"
 
-#define MOST_SHOWN 20
+#define MOST_SHOWN 20 /* modified files of one work tree */
 
-static void check_pin(Step *step, const Pin *pin, List *pinned, List *problems)
+static void check_pin(Step *step, const Pin *pin, List *problems)
 {
     Chipyard *cy = step->data;
     const char *directory = pin_directory(cy, pin);
@@ -16,11 +16,10 @@ static void check_pin(Step *step, const Pin *pin, List *pinned, List *problems)
         step_log(step, "ok %s %s", chipyard_short(cy, directory), head.commit);
     else
         list_addf(problems, "mismatch %s", cause->message);
-    list_add(pinned, directory);
 }
 
 /* The submodules without a pin should be where Chipyard records them. */
-static void show_moves(Step *step, const List *pinned)
+static void log_moved_submodules(Step *step, const List *pinned)
 {
     Chipyard *cy = step->data;
     g_autoptr(Json) links = repo_gitlinks(cy->root, NULL);
@@ -29,19 +28,22 @@ static void show_moves(Step *step, const List *pinned)
     json_object_foreach (links, name, recorded) {
         const char *directory = chipyard_path(cy, "%s", name);
         RepoHead head;
-        if (!list_has(pinned, directory) && repo_head(directory, &head, NULL) &&
-            !streq(head.commit, json_string_value(recorded)))
+        if (list_has(pinned, directory) || !repo_head(directory, &head, NULL))
+            continue;
+        if (!streq(head.commit, json_string_value(recorded)))
             step_log(step, "moved %s: at %.10s, but Chipyard records %.10s", name, head.commit,
                      json_string_value(recorded));
     }
 }
 
-/* People add their own configurations, so an edit is no failure. */
-static bool show_changes(Step *step, Chipyard *cy, GError **error)
+/* People add their own configurations, so an edit is no failure. The scan also tells `status` of
+ * the edits. */
+static bool log_modified_files(Step *step, Chipyard *cy, GError **error)
 {
     g_autoptr(List) trees = repo_work_trees(cy->root);
     g_autoptr(Json) changes = NULL;
-    sources_scan_with(cy, trees, &changes, error); /* which `status` then knows too */
+    if (!sources_scan_with(cy, trees, &changes, error))
+        return false;
     const char *directory = NULL;
     Json *paths = NULL;
     json_object_foreach (changes, directory, paths) {
@@ -53,7 +55,7 @@ static bool show_changes(Step *step, Chipyard *cy, GError **error)
             step_log(step, "modified %zu more there", count - MOST_SHOWN);
         step_fact(step, "warning", "tracked files are modified; the log names them");
     }
-    return changes != NULL;
+    return true;
 }
 
 static bool validate(Step *step, GError **error)
@@ -62,20 +64,23 @@ static bool validate(Step *step, GError **error)
     g_autoptr(List) pinned = list_new();
     g_autoptr(List) problems = list_new();
     const GPtrArray *pins = pins_read(cy, NULL);
-    FOR_EACH (const Pin, pin, pins)
-        check_pin(step, pin, pinned, problems);
-    show_moves(step, pinned);
+    FOR_EACH (const Pin, pin, pins) {
+        check_pin(step, pin, problems);
+        list_add(pinned, pin_directory(cy, pin));
+    }
+    log_moved_submodules(step, pinned);
     if (problems->len)
         list_addf(problems, "run `merlinfs chipyard checkout %s`", cy->name);
     if (file_exists(chipyard_path(cy, CHIPYARD_SYSROOT)))
         step_log(step, "ok sysroot " CHIPYARD_SYSROOT);
     else
         list_add(problems, "missing sysroot " CHIPYARD_SYSROOT "; run Chipyard's ./build-setup.sh");
-    if (!show_changes(step, cy, error))
+    if (!log_modified_files(step, cy, error))
         return false;
-    g_autofree char *all = list_join(problems, "\n");
-    return !problems->len ||
-           fail(error, EINVAL, "%s does not match %s:\n%s", cy->root, cy->name, all);
+    if (!problems->len)
+        return true;
+    g_autofree char *lines = list_join(problems, "\n");
+    return fail(error, EINVAL, "%s does not match %s:\n%s", cy->root, cy->name, lines);
 }
 
 bool plan_validate(Plan *plan, const Args *args, GError **error)

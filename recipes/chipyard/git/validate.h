@@ -1,3 +1,4 @@
+/* `chipyard validate`: lists every way in which the checkout differs from a recipe. */
 #pragma once
 
 #include "core/plan/plan.h"

@@ -1,6 +1,5 @@
 #include "recipes/chipyard/chipyard.h"
 
-#include "core/base/pool.h"
 #include "core/base/text.h"
 #include "core/base/yaml_edit.h"
 #include "targets/merlin/chipyard_root.h"
@@ -22,24 +21,9 @@ void chipyard_free(Chipyard *cy)
     g_free(cy);
 }
 
-void *chipyard_own(Chipyard *cy, void *data, void (*destroy)(void *))
-{
-    return pool_add(cy->owned, data, destroy);
-}
-
-static void drop_json(void *json)
-{
-    json_decref(json);
-}
-
 Json *chipyard_own_json(Chipyard *cy, Json *json)
 {
-    return chipyard_own(cy, json, drop_json);
-}
-
-GPtrArray *chipyard_own_array(Chipyard *cy, GPtrArray *array)
-{
-    return chipyard_own(cy, array, (GDestroyNotify)g_ptr_array_unref);
+    return chipyard_own(cy, json, json_decref);
 }
 
 Json *chipyard_read_json(Chipyard *cy, const char *path)
@@ -128,8 +112,7 @@ static char *file_of_recipe(const Workspace *ws, const char *name)
 bool chipyard_choose(Chipyard *cy, const char *name, GError **error)
 {
     cy->name = chipyard_own(cy, file_of_recipe(cy->ws, name), g_free);
-    const Recipe *recipe =
-        chipyard_own(cy, recipe_load(cy->ws, cy->name, error), (GDestroyNotify)yaml_doc_unref);
+    const Recipe *recipe = chipyard_own(cy, recipe_load(cy->ws, cy->name, error), yaml_doc_unref);
     cy->recipe = recipe ? recipe->root : NULL;
     cy->mode = recipe ? recipe_mode(recipe) : NULL;
     return recipe != NULL;
@@ -172,7 +155,7 @@ bool chipyard_locate(Chipyard *cy, const Args *args, GError **error)
 
 Chipyard *chipyard_for_plan(Plan *plan, GError **error)
 {
-    Chipyard *cy = plan_own(plan, chipyard_new(plan->ws), (GDestroyNotify)chipyard_free);
+    Chipyard *cy = plan_own(plan, chipyard_new(plan->ws), chipyard_free);
     cy->is_in_job = plan->mode == PLAN_JOB;
     const char *recipe = arg_text(plan->args, "backend");
     if (!recipe)
@@ -208,5 +191,5 @@ Words chipyard_command(Chipyard *cy, Words argv)
         cy->root);
     List *command = list_of(WORDS("bash", "-c", script, "chipyard"));
     list_add_all(command, argv);
-    return list_words(chipyard_own_array(cy, command));
+    return list_words(chipyard_own(cy, command, g_ptr_array_unref));
 }

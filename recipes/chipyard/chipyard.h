@@ -1,10 +1,11 @@
 /* The user's Chipyard checkout, as one recipe sees it.
  *
- * A Chipyard owns a pool (core/base/pool.h), as a plan does. It cannot borrow the plan's, because
+ * A Chipyard owns a pool, as a plan does. It cannot borrow the plan's, because
  * `status` and `info` read a checkout without making a plan. A plan's Chipyard is freed with the
  * plan, so in a plan chipyard_text() and plan_string() are interchangeable. */
 #pragma once
 
+#include "core/base/pool.h"
 #include "core/git/repo.h"
 #include "core/plan/step.h"
 #include "recipes/recipe.h"
@@ -54,9 +55,8 @@ bool chipyard_check_root(const char *root, GError **error);
 Chipyard *chipyard_for_plan(Plan *plan, GError **error);
 
 /* What these give lives as long as the Chipyard. */
-void *chipyard_own(Chipyard *cy, void *data, void (*destroy)(void *));
+#define chipyard_own(cy, data, destroy) pool_add((cy)->owned, data, (GDestroyNotify)(destroy))
 Json *chipyard_own_json(Chipyard *cy, Json *json);
-GPtrArray *chipyard_own_array(Chipyard *cy, GPtrArray *array);
 const char *chipyard_text(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Json *chipyard_read_json(Chipyard *cy, const char *path); /* NULL if it cannot be read */
 

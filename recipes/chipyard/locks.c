@@ -44,7 +44,7 @@ void chipyard_unhold(Plan *plan, const Chipyard *cy, int locks)
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
         g_autofree char *name = full_name(cy, &resources[i]);
         if (locks & resources[i].lock)
-            json_object_del(plan->held, name);
+            plan_release_one(plan, name);
     }
 }
 
@@ -83,7 +83,7 @@ bool chipyard_lock(Step *step, Chipyard *cy, int locks, GError **error)
         if (!step_lock(cy->lock, lock_type(amount), (off_t)i, waiting, error))
             return false;
         if (!amount)
-            json_object_del(step->needs, name);
+            step_drop_need(step, name);
     }
-    return step_begin_work(step, NULL, error);
+    return step_begin(step, error);
 }

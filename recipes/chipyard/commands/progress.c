@@ -146,7 +146,7 @@ static Finding describe_activity(Chipyard *cy, const Job *job)
 {
     g_autofree char *activity = job_activity(job);
     int64_t began =
-        text_parse_time(job_text(job, job->state == JOB_RUNNING ? "started" : "submitted"));
+        text_parse_time(job->state == JOB_RUNNING ? job->rec.started : job->rec.submitted);
     g_autofree char *elapsed = text_duration((double)(g_get_real_time() - began) / G_USEC_PER_SEC);
     const char *detail = chipyard_text(cy, "%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
     return (Finding){.standing = STEP_RUNNING, .detail = detail};
@@ -162,22 +162,29 @@ static Finding describe_failure(Chipyard *cy, const Job *job)
 
 static bool was_in_other_checkout(const Chipyard *cy, const Job *job)
 {
-    const char *root = json_get_text(json_object_get(job->record, "facts"), "chipyard");
+    const char *root = record_fact(&job->rec, "chipyard");
     return root && !streq(root, cy->root);
 }
 
-/* A job that was cancelled in the queue, or came after one that failed, tells nothing of its step.
- */
+static bool comes_after_failure(const Job *job)
+{
+    for (size_t i = 0; i < job->rec.after.count; i++) {
+        g_autoptr(Job) earlier = job_load(job->ws, job->rec.after.ids[i], NULL);
+        if (!earlier || earlier->state != JOB_DONE)
+            return true;
+    }
+    return false;
+}
+
+/* Such a job tells nothing about its step. */
 static bool was_never_tried(const Job *job)
 {
-    g_autofree char *failure = job_failure(job);
-    return !job_text(job, "started") &&
-           (job->state == JOB_CANCELLED || g_str_has_prefix(failure, "not started"));
+    return !job->rec.started && (job->state == JOB_CANCELLED || comes_after_failure(job));
 }
 
 static bool has_newer_output(const RecipeStep *step, const Job *job)
 {
-    int64_t ended = text_parse_time(job_text(job, job_text(job, "ended") ? "ended" : "started"));
+    int64_t ended = text_parse_time(job->rec.ended ? job->rec.ended : job->rec.started);
     return step->output.standing == STEP_DONE && ended < step->output.time;
 }
 
@@ -197,7 +204,7 @@ static Finding find_overall(Chipyard *cy, const RecipeStep *step)
 
 GPtrArray *progress_read(Chipyard *cy, bool scan)
 {
-    GPtrArray *steps = chipyard_own_array(cy, g_ptr_array_new_with_free_func(g_free));
+    GPtrArray *steps = chipyard_own(cy, g_ptr_array_new_with_free_func(g_free), g_ptr_array_unref);
     Progress progress = {.cy = cy, .steps = steps};
     add_checkout_step(&progress);
     if (rtl_config(cy) || streq(cy->mode, "bare-metal"))

@@ -70,8 +70,7 @@ static bool explain_failure(Step *step, const Build *build, const GError *cause,
     if (outcome)
         return fail(error, EIO, "%s; see %s/vivado.log", outcome, directory);
     return fail(error, EIO, "firesim buildbitstream failed in the stage %s: %s",
-                job_text(step->plan->job, "stage"),
-                cause ? cause->message : "it left no bitstream");
+                step->plan->job->rec.stage, cause ? cause->message : "it left no bitstream");
 }
 
 /* `record` has the sources, as they were when the build began. */
@@ -98,8 +97,8 @@ static bool write_record(Step *step, const Build *build, Json *record, GError **
 
 static bool is_part_of_all(const Job *job)
 {
-    g_autoptr(Job) parent = job_load(job->ws, json_get_int(job->record, "parent"), NULL);
-    return parent && g_str_has_prefix(job_text(parent, "command"), "chipyard all ");
+    g_autoptr(Job) parent = job_load(job->ws, job->rec.parent, NULL);
+    return parent && g_str_has_prefix(parent->rec.command, "chipyard all ");
 }
 
 /* Whether another job, or a person, has made the bitstream that this job waited to make. A child of
@@ -110,7 +109,7 @@ static bool was_built_meanwhile(const Job *job, const Design *design)
     int64_t built = bitstream_inspect(design, false).time;
     if (!built)
         return false;
-    int64_t submitted = text_parse_time(job_text(job, "submitted"));
+    int64_t submitted = text_parse_time(job->rec.submitted);
     bool is_new = built > submitted && built <= g_get_real_time();
     if (!is_new && !is_part_of_all(job))
         return false;

@@ -31,10 +31,8 @@ pid_t by_hand_process(const char *directory, const char *word)
     g_autofree char *real = realpath(directory, NULL);
     if (!real)
         return 0;
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    if (!processes)
-        return 0;
-    for (const char *pid = g_dir_read_name(processes); pid; pid = g_dir_read_name(processes))
+    g_autoptr(List) processes = directory_names("/proc");
+    FOR_EACH (const char, pid, processes)
         if (g_ascii_isdigit(*pid) && works_by_hand(pid, real, word))
             return (pid_t)g_ascii_strtoll(pid, NULL, 10);
     return 0;

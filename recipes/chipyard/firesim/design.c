@@ -157,5 +157,5 @@ Words design_manager(const Design *design, Words words)
     List *command = list_of(
         WORDS("bash", "-c", script, "firesim", chipyard_path(design->cy, DEPLOY "/firesim")));
     list_add_all(command, words);
-    return list_words(chipyard_own_array(design->cy, command));
+    return list_words(chipyard_own(design->cy, command, g_ptr_array_unref));
 }

@@ -31,7 +31,7 @@ static bool read_pin(Chipyard *cy, const char *name, const Yaml *node, GPtrArray
 
 const GPtrArray *pins_read(Chipyard *cy, GError **error)
 {
-    GPtrArray *pins = chipyard_own_array(cy, g_ptr_array_new_with_free_func(g_free));
+    GPtrArray *pins = chipyard_own(cy, g_ptr_array_new_with_free_func(g_free), g_ptr_array_unref);
     if (!read_pin(cy, ROOT_NAME, yaml_get(cy->recipe, ROOT_NAME), pins, error))
         return NULL;
     const Yaml *submodules = yaml_get(cy->recipe, "submodules");
@@ -137,7 +137,7 @@ bool pins_enter_lightly(Step *step, Chipyard *cy, int locks, GError **error)
         return false;
     if (pins_check(cy, &cause))
         return true;
-    bool is_child = json_get_int(step->plan->job->record, "parent") != 0;
+    bool is_child = step->plan->job->rec.parent != 0;
     if (is_child)
         return fail_with(error, &cause);
     step_log(step, "# warning: %s", cause->message);

@@ -319,3 +319,14 @@ const char *workspace_short_path(const Workspace *ws, const char *path)
     const char *rest = path_below(path, ws->root);
     return rest && *rest && *rest != '-' && *rest != '~' ? rest : path;
 }
+
+const char *workspace_original_path(const Workspace *ws, const char *path)
+{
+    g_autofree char *copied_root = workspace_getenv(ws, COPIED_ROOT_VARIABLE);
+    const char *copy = copied_root ? path_below(path, copied_root) : NULL;
+    if (!copy)
+        return streq(path, ws->root) ? "." : workspace_short_path(ws, path);
+    if (g_str_has_prefix(copy, OUTSIDE_FILES "/"))
+        return copy + strlen(OUTSIDE_FILES);
+    return *copy ? copy : ".";
+}

@@ -57,5 +57,14 @@ char *workspace_find_link(const Workspace *ws, const char *cwd, const char *path
 /* `path` relative to the root if it is below it, for messages. */
 const char *workspace_short_path(const Workspace *ws, const char *path);
 
+/* A job may work on copies of the files of a workspace on another machine. This variable then names
+ * the directory that stands for that workspace's root. Copies of files from outside that root are
+ * in its subdirectory OUTSIDE_FILES, under their absolute paths. */
+#define COPIED_ROOT_VARIABLE "MERLINFS_COPIED_ROOT"
+#define OUTSIDE_FILES "elsewhere"
+
+/* Like workspace_short_path(), but a copy has the name of its original, and a root is ".". */
+const char *workspace_original_path(const Workspace *ws, const char *path);
+
 /* The workspace that is mounted at or above `path`, or NULL. Sets `*exact` if it is at `path`. */
 char *workspace_mounted_at(const char *path, bool *exact);

@@ -59,7 +59,7 @@ static char *path_at_home(const Workspace *ws, const Json *order, const char *pa
     if (!name || streq(ws->root, root))
         return g_strdup(path);
     const char *in_state = path_below(name, ELSEWHERE_STATE),
-               *outside = path_below(name, ELSEWHERE);
+               *outside = path_below(name, OUTSIDE_FILES);
     if (in_state)
         return path_join(json_get_text(order, "state"), in_state);
     return outside ? path_join("/", outside) : path_join(root, name);

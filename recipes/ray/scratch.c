@@ -25,19 +25,6 @@ char *scratch_root(const char *batch_directory, const Json *order)
     return path_join(batch_directory, streq(name, "/") ? "root" : name);
 }
 
-const char *scratch_short_path(const Workspace *ws, const char *path)
-{
-    g_autofree char *parent = scratch_parent(ws);
-    g_autofree char *real = realpath(parent, NULL);
-    const char *batch = real ? path_below(path, real) : NULL;
-    if (!batch)
-        return streq(path, ws->root) ? "." : workspace_short_path(ws, path);
-    const char *root = strchr(batch, '/');
-    const char *below = root ? strchr(root + 1, '/') : NULL;
-    const char *name = below ? below + 1 : ".";
-    return g_str_has_prefix(name, ELSEWHERE "/") ? name + strlen(ELSEWHERE) : name;
-}
-
 static bool lay_out(const char *scratch, const Pieces *pieces, const Json *order, GError **error)
 {
     const char *name = NULL;

@@ -21,6 +21,3 @@ char *scratch_parent(const Workspace *ws); /* of every batch's directory */
 /* The workspace in a batch's directory. It has the name of the sender's, since a target chooses
  * flags by the name of the directory that a model is in. */
 char *scratch_root(const char *batch_directory, const Json *order);
-
-/* Like workspace_short_path(), but a batch's file is named as its sender would. A root is ".". */
-const char *scratch_short_path(const Workspace *ws, const char *path);

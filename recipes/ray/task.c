@@ -24,7 +24,7 @@ static char *name_there(const Workspace *ws, const char *path)
     const char *in_state = path_below(path, ws->state), *in_root = path_below(path, ws->root);
     return in_state  ? path_join(ELSEWHERE_STATE, in_state)
            : in_root ? g_strdup(in_root)
-                     : path_join(ELSEWHERE, path);
+                     : path_join(OUTSIDE_FILES, path);
 }
 
 static bool check_room(size_t taken, const char *path, const char *name, GError **error)
@@ -99,7 +99,7 @@ static bool add_path(Draft *draft, const char *spelt, GError **error)
     g_autofree char *there = g_strconcat(SCRATCH_MARK "/", name, NULL);
     bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
     if ((is_directory || g_file_test(path, G_FILE_TEST_IS_REGULAR)) &&
-        (spelt[0] == '/' || g_str_has_prefix(name, ELSEWHERE "/")))
+        (spelt[0] == '/' || g_str_has_prefix(name, OUTSIDE_FILES "/")))
         json_set_text(draft->places, spelt, there);
     return (is_directory ? add_directory : add_named_file)(draft, path, name, error);
 }
@@ -236,7 +236,7 @@ static bool add_program_files(Draft *draft, GError **error)
     arg_set(draft->args, "file", NULL);
     FOR_EACH (const char, path, paths) {
         g_autofree char *name =
-            path_below(path, ws->state) ? name_there(ws, path) : path_join(ELSEWHERE, path);
+            path_below(path, ws->state) ? name_there(ws, path) : path_join(OUTSIDE_FILES, path);
         g_autofree char *there = g_strconcat(SCRATCH_MARK "/", name, NULL);
         if (file_exists(path) && !add_tree(draft, path, name, error))
             return false;

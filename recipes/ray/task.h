@@ -30,8 +30,7 @@
 #include "recipes/run/backend.h"
 
 #define SCRATCH_MARK "\x01"
-#define ELSEWHERE "elsewhere" /* there, for files from outside our workspace */
-#define ELSEWHERE_STATE ELSEWHERE "/state"
+#define ELSEWHERE_STATE OUTSIDE_FILES "/state"
 
 /* What planning has found out about a command. It belongs to the plan. */
 typedef struct {

@@ -71,7 +71,7 @@ static Json *as_at_home(const Worker *worker, const char *text)
     g_autofree char *replaced =
         output ? g_regex_replace_literal(worker->workdirs, text, -1, 0, output, 0, NULL) : NULL;
     g_autoptr(GString) moved = g_string_new(replaced ? replaced : text);
-    g_autofree char *elsewhere = path_join(worker->scratch, ELSEWHERE);
+    g_autofree char *elsewhere = path_join(worker->scratch, OUTSIDE_FILES);
     g_string_replace(moved, elsewhere, "", 0);
     g_string_replace(moved, worker->scratch, json_get_text(worker->order, "root"), 0);
     return json_text(moved->str);
@@ -346,6 +346,7 @@ static bool open_workspaces(Worker *worker, const Json *orders, GError **error)
 {
     const char *root = g_getenv("MERLIN_ROOT");
     g_unsetenv("RAY_AUTH_TOKEN");
+    g_setenv(COPIED_ROOT_VARIABLE, worker->scratch, TRUE);
     if ((root && *root && !(worker->own = workspace_open(root, error))) ||
         !scratch_fill(worker->scratch, worker->own, worker->pieces, orders, error))
         return false;

@@ -3,7 +3,6 @@
 #include "core/hash/hash.h"
 #include "core/plan/step.h"
 #include "core/runner/submit.h"
-#include "recipes/ray/scratch.h"
 #include "recipes/results/provenance.h"
 #include "recipes/results/results.h"
 #include "recipes/run/benchmark.h"
@@ -35,11 +34,11 @@ static void add_origin(List *parts, const Plan *plan, const Run *run, const Json
         plan->ws, run->target, own ? own : run_artifact_hash(plan, run->artifact));
     g_autoptr(Args) made = maker ? job_args(maker, NULL) : NULL;
     g_autofree char *directory = g_path_get_dirname(run->source);
-    const char *place = scratch_short_path(plan->ws, directory);
+    const char *place = workspace_original_path(plan->ws, directory);
     if (made)
         add_compiled(parts, made, arg_text(made, "hw"));
     else if (run->is_program && !streq(run->model, run->artifact)) /* x.rvv and x.scalar */
-        add_condition(parts, "from", WORDS(scratch_short_path(plan->ws, run->source)));
+        add_condition(parts, "from", WORDS(workspace_original_path(plan->ws, run->source)));
     else if (!streq(place, "."))
         add_condition(parts, "from", WORDS(place));
 }
@@ -62,7 +61,7 @@ static void add_inputs(List *parts, const Args *args)
     FOR_EACH_WORD (input, arg_words(args, "input")) {
         const char *path = benchmark_input_file(input);
         list_addf(inputs, "%.*s%s", path ? (int)(path - input) : 0, input,
-                  path ? scratch_short_path(args->ws, path) : input);
+                  path ? workspace_original_path(args->ws, path) : input);
     }
     add_condition(parts, "input", list_words(inputs));
 }

@@ -27,7 +27,7 @@ def children(lab, job="last"):
     return [lab.space.job(child)["command"].split()[1] for child in lab.space.job(job).get("children", [])]
 
 
-def test_the_seed_s_steps_and_then_plain_firesim(lab):
+def test_each_step_in_turn_and_then_plain_firesim(lab):
     lab.with_model()
     for step in STEPS[:-1]:
         assert lab.status()["next"].split()[2] == step
@@ -59,6 +59,21 @@ def test_all_does_only_what_is_missing_or_stale(lab):
     assert lab.status()["build-bitstream"] == "stale: generators/saturn/New.scala has been edited"
     assert lab.calls().count("buildbitstream") == 2
     space.sh("grep -r . $M/chipyard $M/hwdb >/dev/null")
+
+
+def test_the_steps_after_a_failed_one_are_still_to_do(lab):
+    lab.with_model().habits("miss-timing")
+    lab.fails("all", "opu")
+    standing = lab.standing()
+    assert [standing[step] for step in STEPS] == ["done", "done", "failed", "to do", "to do", "to do"]
+
+
+def test_a_watcher_of_status_hears_a_step_end(lab):
+    space = lab.space.mount()
+    watcher = space.spawn(["inotifywait", "-e", "close_write", "--format", "%e", space.mnt / "chipyard/opu/status"])
+    assert "Watches established" in watcher.stderr.readline() + watcher.stderr.readline()
+    lab.do("configure-firesim", "opu")
+    assert "CLOSE_WRITE" in watcher.communicate(timeout=30)[0]
 
 
 def test_a_directory_that_is_open_when_the_mount_ends_is_no_leak(space):

@@ -42,8 +42,7 @@ static int64_t entry_time(const Args *args)
     return path ? file_time(path) : 0;
 }
 
-/* The workspace's root is a source too, since the file that says where the checkout is lies there.
- */
+/* The workspace's root is a source too, since it has the file that names the checkout. */
 static List *entry_sources(const Args *args)
 {
     List *sources = list_of(WORDS(args->ws->root));

@@ -18,17 +18,23 @@ static void show_step(GString *out, const char *name, Standing standing, const c
     g_string_append_c(out, '\n');
 }
 
+static const RecipeStep *first_running(const GPtrArray *steps)
+{
+    FOR_EACH (const RecipeStep, step, steps)
+        if (step->overall.standing == STEP_RUNNING)
+            return step;
+    return NULL;
+}
+
 static char *next_command(const Chipyard *cy, const GPtrArray *steps)
 {
     if (!cy->root)
         return g_strdup("chipyard set-path /path/to/chipyard");
-    FOR_EACH (const RecipeStep, step, steps) {
-        if (step->overall.standing != STEP_RUNNING)
-            continue;
-        if (step->job)
-            return g_strdup_printf("jobs wait " JOB_ID, step->job);
+    const RecipeStep *running = first_running(steps);
+    if (running && running->job)
+        return g_strdup_printf("jobs wait " JOB_ID, running->job);
+    if (running) /* It was started by hand, so there is no job to wait for. */
         return g_strconcat("chipyard status ", cy->name, NULL);
-    }
     FOR_EACH (const RecipeStep, step, steps) {
         if (step->output.standing == STEP_DONE)
             continue;

@@ -101,9 +101,8 @@ static bool is_part_of_all(const Job *job)
     return parent && g_str_has_prefix(parent->rec.command, "chipyard all ");
 }
 
-/* Whether another job, or a person, has made the bitstream that this job waited to make. A child of
- * `all` takes any fresh one, since `all` may have seen a build under way that had already made it.
- */
+/* Whether someone else has made the bitstream that this job waited to make. A child of `all` takes
+ * any fresh one, since `all` may have seen a build under way that had already made it. */
 static bool was_built_meanwhile(const Job *job, const Design *design)
 {
     int64_t built = bitstream_inspect(design, false).time;

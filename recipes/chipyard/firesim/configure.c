@@ -12,8 +12,7 @@ static Json *wanted_for(const Design *design, ConfigKind kind, GError **error)
     return config_for_design(design, kind, &unused, error);
 }
 
-/* The new texts of all files are made first, so that a damaged one is found before any is changed.
- */
+/* All the new texts are made first, so that a damaged file is found before any is changed. */
 static bool edit_all(const Design *design, const char *texts[CONFIG_KINDS], GError **error)
 {
     for (ConfigKind kind = 0; kind < CONFIG_KINDS; kind++) {

@@ -6,6 +6,7 @@
 #include "recipes/chipyard/run/uartlog.h"
 
 #define WORKLOADS DEPLOY "/workloads"
+#define RESULTS DEPLOY "/results-workload"
 
 const char *workload_directory(Chipyard *cy, const char *name)
 {
@@ -220,18 +221,25 @@ static bool is_run_of(const char *run, const char *simulation, const char *name,
     return g_str_has_prefix(simulation, name) && g_ascii_isdigit(simulation[strlen(name)]);
 }
 
+static const char *log_of_run(Chipyard *cy, const char *run, const char *name, const char *tag)
+{
+    const char *directory = chipyard_path(cy, RESULTS "/%s", run);
+    g_autoptr(List) simulations = directory_list(directory, "");
+    FOR_EACH (const char, simulation, simulations) {
+        const char *path = chipyard_text(cy, "%s/%s/uartlog", directory, simulation);
+        if (is_run_of(run, simulation, name, tag) && file_exists(path))
+            return path;
+    }
+    return NULL;
+}
+
 const char *workload_newest_log(Chipyard *cy, const char *name, const char *tag)
 {
-    const char *results = chipyard_path(cy, DEPLOY "/results-workload");
-    g_autoptr(List) runs = results_named(results, name, true);
+    g_autoptr(List) runs = results_named(chipyard_path(cy, RESULTS), name, true);
     FOR_EACH (const char, run, runs) {
-        const char *directory = chipyard_text(cy, "%s/%s", results, run);
-        g_autoptr(List) simulations = directory_list(directory, "");
-        FOR_EACH (const char, simulation, simulations) {
-            const char *path = chipyard_text(cy, "%s/%s/uartlog", directory, simulation);
-            if (is_run_of(run, simulation, name, tag) && file_exists(path))
-                return path;
-        }
+        const char *log = log_of_run(cy, run, name, tag);
+        if (log)
+            return log;
     }
     return NULL;
 }

@@ -17,7 +17,10 @@
 #include "targets/compile/compile.h"
 #include "targets/iree/install.h"
 #include "targets/merlin/targetgen/targetgen.h"
-#include "targets/merlin/toolchain/toolchain.h"
+#include "targets/merlin/toolchain/build/build.h"
+#include "targets/merlin/toolchain/ci/ci.h"
+#include "targets/merlin/toolchain/patches/patches.h"
+#include "targets/merlin/toolchain/setup/setup.h"
 #include "targets/target.h"
 
 static const Subject *const subjects[] = {

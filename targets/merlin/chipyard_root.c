@@ -10,22 +10,26 @@ static Json *load(const char *file, GError **error)
     if (!file_exists(file) || streq(text, ""))
         return json_object();
     g_autoptr(Json) config = json_read_file(file, error);
-    if (config && !json_is_object(config))
-        fail(error, EINVAL, "%s must hold a JSON object", file);
-    return json_is_object(config) ? g_steal_pointer(&config) : NULL;
+    if (!config)
+        return NULL;
+    if (json_is_object(config))
+        return g_steal_pointer(&config);
+    fail(error, EINVAL, "%s must hold a JSON object", file);
+    return NULL;
 }
 
 char *chipyard_root_saved(const Workspace *ws, GError **error)
 {
     g_autofree char *file = path_join(ws->root, CHIPYARD_CONFIG);
     g_autoptr(Json) config = load(file, error);
+    if (!config)
+        return NULL;
     const char *path = json_get_text(config, KEY);
     if (path && *path)
         return workspace_resolve(ws, ws->root, path, error);
-    if (config)
-        fail(error, ENOENT,
-             "no Chipyard checkout is set; run `merlinfs chipyard set-path PATH`, or "
-             "set " CHIPYARD_VARIABLE);
+    fail(error, ENOENT,
+         "no Chipyard checkout is set; run `merlinfs chipyard set-path PATH`, or "
+         "set " CHIPYARD_VARIABLE);
     return NULL;
 }
 

@@ -1,3 +1,4 @@
+/* Reading a build's progress and its first error from Ninja's output. */
 #include "targets/merlin/toolchain/build/ninja.h"
 
 static void expect_progress(const NinjaLog *log, double time_s, const char *expected)
@@ -19,9 +20,9 @@ static void the_time_left_follows_the_recent_pace(void)
     expect_progress(&log, 1401, "5400/9000 (60%), about 1h00m left");
 }
 
-static void the_first_error_survives_any_noise(void)
+static void the_first_error_survives_other_lines(void)
 {
-    Words noise =
+    Words others =
         WORDS("[3/7] Linking", "[9/2]", "[-1/4]", "[1/0]", "[99999999999999999999/5]", "[",
               "a.c:1:1: warning: b: error: c", "  12 | puts(\"x: error: y\");", "\xff");
     for (int round = 0; round < 2000; round++) {
@@ -33,8 +34,8 @@ static void the_first_error_survives_any_noise(void)
             if (log.expects_command)
                 ninja_read_line(&log, "cc -DX=': error: ' a.c", round);
             for (int count = g_test_rand_int_range(0, 4); count--;) {
-                int which = g_test_rand_int_range(0, (int)g_strv_length((char **)noise));
-                g_assert_cmpint(ninja_read_line(&log, noise[which], round), ==, which == 0);
+                int which = g_test_rand_int_range(0, (int)g_strv_length((char **)others));
+                g_assert_cmpint(ninja_read_line(&log, others[which], round), ==, which == 0);
             }
         }
         g_assert_cmpstr(log.first_error, ==, "a.c:2:3: error: first");
@@ -45,6 +46,6 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ninja/time-left", the_time_left_follows_the_recent_pace);
-    g_test_add_func("/ninja/first-error", the_first_error_survives_any_noise);
+    g_test_add_func("/ninja/first-error", the_first_error_survives_other_lines);
     return g_test_run();
 }

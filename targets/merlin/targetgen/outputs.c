@@ -1,16 +1,15 @@
 #include "targets/merlin/targetgen/outputs.h"
 
+#include "core/base/atomic_file.h"
 #include "core/base/text.h"
 #include "core/hash/hash.h"
 #include "core/store/outfile.h"
 #include "core/store/privacy.h"
 
-#include <stdio.h>
-
-/* One name serves, under the lock, so that the next command reuses what a killed one left. */
+/* Under the lock, one name serves for all temporaries, so a killed command's is replaced. */
 #define PARTIAL ".targetgen-partial"
 
-#define WRITTEN ".targetgen-written.json" /* {name: SHA-256} of the files as we wrote them */
+#define WRITTEN ".targetgen-written.json"
 #define EDIT_SIZE_LIMIT (64 << 20)
 #define LOCK_PATIENCE_S 60 /* a command holds it for milliseconds */
 #define LOCK_TRIES_PER_S 100
@@ -19,8 +18,11 @@ typedef struct {
     char *path;
     GString *text; /* NULL removes */
     int flags;
-    bool is_spared;  /* edited, and stays where it is */
-    bool is_foreign; /* edited, and is kept elsewhere */
+    enum {
+        EDIT_NONE,
+        EDIT_STAYS, /* the file was edited, so the change is not made */
+        EDIT_MOVES, /* the file was edited, and first moves to merlinfs-kept/ */
+    } edit;
 } Change;
 
 static void change_free(void *data)
@@ -51,7 +53,7 @@ void outputs_free(Outputs *outputs)
     g_free(outputs);
 }
 
-/* A command may be no job, and so cannot wait as a step does. */
+/* This polls, since a command may be no job, and so cannot wait as a step does. */
 bool outputs_lock(Outputs *outputs, GError **error)
 {
     if (outputs->dry)
@@ -87,8 +89,38 @@ bool outputs_read(const Outputs *outputs, const char *name, Json **found, GError
     g_autofree char *path = path_join(outputs->directory, name);
     if (!file_exists(path))
         return true;
-    return (*found = json_read_file(path, error)) &&
-           (json_is_object(*found) || fail(error, EINVAL, "%s is not a JSON object", path));
+    *found = json_read_file(path, error);
+    if (!*found)
+        return false;
+    return json_is_object(*found) || fail(error, EINVAL, "%s is not a JSON object", path);
+}
+
+static GString *text_of(const Json *content)
+{
+    if (json_is_null(content))
+        return NULL;
+    if (json_is_string(content))
+        return g_string_new_len(json_string_value(content), (gssize)json_string_length(content));
+    GString *text = g_string_new(NULL);
+    json_append(text, content, JSON_INDENT(2));
+    return text;
+}
+
+static Change *change_new(const Outputs *outputs, const char *name, const Json *content, int flags)
+{
+    Change *change = g_new(Change, 1);
+    *change = (Change){.path = g_canonicalize_filename(name, outputs->directory),
+                       .text = text_of(content),
+                       .flags = flags};
+    return change;
+}
+
+static Change *find_change(const Outputs *outputs, const char *path)
+{
+    FOR_EACH (Change, change, outputs->changes)
+        if (streq(change->path, path))
+            return change;
+    return NULL;
 }
 
 void outputs_add(Outputs *outputs, const Json *content, int flags, const char *name_format, ...)
@@ -97,16 +129,10 @@ void outputs_add(Outputs *outputs, const Json *content, int flags, const char *n
     va_start(arguments, name_format);
     g_autofree char *name = g_strdup_vprintf(name_format, arguments);
     va_end(arguments);
-    Change *change = g_new(Change, 1);
-    *change = (Change){g_canonicalize_filename(name, outputs->directory), .flags = flags};
-    if (json_is_string(content))
-        change->text =
-            g_string_new_len(json_string_value(content), (gssize)json_string_length(content));
-    else if (!json_is_null(content))
-        json_append(change->text = g_string_new(NULL), content, JSON_INDENT(2));
-    FOR_EACH (const Change, earlier, outputs->changes)
-        if (streq(earlier->path, change->path))
-            g_ptr_array_remove_index(outputs->changes, earlier_index);
+    Change *change = change_new(outputs, name, content, flags);
+    Change *earlier = find_change(outputs, change->path);
+    if (earlier)
+        g_ptr_array_remove(outputs->changes, earlier);
     g_ptr_array_add(outputs->changes, change);
 }
 
@@ -119,29 +145,35 @@ void outputs_add_all(Outputs *outputs, const Json *list)
             outputs_add(outputs, content, 0, "%s", name);
 }
 
+/* Whether the file is already as the change would leave it. */
 static bool is_made(const Change *change)
 {
     struct stat info;
     if (lstat(change->path, &info) != 0)
         return !change->text;
-    g_autoptr(GString) present = change->text && (size_t)info.st_size == change->text->len
-                                     ? file_read(change->path, change->text->len, NULL)
-                                     : NULL;
+    if (!change->text || (size_t)info.st_size != change->text->len)
+        return false;
+    g_autoptr(GString) present = file_read(change->path, change->text->len, NULL);
     return present && g_string_equal(present, change->text);
 }
 
+/* Whether the change would lose a content that is not among the file's `written` hashes, which may
+ * be NULL. */
 static bool is_edited(const Change *change, const char *written)
 {
+    if (!file_exists(change->path) || is_made(change))
+        return false;
     Hash hash;
-    return file_exists(change->path) && !is_made(change) &&
-           !(hash_file(change->path, &hash, NULL) && written && strstr(written, hash.hex));
+    return !written || !hash_file(change->path, &hash, NULL) || !strstr(written, hash.hex);
 }
 
+/* A damaged record proves nothing, and so is as good as none. */
 static Json *read_written(const Outputs *outputs)
 {
     g_autoptr(Json) written = NULL;
-    return outputs_read(outputs, WRITTEN, &written, NULL) && written ? g_steal_pointer(&written)
-                                                                     : json_object();
+    if (!outputs_read(outputs, WRITTEN, &written, NULL) || !written)
+        return json_object();
+    return g_steal_pointer(&written);
 }
 
 static bool is_in_any(const char *name, Words trees)
@@ -157,26 +189,24 @@ void outputs_leave_edits(Outputs *outputs, Words files, Words trees)
     g_autoptr(Json) written = read_written(outputs);
     FOR_EACH (Change, change, outputs->changes) {
         const char *name = path_below(change->path, outputs->directory);
-        bool in_tree = name && is_in_any(name, trees);
-        if (!in_tree && !(name && g_strv_contains(files, name)))
+        if (!name)
             continue;
-        const char *hash = json_get_text(written, name);
-        change->is_spared = (hash || in_tree) && is_edited(change, hash);
+        const char *hashes = json_get_text(written, name);
+        bool may_stay = is_in_any(name, trees) || (hashes && g_strv_contains(files, name));
+        if (may_stay && is_edited(change, hashes))
+            change->edit = EDIT_STAYS;
     }
 }
 
-static const Change *find_change(const Outputs *outputs, const char *path)
-{
-    FOR_EACH (const Change, change, outputs->changes)
-        if (streq(change->path, path))
-            return change;
-    return NULL;
-}
-
-/* Hidden directories too, such as .git and an indexer's .cache. */
+/* Editors leave backups, and git and indexers leave hidden directories. */
 static bool is_left_by_tool(const char *name)
 {
     return strstr(name, "/.") || strstr(name, "/#") || g_str_has_suffix(name, "~");
+}
+
+static bool is_added_by_hand(const char *name, const char *path)
+{
+    return !is_left_by_tool(name) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **error)
@@ -187,8 +217,9 @@ Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **erro
     FOR_EACH (const char, name, names) {
         g_autofree char *path = g_canonicalize_filename(name, outputs->directory);
         const Change *change = find_change(outputs, path);
-        if (change ? !is_edited(change, json_get_text(written, name))
-                   : is_left_by_tool(name) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        bool is_wanted =
+            change ? is_edited(change, json_get_text(written, name)) : is_added_by_hand(name, path);
+        if (!is_wanted)
             continue;
         g_autoptr(GString) text = file_read(path, EDIT_SIZE_LIMIT, error);
         if (!text)
@@ -203,19 +234,18 @@ Json *outputs_read_edits(const Outputs *outputs, const char *tree, GError **erro
 static bool replace(const Change *change, Readers readers, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(change->path);
-    g_autofree char *partial = path_join(directory, PARTIAL);
     if (!file_exists(directory) && !directory_make(directory, error))
         return false;
-    unlink(partial);
-    g_auto(Fd) fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         readers.kind == READERS_ALL ? 0666 : 0600);
-    if (fd >= 0 && fd_write(fd, change->text->str, change->text->len) &&
-        (readers.kind == READERS_ALL || privacy_share(partial, 0666, readers, NULL)) &&
-        (!(change->flags & DURABLE) || fsync(fd) == 0) && rename(partial, change->path) == 0)
-        return true;
-    fail_errno(error, "cannot write %s", change->path);
-    unlink(partial);
-    return false;
+    g_autofree char *partial = path_join(directory, PARTIAL);
+    bool is_public = readers.kind == READERS_ALL;
+    g_autoptr(AtomicFile) file =
+        atomic_file_open_via(change->path, partial, is_public ? 0666 : 0600, error);
+    if (!file || !atomic_file_write(file, change->text->str, change->text->len, error))
+        return false;
+    if (!is_public && !privacy_share(partial, 0666, readers, error))
+        return false;
+    unsigned sync = change->flags & DURABLE ? ATOMIC_SYNC_CONTENT : ATOMIC_UNSYNCED;
+    return atomic_file_commit(file, sync, error);
 }
 
 /* Also removes the directories that this leaves empty. */
@@ -230,78 +260,71 @@ static bool discard(const Outputs *outputs, const Change *change, GError **error
     return true;
 }
 
-/* By its path from the directory, if it is there. Prompts may be elsewhere. */
+/* A file is named by its path from the directory, unless it is a prompt that is elsewhere. */
 static const char *name_of(const Outputs *outputs, const Change *change)
 {
     const char *name = path_below(change->path, outputs->directory);
     return name ? name : change->path;
 }
 
-/* A DURABLE file is a run's state, which commands read and carry on, whoever wrote it. */
-static bool is_recorded(const Change *change)
+/* Marks the change if it would lose an edit, and enters it in two versions of the record: `during`,
+ * for while the changes are made, has the file's old and new hashes, and `after` only the new. */
+static void enter_change(Change *change, const char *name, Json *during, Json *after)
 {
-    return !change->is_spared && !(change->flags & DURABLE);
-}
-
-/* Finds what would be lost. `before` becomes the record for the time in which the changes are made,
- * with both contents of each file, and `after` the one for afterwards. */
-static void compare_with_record(const Outputs *outputs, Json *before, Json *after)
-{
-    FOR_EACH (Change, change, outputs->changes) {
-        const char *name = name_of(outputs, change);
-        if (!is_recorded(change))
-            continue;
-        const char *old = json_get_text(before, name);
-        change->is_foreign = is_edited(change, old);
-        if (!change->text) {
-            json_object_del(after, name);
-            continue;
-        }
-        Hash hash = hash_bytes(change->text->str, change->text->len);
-        json_set_text(after, name, hash.hex);
-        g_autofree char *both = g_strjoin(" ", hash.hex, old, NULL);
-        if (!old || !strstr(old, hash.hex))
-            json_set_text(before, name, both);
+    const char *old = json_get_text(during, name);
+    if (is_edited(change, old))
+        change->edit = EDIT_MOVES;
+    if (!change->text) {
+        json_object_del(after, name);
+        return;
+    }
+    Hash hash = hash_bytes(change->text->str, change->text->len);
+    json_set_text(after, name, hash.hex);
+    if (!old) {
+        json_set_text(during, name, hash.hex);
+    } else if (!strstr(old, hash.hex)) {
+        g_autofree char *both = g_strconcat(hash.hex, " ", old, NULL);
+        json_set_text(during, name, both);
     }
 }
 
-/* The record comes first and last, so that a command that is killed leaves nothing unexplained. */
+/* The record is written first and last, so that no file of a command that was killed looks edited.
+ */
 static void add_record(Outputs *outputs)
 {
-    g_autoptr(Json) before = read_written(outputs);
-    g_autoptr(Json) after = json_copy(before);
-    compare_with_record(outputs, before, after);
-    if (!json_object_size(before))
+    g_autoptr(Json) during = read_written(outputs);
+    g_autoptr(Json) after = json_copy(during);
+    FOR_EACH (Change, change, outputs->changes)
+        if (change->edit != EDIT_STAYS && !(change->flags & DURABLE))
+            enter_change(change, name_of(outputs, change), during, after);
+    if (!json_object_size(during))
         return;
-    outputs_add(outputs, before, 0, WRITTEN);
-    Change *first = g_ptr_array_steal_index(outputs->changes, outputs->changes->len - 1);
-    outputs_add(outputs, after, 0, WRITTEN);
-    if (outputs->dry)
-        change_free(first);
-    else
-        g_ptr_array_insert(outputs->changes, 0, first);
+    if (!outputs->dry)
+        g_ptr_array_insert(outputs->changes, 0, change_new(outputs, WRITTEN, during, 0));
+    g_ptr_array_add(outputs->changes, change_new(outputs, WRITTEN, after, 0));
 }
 
 /* A prompt that is elsewhere is kept in its own directory, which may be on another filesystem. */
-static bool keep(const Outputs *outputs, const Change *change, GString *out, GError **error)
+static bool keep_elsewhere(const Outputs *outputs, const Change *change, GString *out,
+                           GError **error)
 {
     g_autofree char *above = g_path_get_dirname(change->path);
     const char *name = path_below(change->path, outputs->directory);
-    g_autofree char *place = outfile_place_to_keep(name ? outputs->directory : above, change->path);
+    g_autofree char *kept = outfile_place_to_keep(name ? outputs->directory : above, change->path);
     text_pairf(out, "kept", "%s as %s, since it may have been edited", name_of(outputs, change),
-               place);
-    return outputs->dry || outfile_keep(change->path, place, error);
+               kept);
+    return outputs->dry || outfile_keep(change->path, kept, error);
 }
 
 static bool apply(const Outputs *outputs, const Change *change, Readers readers, GString *out,
                   GError **error)
 {
     const char *name = name_of(outputs, change);
-    if (change->is_spared) {
+    if (change->edit == EDIT_STAYS) {
         text_pairf(out, "kept", "%s, which was edited; remove it to start afresh", name);
         return true;
     }
-    if (change->is_foreign && !keep(outputs, change, out, error))
+    if (change->edit == EDIT_MOVES && !keep_elsewhere(outputs, change, out, error))
         return false;
     if (outputs->dry) {
         text_pair(out, change->text ? "would_write" : "would_remove", name);
@@ -309,7 +332,7 @@ static bool apply(const Outputs *outputs, const Change *change, Readers readers,
     }
     if (change->text)
         return replace(change, readers, error);
-    return change->is_foreign || discard(outputs, change, error);
+    return change->edit == EDIT_MOVES || discard(outputs, change, error);
 }
 
 bool outputs_commit(Outputs *outputs, GString *out, GError **error)

@@ -1,5 +1,9 @@
 /* The files that one command changes in a target's directory. They are gathered first, so that bad
- * input writes nothing, and then replaced one by one, each whole or not at all. */
+ * input writes nothing, and then replaced one by one, each whole or not at all.
+ *
+ * `.targetgen-written.json` has the SHA-256 of each file as it was written, which shows whether
+ * someone has edited it. Unlike the notes of core/store/ownership.h, it stays with a directory that
+ * is copied, or that Ray's head goes on with. */
 #pragma once
 
 #include "core/base/files.h"
@@ -8,10 +12,10 @@
 
 typedef struct {
     char *directory;
-    bool dry;
+    bool dry; /* nothing is locked or written */
     DirLock *lock;
     GPtrArray *changes;
-    List *sources;
+    List *sources; /* see outputs_add_source() */
 } Outputs;
 
 Outputs *outputs_new(const char *directory, bool dry);
@@ -25,10 +29,12 @@ void outputs_unlock(Outputs *outputs);
 /* What is written will be no more readable than this file or directory, if there is one. */
 void outputs_add_source(const Outputs *outputs, const char *path);
 
-/* A JSON object there. `*found` stays NULL if there is no such file. */
+/* Reads a JSON object from the directory. `*found` stays NULL if there is no such file. */
 bool outputs_read(const Outputs *outputs, const char *name, Json **found, GError **error);
 
-enum { DURABLE = 1 }; /* it cannot be made again, so a power cut must not tear it */
+/* A flag for an execution's state. That cannot be made again, so a power cut must not tear it; and
+ * commands carry it on whoever wrote it, so it never counts as edited. */
+enum { DURABLE = 1 };
 
 /* A string is the file's bytes, null removes it, and all else is written as JSON. A later change of
  * the same file replaces an earlier one. */

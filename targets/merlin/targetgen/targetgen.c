@@ -185,4 +185,5 @@ static const View views[] = {
 static const Collection collections[] = {
     {"name", list_targets, has_target, target_time, target_sources}, {0}};
 
-const Subject targetgen_subject = {operations, views, collections};
+const Subject targetgen_subject = {
+    .operations = operations, .views = views, .collections = collections};

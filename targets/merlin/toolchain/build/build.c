@@ -1,20 +1,27 @@
-/* `build`: finds all that it needs before anything is changed. */
+#include "targets/merlin/toolchain/build/build.h"
+
 #include "targets/merlin/chipyard_root.h"
-#include "targets/merlin/toolchain/build/ledger.h"
+#include "targets/merlin/toolchain/build/last_build.h"
+#include "targets/merlin/toolchain/build/status.h"
 #include "targets/merlin/toolchain/build/steps.h"
-#include "targets/merlin/toolchain/supplies.h"
-#include "targets/merlin/toolchain/toolchain.h"
+#include "targets/merlin/toolchain/prerequisites.h"
 
 #define FIRESIM_TOOLCHAIN_FILE "build_tools/firesim/riscv_firesim.toolchain.cmake"
 
-/* Takes `found`. Without it, adds `*cause` to `lacking` and gives a name for a dry run to print. */
-static const char *supplied(Plan *plan, char *found, GError **cause, List *lacking,
-                            const char *placeholder)
+/* A build looks for all that it needs before it fails, so as to name all that is missing. */
+typedef struct {
+    Plan *plan;
+    GError *cause; /* from the last search */
+    List *missing; /* the messages of those that failed */
+} Search;
+
+/* Takes the path that was found. Without one, gives a placeholder for a dry run to print. */
+static const char *found_or(Search *search, char *found, const char *placeholder)
 {
-    if (*cause)
-        list_add(lacking, (*cause)->message);
-    g_clear_error(cause);
-    return found ? plan_own(plan, found, g_free) : placeholder;
+    if (search->cause)
+        list_add(search->missing, search->cause->message);
+    g_clear_error(&search->cause);
+    return found ? plan_own(search->plan, found, g_free) : placeholder;
 }
 
 static char *find_cmake(const Args *args, GError **error)
@@ -22,7 +29,7 @@ static char *find_cmake(const Args *args, GError **error)
     const char *name =
         arg_flag(args, "use-system-cmake") ? SYSTEM_CMAKE : arg_text(args, "cmake-bin");
     if (!strchr(name, '/'))
-        return supply_program(args->ws, name, error);
+        return require_program(args->ws, name, error);
     g_autofree char *real = workspace_find_input(args->ws, args->cwd, name, NULL);
     if (real && file_is_program(real))
         return name[0] == '/' ? g_strdup(name) : g_steal_pointer(&real);
@@ -34,34 +41,51 @@ static char *find_cmake(const Args *args, GError **error)
 static char *find_python(const Workspace *ws)
 {
     g_autofree char *own = path_join(ws->root, ".venv/bin/python3");
-    char *found = file_is_program(own) ? g_strdup(own) : workspace_find_program(ws, "python3");
+    if (file_is_program(own))
+        return g_steal_pointer(&own);
+    char *found = workspace_find_program(ws, "python3");
     return found ? found : g_strdup("/usr/bin/python3");
 }
 
-static void find_places(Plan *plan, Build *build, List *lacking)
+static void find_cross_paths(Search *search, const Settings *settings, BuildPaths *paths)
+{
+    const Workspace *ws = search->plan->ws;
+    char *host_tree =
+        require_host_tree(ws, settings->config, settings->with_plugins, &search->cause);
+    paths->host_tree = found_or(search, host_tree, "HOST_TREE");
+    char *toolchain = require_toolchain(ws, settings->target, &search->cause);
+    paths->toolchain = found_or(search, toolchain, "TOOLCHAIN");
+    if (streq(settings->target, "firesim")) {
+        paths->toolchain_file = plan_string(search->plan, "%s/" FIRESIM_TOOLCHAIN_FILE, ws->root);
+    } else {
+        char *file = require_spacemit_toolchain_file(ws, &search->cause);
+        paths->toolchain_file = found_or(search, file, "TOOLCHAIN_FILE");
+    }
+}
+
+/* A dry run only warns of what is missing. */
+static bool find_paths(Plan *plan, const Settings *settings, BuildPaths *paths, GError **error)
 {
     const Workspace *ws = plan->ws;
-    const Settings *settings = &build->settings;
-    Places *places = &build->places;
-    GError *cause = NULL;
-    places->tree = plan_string(plan, "%s/build/%s", ws->root, settings->tree);
-    places->python = plan_own(plan, find_python(ws), g_free);
+    g_autoptr(List) missing = list_new();
+    Search search = {.plan = plan, .missing = missing};
+    paths->tree = plan_string(plan, "%s/build/%s", ws->root, settings->tree);
+    paths->python = plan_own(plan, find_python(ws), g_free);
     if (arg_flag(plan->args, "use-ccache"))
-        places->ccache = plan_own(plan, workspace_find_program(ws, "ccache"), g_free);
-    places->cmake = supplied(plan, find_cmake(plan->args, &cause), &cause, lacking, "cmake");
-    places->source = supplied(plan, supply_iree_source(ws, &cause), &cause, lacking,
-                              plan_string(plan, "%s/" IREE_SOURCE, ws->root));
-    if (settings->is_host)
-        return;
-    places->host_tree =
-        supplied(plan, supply_host_tree(ws, settings->config, settings->with_plugins, &cause),
-                 &cause, lacking, "HOST_TREE");
-    places->toolchain = supplied(plan, supply_toolchain(ws, settings->target, &cause), &cause,
-                                 lacking, "TOOLCHAIN");
-    places->toolchain_file = streq(settings->target, "firesim")
-                                 ? plan_string(plan, "%s/" FIRESIM_TOOLCHAIN_FILE, ws->root)
-                                 : supplied(plan, supply_spacemit_toolchain_file(ws, &cause),
-                                            &cause, lacking, "TOOLCHAIN_FILE");
+        paths->ccache = plan_own(plan, workspace_find_program(ws, "ccache"), g_free);
+    char *cmake = find_cmake(plan->args, &search.cause);
+    paths->cmake = found_or(&search, cmake, "cmake");
+    char *source = require_iree_source(ws, &search.cause);
+    paths->source = found_or(&search, source, plan_string(plan, "%s/" IREE_SOURCE, ws->root));
+    if (!settings->is_host)
+        find_cross_paths(&search, settings, paths);
+    if (missing->len && plan->mode != PLAN_DRY_RUN) {
+        g_autofree char *all = list_join(missing, "\n");
+        return fail(error, ENOENT, "%s", all);
+    }
+    FOR_EACH (const char, message, missing)
+        plan_note(plan, "warning: %s", message);
+    return true;
 }
 
 /* FireSim's toolchain file reads the environment, and finds newlib in Chipyard. */
@@ -73,9 +97,9 @@ static void set_firesim_environment(Plan *plan, Build *build)
     g_autofree char *chipyard = arg_given(plan->args, "chipyard-root")
                                     ? g_strdup(arg_text(plan->args, "chipyard-root"))
                                     : chipyard_root_find(plan->ws, &cause);
-    list_addf(build->env, TOOLCHAIN_VARIABLE "=%s", build->places.toolchain);
+    list_addf(build->env, TOOLCHAIN_VARIABLE "=%s", build->paths.toolchain);
     if (!riscv)
-        list_addf(build->env, "RISCV=%s", build->places.toolchain);
+        list_addf(build->env, "RISCV=%s", build->paths.toolchain);
     if (chipyard)
         list_addf(build->env, CHIPYARD_VARIABLE "=%s", chipyard);
     if (cause && !sysroot)
@@ -85,8 +109,8 @@ static void set_firesim_environment(Plan *plan, Build *build)
 
 static void add_notes(Plan *plan, const Settings *settings)
 {
-    g_autoptr(Json) entry = ledger_read(plan->ws, settings->tree);
-    const char *before = json_get_text(entry, "profile");
+    g_autoptr(LastBuild) last = last_build_read(plan->ws, settings->tree);
+    const char *before = last ? last->profile : NULL;
     if (arg_flag(plan->args, "clean"))
         plan_note(plan, "build/%s %s emptied first", settings->tree,
                   plan->mode == PLAN_DRY_RUN ? "would be" : "is");
@@ -99,32 +123,28 @@ static void add_notes(Plan *plan, const Settings *settings)
         plan_note(plan, "the result would be packed as dist/%s.tar.gz", settings->tree);
 }
 
-static void hold_places(Plan *plan, const Build *build)
+static void hold_directories(Plan *plan, const Build *build)
 {
-    plan_hold_directory(plan, NEED_ALL, build->places.tree);
-    plan_hold_directory(plan, NEED_SHARED, build->places.source);
-    if (build->places.host_tree)
-        plan_hold_directory(plan, NEED_SHARED, build->places.host_tree);
-    FOR_EACH_ROW (Toolchain, toolchain, toolchains, target)
-        if (streq(toolchain->target, build->settings.target))
-            plan_hold_directory(plan, NEED_SHARED, toolchain->directory);
+    plan_hold_directory(plan, NEED_ALL, build->paths.tree);
+    plan_hold_directory(plan, NEED_SHARED, build->paths.source);
+    if (build->paths.host_tree)
+        plan_hold_directory(plan, NEED_SHARED, build->paths.host_tree);
+    const Toolchain *toolchain = toolchain_for(build->settings.target);
+    if (toolchain)
+        plan_hold_directory(plan, NEED_SHARED, toolchain->directory);
 }
 
 static bool plan_build(Plan *plan, const Args *args, GError **error)
 {
     Build *build = plan_new0(plan, Build);
-    *build = (Build){settings_of(args), .env = plan_list(plan)};
-    List *lacking = plan_list(plan);
-    find_places(plan, build, lacking);
-    g_autofree char *all = list_join(lacking, "\n");
-    if (lacking->len && plan->mode != PLAN_DRY_RUN)
-        return fail(error, ENOENT, "%s", all);
-    FOR_EACH (const char, lack, lacking)
-        plan_note(plan, "warning: %s", lack);
+    build->settings = settings_of(args);
+    build->env = plan_list(plan);
+    if (!find_paths(plan, &build->settings, &build->paths, error))
+        return false;
     if (streq(build->settings.target, "firesim"))
         set_firesim_environment(plan, build);
     add_notes(plan, &build->settings);
-    hold_places(plan, build);
+    hold_directories(plan, build);
     build_add_steps(plan, build);
     return true;
 }
@@ -163,7 +183,7 @@ static const View views[] = {
     {"build/{profile}", "Builds with this profile"},
     {"build/{profile}/status",
      "Whether the tree is built and from which commit; a build's progress, or its first error",
-     ledger_show},
+     build_show_status},
     {0},
 };
 
@@ -174,4 +194,5 @@ static List *list_profiles(const Args *args)
 
 static const Collection collections[] = {{"profile", list_profiles}, {0}};
 
-const Subject build_subject = {operations, views, collections};
+const Subject build_subject = {
+    .operations = operations, .views = views, .collections = collections};

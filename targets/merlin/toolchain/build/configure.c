@@ -10,9 +10,10 @@
 #define LOCAL_DRIVERS SYNC_DRIVER, "IREE_HAL_DRIVER_LOCAL_TASK=ON"
 #define X60 "-march=rv64gc_zba_zbb_zbc_zbs_zicbom_zicboz_zicbop_zihintpause -mabi=lp64d"
 
+/* Definitions that go together. A configuration and a target each have the group of their name. */
 typedef struct {
     const char *name;
-    Words defines; /* in which {name} is a value of the build */
+    Words defines; /* each may have one {name} from values_of() */
 } Group;
 
 static const Group groups[] = {
@@ -31,7 +32,7 @@ static const Group groups[] = {
            "IREE_ENABLE_COMPILER_TRACING=ON", "IREE_TRACING_MODE=4", "IREE_ENABLE_ASSERTIONS=ON",
            "CMAKE_CXX_FLAGS=" FRAMES, "CMAKE_C_FLAGS=" FRAMES)},
 
-    /* Higher modes crash on RISC-V. */
+    /* Tracing modes above 1 crash on RISC-V. */
     {"tracy", WORDS("IREE_ENABLE_RUNTIME_TRACING=ON", "IREE_TRACING_MODE=1")},
     {"no more tracy", WORDS("IREE_ENABLE_RUNTIME_TRACING=OFF")},
     {"cross tracing", WORDS("TRACY_NO_POINTER_COMPRESSION=ON")},
@@ -80,42 +81,70 @@ static const char *on_off(bool value)
     return value ? "ON" : "OFF";
 }
 
-static Args *values_of(Workspace *ws, const Settings *settings, const Places *places)
+static void set_value(GHashTable *values, const char *name, const char *value)
 {
-    Args *values = args_new(ws, NULL, NULL);
-    arg_set(values, "root", ws->root);
-    arg_set(values, "tree", places->tree);
-    arg_set(values, "python", places->python);
-    arg_set(values, "ccache", places->ccache ? places->ccache : "");
-    arg_set(values, "host_tree", places->host_tree);
-    arg_set(values, "toolchain", places->toolchain);
-    arg_set(values, "toolchain_file", places->toolchain_file);
+    g_hash_table_insert(values, (char *)name, (char *)value);
+}
+
+/* The table borrows its strings. */
+static GHashTable *values_of(const Workspace *ws, const Settings *settings, const BuildPaths *paths)
+{
+    GHashTable *values = g_hash_table_new(g_str_hash, g_str_equal);
+    set_value(values, "root", ws->root);
+    set_value(values, "tree", paths->tree);
+    set_value(values, "python", paths->python);
+    set_value(values, "ccache", paths->ccache ? paths->ccache : "");
+    set_value(values, "host_tree", paths->host_tree);
+    set_value(values, "toolchain", paths->toolchain);
+    set_value(values, "toolchain_file", paths->toolchain_file);
     for (Switch which = 0; which < SWITCHES; which++)
-        arg_set(values, switch_options[which].name, on_off(settings->on[which]));
-    FOR_EACH_WORD (scope, WORDS("gemmini", "npu", "saturn", "spacemit"))
-        arg_set(values, scope,
-                on_off(settings->on[PLUGIN_COMPILER] &&
-                       g_strv_contains(WORDS("all", scope), settings->scope)));
+        set_value(values, switch_options[which].name, on_off(settings->on[which]));
+    FOR_EACH_WORD (scope, WORDS("gemmini", "npu", "saturn", "spacemit")) {
+        bool is_in_scope = streq(settings->scope, "all") || streq(settings->scope, scope);
+        set_value(values, scope, on_off(settings->on[PLUGIN_COMPILER] && is_in_scope));
+    }
     return values;
 }
 
-/* CMake remembers --enable-tracy, and every later timing would include the tracing. */
-static bool is_traced(const Args *args, const Places *places)
+static void add_define(List *argv, const char *define, GHashTable *values)
 {
-    g_autofree char *path = path_join(places->tree, "CMakeCache.txt");
-    g_autoptr(GString) cache = arg_flag(args, "clean") ? NULL : file_read(path, CACHE_LIMIT, NULL);
+    g_auto(GStrv) parts = g_strsplit_set(define, "{}", 3);
+    if (!parts[1]) {
+        list_addf(argv, "-D%s", define);
+        return;
+    }
+    const char *value = g_hash_table_lookup(values, parts[1]);
+    list_addf(argv, "-D%s%s%s", parts[0], value, parts[2]);
+}
+
+static Words defines_of(const char *name)
+{
+    FOR_EACH_ROW (Group, group, groups, name)
+        if (streq(group->name, name))
+            return group->defines;
+    g_assert_not_reached();
+}
+
+/* CMake remembers --enable-tracy, and every later timing would include the tracing. */
+static bool is_traced(const Args *args, const BuildPaths *paths)
+{
+    if (arg_flag(args, "clean"))
+        return false;
+    g_autofree char *path = path_join(paths->tree, "CMakeCache.txt");
+    g_autoptr(GString) cache = file_read(path, CACHE_LIMIT, NULL);
     return cache && strstr(cache->str, "\nIREE_ENABLE_RUNTIME_TRACING:BOOL=ON\n");
 }
 
-List *configure_command(const Args *args, const Settings *settings, const Places *places)
+List *configure_command(const Args *args, const Settings *settings, const BuildPaths *paths)
 {
-    bool cross = !settings->is_host, tracy = arg_flag(args, "enable-tracy");
+    bool cross = !settings->is_host;
+    bool tracy = arg_flag(args, "enable-tracy");
     const struct {
         const char *group;
         bool applies;
     } order[] = {
         {"first", true},
-        {"no more tracy", !tracy && !streq(settings->config, "trace") && is_traced(args, places)},
+        {"no more tracy", !tracy && !streq(settings->config, "trace") && is_traced(args, paths)},
         {settings->config, true},
         {"cross tracing", cross && streq(settings->config, "trace")},
         {"tracy", tracy},
@@ -128,18 +157,15 @@ List *configure_command(const Args *args, const Settings *settings, const Places
         {"radiance", settings->on[RADIANCE]},
         {"last", true},
     };
-    g_autoptr(Args) values = values_of(args->ws, settings, places);
-    List *argv = list_of(WORDS(places->cmake, "-G", "Ninja"));
-    list_addf(argv, "-B%s", places->tree);
-    list_addf(argv, "-S%s", places->source);
+    g_autoptr(GHashTable) values = values_of(args->ws, settings, paths);
+    List *argv = list_of(WORDS(paths->cmake, "-G", "Ninja"));
+    list_addf(argv, "-B%s", paths->tree);
+    list_addf(argv, "-S%s", paths->source);
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        const Group *group = groups;
-        while (!streq(group->name, order[i].group))
-            group++;
-        FOR_EACH_WORD (pattern, order[i].applies ? group->defines : NULL) {
-            g_autofree char *define = args_fill_path(values, pattern);
-            list_addf(argv, "-D%s", define);
-        }
+        if (!order[i].applies)
+            continue;
+        FOR_EACH_WORD (define, defines_of(order[i].group))
+            add_define(argv, define, values);
     }
     list_add_all(argv, arg_words(args, "cmake-arg"));
     return argv;

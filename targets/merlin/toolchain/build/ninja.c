@@ -16,26 +16,40 @@ static bool has_any(const char *line, Words pieces)
     return false;
 }
 
+/* Reads the `[DONE/TOTAL]` with which Ninja begins a line. */
+static bool parse_counts(const char *line, int64_t *done, int64_t *total)
+{
+    if (line[0] != '[')
+        return false;
+    char *end = NULL;
+    *done = g_ascii_strtoll(line + 1, &end, 10);
+    if (*done < 0 || *end != '/')
+        return false;
+    *total = g_ascii_strtoll(end + 1, &end, 10);
+    return *end == ']' && *total > 0 && *total <= MOST_EDGES && *done <= *total;
+}
+
 static bool read_progress(NinjaLog *log, const char *line, double time_s)
 {
-    char *end = NULL;
-    int64_t done = line[0] == '[' ? g_ascii_strtoll(line + 1, &end, 10) : -1;
-    int64_t total = done >= 0 && *end == '/' ? g_ascii_strtoll(end + 1, &end, 10) : 0;
-    if (total <= 0 || total > MOST_EDGES || done > total || *end != ']')
+    int64_t done = 0, total = 0;
+    if (!parse_counts(line, &done, &total))
         return false;
+    NinjaMark now = {.done = done, .time_s = time_s};
     /* Ninja counts anew after it has run CMake again. */
-    if (!log->total || done < log->done || log->done == log->total)
-        log->older = log->newer = (NinjaMark){done, time_s};
-    if (time_s - log->newer.time_s > WINDOW_S) {
+    bool is_new_count = !log->total || done < log->done || log->done == log->total;
+    if (is_new_count) {
+        log->older = now;
+        log->newer = now;
+    } else if (time_s - log->newer.time_s > WINDOW_S) {
         log->older = log->newer;
-        log->newer = (NinjaMark){done, time_s};
+        log->newer = now;
     }
     log->done = done;
     log->total = total;
     return true;
 }
 
-static void keep(NinjaLog *log, const char *line)
+static void add_to_first_error(NinjaLog *log, const char *line)
 {
     g_autofree char *shown = text_one_line(line, LINE_SHOWN);
     if (*log->first_error)
@@ -46,32 +60,45 @@ static void keep(NinjaLog *log, const char *line)
 /* Only a failed command's output counts, and not the indented source that a diagnostic quotes. */
 static bool is_error(const NinjaLog *log, const char *line)
 {
-    return g_str_has_prefix(line, "ninja: error:") ||
-           (log->has_failed && !g_ascii_isspace(*line) && !strstr(line, ": warning: ") &&
-            (g_str_has_prefix(line, "error: ") ||
-             has_any(line, WORDS(": error: ", ": fatal error: ", ": Error: ",
-                                 ": undefined reference to", ": multiple definition of"))));
+    if (g_str_has_prefix(line, "ninja: error:"))
+        return true;
+    if (!log->has_failed || g_ascii_isspace(*line) || strstr(line, ": warning: "))
+        return false;
+    return g_str_has_prefix(line, "error: ") ||
+           has_any(line, WORDS(": error: ", ": fatal error: ", ": Error: ",
+                               ": undefined reference to", ": multiple definition of"));
+}
+
+/* Ninja prints `FAILED: OUTPUT`, then the command, then what that printed. CMake prints
+ * `CMake Error`, and then its message, indented. */
+static void read_errors(NinjaLog *log, const char *line)
+{
+    bool is_command = log->expects_command;
+    log->expects_command = false;
+    if (*line != ' ')
+        log->lines_to_keep = 0;
+    if (g_str_has_prefix(line, "FAILED: ")) {
+        log->has_failed = true;
+        log->expects_command = true;
+        if (has_any(line, WORDS("iree-compile", "libIREECompiler", "install")))
+            log->may_leave_half = true;
+    } else if (log->lines_to_keep) {
+        log->lines_to_keep--;
+        add_to_first_error(log, line + strspn(line, " "));
+    } else if (!*log->first_error && g_str_has_prefix(line, "CMake Error")) {
+        log->lines_to_keep = CMAKE_MESSAGE_LINES;
+        add_to_first_error(log, line);
+    } else if (!*log->first_error && !is_command && is_error(log, line)) {
+        add_to_first_error(log, line);
+    }
 }
 
 bool ninja_read_line(NinjaLog *log, const char *line, double time_s)
 {
-    bool is_command = log->expects_command;
-    log->expects_command = g_str_has_prefix(line, "FAILED: ");
-    log->lines_to_keep = *line == ' ' ? log->lines_to_keep : 0;
-    log->gave_up |= log->has_failed && g_str_has_prefix(line, "ninja: build stopped:") &&
-                    !strstr(line, "interrupted");
-    if (log->expects_command) {
-        log->has_failed = true;
-        log->may_leave_half |= has_any(line, WORDS("iree-compile", "libIREECompiler", "install"));
-    } else if (log->lines_to_keep) {
-        log->lines_to_keep--;
-        keep(log, line + strspn(line, " "));
-    } else if (!*log->first_error && g_str_has_prefix(line, "CMake Error")) {
-        log->lines_to_keep = CMAKE_MESSAGE_LINES;
-        keep(log, line);
-    } else if (!*log->first_error && !is_command && is_error(log, line)) {
-        keep(log, line);
-    }
+    bool has_stopped = g_str_has_prefix(line, "ninja: build stopped:");
+    if (has_stopped && log->has_failed && !strstr(line, "interrupted"))
+        log->gave_up = true;
+    read_errors(log, line);
     return read_progress(log, line, time_s);
 }
 

@@ -12,10 +12,10 @@ typedef struct {
     int64_t done, total;
     NinjaMark older, newer; /* the pace is measured from the older one */
     bool has_failed;
-    bool gave_up;        /* after a failure, having let its other commands end */
-    bool may_leave_half; /* of the compiler: its link or the installation failed */
-    bool expects_command;
-    int lines_to_keep;
+    bool gave_up;         /* after a failure, having let its other commands end */
+    bool may_leave_half;  /* of the compiler: its link or the installation failed */
+    bool expects_command; /* the next line is the one that failed */
+    int lines_to_keep;    /* of a message from CMake */
     char first_error[2048];
 } NinjaLog;
 

@@ -1,13 +1,12 @@
 /* A setting is the first of: its own option, an umbrella option, the profile, its default. */
 #include "targets/merlin/toolchain/build/settings.h"
 
-#define UNSET (-1)
-
 static const char *const host_package[] = {"install", NULL};
 static const char *const runtime_package[] = {"install", "runtime/plugins/merlin-samples", NULL};
 
-/* A character for each Switch, in three groups: the plugins, the parts of the runtime plugin, and
- * the parts of IREE. `-` is unset. */
+/* The columns are those of Profile. The switches have a character each, in the order of Switch and
+ * in three groups: the plugins, the parts of the runtime plugin, and the parts of IREE. `-` leaves
+ * one to its default. The last row of `profiles` is for a build without a profile. */
 /* clang-format off */
 #define PROFILES(ROW) \
     ROW("vanilla",          "host",     "debug",   "00" "-------" "10001", NULL,      NULL) \
@@ -70,22 +69,20 @@ static bool is_runtime_part(Switch which)
     return which >= RADIANCE && which <= RADIANCE_KMOD;
 }
 
-static int asked(const Args *args, const Profile *profile, Switch which)
+static bool asks_for_runtime_part(const Args *args)
 {
-    for (Switch part = RADIANCE; which == PLUGIN_RUNTIME && is_runtime_part(part); part++)
+    for (Switch part = RADIANCE; is_runtime_part(part); part++)
         if (arg_flag(args, switch_options[part].name))
             return true;
-    if (arg_given(args, switch_options[which].name))
-        return arg_flag(args, switch_options[which].name);
-    if (which <= PLUGIN_RUNTIME && arg_flag(args, "with-plugin"))
-        return true;
-    if ((which == COMPILER || which == PYTHON_BINDINGS || which == LIBBACKTRACE) &&
-        arg_flag(args, "offline-friendly"))
-        return false;
-    return profile->switches[which] == '-' ? UNSET : profile->switches[which] == '1';
+    return false;
 }
 
-static bool usual(const Settings *settings, Switch which)
+static bool downloads(Switch which)
+{
+    return which == COMPILER || which == PYTHON_BINDINGS || which == LIBBACKTRACE;
+}
+
+static bool is_on_by_default(const Settings *settings, Switch which)
 {
     switch (which) {
     case PLUGIN_COMPILER:
@@ -104,6 +101,26 @@ static bool usual(const Settings *settings, Switch which)
     }
 }
 
+/* `settings` has the switches before this one. */
+static bool is_on(const Args *args, const Profile *profile, const Settings *settings, Switch which)
+{
+    if (which == PLUGIN_RUNTIME && asks_for_runtime_part(args))
+        return true;
+    if (is_runtime_part(which) && !settings->on[PLUGIN_RUNTIME])
+        return false;
+    if (which == RADIANCE_TESTS && !settings->on[RADIANCE])
+        return false;
+    if (arg_given(args, switch_options[which].name))
+        return arg_flag(args, switch_options[which].name);
+    if ((which == PLUGIN_COMPILER || which == PLUGIN_RUNTIME) && arg_flag(args, "with-plugin"))
+        return true;
+    if (downloads(which) && arg_flag(args, "offline-friendly"))
+        return false;
+    if (profile->switches[which] != '-')
+        return profile->switches[which] == '1';
+    return is_on_by_default(settings, which);
+}
+
 static const char *text_or(const Args *args, const char *name, const char *otherwise)
 {
     return arg_given(args, name) ? arg_text(args, name) : otherwise;
@@ -114,17 +131,16 @@ Settings settings_of(const Args *args)
     const Profile *profile = profiles;
     while (profile->name && !streq(profile->name, arg_text(args, "profile")))
         profile++;
-    Settings settings = {profile->name, text_or(args, "target", profile->target),
-                         text_or(args, "config", profile->config),
-                         text_or(args, "compiler-scope", profile->scope ? profile->scope : "all"),
-                         profile->package};
+    Settings settings = {
+        .profile = profile->name,
+        .target = text_or(args, "target", profile->target),
+        .config = text_or(args, "config", profile->config),
+        .scope = text_or(args, "compiler-scope", profile->scope ? profile->scope : "all"),
+        .package = profile->package,
+    };
     settings.is_host = streq(settings.target, "host");
-    for (Switch which = 0; which < SWITCHES; which++) {
-        int value = asked(args, profile, which);
-        settings.on[which] = (value == UNSET ? usual(&settings, which) : value) &&
-                             (!is_runtime_part(which) || settings.on[PLUGIN_RUNTIME]);
-    }
-    settings.on[RADIANCE_TESTS] &= settings.on[RADIANCE];
+    for (Switch which = 0; which < SWITCHES; which++)
+        settings.on[which] = is_on(args, profile, &settings, which);
     settings.with_plugins = settings.on[PLUGIN_COMPILER] || settings.on[PLUGIN_RUNTIME];
     g_snprintf(settings.tree, sizeof settings.tree, "%s-%s-%s", settings.target,
                settings.with_plugins ? "merlin" : "vanilla", settings.config);

@@ -8,9 +8,9 @@
 
 typedef struct {
     Settings settings;
-    Places places;
+    BuildPaths paths;
     List *env;       /* of its commands */
-    Json *facts;     /* for the ledger, from when it began */
+    Json *facts;     /* for last_build_write(), from when it began */
     bool was_broken; /* an earlier build may have left half a compiler */
 } Build;
 

@@ -1,8 +1,9 @@
+/* `ci release-status`: the IREE release that Merlin tracks, against the tags upstream. */
 #include "core/base/text.h"
 #include "core/base/yaml.h"
 #include "core/git/query.h"
 #include "targets/merlin/toolchain/ci/ci.h"
-#include "targets/merlin/toolchain/supplies.h"
+#include "targets/merlin/toolchain/github.h"
 
 #define REMOTE_LIMIT_S 30
 #define TAG_PREFIX "\trefs/tags/"
@@ -14,11 +15,15 @@ typedef struct {
 /* Exactly vA.B.C. */
 static bool version_parse(const char *tag, Version *version)
 {
-    g_auto(GStrv) parts = g_strsplit(tag + (*tag == 'v'), ".", 4);
-    bool ok = *tag == 'v' && g_strv_length(parts) == G_N_ELEMENTS(version->part);
-    for (size_t i = 0; ok && parts[i]; i++)
-        ok = g_ascii_string_to_unsigned(parts[i], 10, 0, G_MAXUINT, &version->part[i], NULL);
-    return ok;
+    if (*tag != 'v')
+        return false;
+    g_auto(GStrv) parts = g_strsplit(tag + 1, ".", 4);
+    if (g_strv_length(parts) != G_N_ELEMENTS(version->part))
+        return false;
+    for (size_t i = 0; parts[i]; i++)
+        if (!g_ascii_string_to_unsigned(parts[i], 10, 0, G_MAXUINT, &version->part[i], NULL))
+            return false;
+    return true;
 }
 
 static bool is_newer(const Version *a, const Version *b)
@@ -29,24 +34,28 @@ static bool is_newer(const Version *a, const Version *b)
     return false;
 }
 
-static char *find_latest(const Workspace *ws, Words command, Version *highest, GError **error)
+/* The tag of the highest version at that URL. */
+static char *find_latest(const Workspace *ws, const char *url, Version *highest, GError **error)
 {
-    g_autoptr(Query) query = query_start(ws, NULL, command);
+    g_autoptr(Query) query = query_start(ws, NULL, WORDS("ls-remote", "--tags", "--refs", url));
     g_autofree char *refs = query_finish(query, REMOTE_LIMIT_S, error);
-    char *latest = NULL;
-    for (char *rest = refs, *line; (line = strsep(&rest, "\n"));) {
-        const char *tag = strstr(line, TAG_PREFIX);
+    if (!refs)
+        return NULL;
+    const char *latest = NULL;
+    for (char *rest = refs; rest;) {
+        const char *ref = strstr(strsep(&rest, "\n"), TAG_PREFIX);
+        if (!ref)
+            continue;
+        const char *tag = ref + strlen(TAG_PREFIX);
         Version version;
-        if (tag && version_parse(tag += strlen(TAG_PREFIX), &version) &&
-            (!latest || is_newer(&version, highest))) {
-            g_free(latest);
-            latest = g_strdup(tag);
+        if (version_parse(tag, &version) && (!latest || is_newer(&version, highest))) {
+            latest = tag;
             *highest = version;
         }
     }
-    if (refs && !latest)
+    if (!latest)
         fail(error, ENODATA, "no tag there has the form vA.B.C");
-    return latest;
+    return g_strdup(latest);
 }
 
 static YamlDoc *load_tracking(const Args *args, GError **error)
@@ -64,51 +73,78 @@ static YamlDoc *load_tracking(const Args *args, GError **error)
     return NULL;
 }
 
-static void show(const Args *args, const char *tracked, const char *latest, const char *repository,
-                 bool update, GString *out)
+typedef struct {
+    const char *repository;
+    const char *tracked;
+    const char *latest;      /* a tag, or NULL if that is unknown */
+    const char *why_unknown; /* shown in its stead */
+    bool has_update;
+} Releases;
+
+static void show_json(const Releases *releases, const char *latest, GString *out)
 {
-    bool is_tag = g_str_has_prefix(latest, "v");
-    g_autoptr(Json) answer =
-        json_pack("{so so so ss ss sb}", "tracked", json_text(tracked), "latest", json_text(latest),
-                  "tracked_release_tag", json_text(tracked), "latest_upstream_release_tag",
-                  is_tag ? latest : "", "upstream_repo", repository, "update_available", update);
-    if (arg_flag(args, "json")) {
-        json_append(out, answer, JSON_ENSURE_ASCII);
-        return;
-    }
-    text_pair(out, "upstream_repo", repository);
-    text_pair(out, "tracked", tracked);
-    text_pair(out, "latest", latest);
-    text_pair(out, "update_available", update ? "yes" : is_tag ? "no" : "unknown");
+    g_autoptr(Json) answer = json_object();
+    json_set_text(answer, "tracked", releases->tracked);
+    json_set_text(answer, "latest", latest);
+    json_set_text(answer, "tracked_release_tag", releases->tracked);
+    json_set_text(answer, "latest_upstream_release_tag", releases->latest ? releases->latest : "");
+    json_set_text(answer, "upstream_repo", releases->repository);
+    json_set_bool(answer, "update_available", releases->has_update);
+    json_append(out, answer, JSON_ENSURE_ASCII);
 }
 
-static bool compare(const Args *args, const char *tracked, const char *repository, GString *out,
-                    GError **error)
+static void show(const Args *args, const Releases *releases, GString *out)
 {
-    g_autofree char *url = g_strconcat(GITHUB, repository, ".git", NULL);
-    Words command = WORDS("ls-remote", "--tags", "--refs", url);
-    g_autofree char *numbers = g_strdup_printf("v%s", tracked + (g_ascii_tolower(*tracked) == 'v'));
-    Version ours = {0}, theirs = {0};
+    const char *latest = releases->latest ? releases->latest : releases->why_unknown;
+    if (arg_flag(args, "json")) {
+        show_json(releases, latest, out);
+        return;
+    }
+    text_pair(out, "upstream_repo", releases->repository);
+    text_pair(out, "tracked", releases->tracked);
+    text_pair(out, "latest", latest);
+    if (releases->latest)
+        text_pair(out, "update_available", releases->has_update ? "yes" : "no");
+    else
+        text_pair(out, "update_available", "unknown");
+}
+
+/* People also write V3.9.0, 3.9.0, v3.9.0-rc1 or v3.9.0+local. */
+static bool parse_tracked(const char *tracked, Version *version, GError **error)
+{
+    const char *numbers = g_ascii_tolower(*tracked) == 'v' ? tracked + 1 : tracked;
+    g_autofree char *tag = g_strdup_printf("v%.*s", (int)strcspn(numbers, "-+"), numbers);
+    return version_parse(tag, version) ||
+           fail(error, EINVAL, "tracked_release_tag must have the form v3.9.0, not '%s'", tracked);
+}
+
+static bool compare(const Args *args, Releases releases, GString *out, GError **error)
+{
+    g_autofree char *url = g_strconcat(GITHUB, releases.repository, ".git", NULL);
     if (arg_flag(args, "offline") || arg_flag(args, "dry-run")) {
         if (!arg_flag(args, "offline") && !arg_flag(args, "json"))
             text_pairf(out, "+", "git ls-remote --tags --refs %s", url);
-        show(args, tracked, "offline", repository, false, out);
+        releases.why_unknown = "offline";
+        show(args, &releases, out);
         return true;
     }
-    if (!version_parse(g_strdelimit(numbers, "-+", '\0'), &ours))
-        return fail(error, EINVAL, "tracked_release_tag must have the form v3.9.0, not '%s'",
-                    tracked);
+    Version ours = {0}, theirs = {0};
+    if (!parse_tracked(releases.tracked, &ours, error))
+        return false;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *latest = find_latest(args->ws, command, &theirs, &cause);
+    g_autofree char *latest = find_latest(args->ws, url, &theirs, &cause);
     if (cause) {
         g_autofree char *why = g_strdup_printf("error: %s", cause->message);
-        show(args, tracked, g_strdelimit(why, "\n", ' '), repository, false, out);
+        releases.why_unknown = g_strdelimit(why, "\n", ' ');
+        show(args, &releases, out);
         return fail(error, cause->code, "cannot list the releases of %s; try --offline: %s", url,
                     cause->message);
     }
-    bool is_candidate = strchr(tracked, '-') != NULL; /* which comes before its release */
-    show(args, tracked, latest, repository,
-         is_candidate ? !is_newer(&ours, &theirs) : is_newer(&theirs, &ours), out);
+    /* A release candidate comes before the release of the same numbers. */
+    bool is_candidate = strchr(releases.tracked, '-');
+    releases.latest = latest;
+    releases.has_update = is_candidate ? !is_newer(&ours, &theirs) : is_newer(&theirs, &ours);
+    show(args, &releases, out);
     return true;
 }
 
@@ -117,14 +153,17 @@ bool release_show(const Args *args, GString *out, GError **error)
     g_autoptr(YamlDoc) doc = load_tracking(args, error);
     if (!doc)
         return false;
-    const Yaml *iree = yaml_get(doc->root, "iree") ? yaml_get(doc->root, "iree") : doc->root;
+    const Yaml *iree = yaml_get(doc->root, "iree");
+    if (!iree)
+        iree = doc->root;
     const char *tracked = yaml_text(iree, "tracked_release_tag");
-    const char *repository = yaml_text(iree, "upstream_repo");
     if (!tracked || !*tracked)
         return fail(error, EINVAL, "%s: iree.tracked_release_tag must be a tag, such as v3.9.0",
                     doc->file);
-    if (yaml_get(iree, "upstream_repo") && (!repository || !supply_is_github_name(repository)))
+    const Yaml *named = yaml_get(iree, "upstream_repo");
+    if (named && (!named->text || !github_is_repository_name(named->text)))
         return fail(error, EINVAL, "%s:%d: upstream_repo must be OWNER/NAME, as on GitHub",
-                    doc->file, yaml_get(iree, "upstream_repo")->line);
-    return compare(args, tracked, repository ? repository : IREE_UPSTREAM, out, error);
+                    doc->file, named->line);
+    Releases releases = {.repository = named ? named->text : IREE_UPSTREAM, .tracked = tracked};
+    return compare(args, releases, out, error);
 }

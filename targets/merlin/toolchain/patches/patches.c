@@ -1,4 +1,3 @@
-/* Merlin's changes to IREE are commits on top of an upstream base. */
 #include "targets/merlin/toolchain/patches/patches.h"
 
 #include "core/base/text.h"
@@ -8,56 +7,61 @@
 #include "core/store/outfile.h"
 #include "core/store/privacy.h"
 #include "targets/merlin/toolchain/patches/manifest.h"
-#include "targets/merlin/toolchain/supplies.h"
-#include "targets/merlin/toolchain/toolchain.h"
+#include "targets/merlin/toolchain/prerequisites.h"
 
 #define EXPORTS "build_tools/patches/upstream"
 #define CHANGES_SHOWN 10
 #define COUNT "%" G_GINT64_FORMAT
 
-static bool check_whole(const Manifest *manifest, const Divergence *divergence, GError **error)
+static bool check_comparable(const Manifest *manifest, const Divergence *divergence, GError **error)
 {
     if (divergence->state == HISTORY_TOO_SHALLOW)
         return fail(error, ENODATA,
                     "the history of " IREE_SOURCE " is too shallow to tell how it stands to the "
                     "base %.10s; run `git -C " IREE_SOURCE " fetch --unshallow`",
                     manifest->base);
-    return divergence->state == HISTORY_WHOLE ||
-           fail(error, ENODATA,
-                "the base %s is not among the commits of " IREE_SOURCE "; correct " BASE_KEY
-                " in " MANIFEST ", or fetch that commit and rebase onto it",
-                manifest->base);
+    if (divergence->state == HISTORY_LACKS_BASE)
+        return fail(error, ENODATA,
+                    "the base %s is not among the commits of " IREE_SOURCE "; correct " BASE_KEY
+                    " in " MANIFEST ", or fetch that commit and rebase onto it",
+                    manifest->base);
+    return true;
+}
+
+static bool compare_with_base(const Workspace *ws, const Manifest *manifest, const char *tip,
+                              Divergence *divergence, GError **error)
+{
+    return history_compare(ws, manifest->source, manifest->base, tip, divergence, error) &&
+           check_comparable(manifest, divergence, error);
 }
 
 static void show_base(const Manifest *manifest, const Divergence *divergence, GString *out,
                       List *problems)
 {
-    g_autoptr(GError) gap = NULL;
-    bool whole = check_whole(manifest, divergence, &gap);
-    bool based = whole && !divergence->only_in_base;
     text_pair(out, "base", manifest->base);
-    text_pair(out, "on_base",
-              based                                      ? "yes"
-              : divergence->state == HISTORY_TOO_SHALLOW ? "unknown"
-                                                         : "no");
-    if (whole)
-        text_pairf(out, "commits", COUNT, divergence->only_in_tip);
-    if (gap)
-        list_add(problems, gap->message);
-    else if (!based)
+    g_autoptr(GError) cause = NULL;
+    if (!check_comparable(manifest, divergence, &cause)) {
+        text_pair(out, "on_base", divergence->state == HISTORY_TOO_SHALLOW ? "unknown" : "no");
+        list_add(problems, cause->message);
+        return;
+    }
+    text_pair(out, "on_base", divergence->only_in_base ? "no" : "yes");
+    text_pairf(out, "commits", COUNT, divergence->only_in_tip);
+    if (divergence->only_in_base)
         list_addf(problems,
                   "HEAD does not descend from the base; run `git -C " IREE_SOURCE " rebase %s`",
                   manifest->base);
 }
 
-static void show_changes(const char *status, GString *out, List *problems)
+/* `status` is git's, with a line for each change. */
+static void show_changes(char *status, GString *out, List *problems)
 {
-    guint count = 0;
     text_pair(out, "work_tree", *status ? "dirty" : "clean");
-    for (const char *line = status, *end; *line; line = end + (*end != '\0')) {
-        end = strchrnul(line, '\n');
-        if (count++ < CHANGES_SHOWN)
-            text_pairf(out, "change", "%.*s", (int)(end - line), line);
+    guint count = 0;
+    for (; status && *status; count++) {
+        const char *line = strsep(&status, "\n");
+        if (count < CHANGES_SHOWN)
+            text_pair(out, "change", line);
     }
     if (count)
         list_addf(problems, IREE_SOURCE " has %u uncommitted change%s; commit or stash", count,
@@ -99,14 +103,16 @@ static bool show_log(const Args *args, GString *out, GError **error)
     g_autofree char *log =
         query_run(args->ws, manifest->source,
                   WORDS("rev-list", "--oneline", "--reverse", range, "--"), &cause);
+    /* A missing base explains git's failure best, and a shallow clone may give a wrong list. */
+    bool is_in_doubt = !log || history_is_shallow(manifest->source);
     Divergence divergence;
-    if ((!log || history_is_shallow(manifest->source)) &&
-        (!history_compare(args->ws, manifest->source, manifest->base, "HEAD", &divergence, error) ||
-         !check_whole(manifest, &divergence, error)))
+    if (is_in_doubt && !compare_with_base(args->ws, manifest, "HEAD", &divergence, error))
         return false;
-    if (log && *log)
-        g_string_append_c(g_string_append(out, log), '\n');
-    return log || fail_with(error, &cause);
+    if (!log)
+        return fail_with(error, &cause);
+    if (*log)
+        g_string_append_printf(out, "%s\n", log);
+    return true;
 }
 
 static void log_way_to_catch_up(Step *step, const Manifest *manifest, const char *tip)
@@ -128,8 +134,7 @@ static bool report_drift(Step *step, GError **error)
     const Manifest *manifest = step->data;
     g_autofree char *tip = query_run(ws, manifest->source, WORDS("rev-parse", "FETCH_HEAD"), error);
     Divergence divergence;
-    if (!tip || !history_compare(ws, manifest->source, manifest->base, tip, &divergence, error) ||
-        !check_whole(manifest, &divergence, error))
+    if (!tip || !compare_with_base(ws, manifest, tip, &divergence, error))
         return false;
     const char *behind = plan_string(step->plan, COUNT, divergence.only_in_tip);
     step_fact(step, "behind", behind);
@@ -154,7 +159,7 @@ static bool reach_base(Step *step, GError **error)
 static Manifest *manifest_for_plan(Plan *plan, GError **error)
 {
     plan_hold_directory(plan, NEED_SHARED, IREE_SOURCE);
-    return plan_own(plan, manifest_load(plan->ws, error), (GDestroyNotify)manifest_free);
+    return plan_own(plan, manifest_load(plan->ws, error), manifest_free);
 }
 
 /* With a depth, the fetch would cut the count short and make a whole clone shallow. */
@@ -165,22 +170,26 @@ static bool plan_drift(Plan *plan, const Args *args, GError **error)
         return false;
     plan_hold(plan, NEED_ALL, "the fetch into " IREE_SOURCE);
     plan_call(plan, "deepen", reach_base, manifest);
-    plan_command(plan, "fetch",
-                 WORDS("git", "-C", manifest->source, "fetch", "--no-tags",
-                       "--no-recurse-submodules", manifest->upstream, "main"))
-        ->env = query_confinement(manifest->source);
+    Step *fetch = plan_command(plan, "fetch",
+                               WORDS("git", "-C", manifest->source, "fetch", "--no-tags",
+                                     "--no-recurse-submodules", manifest->upstream, "main"));
+    fetch->env = query_confinement(manifest->source);
     plan_call(plan, "count", report_drift, manifest);
     return true;
 }
 
+/* The patch is no more readable than the repository. */
 static bool put_patch(Step *step, const char *made, const char *path, GError **error)
 {
     const Manifest *manifest = step->data;
     g_autofree char *repository = repo_git_directory(manifest->source);
     g_autofree char *head = path_join(repository, "HEAD");
     g_autofree char *draft = outfile_draft(path, error);
+    if (!draft)
+        return false;
+    Readers readers = privacy_readers(WORDS(head), path);
     g_autoptr(GString) notes = g_string_new(NULL);
-    return draft && privacy_copy(made, draft, 0666, privacy_readers(WORDS(head), path), error) &&
+    return privacy_copy(made, draft, 0666, readers, error) &&
            outfile_put(step->plan->ws, draft, path, notes, error) &&
            step_log_text(step, notes->str, notes->len, error);
 }
@@ -204,13 +213,16 @@ static bool export_commit(Step *step, GError **error)
 static bool plan_export(Plan *plan, const Args *args, GError **error)
 {
     const char *commit = arg_text(args, "commit");
-    if (strchr("-^", *commit) || strstr(commit, ".."))
+    bool is_option_or_range = *commit == '-' || *commit == '^' || strstr(commit, "..");
+    if (!*commit || is_option_or_range)
         return fail_syntax(error, "name one commit, such as a hash from `merlinfs patches log`");
     Manifest *manifest = manifest_for_plan(plan, error);
-    if (manifest && plan->mode == PLAN_DRY_RUN)
+    if (!manifest)
+        return false;
+    if (plan->mode == PLAN_DRY_RUN)
         plan_note(plan, "%s would be written as a patch into " EXPORTS, commit);
     plan_call(plan, "export", export_commit, manifest);
-    return manifest != NULL;
+    return true;
 }
 
 static const Option export_options[] = {
@@ -234,4 +246,4 @@ static const Operation operations[] = {
 
 static const View views[] = {{"patches", "Merlin's changes to IREE"}, {0}};
 
-const Subject patches_subject = {operations, views};
+const Subject patches_subject = {.operations = operations, .views = views};

@@ -1,24 +1,23 @@
-/* A published build: downloaded, unpacked beside its tree, and only then put in that tree's place.
- */
+/* `setup prebuilt`: a published build is downloaded and unpacked beside its tree, and only then
+ * replaces that tree. */
 #include "core/archive/archive.h"
-#include "core/base/module.h"
 #include "core/base/text.h"
 #include "core/http/download.h"
 #include "core/http/http.h"
 #include "core/plan/step.h"
 #include "core/store/outdir.h"
 #include "core/store/ownership.h"
-#include "targets/merlin/toolchain/build/ledger.h"
+#include "targets/merlin/toolchain/build/last_build.h"
+#include "targets/merlin/toolchain/github.h"
 #include "targets/merlin/toolchain/setup/setup.h"
-#include "targets/merlin/toolchain/supplies.h"
-
-#include <stdio.h>
 
 #define DOWNLOADS "build/downloads/prebuilts"
 #define STAGING ".merlinfs-unpacking"
 
 typedef struct {
-    const char *name, *tree, *below;
+    const char *name;
+    const char *tree;  /* in build/ */
+    const char *below; /* the directory of that tree which the archive holds */
 } Artifact;
 
 static const Artifact artifacts[] = {
@@ -31,14 +30,16 @@ static const Artifact artifacts[] = {
 typedef struct {
     const Artifact *artifact;
     const char *url, *cached;
-    bool latest; /* then the URL names another archive after each release */
-    const char *builds, *tree, *staging;
+    bool is_latest;     /* then the URL names another archive after each release */
+    const char *builds; /* ROOT/build, which holds the next two */
+    const char *tree, *staging;
 } Prebuilt;
 
 static bool check_free(const Args *args, const Prebuilt *prebuilt, GError **error)
 {
-    return arg_flag(args, "prebuilt-force") || !file_exists(prebuilt->tree) ||
-           fail(error, EEXIST, "build/%s exists; --prebuilt-force replaces all of it",
+    if (arg_flag(args, "prebuilt-force") || !file_exists(prebuilt->tree))
+        return true;
+    return fail(error, EEXIST, "build/%s exists; --prebuilt-force replaces all of it",
                 prebuilt->artifact->tree);
 }
 
@@ -46,32 +47,34 @@ static bool takes_cached(const Args *args, const Prebuilt *prebuilt)
 {
     if (arg_flag(args, "offline"))
         return true;
-    return !prebuilt->latest && !arg_flag(args, "prebuilt-force") && file_exists(prebuilt->cached);
+    return !prebuilt->is_latest && !arg_flag(args, "prebuilt-force") &&
+           file_exists(prebuilt->cached);
 }
 
 static bool discard_staging(Step *step, GError **error)
 {
-    return file_remove_tree(((const Prebuilt *)step->data)->staging, error);
+    const Prebuilt *prebuilt = step->data;
+    return file_remove_tree(prebuilt->staging, error);
 }
 
 static bool abandon(Step *step, GError **error)
 {
-    Job *job = step->plan->job;
-    bool has_builds = outdir_is_taken(((const Prebuilt *)step->data)->builds);
-    return (!has_builds || discard_staging(step, error)) && outdir_settle(job, false, error);
+    const Prebuilt *prebuilt = step->data;
+    if (outdir_is_taken(prebuilt->builds) && !discard_staging(step, error))
+        return false;
+    return outdir_settle(step->plan->job, false, error);
 }
 
 static bool unpack(Step *step, const char *archive, GError **error)
 {
     const Prebuilt *prebuilt = step->data;
-    const ArchiveModule *archives = module_load("archive", error);
     g_autofree char *directory = path_join(prebuilt->staging, prebuilt->artifact->below);
     step_set_stage(step, "unpack");
-    return archives && discard_staging(step, error) &&
-           archives->unpack(step, archive, directory, error);
+    return discard_staging(step, error) && tar_unpack(step, archive, directory, error);
 }
 
-/* For --offline, people save an archive of their own there. */
+/* People save an archive of their own as the cached one, for --offline, so one that we did not
+ * write is kept. */
 static bool replace_cached(Step *step, const char *fresh, GError **error)
 {
     const Prebuilt *prebuilt = step->data;
@@ -83,8 +86,8 @@ static bool replace_cached(Step *step, const char *fresh, GError **error)
     struct stat info;
     if (!outdir_roll_back(&outdir, error) || !hash_file(fresh, &new, error))
         return false;
-    bool may_go = lstat(prebuilt->cached, &info) == 0 && hash_file(prebuilt->cached, &old, NULL) &&
-                  (streq(old.hex, new.hex) || ownership_of(&file, &old) == OWNER_US);
+    bool has_old = lstat(prebuilt->cached, &info) == 0 && hash_file(prebuilt->cached, &old, NULL);
+    bool may_go = has_old && (streq(old.hex, new.hex) || ownership_of(&file, &old) == OWNER_US);
     if (may_go && !outdir_vouch(&outdir, &info, error))
         return false;
     return ownership_claim(&file, fresh, &new, NULL, error) &&
@@ -92,7 +95,7 @@ static bool replace_cached(Step *step, const char *fresh, GError **error)
            outdir_put(&outdir, fresh, file.name, error) && outdir_commit(&outdir, error);
 }
 
-/* A download takes the cached archive's place only once it has proved good. */
+/* A download replaces the cached archive only once it has proved good. */
 static bool download_and_unpack(Step *step, GError **error)
 {
     const Prebuilt *prebuilt = step->data;
@@ -100,11 +103,12 @@ static bool download_and_unpack(Step *step, GError **error)
     g_autoptr(GError) cause = NULL;
     step_set_stage(step, "download");
     step_log(step, "# downloading %s", prebuilt->url);
-    if (!http_download(step, prebuilt->url, fresh, &cause))
-        return fail(error, cause->code, "%s; %s", cause->message,
-                    cause->code == ENOENT
-                        ? "check --prebuilt-repo, --prebuilt-tag and --prebuilt-artifact"
-                        : "check the network and https_proxy, then run this again");
+    if (!http_download(step, prebuilt->url, fresh, &cause)) {
+        const char *advice = cause->code == ENOENT
+                                 ? "check --prebuilt-repo, --prebuilt-tag and --prebuilt-artifact"
+                                 : "check the network and https_proxy, then run this again";
+        return fail(error, cause->code, "%s; %s", cause->message, advice);
+    }
     bool ok = unpack(step, fresh, error) && replace_cached(step, fresh, error);
     unlink(fresh);
     return ok;
@@ -125,69 +129,88 @@ static bool obtain(Step *step, GError **error)
     if (takes_cached(args, prebuilt)) {
         g_autoptr(GError) cause = NULL;
         step_log(step, "# using %s; --prebuilt-force downloads it anew", prebuilt->cached);
-        if (unpack(step, prebuilt->cached, &cause) || cause->code != EBADMSG)
-            return !cause || fail_with(error, &cause);
+        if (unpack(step, prebuilt->cached, &cause))
+            return true;
+        bool is_damaged = cause->code == EBADMSG;
+        if (!is_damaged)
+            return fail_with(error, &cause);
         step_log(step, "# %s", cause->message);
     }
     return download_and_unpack(step, error);
 }
 
+static bool replace_tree(Job *job, const Prebuilt *prebuilt, GError **error)
+{
+    const char *name = prebuilt->artifact->tree;
+    Outdir builds = {.path = prebuilt->builds, .job = job};
+    return outdir_sign(prebuilt->staging, error) && outdir_set_aside(&builds, name, error) &&
+           outdir_put(&builds, prebuilt->staging, name, error) &&
+           outdir_commit_durably(&builds, error) && outdir_settle(job, true, error);
+}
+
 static bool install(Step *step, GError **error)
 {
     const Prebuilt *prebuilt = step->data;
-    const char *name = prebuilt->artifact->tree;
-    Outdir builds = {.path = prebuilt->builds, .job = step->plan->job};
-    if (!outdir_take(builds.job, builds.path, error) ||
-        !check_free(step->plan->args, prebuilt, error) || !outdir_sign(prebuilt->staging, error) ||
-        !outdir_set_aside(&builds, name, error) ||
-        !outdir_put(&builds, prebuilt->staging, name, error) ||
-        !outdir_commit_durably(&builds, error) || !outdir_settle(builds.job, true, error))
+    const Args *args = step->plan->args;
+    Job *job = step->plan->job;
+    if (!outdir_take(job, prebuilt->builds, error) || !check_free(args, prebuilt, error) ||
+        !replace_tree(job, prebuilt, error))
         return false;
-    step_log(step, "# installed build/%s", name);
-    const char *source = arg_flag(step->plan->args, "offline") ? prebuilt->cached : prebuilt->url;
-    return ledger_finish(step->plan->job, name, NULL,
-                         json_pack("{so}", "prebuilt", json_text(source)), error);
+    step_log(step, "# installed build/%s", prebuilt->artifact->tree);
+    g_autoptr(Json) facts = json_object();
+    json_set_text(facts, "prebuilt", arg_flag(args, "offline") ? prebuilt->cached : prebuilt->url);
+    return last_build_write(job, prebuilt->artifact->tree, NULL, facts, error);
 }
 
+/* Merlin caches only the default, directly in DOWNLOADS; the others go below it. */
+static const char *cached_path(Plan *plan, const char *repository, const char *tag,
+                               const char *asset)
+{
+    if (streq(tag, PREBUILT_LATEST) && streq(repository, PREBUILT_REPOSITORY))
+        return plan_string(plan, "%s/" DOWNLOADS "/%s", plan->ws->root, asset);
+    g_autofree char *escaped = g_uri_escape_string(repository, NULL, FALSE);
+    return plan_string(plan, "%s/" DOWNLOADS "/%s/%s/%s", plan->ws->root, escaped, tag, asset);
+}
+
+/* Finds the archive's URL, and its path in the cache. */
 static bool locate(Plan *plan, Prebuilt *prebuilt, GError **error)
 {
-    const char *given = arg_text(plan->args, "prebuilt-repo");
-    const char *repository =
-        plan_string(plan, "%.*s", (int)strlen(given) - g_str_has_suffix(given, "/"), given);
+    g_autofree char *repository = g_strdup(arg_text(plan->args, "prebuilt-repo"));
+    if (g_str_has_suffix(repository, "/"))
+        *strrchr(repository, '/') = '\0';
     bool is_url = g_regex_match_simple("^https?://[^\\s?#]+$", repository, 0, 0);
-    if (!is_url && !supply_is_github_name(repository))
+    if (!is_url && !github_is_repository_name(repository))
         return fail_syntax(error, "--prebuilt-repo takes OWNER/NAME, or an http or https URL");
     g_autofree char *tag = g_uri_escape_string(arg_text(plan->args, "prebuilt-tag"), NULL, FALSE);
     if (!*tag || *tag == '.')
         return fail_syntax(error, "--prebuilt-tag takes the tag of a release, or " PREBUILT_LATEST);
-    bool latest = streq(tag, PREBUILT_LATEST);
-    prebuilt->latest = latest;
     const char *asset = plan_string(plan, "merlin-%s.tar.gz", prebuilt->artifact->name);
-    prebuilt->url = plan_string(plan, "%s%s/releases/%s/%s/%s", is_url ? "" : GITHUB, repository,
-                                latest ? tag : "download", latest ? "download" : tag, asset);
-    g_autofree char *key = g_uri_escape_string(repository, NULL, FALSE);
-    prebuilt->cached = /* Merlin's own place holds the default */
-        latest && streq(repository, PREBUILT_REPOSITORY)
-            ? plan_string(plan, "%s/" DOWNLOADS "/%s", plan->ws->root, asset)
-            : plan_string(plan, "%s/" DOWNLOADS "/%s/%s/%s", plan->ws->root, key, tag, asset);
+    const char *releases = plan_string(plan, "%s%s/releases", is_url ? "" : GITHUB, repository);
+    prebuilt->is_latest = streq(tag, PREBUILT_LATEST);
+    if (prebuilt->is_latest)
+        prebuilt->url = plan_string(plan, "%s/latest/download/%s", releases, asset);
+    else
+        prebuilt->url = plan_string(plan, "%s/download/%s/%s", releases, tag, asset);
+    prebuilt->cached = cached_path(plan, repository, tag, asset);
     return true;
 }
 
-bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
+bool setup_plan_prebuilt(Plan *plan, const Args *args, GError **error)
 {
     const Artifact *artifact = artifacts;
     while (!streq(artifact->name, arg_text(args, "prebuilt-artifact")))
         artifact++;
     const char *builds = plan_string(plan, "%s/build", plan->ws->root);
     Prebuilt *prebuilt = plan_new0(plan, Prebuilt);
-    *prebuilt = (Prebuilt){artifact, .builds = builds,
+    *prebuilt = (Prebuilt){.artifact = artifact,
+                           .builds = builds,
                            .tree = plan_string(plan, "%s/%s", builds, artifact->tree),
                            .staging = plan_string(plan, "%s/" STAGING, builds)};
     if (!locate(plan, prebuilt, error) || !check_free(args, prebuilt, error))
         return false;
-    g_autoptr(GError) lack = NULL;
+    g_autoptr(GError) missing = NULL;
     if (arg_flag(args, "offline") && !file_exists(prebuilt->cached))
-        fail(&lack, ENOENT, "%s is not there; leave out --offline, or save %s as that file",
+        fail(&missing, ENOENT, "%s is not there; leave out --offline, or save %s as that file",
              prebuilt->cached, prebuilt->url);
     if (plan->mode == PLAN_DRY_RUN)
         plan_note(plan, "%s would be unpacked as build/%s/%s",
@@ -195,7 +218,8 @@ bool plan_prebuilt(Plan *plan, const Args *args, GError **error)
                   artifact->below);
     plan_hold_directory(plan, NEED_ALL, DOWNLOADS);
     plan_hold_directory(plan, NEED_ALL, prebuilt->tree);
-    plan_call(plan, "unpack", obtain, prebuilt)->cleanup = abandon;
+    Step *unpacking = plan_call(plan, "unpack", obtain, prebuilt);
+    unpacking->cleanup = abandon;
     plan_call(plan, "install", install, prebuilt);
-    return plan_tolerate(plan, &lack, error);
+    return plan_tolerate(plan, &missing, error);
 }

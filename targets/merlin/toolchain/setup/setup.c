@@ -1,56 +1,6 @@
 #include "targets/merlin/toolchain/setup/setup.h"
 
 #include "core/http/http.h"
-#include "core/plan/step.h"
-#include "targets/merlin/toolchain/toolchain.h"
-
-static const struct {
-    const char *name;
-    PlanFunc plan;
-} parts_of_all[] = {{"env", plan_env}, {"toolchain", plan_toolchains}};
-
-/* Runs the steps that the part adds, and takes them out of the plan again. */
-static bool run_part(Plan *plan, PlanFunc add_steps, GError **error)
-{
-    guint first = plan->next_place;
-    bool ok = add_steps(plan, plan->args, error);
-    for (guint i = first; ok && i < plan->next_place; i++) {
-        Step *step = plan->steps->pdata[i];
-        step_set_stage(step, step->stage);
-        ok = step->run ? step->run(step, error) : step_spawn(step, NULL, error);
-    }
-    g_ptr_array_remove_range(plan->steps, first, plan->next_place - first);
-    plan->next_place = first;
-    return ok;
-}
-
-/* One part's failure does not stop the next. Their statuses are combined as Merlin's are. */
-static bool run_all(Step *step, GError **error)
-{
-    g_autoptr(List) failures = list_new();
-    int status = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts_of_all); i++) {
-        g_autoptr(GError) cause = NULL;
-        if (run_part(step->plan, parts_of_all[i].plan, &cause))
-            continue;
-        if (!step_check_stop(error))
-            return false;
-        step_log(step, "# setup %s failed: %s", parts_of_all[i].name, cause->message);
-        list_addf(failures, "%s: %s", parts_of_all[i].name, cause->message);
-        status |= error_to_exit_status(cause);
-    }
-    g_autofree char *why = list_join(failures, "\n");
-    return !status || fail_status(error, status, "%s", why);
-}
-
-static bool plan_all(Plan *plan, const Args *args, GError **error)
-{
-    if (plan->mode == PLAN_DRY_RUN)
-        return plan_env(plan, args, error) && plan_toolchains(plan, args, error);
-    toolchains_hold(plan);
-    plan_call(plan, "set up", run_all, NULL);
-    return true;
-}
 
 static char *refuse_login(const Args *args, const char *url, GError **error)
 {
@@ -110,34 +60,34 @@ static const Operation operations[] = {
      "setup/all",
      TRIGGER | OP_DEFAULT,
      {options},
-     plan_all},
+     setup_plan_all},
     {"setup env",
      "Update Merlin's conda environment and its Python packages",
      "setup/env",
      TRIGGER,
      {options},
-     plan_env},
+     setup_plan_env},
     {"setup toolchain",
      "Install a RISC-V cross compiler",
      "setup/toolchain",
      TRIGGER,
      {options},
-     plan_toolchains},
+     setup_plan_toolchains},
     {"setup submodules",
      "Check out IREE and the other submodules",
      "setup/submodules",
      TRIGGER,
      {options},
-     plan_submodules},
+     setup_plan_submodules},
     {"setup prebuilt",
      "Install a published build of Merlin",
      "setup/prebuilt",
      TRIGGER,
      {options},
-     plan_prebuilt},
+     setup_plan_prebuilt},
     {"setup status", "Say what each workflow needs, what is missing, and how to get it",
-     "setup/status", .answer = doctor_show},
+     "setup/status", .answer = setup_show_status},
     {0},
 };
 
-const Subject setup_subject = {operations};
+const Subject setup_subject = {.operations = operations};

@@ -1,4 +1,4 @@
-/* The components of `setup`. */
+/* `setup`: from a fresh clone of Merlin to all that a build needs. Each component has its file. */
 #pragma once
 
 #include "core/plan/plan.h"
@@ -6,12 +6,16 @@
 #define PREBUILT_REPOSITORY "ucb-bar/merlin"
 #define PREBUILT_LATEST "latest"
 
-bool plan_env(Plan *plan, const Args *args, GError **error);
-bool plan_submodules(Plan *plan, const Args *args, GError **error);
-bool plan_prebuilt(Plan *plan, const Args *args, GError **error);
+extern const Subject setup_subject;
 
-/* Its steps need no `cleanup`, and only what toolchains_hold() holds. */
-bool plan_toolchains(Plan *plan, const Args *args, GError **error);
+bool setup_plan_all(Plan *plan, const Args *args, GError **error);
+bool setup_plan_env(Plan *plan, const Args *args, GError **error);
+bool setup_plan_submodules(Plan *plan, const Args *args, GError **error);
+bool setup_plan_prebuilt(Plan *plan, const Args *args, GError **error);
+
+/* For the sake of setup_plan_all(), its steps have no `cleanup`, and need only what
+ * toolchains_hold() holds. */
+bool setup_plan_toolchains(Plan *plan, const Args *args, GError **error);
 void toolchains_hold(Plan *plan);
 
-bool doctor_show(const Args *args, GString *out, GError **error);
+bool setup_show_status(const Args *args, GString *out, GError **error);

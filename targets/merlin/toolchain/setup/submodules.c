@@ -3,8 +3,8 @@
 #include "core/git/repo.h"
 #include "core/plan/step.h"
 #include "targets/merlin/toolchain/patches/manifest.h"
+#include "targets/merlin/toolchain/prerequisites.h"
 #include "targets/merlin/toolchain/setup/setup.h"
-#include "targets/merlin/toolchain/supplies.h"
 
 static const struct {
     const char *profile;
@@ -26,19 +26,23 @@ static List *add_git(Plan *plan, const char *stage, Words words)
     return step->argv;
 }
 
+/* Without paths, it updates all of them. */
 static void add_update(Plan *plan, Words paths, bool recursive)
 {
     const Args *args = plan->args;
-    List *argv = add_git(plan, plan_string(plan, "update %s", paths[0] ? paths[0] : "all"),
-                         WORDS("update", "--init", "--jobs", arg_text(args, "submodule-jobs"),
-                               recursive ? "--recursive" : NULL));
+    const char *stage = plan_string(plan, "update %s", paths ? paths[0] : "all");
+    List *argv =
+        add_git(plan, stage, WORDS("update", "--init", "--jobs", arg_text(args, "submodule-jobs")));
+    if (recursive)
+        list_add(argv, "--recursive");
     if (arg_int(args, "submodule-depth") > 0)
         list_add_all(argv, WORDS("--depth", arg_text(args, "submodule-depth")));
     if (arg_flag(args, "offline"))
         list_add(argv, "--no-fetch");
-    if (paths[0])
+    if (paths) {
         list_add(argv, "--");
-    list_add_all(argv, paths);
+        list_add_all(argv, paths);
+    }
 }
 
 /* git clones all submodules before it checks any out. If it is stopped in between, it later takes
@@ -52,9 +56,9 @@ static bool finish_clones(Step *step, const char *parent, GError **error)
         g_autofree char *directory = path_join(parent, path);
         RepoHead head;
         bool is_empty = repo_head(directory, &head, NULL) && !repo_is_checked_out(directory);
-        if ((is_empty &&
-             !query_change(step, directory, WORDS("checkout", "-q", "--detach"), error)) ||
-            !finish_clones(step, directory, error))
+        if (is_empty && !query_change(step, directory, WORDS("checkout", "-q", "--detach"), error))
+            return false;
+        if (!finish_clones(step, directory, error))
             return false;
     }
     return true;
@@ -67,9 +71,13 @@ static bool keep_commits(Step *step, const char *parent, const char *path, bool 
 {
     g_autofree char *directory = path_join(parent, path);
     RepoHead head;
-    g_autoptr(Json) links = repo_head(directory, &head, NULL) ? repo_gitlinks(parent, NULL) : NULL;
-    g_autoptr(Json) nested = links ? repo_gitlinks(directory, NULL) : NULL;
-    bool moves = links && (parent_moves || !streq(json_get_text(links, path), head.commit));
+    if (!repo_head(directory, &head, NULL))
+        return true;
+    g_autoptr(Json) links = repo_gitlinks(parent, NULL);
+    if (!links)
+        return true;
+    g_autoptr(Json) nested = repo_gitlinks(directory, NULL);
+    bool moves = parent_moves || !streq(json_get_text(links, path), head.commit);
     if (moves && !history_keep_head(step, directory, error))
         return false;
     const char *below = NULL;
@@ -96,14 +104,29 @@ static bool reach_base(Step *step, GError **error)
     return step_check_stop(error);
 }
 
-bool plan_submodules(Plan *plan, const Args *args, GError **error)
+static void add_updates(Plan *plan, const Args *args)
 {
     const char *profile = arg_text(args, "submodules-profile");
+    if (arg_flag(args, "submodule-sync"))
+        add_git(plan, "sync", WORDS("sync", "--recursive"));
+    add_update(plan, streq(profile, "full") ? NULL : WORDS(IREE_SOURCE), true);
+    if (!arg_given(args, "submodule-depth") && !arg_flag(args, "offline"))
+        plan_call(plan, "deepen " IREE_SOURCE, reach_base, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
+        if (streq(extras[i].profile, profile))
+            add_update(plan, extras[i].paths, false);
+    if (arg_given(args, "submodule-path"))
+        add_update(plan, arg_words(args, "submodule-path"),
+                   arg_flag(args, "submodule-paths-recursive"));
+}
+
+bool setup_plan_submodules(Plan *plan, const Args *args, GError **error)
+{
     if (arg_int(args, "submodule-jobs") < 0)
         return fail_syntax(error, "--submodule-jobs cannot be negative");
-    g_autoptr(GError) lack = NULL;
-    g_free(supply_program(plan->ws, "git", &lack));
-    if (!plan_tolerate(plan, &lack, error))
+    g_autoptr(GError) missing = NULL;
+    g_autofree char *git = require_program(plan->ws, "git", &missing);
+    if (!plan_tolerate(plan, &missing, error))
         return false;
     RepoHead head;
     if (plan->mode == PLAN_JOB && repo_head(plan->ws->root, &head, NULL))
@@ -113,16 +136,6 @@ bool plan_submodules(Plan *plan, const Args *args, GError **error)
         plan_note(plan, "offline: git refuses to clone a submodule that is not here yet");
     plan_hold_directory(plan, NEED_ALL, IREE_SOURCE);
     plan_call(plan, "prepare", prepare, NULL);
-    if (arg_flag(args, "submodule-sync"))
-        add_git(plan, "sync", WORDS("sync", "--recursive"));
-    add_update(plan, WORDS(streq(profile, "full") ? NULL : IREE_SOURCE), true);
-    if (!arg_given(args, "submodule-depth") && !arg_flag(args, "offline"))
-        plan_call(plan, "deepen " IREE_SOURCE, reach_base, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
-        if (streq(extras[i].profile, profile))
-            add_update(plan, extras[i].paths, false);
-    if (arg_given(args, "submodule-path"))
-        add_update(plan, arg_words(args, "submodule-path"),
-                   arg_flag(args, "submodule-paths-recursive"));
+    add_updates(plan, args);
     return true;
 }

@@ -1,6 +1,5 @@
-#include "targets/merlin/toolchain/supplies.h"
+#include "targets/merlin/toolchain/prerequisites.h"
 
-#include "core/base/text.h"
 #include "core/store/outdir.h"
 
 #define SPACEMIT_RELEASE "spacemit-toolchain-linux-glibc-x86_64-v1.1.2"
@@ -14,7 +13,15 @@ const Toolchain toolchains[] = {
     {0},
 };
 
-/* Those that are not a Debian package of the same name. */
+const Toolchain *toolchain_for(const char *target)
+{
+    FOR_EACH_ROW (Toolchain, toolchain, toolchains, target)
+        if (streq(toolchain->target, target))
+            return toolchain;
+    return NULL;
+}
+
+/* How to get the programs that are not a Debian package of the same name. */
 static const struct {
     const char *name, *remedy;
 } remedies[] = {
@@ -28,7 +35,7 @@ static const struct {
     {"ray", "run `pip install 'ray[default]'`"},
 };
 
-char *supply_program(const Workspace *ws, const char *name, GError **error)
+char *require_program(const Workspace *ws, const char *name, GError **error)
 {
     char *path = workspace_find_program(ws, name);
     if (path)
@@ -42,7 +49,7 @@ char *supply_program(const Workspace *ws, const char *name, GError **error)
     return NULL;
 }
 
-char *supply_iree_source(const Workspace *ws, GError **error)
+char *require_iree_source(const Workspace *ws, GError **error)
 {
     g_autofree char *project = path_join(ws->root, IREE_SOURCE, "CMakeLists.txt");
     if (file_exists(project))
@@ -51,36 +58,52 @@ char *supply_iree_source(const Workspace *ws, GError **error)
     return NULL;
 }
 
-char *supply_toolchain(const Workspace *ws, const char *target, GError **error)
+static bool check_setup_has_finished(const Workspace *ws, const char *path, const char *target,
+                                     GError **error)
 {
-    const Toolchain *toolchain = toolchains;
-    while (!streq(toolchain->target, target))
-        toolchain++;
-    g_autofree char *named = workspace_getenv(ws, TOOLCHAIN_VARIABLE);
-    g_autofree char *path = named ? workspace_resolve(ws, ws->root, named, NULL)
-                                  : path_join(ws->root, toolchain->directory, toolchain->install);
-    g_autofree char *parent = path ? g_path_get_dirname(path) : NULL;
-    if (parent && outdir_is_open(parent))
-        fail(error, ENOENT,
-             "the setup of %s has not finished; wait for it, or run `merlinfs setup toolchain "
-             "--toolchain-target %s` again",
-             workspace_short_path(ws, path), target);
-    else if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
-        return named ? g_canonicalize_filename(named, ws->root) : g_steal_pointer(&path);
-    else if (named)
-        fail(error, ENOENT,
-             TOOLCHAIN_VARIABLE " is %s, which is no directory; correct it, or unset it and run "
-                                "`merlinfs setup toolchain --toolchain-target %s`",
-             named, target);
-    else
-        fail(error, ENOENT,
-             "the %s toolchain is not installed; run `merlinfs setup toolchain --toolchain-target "
-             "%s`, or set " TOOLCHAIN_VARIABLE,
-             target, target);
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (!outdir_is_open(parent))
+        return true;
+    return fail(error, ENOENT,
+                "the setup of %s has not finished; wait for it, or run `merlinfs setup toolchain "
+                "--toolchain-target %s` again",
+                workspace_short_path(ws, path), target);
+}
+
+static char *named_toolchain(const Workspace *ws, const char *named, const char *target,
+                             GError **error)
+{
+    g_autofree char *path = workspace_resolve(ws, ws->root, named, NULL);
+    if (path && !check_setup_has_finished(ws, path, target, error))
+        return NULL;
+    if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
+        return g_canonicalize_filename(named, ws->root);
+    fail(error, ENOENT,
+         TOOLCHAIN_VARIABLE " is %s, which is no directory; correct it, or unset it and run "
+                            "`merlinfs setup toolchain --toolchain-target %s`",
+         named, target);
     return NULL;
 }
 
-char *supply_spacemit_toolchain_file(const Workspace *ws, GError **error)
+char *require_toolchain(const Workspace *ws, const char *target, GError **error)
+{
+    g_autofree char *named = workspace_getenv(ws, TOOLCHAIN_VARIABLE);
+    if (named)
+        return named_toolchain(ws, named, target, error);
+    const Toolchain *toolchain = toolchain_for(target);
+    g_autofree char *path = path_join(ws->root, toolchain->directory, toolchain->install);
+    if (!check_setup_has_finished(ws, path, target, error))
+        return NULL;
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return g_steal_pointer(&path);
+    fail(error, ENOENT,
+         "the %s toolchain is not installed; run `merlinfs setup toolchain --toolchain-target "
+         "%s`, or set " TOOLCHAIN_VARIABLE,
+         target, target);
+    return NULL;
+}
+
+char *require_spacemit_toolchain_file(const Workspace *ws, GError **error)
 {
     FOR_EACH_WORD (name, WORDS("riscv.toolchain.cmake", "linux_riscv64.cmake")) {
         g_autofree char *path = path_join(ws->root, IREE_SOURCE, "build_tools/cmake", name);
@@ -93,13 +116,15 @@ char *supply_spacemit_toolchain_file(const Workspace *ws, GError **error)
     return NULL;
 }
 
-char *supply_host_tree(const Workspace *ws, const char *config, bool with_plugins, GError **error)
+char *require_host_tree(const Workspace *ws, const char *config, bool with_plugins, GError **error)
 {
     g_autofree char *merlin = g_strconcat("host-merlin-", config, NULL);
     g_autofree char *vanilla = g_strconcat("host-vanilla-", config, NULL);
-    Words names =
-        WORDS(merlin, "host-merlin-release", vanilla, "host-vanilla-release", "host-merlin-perf");
-    FOR_EACH_WORD (name, names + (with_plugins ? 0 : 2)) {
+    g_autoptr(List) names = list_new();
+    if (with_plugins)
+        list_add_all(names, WORDS(merlin, "host-merlin-release"));
+    list_add_all(names, WORDS(vanilla, "host-vanilla-release", "host-merlin-perf"));
+    FOR_EACH (const char, name, names) {
         g_autofree char *tools = path_join(ws->root, "build", name, "install/bin");
         if (file_exists(tools))
             return path_join(ws->root, "build", name);
@@ -108,10 +133,4 @@ char *supply_host_tree(const Workspace *ws, const char *config, bool with_plugin
          "no tree in build/ has the host tools for a cross build; run `merlinfs build --profile "
          "vanilla --config release` or `merlinfs setup prebuilt`");
     return NULL;
-}
-
-bool supply_is_github_name(const char *text)
-{
-    g_auto(GStrv) names = g_strsplit(text, "/", 3);
-    return g_strv_length(names) == 2 && text_is_name(names[0]) && text_is_name(names[1]);
 }

@@ -3,10 +3,12 @@
 #include "core/commands/jobs.h"
 #include "targets/iree/tool.h"
 #include "targets/merlin/chipyard_root.h"
+#include "targets/merlin/toolchain/prerequisites.h"
 #include "targets/merlin/toolchain/setup/setup.h"
-#include "targets/merlin/toolchain/supplies.h"
 
-/* Gives where the thing is. */
+#define DETAIL_LENGTH 400
+
+/* Gives the path of `what`. */
 typedef char *(*FindFunc)(const Workspace *ws, const char *what, GError **error);
 
 static char *find_tool(const Workspace *ws, const char *name, GError **error)
@@ -26,24 +28,24 @@ static char *find_plugin_compiler(const Workspace *ws, const char *name, GError 
 
 static char *find_source(const Workspace *ws, const char *unused, GError **error)
 {
-    return supply_iree_source(ws, error);
+    return require_iree_source(ws, error);
 }
 
 static char *find_host_tools(const Workspace *ws, const char *config, GError **error)
 {
-    return supply_host_tree(ws, config, true, error);
+    return require_host_tree(ws, config, true, error);
 }
 
 static char *find_in_chipyard(const Workspace *ws, const char *part, GError **error)
 {
     g_autofree char *root = chipyard_root_find(ws, error);
-    g_autofree char *path = root ? path_join(root, part) : NULL;
-    if (!path || file_exists(path))
+    if (!root)
+        return NULL;
+    g_autofree char *path = path_join(root, part);
+    if (file_exists(path))
         return g_steal_pointer(&path);
-    fail(error, ENOENT, "%s does not exist; run `%s`", path,
-         file_exists(root)
-             ? "./build-setup.sh riscv-tools` in Chipyard, or `merlinfs chipyard set-path PATH"
-             : "merlinfs chipyard set-path PATH");
+    const char *setup = file_exists(root) ? "`./build-setup.sh riscv-tools` in Chipyard, or " : "";
+    fail(error, ENOENT, "%s does not exist; run %s`merlinfs chipyard set-path PATH`", path, setup);
     return NULL;
 }
 
@@ -72,8 +74,8 @@ static const Check checks[] = {
     {"build", "ld.lld"},
     {"build", "ccache"},
     {"cross-build", "host-tools", find_host_tools, "release"},
-    {"cross-build", "spacemit-toolchain", supply_toolchain, "spacemit"},
-    {"cross-build", "firesim-toolchain", supply_toolchain, "firesim"},
+    {"cross-build", "spacemit-toolchain", require_toolchain, "spacemit"},
+    {"cross-build", "firesim-toolchain", require_toolchain, "firesim"},
     {"cross-build", "firesim-newlib", find_in_chipyard, CHIPYARD_SYSROOT},
     {"chipyard", "checkout", find_in_chipyard, ""},
     {"chipyard", "firesim", find_in_chipyard, "sims/firesim/deploy"},
@@ -84,18 +86,23 @@ static const Check checks[] = {
     {0},
 };
 
-bool doctor_show(const Args *args, GString *out, GError **error)
+static void add_row(const Workspace *ws, const Check *check, List *rows)
+{
+    FindFunc find = check->find ? check->find : require_program;
+    const char *what = check->what ? check->what : check->need;
+    g_autoptr(GError) missing = NULL;
+    g_autofree char *path = find(ws, what, &missing);
+    const char *detail = path ? workspace_short_path(ws, path) : missing->message;
+    g_autofree char *shown = text_one_line(detail, DETAIL_LENGTH);
+    list_addf(rows, "%s\t%s\t%s\t%s", check->workflow, check->need, path ? "found" : "missing",
+              shown);
+}
+
+bool setup_show_status(const Args *args, GString *out, GError **error)
 {
     g_autoptr(List) rows = list_of(WORDS("WORKFLOW\tNEEDS\tSTATE\tDETAIL"));
-    FOR_EACH_ROW (Check, check, checks, workflow) {
-        g_autoptr(GError) lack = NULL;
-        FindFunc find = check->find ? check->find : supply_program;
-        g_autofree char *path = find(args->ws, check->what ? check->what : check->need, &lack);
-        g_autofree char *detail =
-            text_one_line(path ? workspace_short_path(args->ws, path) : lack->message, 400);
-        list_addf(rows, "%s\t%s\t%s\t%s", check->workflow, check->need, path ? "found" : "missing",
-                  detail);
-    }
+    FOR_EACH_ROW (Check, check, checks, workflow)
+        add_row(args->ws, check, rows);
     if (jobs_show_last(args->ws, "setup", out))
         g_string_append_c(out, '\n');
     text_table(out, rows);

@@ -20,23 +20,29 @@ static void the_time_left_follows_the_recent_pace(void)
     expect_progress(&log, 1401, "5400/9000 (60%), about 1h00m left");
 }
 
-static void the_first_error_survives_other_lines(void)
+/* Reads up to three lines that are no error. Only the first of the choices reports progress. */
+static void read_other_lines(NinjaLog *log, double time_s)
 {
     Words others =
         WORDS("[3/7] Linking", "[9/2]", "[-1/4]", "[1/0]", "[99999999999999999999/5]", "[",
               "a.c:1:1: warning: b: error: c", "  12 | puts(\"x: error: y\");", "\xff");
+    for (int count = g_test_rand_int_range(0, 4); count--;) {
+        int which = g_test_rand_int_range(0, (int)g_strv_length((char **)others));
+        g_assert_cmpint(ninja_read_line(log, others[which], time_s), ==, which == 0);
+    }
+}
+
+static void the_first_error_survives_other_lines(void)
+{
+    Words lines = WORDS("x.c:1:1: error: from a command that succeeded", "FAILED: a.o",
+                        "a.c:2:3: error: first", "a.c:4:5: error: second", "CMake Error");
     for (int round = 0; round < 2000; round++) {
         NinjaLog log = {0};
-        Words story = WORDS("x.c:1:1: error: from a command that succeeded", "FAILED: a.o",
-                            "a.c:2:3: error: first", "a.c:4:5: error: second", "CMake Error");
-        FOR_EACH_WORD (line, story) {
+        FOR_EACH_WORD (line, lines) {
             ninja_read_line(&log, line, round);
             if (log.expects_command)
                 ninja_read_line(&log, "cc -DX=': error: ' a.c", round);
-            for (int count = g_test_rand_int_range(0, 4); count--;) {
-                int which = g_test_rand_int_range(0, (int)g_strv_length((char **)others));
-                g_assert_cmpint(ninja_read_line(&log, others[which], round), ==, which == 0);
-            }
+            read_other_lines(&log, round);
         }
         g_assert_cmpstr(log.first_error, ==, "a.c:2:3: error: first");
     }

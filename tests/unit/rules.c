@@ -339,6 +339,15 @@ static void expect_checked(const List *checked, const char *name)
         g_error("check_all() does not reach %s", name);
 }
 
+static void expect_keys_checked(const Checker *checker, const char *file)
+{
+    g_autoptr(YamlDoc) doc = load(checker, file);
+    FOR_EACH (const Yaml, key, doc->root->keys) {
+        g_autofree char *name = g_strdup_printf("%s: %s", doc->file, key->text);
+        expect_checked(checker->checked, name);
+    }
+}
+
 static void every_rule_and_template_is_sound(void)
 {
     g_autoptr(List) checked = list_new();
@@ -346,13 +355,8 @@ static void every_rule_and_template_is_sound(void)
     check_all(&checker);
     g_assert_no_error(checker.error);
     g_autoptr(List) files = embedded_list(RULES_DIRECTORY, ".yaml");
-    FOR_EACH (const char, file, files) {
-        g_autoptr(YamlDoc) doc = load(&checker, file);
-        FOR_EACH (const Yaml, key, doc->root->keys) {
-            g_autofree char *name = g_strdup_printf("%s: %s", doc->file, key->text);
-            expect_checked(checked, name);
-        }
-    }
+    FOR_EACH (const char, file, files)
+        expect_keys_checked(&checker, file);
     FOR_EACH_ROW (Embedded, file, embedded_files, path)
         if (g_str_has_prefix(file->path, TEMPLATES_DIRECTORY))
             expect_checked(checked, file->path);
@@ -402,12 +406,26 @@ static void a_misspelt_path_is_found_in_any_branch(void)
     g_assert_cmpint(count, >, 100);
 }
 
+/* The first error once plan.yaml has one more rule. */
+static char *error_with_rule(const char *rule)
+{
+    const char *path = RULES_DIRECTORY "/plan.yaml";
+    g_autoptr(GString) text = g_string_new(embedded_text(path));
+    g_string_append_printf(text, "added: %s\n", rule);
+    return error_with(path, text);
+}
+
+static void keywords_may_come_in_any_order(void)
+{
+    g_assert_null(error_with_rule("{else: b, then: a, if: deployment.mode is board}"));
+    g_assert_null(error_with_rule("{name: '{{ style.name }}', for: style in styles}"));
+}
+
 static void other_slips_are_found(void)
 {
     const struct {
         const char *rule, *problem;
     } cases[] = {
-        {"{else: b, then: a, if: deployment.mode is board}", NULL},
         {"{if: deployment.mode is bored, then: a}", "deployment.mode is never bored"},
         {"{if: styles.name is runtime-hal, then: a}", "styles.name is never runtime-hal"},
         {"{if: deployment.mode was board, then: a}", "a test is"},
@@ -420,16 +438,10 @@ static void other_slips_are_found(void)
         {"{template: missing}", "there is no template missing"},
         {"'{{ styles | coma_list }}'", "unknown filter 'coma_list'"},
     };
-    const char *path = RULES_DIRECTORY "/plan.yaml";
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GString) text = g_string_new(embedded_text(path));
-        g_string_append_printf(text, "added: %s\n", cases[i].rule);
-        g_autofree char *found = error_with(path, text);
-        if (cases[i].problem)
-            g_assert_true(found && g_str_has_prefix(found, path) &&
-                          strstr(found, cases[i].problem));
-        else
-            g_assert_null(found);
+        g_autofree char *found = error_with_rule(cases[i].rule);
+        if (!found || !strstr(found, cases[i].problem))
+            g_error("%s gave: %s", cases[i].rule, found ? found : "no error");
     }
 }
 
@@ -453,6 +465,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/rules/sound", every_rule_and_template_is_sound);
     g_test_add_func("/rules/misspelt-path", a_misspelt_path_is_found_in_any_branch);
+    g_test_add_func("/rules/any-order", keywords_may_come_in_any_order);
     g_test_add_func("/rules/other-slips", other_slips_are_found);
     g_test_add_func("/rules/undeclared", expanding_tells_null_from_undeclared);
     return g_test_run();

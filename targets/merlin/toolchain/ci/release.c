@@ -20,7 +20,7 @@ static bool version_parse(const char *tag, Version *version)
     g_auto(GStrv) parts = g_strsplit(tag + 1, ".", 4);
     if (g_strv_length(parts) != G_N_ELEMENTS(version->part))
         return false;
-    for (size_t i = 0; parts[i]; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(version->part); i++)
         if (!g_ascii_string_to_unsigned(parts[i], 10, 0, G_MAXUINT, &version->part[i], NULL))
             return false;
     return true;

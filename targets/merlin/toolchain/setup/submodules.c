@@ -125,7 +125,7 @@ bool setup_plan_submodules(Plan *plan, const Args *args, GError **error)
     if (arg_int(args, "submodule-jobs") < 0)
         return fail_syntax(error, "--submodule-jobs cannot be negative");
     g_autoptr(GError) missing = NULL;
-    g_autofree char *git = require_program(plan->ws, "git", &missing);
+    g_free(require_program(plan->ws, "git", &missing));
     if (!plan_tolerate(plan, &missing, error))
         return false;
     RepoHead head;

@@ -60,6 +60,13 @@ bool atomic_file_commit(AtomicFile *file, unsigned flags, GError **error)
     return file_flush(directory, error);
 }
 
+bool atomic_file_commit_as(AtomicFile *file, const char *path, unsigned flags, GError **error)
+{
+    g_free(file->path);
+    file->path = g_strdup(path);
+    return atomic_file_commit(file, flags, error);
+}
+
 void atomic_file_free(AtomicFile *file)
 {
     fd_close(&file->fd);

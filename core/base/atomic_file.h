@@ -33,6 +33,9 @@ bool atomic_file_write(AtomicFile *file, const void *data, size_t size, GError *
 /* `flags` are AtomicFlags. */
 bool atomic_file_commit(AtomicFile *file, unsigned flags, GError **error);
 
+/* For a file whose name follows from its content, and so was not known when it was opened. */
+bool atomic_file_commit_as(AtomicFile *file, const char *path, unsigned flags, GError **error);
+
 void atomic_file_free(AtomicFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AtomicFile, atomic_file_free)
 

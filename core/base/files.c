@@ -194,6 +194,12 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool file_or_link_exists(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
 bool file_is_program(const char *path)
 {
     return access(path, X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR);
@@ -202,6 +208,12 @@ bool file_is_program(const char *path)
 int64_t file_nanoseconds(struct timespec time)
 {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec); /* may wrap */
+}
+
+int64_t file_size_or_zero(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 ? info.st_size : 0;
 }
 
 int64_t file_time(const char *path)

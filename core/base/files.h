@@ -39,7 +39,9 @@ bool file_copy(const char *from, const char *to, mode_t mode, GError **error);
 bool file_remove_tree(const char *path, GError **error);
 
 bool file_exists(const char *path);
+bool file_or_link_exists(const char *path); /* also a link that leads nowhere */
 bool file_is_program(const char *path);
+int64_t file_size_or_zero(const char *path);
 int64_t file_time(const char *path); /* of the last change, in microseconds; 0 if missing */
 
 int64_t file_nanoseconds(struct timespec time);

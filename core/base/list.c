@@ -59,3 +59,8 @@ char *list_join(const List *list, const char *separator)
 {
     return g_strjoinv(separator, (char **)list_words(list));
 }
+
+GHashTable *text_set_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}

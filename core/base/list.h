@@ -18,3 +18,6 @@ void list_sort(List *list);
 
 Words list_words(const List *list);
 char *list_join(const List *list, const char *separator);
+
+/* For strings that are only looked up: a hash table that owns what g_hash_table_add() gives it. */
+GHashTable *text_set_new(void);

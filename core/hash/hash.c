@@ -11,14 +11,15 @@
 #define CHUNK (128 << 10)
 #define RULES_VERSION 2 /* raise it if a slot that an earlier release filled may be wrong */
 
-/* The check rejects a torn slot, one of other rules, and all from before a restart, when files may
- * have lost data. */
+/* `check` is a hash of the slot, the rules and the boot. It rejects a torn slot, one of other
+ * rules, and all from before a restart, when files may have lost data. */
 typedef struct {
     FileStamp stamp;
-    char hex[64];
+    char hex[HASH_DIGITS];
     char check[24];
 } Slot;
 
+/* The file of remembered hashes: SLOTS slots, of which each file has one by its inode. */
 static Fd table = -1;
 
 static Hash finish(struct sha256_ctx *context)
@@ -52,7 +53,7 @@ Hash hash_from_hex(const char *hex)
 
 bool hash_is_valid(const char *hex)
 {
-    return hex && strspn(hex, "0123456789abcdef") == 64 && !hex[64];
+    return hex && strspn(hex, "0123456789abcdef") == HASH_DIGITS && !hex[HASH_DIGITS];
 }
 
 off_t hash_lock_byte(const Hash *hash)
@@ -102,9 +103,10 @@ static void remember(const FileStamp *stamp, const Hash *hash)
 bool hash_recall(const char *path, Hash *hash)
 {
     FileStamp stamp;
+    if (table < 0 || !stamp_read(path, &stamp))
+        return false;
     Slot stored;
-    if (table < 0 || !stamp_read(path, &stamp) ||
-        pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)
+    if (pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)
         return false;
     Slot expected = make_slot(&stamp, stored.hex);
     *hash = (Hash){0};
@@ -119,64 +121,71 @@ void hash_seal(const char *path, const Hash *hash)
         remember(&stamp, hash);
 }
 
-static bool pump(int in, const char *from, int out, const char *to, Hash *hash, GError **error)
+typedef struct {
+    const char *path;
+    bool ours;        /* as for hash_copy() */
+    AtomicFile *copy; /* or NULL */
+    bool has_writer;  /* what the reading found */
+} Reading;
+
+static bool read_content(const Reading *reading, int fd, Hash *hash, GError **error)
 {
     g_autofree uint8_t *chunk = g_malloc(CHUNK);
     struct sha256_ctx context;
     sha256_init(&context);
-    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(in, chunk, CHUNK)));) {
+    for (;;) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, chunk, CHUNK));
         if (count < 0)
-            return fail_errno(error, "cannot read %s", from);
+            return fail_errno(error, "cannot read %s", reading->path);
+        if (count == 0)
+            break;
         sha256_update(&context, (size_t)count, chunk);
-        if (to && !fd_write(out, chunk, (size_t)count))
-            return fail_errno(error, "cannot write %s", to);
+        if (reading->copy && !atomic_file_write(reading->copy, chunk, (size_t)count, error))
+            return false;
     }
     *hash = finish(&context);
     return true;
 }
 
-typedef struct {
-    const char *from;
-    bool ours;
-    const char *to; /* or NULL */
-    int out;
-    bool has_writer; /* what the reading found */
-} Reading;
-
-static Writes check_writes(const Reading *reading, int in)
+static Writes check_writes(const Reading *reading, int fd)
 {
     if (reading->ours)
-        return writers_will_show(reading->from) ? WRITES_WILL_SHOW : WRITES_MAY_HIDE;
-    return writers_check(in);
+        return writers_will_show(reading->path) ? WRITES_WILL_SHOW : WRITES_MAY_HIDE;
+    return writers_check(fd);
+}
+
+static bool still_has_stamp(const char *path, const FileStamp *stamp)
+{
+    FileStamp now;
+    return stamp_read(path, &now) && stamps_are_equal(stamp, &now);
 }
 
 static bool read_and_remember(Reading *reading, Hash *hash, GError **error)
 {
-    const char *from = reading->from;
-    FileStamp before, after;
-    bool sealed = reading->ours && stamp_backdate(from, &before);
+    const char *path = reading->path;
+    bool is_backdated = reading->ours && stamp_backdate(path, &(FileStamp){0});
     int64_t began = stamp_clock();
     struct stat info;
-    if (stat(from, &info) == 0 && !S_ISREG(info.st_mode)) /* opening a device may set it going */
-        return fail(error, EINVAL, "%s is not a regular file", from);
-    g_auto(Fd) in = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (in < 0 || fstat(in, &info) != 0)
-        return fail_errno(error, "cannot read %s", from);
-    Writes writes = check_writes(reading, in);
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode)) /* opening a device may set it going */
+        return fail(error, EINVAL, "%s is not a regular file", path);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return fail_errno(error, "cannot read %s", path);
+    Writes writes = check_writes(reading, fd);
     reading->has_writer = writes == WRITES_ARE_ONGOING;
-    if (!pump(in, from, reading->out, reading->to, hash, error))
+    if (!read_content(reading, fd, hash, error))
         return false;
-    before = stamp_of_stat(&info);
-    bool old_enough = stamp_is_older(&before, began);
-    if (writes == WRITES_WILL_SHOW && (sealed || old_enough) && stamp_read(from, &after) &&
-        memcmp(&before, &after, sizeof after) == 0)
-        remember(&before, hash);
+
+    FileStamp stamp = stamp_of_stat(&info);
+    bool is_of_an_earlier_tick = is_backdated || stamp_is_older(&stamp, began);
+    if (writes == WRITES_WILL_SHOW && is_of_an_earlier_tick && still_has_stamp(path, &stamp))
+        remember(&stamp, hash);
     return true;
 }
 
 bool hash_file_noting_writer(const char *path, Hash *hash, bool *has_writer, GError **error)
 {
-    Reading reading = {.from = path};
+    Reading reading = {.path = path};
     bool ok = hash_recall(path, hash) || read_and_remember(&reading, hash, error);
     *has_writer = reading.has_writer;
     return ok;
@@ -188,17 +197,9 @@ bool hash_file(const char *path, Hash *hash, GError **error)
     return hash_file_noting_writer(path, hash, &has_writer, error);
 }
 
-bool hash_copy(const char *from, bool ours, const char *to, Hash *hash, GError **error)
+bool hash_copy(const char *from, bool ours, AtomicFile *to, Hash *hash, GError **error)
 {
-    g_auto(Fd) out =
-        open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file_is_program(from) ? 0555 : 0444);
-    if (out < 0)
-        return fail_errno(error, "cannot create %s", to);
-    Reading reading = {.from = from, .ours = ours, .to = to, .out = out};
-    if (read_and_remember(&reading, hash, error))
-        return true;
-    unlink(to);
-    return false;
+    return read_and_remember(&(Reading){.path = from, .ours = ours, .copy = to}, hash, error);
 }
 
 bool hash_link(const char *from, const char *to, const Hash *hash)
@@ -206,9 +207,9 @@ bool hash_link(const char *from, const char *to, const Hash *hash)
     FileStamp before, after;
     if (!stamp_read(from, &before) || link(from, to) != 0)
         return false;
-    if (stamp_read(to, &after) && after.inode == before.inode &&
-        after.modified == before.modified && after.modified < stamp_clock() &&
-        writers_will_show(to))
+    bool is_unchanged =
+        stamp_read(to, &after) && after.inode == before.inode && after.modified == before.modified;
+    if (is_unchanged && after.modified < stamp_clock() && writers_will_show(to))
         remember(&after, hash);
     return true;
 }

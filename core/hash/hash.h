@@ -1,14 +1,16 @@
 /* SHA-256 of files, remembered by stamp so that an unchanged file is read only once.
  *
- * A stamp is a file's device, inode, size, mtime and ctime. A hash is remembered only if any later
- * edit must change the stamp. That rules out the files that writers.h doubts, and those that were
- * edited in this very clock tick, unless hash_seal() has moved their mtime out of it. */
+ * A hash is remembered only if any later edit must change the file's stamp (stamp.h). That rules
+ * out the files that writers.h doubts, and those that were edited in this very clock tick, unless
+ * hash_seal() has moved their mtime out of it. */
 #pragma once
 
-#include "core/base/files.h"
+#include "core/base/atomic_file.h"
+
+#define HASH_DIGITS 64
 
 typedef struct {
-    char hex[65];
+    char hex[HASH_DIGITS + 1];
 } Hash;
 
 Hash hash_text(const char *text);
@@ -30,9 +32,9 @@ bool hash_file_noting_writer(const char *path, Hash *hash, bool *has_writer, GEr
 /* Only if that needs no reading. */
 bool hash_recall(const char *path, Hash *hash);
 
-/* Copies to a new file, and gives the hash of exactly what was copied. With `ours`, the source is
- * a file that this job has just written and that nobody else is writing. */
-bool hash_copy(const char *from, bool ours, const char *to, Hash *hash, GError **error);
+/* Writes the file's content to `to`, and gives the hash of exactly what was copied. With `ours`,
+ * the source is a file that this job has just written and that nobody else is writing. */
+bool hash_copy(const char *from, bool ours, AtomicFile *to, Hash *hash, GError **error);
 
 /* Remembers the hash of a file that this process has just written. */
 void hash_seal(const char *path, const Hash *hash);
@@ -43,9 +45,10 @@ bool hash_link(const char *from, const char *to, const Hash *hash);
 /* Makes a read-only copy where there can be no link. */
 bool hash_link_or_copy(const char *from, const char *to, const Hash *hash, GError **error);
 
-/* Files are stamped with this clock, or a finer one that is never behind it. */
-int64_t hash_clock(void);
-bool hash_changed_since(const char *path, int64_t time); /* or may have */
+int64_t hash_clock(void); /* the old name of stamp_clock() */
 
-/* Appends the stamp as text. */
+/* Whether the file has changed, or may have, since that time of stamp_clock(). */
+bool hash_changed_since(const char *path, int64_t time);
+
+/* Appends the file's stamp as text, which is all zeros if it is missing. */
 void hash_append_stamp(GString *out, const char *path);

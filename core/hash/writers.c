@@ -41,6 +41,7 @@ static const Filesystem filesystems[] = {
     {0, .lease = LEASE_TELLS_NOTHING},
 };
 
+/* The table's last row stands for every other filesystem. */
 static const Filesystem *filesystem_of(const struct statfs *info)
 {
     const Filesystem *row = filesystems;

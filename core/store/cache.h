@@ -16,17 +16,25 @@ bool cache_open(const Workspace *ws, GError **error);
  * into `objects`. NULL if it is missing or damaged. */
 Json *cache_fetch(const Workspace *ws, const Hash *key, const char *objects);
 
-/* Fails while entries are being evicted. */
+/* Stores the entry and the objects that it names, and then evicts if the cache is over its limit.
+ * Fails while entries are being evicted. */
 bool cache_store(const Workspace *ws, const Hash *key, const Json *entry, const char *objects,
                  GError **error);
-int cache_hold_off_eviction(const Workspace *ws, GError **error); /* for a step, until closed */
-bool cache_keep_to_limit(const Workspace *ws, GError **error);    /* unless another is at work */
-void cache_count(const Workspace *ws, const Json *entry);         /* a hit, or with NULL a miss */
+
+/* The same in two halves, for a step. The first waits out an eviction, and gives a lock that holds
+ * off the next, or -1. The second closes that lock. */
+int cache_begin_store(const Workspace *ws, GError **error);
+bool cache_finish_store(const Workspace *ws, Fd *lock, const Hash *key, const Json *entry,
+                        const char *objects, GError **error);
+
+void cache_count_hit(const Workspace *ws, const Json *entry);
+void cache_count_miss(const Workspace *ws);
 
 /* A new link in the cache to `directory`, whose name must be unique; or NULL. */
 char *cache_link_sources(const Workspace *ws, const char *directory);
 
-/* Replaces that link with a directory of `files` (name: hash), which lasts as long as `entry`. */
+/* Between the two halves: replaces that link with a directory of `files` (name: hash), which lasts
+ * as long as `entry`. */
 bool cache_keep_sources(const Workspace *ws, const char *link_path, Json *files,
                         const char *objects, Json *entry, GError **error);
 
@@ -34,8 +42,8 @@ bool cache_keep_sources(const Workspace *ws, const char *link_path, Json *files,
 char *cache_recall_note(const Workspace *ws, const Hash *key);
 void cache_keep_note(const Workspace *ws, const Hash *key, const char *text);
 
-/* Takes the sole right to make that key's entry, until `*right` is closed; false if another has it.
- */
+/* Takes the sole right to make that key's entry, until `*right` is closed. False if another job
+ * has it. */
 bool cache_become_maker(const Workspace *ws, const Hash *key, Fd *right);
 bool cache_is_being_made(const Workspace *ws, const Hash *key);
 bool cache_await_maker(const Step *step, const Hash *key, GError **error);

@@ -4,7 +4,7 @@
 #include "core/store/outdir.h"
 #include "core/store/ownership.h"
 
-/* What is at an output's place. */
+/* What is at an output's path. */
 typedef struct {
     bool exists;
     struct stat info; /* from before it was read */
@@ -12,6 +12,7 @@ typedef struct {
     Owner owner;
 } Found;
 
+/* An output that is ready to be moved to its name. */
 typedef struct {
     const char *name;
     Hash content;
@@ -24,7 +25,9 @@ typedef struct {
     const Delivery *delivery;
     Outdir outdir;
     GPtrArray *copies;
-    List *leaving; /* the names to set aside */
+    List *leaving;       /* the names to move away */
+    List *stale_dumps;   /* ours, which nothing replaces */
+    List *foreign_dumps; /* which stay */
 } Work;
 
 static void copy_free(void *data)
@@ -86,11 +89,11 @@ static bool add_copy(Work *work, const OutputFile *file, const Hash *content, co
                    .content = *content,
                    .draft = outdir_draft(&work->outdir, file->name, error)};
     g_ptr_array_add(work->copies, copy);
+    if (!copy->draft)
+        return false;
     g_autofree char *artifact =
         path_join(delivery->artifacts ? delivery->artifacts : "", file->name);
     g_autofree char *source = artifact_path(work->plan->job, artifact);
-    if (!copy->draft)
-        return false;
     if (!privacy_copy(source, copy->draft, 0666, delivery->readers, error)) {
         g_prefix_error(error, "%s/%s: ", file->directory, file->name);
         return false;
@@ -121,26 +124,23 @@ static bool prepare(Work *work, const char *name, const Hash *content, GError **
     return add_copy(work, &file, content, is_ours ? &found.content : NULL, error);
 }
 
-/* Our earlier dumps would pass for this compile's. Other files stay where they are. */
-static bool prepare_dumps(Work *work, List *stale, List *foreign, GError **error)
+/* Our earlier dumps go, since they would pass for this job's. Other files stay where they are. */
+static bool prepare_dump(Work *work, const char *dump, GError **error)
 {
     const Delivery *delivery = work->delivery;
-    FOR_EACH_WORD (dump, delivery->dumps) {
-        g_autoptr(List) names = directory_walk(delivery->directory, dump);
-        FOR_EACH (const char, name, names) {
-            if (json_object_get(delivery->files, name))
-                continue;
-            OutputFile file = output_file(work->plan, delivery, name);
-            Found found = look_at(&file);
-            if (found.owner == OWNER_US && !outdir_vouch(&work->outdir, &found.info, error))
-                return false;
-            if (found.owner != OWNER_UNKNOWN)
-                list_add(stale, name);
-            else if (!streq(name, dump))
-                list_add(foreign, name);
-        }
+    g_autoptr(List) names = directory_walk(delivery->directory, dump);
+    FOR_EACH (const char, name, names) {
+        if (json_object_get(delivery->files, name))
+            continue;
+        OutputFile file = output_file(work->plan, delivery, name);
+        Found found = look_at(&file);
+        if (found.owner == OWNER_US && !outdir_vouch(&work->outdir, &found.info, error))
+            return false;
+        if (found.owner != OWNER_UNKNOWN)
+            list_add(work->stale_dumps, name);
+        else if (!streq(name, dump))
+            list_add(work->foreign_dumps, name);
     }
-    list_add_all(work->leaving, list_words(stale));
     return true;
 }
 
@@ -156,7 +156,7 @@ static bool swap(Work *work, GError **error)
     return true;
 }
 
-/* So that the next job need not read them. */
+/* Remembers the hashes of the copies, so that the next job need not read them. */
 static void remember_copies(const Work *work)
 {
     FOR_EACH (const Copy, copy, work->copies) {
@@ -167,42 +167,50 @@ static void remember_copies(const Work *work)
     }
 }
 
-static bool deliver(Work *work, GError **error)
+static bool prepare_all(Work *work, GError **error)
 {
-    const Delivery *delivery = work->delivery;
     const char *name = NULL;
     Json *hex = NULL;
-    json_object_foreach (delivery->files, name, hex) {
+    json_object_foreach (work->delivery->files, name, hex) {
         Hash content = hash_from_hex(json_string_value(hex));
         if (!prepare(work, name, &content, error))
             return false;
     }
-    g_autoptr(List) stale = list_new();
-    g_autoptr(List) foreign = list_new();
-    if (!prepare_dumps(work, stale, foreign, error) || !swap(work, error) ||
-        !outdir_settle(work->plan->job, true, error))
-        return false;
+    FOR_EACH_WORD (dump, work->delivery->dumps)
+        if (!prepare_dump(work, dump, error))
+            return false;
+    list_add_all(work->leaving, list_words(work->stale_dumps));
+    return true;
+}
 
+static void tidy_up(const Work *work)
+{
     remember_copies(work);
-    outdir_tell_kept(&work->outdir, delivery->directory, foreign);
-    FOR_EACH (const char, gone, stale) {
-        OutputFile file = output_file(work->plan, delivery, gone);
+    outdir_tell_kept(&work->outdir, work->delivery->directory, work->foreign_dumps);
+    FOR_EACH (const char, gone, work->stale_dumps) {
+        OutputFile file = output_file(work->plan, work->delivery, gone);
         ownership_forget(&file);
     }
-    return true;
 }
 
 bool delivery_make(const Plan *plan, const Delivery *delivery, GError **error)
 {
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(copy_free);
     g_autoptr(List) leaving = list_new();
+    g_autoptr(List) stale_dumps = list_new();
+    g_autoptr(List) foreign_dumps = list_new();
     Work work = {.plan = plan,
                  .delivery = delivery,
                  .outdir = {.path = delivery->directory, .job = plan->job},
                  .copies = copies,
-                 .leaving = leaving};
-    if (outdir_take(plan->job, delivery->directory, error) && deliver(&work, error))
-        return true;
-    outdir_settle(plan->job, false, NULL);
-    return false;
+                 .leaving = leaving,
+                 .stale_dumps = stale_dumps,
+                 .foreign_dumps = foreign_dumps};
+    bool ok = outdir_take(plan->job, delivery->directory, error) && prepare_all(&work, error) &&
+              swap(&work, error) && outdir_settle(plan->job, true, error);
+    if (ok)
+        tidy_up(&work);
+    else
+        outdir_settle(plan->job, false, NULL);
+    return ok;
 }

@@ -13,7 +13,8 @@ struct DirLock {
     Fd file;
 };
 
-/* The mode of a directory with an access list does not say who may write it. */
+/* Lets those who may write the directory open the lock's file. If the directory has an access list,
+ * its mode does not say who they are, and the file stays closed. */
 static void open_to_writers(const DirLock *lock, const char *directory)
 {
     struct stat info;
@@ -27,24 +28,32 @@ static void open_to_writers(const DirLock *lock, const char *directory)
         fchmod(lock->file, 0600 | writers);
 }
 
-/* Not yet locked. On failure `file` is -1, and errno says why. */
+/* Creates the lock's file or opens the one that is there, which its holder may remove meanwhile. */
+static void open_file(DirLock *lock, const char *directory)
+{
+    do {
+        lock->file = openat(lock->directory, LOCK_NAME, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
+        if (lock->file >= 0) {
+            open_to_writers(lock, directory);
+            return;
+        }
+        if (errno != EEXIST)
+            return;
+        lock->file = openat(lock->directory, LOCK_NAME, OPEN_FLAGS);
+    } while (lock->file < 0 && errno == ENOENT);
+}
+
+/* The lock is not taken yet. On failure its `file` is -1, and errno says why. */
 static DirLock *open_lock(const char *directory)
 {
     DirLock *lock = g_new(DirLock, 1);
     *lock = (DirLock){.directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC), .file = -1};
-    while (lock->directory >= 0) {
-        lock->file = openat(lock->directory, LOCK_NAME, OPEN_FLAGS | O_CREAT | O_EXCL, 0600);
-        if (lock->file >= 0)
-            open_to_writers(lock, directory);
-        if (lock->file >= 0 || errno != EEXIST)
-            break;
-        lock->file = openat(lock->directory, LOCK_NAME, OPEN_FLAGS);
-        if (lock->file >= 0 || errno != ENOENT)
-            break;
-    }
+    if (lock->directory >= 0)
+        open_file(lock, directory);
     return lock;
 }
 
+/* A lock that is not held, and whose file must therefore stay when it is closed. */
 typedef DirLock Unlocked;
 
 static void unlocked_close(Unlocked *lock)
@@ -78,7 +87,7 @@ DirLock *dirlock_try(const char *directory)
     return g_steal_pointer(&lock);
 }
 
-/* For a file that is closed to us although we may write its directory. */
+/* Waits for the removal of a lock's file that is closed to us, although we may write there. */
 static bool wait_until_gone(const char *directory, GError **error)
 {
     g_autofree char *path = path_join(directory, LOCK_NAME);

@@ -1,15 +1,19 @@
 #include "core/store/inputs.h"
 
+#include "core/base/walk.h"
+
 #define MOST_LISTED 10000
 #define RULES_VERSION "2" /* raise it if an entry that an earlier release stored may be wrong */
 
+/* JSON holds only UTF-8, and replacing other bytes could make two inputs look the same. */
 void inputs_add_text(Inputs *inputs, const char *name, const char *text)
 {
-    g_autofree char *valid =
+    g_autofree char *key =
         g_utf8_validate(name, -1, NULL) ? g_strdup(name) : g_strescape(name, NULL);
-    bool plain = !text || g_utf8_validate(text, -1, NULL);
-    Hash hash = plain ? (Hash){0} : hash_text(text);
-    json_set_text(inputs->parts, valid, plain ? text : hash.hex);
+    if (!text || g_utf8_validate(text, -1, NULL))
+        json_set_text(inputs->parts, key, text);
+    else
+        json_set_text(inputs->parts, key, hash_text(text).hex);
 }
 
 void inputs_doubt(Inputs *inputs, const char *format, ...)
@@ -24,7 +28,7 @@ void inputs_doubt(Inputs *inputs, const char *format, ...)
 Hash inputs_hash_file(Inputs *inputs, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    Hash hash = {"absent"};
+    Hash hash = {.hex = "absent"};
     bool has_writer = false;
     hash_append_stamp(inputs->stamps, path);
     if (!hash_file_noting_writer(path, &hash, &has_writer, &error) && file_exists(path))
@@ -34,55 +38,45 @@ Hash inputs_hash_file(Inputs *inputs, const char *path)
     return hash;
 }
 
-static void list_directory(Inputs *inputs, const char *top, const char *below, GString *listing);
-
-static void list_entry(Inputs *inputs, const char *top, const char *name, GString *listing)
-{
-    g_autofree char *path = path_join(top, name);
-    struct stat info;
-    if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
-        list_directory(inputs, top, name, listing);
-        return;
-    }
-    Hash hash = inputs_hash_file(inputs, path);
-    g_string_append_printf(listing, "%s %s\n", hash.hex, name);
-}
+typedef struct {
+    Inputs *inputs;
+    const char *top;
+    GString *text; /* a line for each file: its hash and its name */
+} Listing;
 
 /* Stops at the first doubt, since a word of a flag can happen to name any directory. */
-static void list_directory(Inputs *inputs, const char *top, const char *below, GString *listing)
+static WalkAction add_to_listing(const WalkEntry *entry, void *data)
 {
-    g_autofree char *path = path_join(top, below);
-    hash_append_stamp(inputs->stamps, path); /* shows a file that came and went */
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    g_autoptr(List) names = list_new();
-    if (!directory)
-        inputs_doubt(inputs, "%s cannot be listed", path);
-    while (!inputs->doubt) {
-        const char *name = g_dir_read_name(directory);
-        if (!name)
-            break;
-        g_ptr_array_add(names, path_join(below, name));
-        if (++inputs->listed > MOST_LISTED)
-            inputs_doubt(inputs, "with %s, the directories that are named hold more than %d files",
-                         top, MOST_LISTED);
+    Listing *listing = data;
+    Inputs *inputs = listing->inputs;
+    if (entry->kind == WALK_DIRECTORY) {
+        hash_append_stamp(inputs->stamps, entry->path); /* shows a file that came and went */
+    } else if (entry->kind != WALK_UNLISTABLE) {
+        Hash hash = inputs_hash_file(inputs, entry->path);
+        g_string_append_printf(listing->text, "%s %s\n", hash.hex, entry->name);
+    } else if (entry->cause == E2BIG) {
+        inputs_doubt(inputs, "with %s, the directories that are named hold more than %d files",
+                     listing->top, MOST_LISTED);
+    } else {
+        inputs_doubt(inputs, "%s cannot be listed", entry->path);
     }
-    list_sort(names);
-    FOR_EACH (const char, name, names)
-        if (!inputs->doubt)
-            list_entry(inputs, top, name, listing);
+    return inputs->doubt ? WALK_STOP : WALK_CONTINUE;
 }
 
 static Hash hash_directory(Inputs *inputs, const char *path)
 {
-    g_autoptr(GString) listing = g_string_new(NULL);
-    list_directory(inputs, path, "", listing);
-    return hash_text(listing->str);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Walk walk = {.visit = add_to_listing,
+                 .data = &(Listing){.inputs = inputs, .top = path, .text = text},
+                 .links = FOLLOW_TOP_LINK,
+                 .names_left = &inputs->names_left};
+    walk_tree(path, "", &walk);
+    return hash_text(text->str);
 }
 
 void inputs_add_path(Inputs *inputs, const char *name, const char *path)
 {
-    if (inputs->paths)
-        list_add(inputs->paths, path);
+    list_add(inputs->paths, path);
     Hash hash = g_file_test(path, G_FILE_TEST_IS_DIR) ? hash_directory(inputs, path)
                                                       : inputs_hash_file(inputs, path);
     inputs_add_text(inputs, name, hash.hex);
@@ -90,8 +84,12 @@ void inputs_add_path(Inputs *inputs, const char *name, const char *path)
 
 Inputs *inputs_new(void)
 {
-    return g_memdup2(&(Inputs){json_object(), g_string_new(NULL), NULL, list_new()},
-                     sizeof(Inputs));
+    Inputs *inputs = g_new(Inputs, 1);
+    *inputs = (Inputs){.parts = json_object(),
+                       .stamps = g_string_new(NULL),
+                       .paths = list_new(),
+                       .names_left = MOST_LISTED};
+    return inputs;
 }
 
 void inputs_free(Inputs *inputs)

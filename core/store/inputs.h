@@ -9,9 +9,9 @@ typedef struct {
     Json *parts;
     GString *stamps;      /* of the files, to notice an edit that was undone again */
     char *doubt;          /* if set, why this cannot be cached */
-    List *paths;          /* as given to inputs_add_path(), if this is set */
+    List *paths;          /* as given to inputs_add_path() */
     bool names_its_place; /* the product holds the paths of the machine that makes it */
-    int listed;           /* how many names directories have given so far */
+    size_t names_left;    /* how many more names may be read from directories */
 } Inputs;
 
 Inputs *inputs_new(void);
@@ -29,4 +29,5 @@ void inputs_add_path(Inputs *inputs, const char *name, const char *path);
 /* For a part that sums up several files. */
 Hash inputs_hash_file(Inputs *inputs, const char *path);
 
+/* Says why this cannot be cached, unless a reason has been given already. */
 void inputs_doubt(Inputs *inputs, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -2,7 +2,7 @@
 
 #include "core/store/hash_memory.h"
 
-#include <stdio.h>
+#define MOST_TRIES 3
 
 static bool memory_is_decided;
 
@@ -31,49 +31,55 @@ bool objects_have(const char *directory, const Hash *hash)
     Hash found;
     if (!hash_file(path, &found, NULL))
         return false;
-    if (!streq(found.hex, hash->hex))
-        unlink(path);
-    return streq(found.hex, hash->hex);
+    if (streq(found.hex, hash->hex))
+        return true;
+    unlink(path);
+    return false;
 }
 
-/* With `fresh`, replaces an object of the same content. */
-static bool copy_in(const char *directory, const char *path, bool ours, bool fresh, Hash *hash,
+enum {
+    SOURCE_IS_OURS = 1 << 0, /* as for hash_copy() */
+    REPLACE_OBJECT = 1 << 1  /* even if an intact one is there */
+};
+
+static bool copy_in(const char *directory, const char *path, unsigned flags, Hash *hash,
                     GError **error)
 {
     g_autofree char *temporary = g_strdup_printf("%s/.new-%d", directory, getpid());
-    unlink(temporary);
-    if (!hash_copy(path, ours, temporary, hash, error))
+    mode_t mode = file_is_program(path) ? 0555 : 0444;
+    g_autoptr(AtomicFile) copy = atomic_file_open_via(temporary, temporary, mode, error);
+    if (!copy || !hash_copy(path, flags & SOURCE_IS_OURS, copy, hash, error))
         return false;
+    if (!(flags & REPLACE_OBJECT) && objects_have(directory, hash))
+        return true;
     g_autofree char *object = path_join(directory, hash->hex);
-    bool needed = fresh || !objects_have(directory, hash);
-    bool ok =
-        !needed || rename(temporary, object) == 0 || fail_errno(error, "cannot create %s", object);
-    if (needed && ok)
-        hash_seal(object, hash);
-    else
-        unlink(temporary);
-    return ok;
+    if (!atomic_file_commit_as(copy, object, ATOMIC_UNSYNCED, error))
+        return false;
+    hash_seal(object, hash);
+    return true;
 }
 
 bool objects_add(const char *directory, const char *path, Hash *hash, GError **error)
 {
     if (!hash_file(path, hash, error))
         return false;
-    return objects_have(directory, hash) || copy_in(directory, path, false, false, hash, error);
+    return objects_have(directory, hash) || copy_in(directory, path, 0, hash, error);
 }
 
 bool objects_share(const char *from, const char *to, const Hash *hash, GError **error)
 {
-    g_autofree char *source = path_join(from, hash->hex);
-    g_autofree char *object = path_join(to, hash->hex);
-    Hash copied;
     if (objects_have(to, hash))
         return true;
+    g_autofree char *source = path_join(from, hash->hex);
     if (!objects_have(from, hash))
         return fail(error, ENOENT, "%s is missing or damaged", source);
-    return hash_link(source, object, hash) ||
-           (copy_in(to, source, false, false, &copied, error) &&
-            (streq(copied.hex, hash->hex) || fail(error, EIO, "%s is damaged", source)));
+    g_autofree char *object = path_join(to, hash->hex);
+    if (hash_link(source, object, hash))
+        return true;
+    Hash copied;
+    if (!copy_in(to, source, 0, &copied, error))
+        return false;
+    return streq(copied.hex, hash->hex) || fail(error, EIO, "%s is damaged", source);
 }
 
 char *artifact_path(const Job *job, const char *name)
@@ -82,16 +88,27 @@ char *artifact_path(const Job *job, const char *name)
     return path_join(artifacts, name);
 }
 
+/* Removes the reason, given as an errno, why `object` could not be linked at `path`. */
+static bool clear_way_for_link(int cause, const char *object, const char *path, GError **error)
+{
+    if (cause == EEXIST) {
+        unlink(path);
+        return true;
+    }
+    if (cause != EMLINK)
+        return directory_make_parent(path, error);
+    /* The object has all the names that its filesystem allows, so a copy takes over. */
+    g_autofree char *objects = g_path_get_dirname(object);
+    Hash hash;
+    return copy_in(objects, object, REPLACE_OBJECT, &hash, error);
+}
+
 static bool link_artifact(const char *objects, const char *path, const Hash *hash, GError **error)
 {
     g_autofree char *object = path_join(objects, hash->hex);
     if (hash_link(object, path, hash))
         return true;
-    Hash again;
-    if (errno == EEXIST)
-        unlink(path);
-    else if (errno == EMLINK ? !copy_in(objects, object, false, true, &again, error)
-                             : !directory_make_parent(path, error))
+    if (!clear_way_for_link(errno, object, path, error))
         return false;
     return hash_link(object, path, hash) || fail_errno(error, "cannot create %s", path);
 }
@@ -112,16 +129,17 @@ bool artifact_add_file(Step *step, const char *name, const char *path, bool ours
 {
     objects_heed_no_cache(step->plan);
     g_autofree char *objects = objects_open(step->plan->ws);
-    Hash found;
-    hash = hash ? hash : &found;
+    Hash unwanted;
+    if (!hash)
+        hash = &unwanted;
     /* Removing another job can take the object away at any moment; then it is copied again. */
-    if (!ours && hash_recall(path, hash) && objects_have(objects, hash) &&
-        artifact_add_object(step, name, hash, NULL))
+    bool is_stored = !ours && hash_recall(path, hash) && objects_have(objects, hash);
+    if (is_stored && artifact_add_object(step, name, hash, NULL))
         return true;
-    for (int tries = 3; tries--;) {
-        if (!copy_in(objects, path, ours, false, hash, error))
+    for (int try = 1; try <= MOST_TRIES; try++) {
+        if (!copy_in(objects, path, ours ? SOURCE_IS_OURS : 0, hash, error))
             return false;
-        if (artifact_add_object(step, name, hash, tries ? NULL : error))
+        if (artifact_add_object(step, name, hash, try == MOST_TRIES ? error : NULL))
             return true;
     }
     return false;

@@ -37,15 +37,15 @@ bool outdir_sign(const char *tree, GError **error);
 /* A free path at which to prepare the file `name`. Whatever is left there is removed. */
 char *outdir_draft(const Outdir *outdir, const char *name, GError **error);
 
-/* Moves a file or directory to `name`, which has been set aside. */
+/* Moves a file or directory to `name`, for which the way has been cleared. */
 bool outdir_put(const Outdir *outdir, const char *from, const char *name, GError **error);
 
 bool outdir_commit(const Outdir *outdir, GError **error);
 bool outdir_commit_durably(const Outdir *outdir, GError **error); /* flushes the disk first */
 bool outdir_roll_back(const Outdir *outdir, GError **error);
 
-/* Whether something is set aside there: a job is at work, or died at it. */
+/* Whether a replacement is unfinished there: a job is at work, or died at it. */
 bool outdir_is_open(const char *directory);
 
-/* Tells in the log and the status where files are that we did not write. */
-void outdir_tell_kept(const Outdir *outdir, const char *place, const List *names);
+/* Tells in the log and the status that these files in `directory` are not ours. */
+void outdir_tell_kept(const Outdir *outdir, const char *directory, const List *names);

@@ -13,23 +13,6 @@ char *outfile_draft(const char *path, GError **error)
     return g_strdup_printf("%s/.merlinfs-draft-%s", directory, random);
 }
 
-char *outfile_place_to_keep(const char *directory, const char *path)
-{
-    for (int number = 1;; number++) {
-        g_autofree char *place = g_strdup_printf("%s/merlinfs-kept/%d/%s", directory, number,
-                                                 path_below(path, directory));
-        struct stat info;
-        if (lstat(place, &info) != 0)
-            return g_steal_pointer(&place);
-    }
-}
-
-bool outfile_keep(const char *path, const char *place, GError **error)
-{
-    return directory_make_parent(place, error) &&
-           (rename(path, place) == 0 || fail_errno(error, "cannot keep %s as %s", path, place));
-}
-
 static bool can_be_replaced(const OutputFile *file, const char *path, const Hash *coming)
 {
     struct stat info;
@@ -38,8 +21,8 @@ static bool can_be_replaced(const OutputFile *file, const char *path, const Hash
     Hash content;
     if (!S_ISREG(info.st_mode) || !hash_file(path, &content, NULL))
         return false;
-    return !info.st_size || streq(content.hex, coming->hex) ||
-           ownership_of(file, &content) == OWNER_US;
+    bool loses_nothing = info.st_size == 0 || streq(content.hex, coming->hex);
+    return loses_nothing || ownership_of(file, &content) == OWNER_US;
 }
 
 static bool put(const Workspace *ws, const char *draft, const char *path, GString *notes,
@@ -51,13 +34,12 @@ static bool put(const Workspace *ws, const char *draft, const char *path, GStrin
     if (!hash_file(draft, &content, error))
         return false;
     if (!can_be_replaced(&file, path, &content)) {
-        g_autofree char *place = outfile_place_to_keep(directory, path);
-        if (!outfile_keep(path, place, error))
+        g_autofree char *kept = outfile_place_to_keep(directory, path);
+        if (!outfile_keep(path, kept, error))
             return false;
-        g_string_append_printf(notes, "# kept what merlinfs cannot prove that it wrote: %s\n",
-                               place);
+        g_string_append_printf(notes, KEPT_FILES_NOTE "%s\n", kept);
     }
-    if (file_exists(ws->state)) /* a claim that is missing costs only a kept copy */
+    if (file_exists(ws->state)) /* without this proof, the next output only keeps a copy */
         ownership_claim(&file, draft, &content, NULL, NULL);
     return rename(draft, path) == 0 || fail_errno(error, "cannot write %s", path);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/op/workspace.h"
+#include "core/store/kept_files.h"
 
 /* A name beside `path` at which to prepare it. Makes the directory. */
 char *outfile_draft(const char *path, GError **error);
@@ -11,7 +12,3 @@ char *outfile_draft(const char *path, GError **error);
  * prove that it wrote, the file is kept, and a `#` line in `notes` says where. */
 bool outfile_put(const Workspace *ws, const char *draft, const char *path, GString *notes,
                  GError **error);
-
-/* A free place in `directory/merlinfs-kept/` for `path`, which is below that directory. */
-char *outfile_place_to_keep(const char *directory, const char *path);
-bool outfile_keep(const char *path, const char *place, GError **error);

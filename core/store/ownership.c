@@ -4,7 +4,8 @@
 
 #define ATTRIBUTE "user.merlinfs.wrote"
 
-/* Each of these two files holds hashes, one after the other. */
+/* The state directory has two notes for an output, each a file of hashes without separators. This
+ * one lists the contents that are likely ours. */
 static char *likely_path(const OutputFile *file)
 {
     g_autofree char *path = path_join(file->directory, file->name);
@@ -12,7 +13,8 @@ static char *likely_path(const OutputFile *file)
     return path_join(file->ws->state, "claims", hash.hex);
 }
 
-/* The directory counts, so that one nested in another's dumps is not taken for a part of those. */
+/* This one lists the contents that we wrote. Its name tells where the output directory ends, so
+ * that one nested in another's dumps is not taken for a part of those. */
 static char *proof_path(const OutputFile *file)
 {
     g_autofree char *both =
@@ -32,8 +34,9 @@ static bool write_hashes(const char *path, const char *hashes, GError **error)
     if (!directory_make_parent(path, error))
         return false;
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return (fd >= 0 && fd_write(fd, hashes, strlen(hashes))) ||
-           fail_errno(error, "cannot write %s", path);
+    if (fd < 0 || !fd_write(fd, hashes, strlen(hashes)))
+        return fail_errno(error, "cannot write %s", path);
+    return true;
 }
 
 static Hash attribute_for(const OutputFile *file, const Hash *content)
@@ -66,7 +69,8 @@ bool ownership_claim(const OutputFile *file, const char *draft, const Hash *cont
                      const Hash *replaced, GError **error)
 {
     Hash attribute = attribute_for(file, content);
-    lsetxattr(draft, ATTRIBUTE, attribute.hex, strlen(attribute.hex), 0); /* not all can keep it */
+    /* This may fail, since not every filesystem keeps attributes. */
+    lsetxattr(draft, ATTRIBUTE, attribute.hex, strlen(attribute.hex), 0);
     g_autofree char *proof = proof_path(file);
     g_autofree char *hashes = g_strconcat(content->hex, (replaced ? replaced : content)->hex, NULL);
     return write_hashes(proof, hashes, error);
@@ -76,8 +80,9 @@ bool ownership_note_equal(const OutputFile *file, const Hash *content, GError **
 {
     g_autofree char *proof = proof_path(file);
     g_autofree char *likely = likely_path(file);
-    return lists(proof, content) || lists(likely, content) ||
-           write_hashes(likely, content->hex, error);
+    if (lists(proof, content) || lists(likely, content))
+        return true;
+    return write_hashes(likely, content->hex, error);
 }
 
 void ownership_forget(const OutputFile *file)

@@ -1,8 +1,7 @@
 /* Whether merlinfs wrote a file of an output directory.
  *
- * The proof is the file's hash, noted with its name in two places. The state directory's note
- * outlasts an editor or a copy; an extended attribute of the file serves other state directories.
- */
+ * The proof is the file's hash, noted with its name twice. The state directory's note outlasts an
+ * editor or a copy; an extended attribute of the file serves other state directories. */
 #pragma once
 
 #include "core/hash/hash.h"
@@ -25,8 +24,8 @@ Owner ownership_of(const OutputFile *file, const Hash *content);
 /* Whether a job of this workspace has had an output there before. */
 bool ownership_has_history(const OutputFile *file);
 
-/* Before `draft` takes the file's place. `replaced` is the content there now if that is ours, since
- * it may be put back; else NULL. */
+/* Notes that we wrote `draft`, before it replaces the file. `replaced` is the content there now if
+ * that is ours, since it may be put back; else NULL. */
 bool ownership_claim(const OutputFile *file, const char *draft, const Hash *content,
                      const Hash *replaced, GError **error);
 

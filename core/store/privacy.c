@@ -1,5 +1,7 @@
 #include "core/store/privacy.h"
 
+#include "core/base/walk.h"
+
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
@@ -36,13 +38,14 @@ static bool acl_denies_someone(const char *path, mode_t permission)
     return false;
 }
 
-/* `permission` is S_IROTH or S_IXOTH. */
+/* Who has that permission for one file or directory. It is S_IROTH or S_IXOTH. */
 static Readers permitted(const char *path, mode_t permission)
 {
     struct stat info;
     if (stat(path, &info) != 0)
         return owner;
-    if (!(info.st_mode & permission << 3) || acl_denies_someone(path, permission))
+    mode_t group_permission = permission << 3;
+    if (!(info.st_mode & group_permission) || acl_denies_someone(path, permission))
         return owner;
     if (info.st_mode & permission)
         return all;
@@ -74,24 +77,31 @@ static Readers readers_of_file(const char *path, const char *destination)
     return readers;
 }
 
-/* Of `path`, and if that is a directory and no link, of all below it. */
-static Readers readers_of_tree(const char *path, const char *destination, int *room)
+typedef struct {
+    const char *destination;
+    Readers readers; /* of the files so far */
+} Survey;
+
+static WalkAction narrow_readers(const WalkEntry *entry, void *data)
 {
-    struct stat info;
-    if (--*room < 0 || lstat(path, &info) != 0)
-        return owner;
-    if (!S_ISDIR(info.st_mode))
-        return readers_of_file(path, destination);
-    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
-    Readers readers = listing ? all : owner;
-    while (readers.kind != READERS_OWNER) {
-        const char *name = g_dir_read_name(listing);
-        if (!name)
-            break;
-        g_autofree char *below = path_join(path, name);
-        readers = privacy_both(readers, readers_of_tree(below, destination, room));
+    Survey *survey = data;
+    if (entry->kind == WALK_MISSING || entry->kind == WALK_UNLISTABLE) {
+        survey->readers = owner;
+    } else if (entry->kind != WALK_DIRECTORY) {
+        Readers of_file = readers_of_file(entry->path, survey->destination);
+        survey->readers = privacy_both(survey->readers, of_file);
     }
-    return readers;
+    return survey->readers.kind == READERS_OWNER ? WALK_STOP : WALK_CONTINUE;
+}
+
+/* Those who can read every file at or below `path`. */
+static Readers readers_of_tree(const char *path, const char *destination)
+{
+    Survey survey = {.destination = destination, .readers = all};
+    size_t names_left = MOST_LISTED;
+    walk_tree(path, "",
+              &(Walk){.visit = narrow_readers, .data = &survey, .names_left = &names_left});
+    return survey.readers;
 }
 
 Readers privacy_readers(Words sources, const char *destination)
@@ -100,19 +110,11 @@ Readers privacy_readers(Words sources, const char *destination)
     Readers readers = all;
     FOR_EACH_WORD (source, sources) {
         g_autofree char *real = realpath(source, NULL);
-        int room = MOST_LISTED;
         if (!real)
             return owner;
-        readers = privacy_both(readers, readers_of_tree(real, real_destination, &room));
+        readers = privacy_both(readers, readers_of_tree(real, real_destination));
     }
     return readers;
-}
-
-static mode_t present_umask(void)
-{
-    mode_t mask = umask(NOT_THE_OWNER);
-    umask(mask);
-    return mask;
 }
 
 bool privacy_share(const char *path, mode_t mode, Readers readers, GError **error)
@@ -125,7 +127,7 @@ bool privacy_share(const char *path, mode_t mode, Readers readers, GError **erro
         lremovexattr(path, ACL_NAME); /* its directory may have given it other readers */
         mode &= ~(mode_t)S_IRWXO;
     }
-    return chmod(path, mode & ~present_umask()) == 0 ||
+    return chmod(path, mode & ~file_umask()) == 0 ||
            fail_errno(error, "cannot set the permissions of %s", path);
 }
 
@@ -165,7 +167,7 @@ bool privacy_copy(const char *from, const char *to, mode_t mode, Readers readers
 
 mode_t privacy_narrow_umask(Readers readers)
 {
-    mode_t mask = present_umask();
+    mode_t mask = file_umask();
     if (readers.kind != READERS_ALL)
         umask(mask | NOT_THE_OWNER);
     return mask;

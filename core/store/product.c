@@ -1,3 +1,8 @@
+/* A product is obtained thus:
+ *
+ * 1. Describe its inputs, whose hash is its key. If the cache has that entry, link its files.
+ * 2. Else wait for any job that is making it, take a CPU slot, and make it in a private directory.
+ * 3. Describe the inputs again. If none has changed meanwhile, store the outputs in the cache. */
 #include "core/store/product.h"
 
 #include "core/base/text.h"
@@ -6,6 +11,7 @@
 #include "core/store/workdir.h"
 
 #define INPUTS_LIMIT (4 << 20)
+#define MOST_CHANGES_SHOWN 8
 #define DIRECTORY_MARK "\x01" /* stands for the output directory in a stored log */
 
 static Inputs *describe(Step *step, const Product *product)
@@ -21,59 +27,79 @@ static Inputs *describe(Step *step, const Product *product)
     return inputs;
 }
 
-static char *explain_miss(const Json *now, Json *before)
+/* Parts whose names begin with a parenthesis mean nothing to users, and are left out. */
+static List *list_changes(const Json *now, Json *before)
 {
-    if (!before)
-        return g_strdup("the first time for this model");
     g_autoptr(Json) both = json_copy(before);
-    g_autoptr(List) changed = list_new();
+    json_object_update(both, (Json *)now);
+    List *changes = list_new();
     const char *name = NULL;
     Json *unused = NULL;
-    json_object_update(both, (Json *)now);
     json_object_foreach (both, name, unused) {
-        const Json *old = json_object_get(before, name), *new = json_object_get(now, name);
-        if (!json_equal(old, new) && !g_str_has_prefix(name, "(") && changed->len < 8)
-            list_addf(changed, "%s %s", name, !old ? "is new" : !new ? "is gone" : "changed");
+        const Json *old = json_object_get(before, name);
+        const Json *new = json_object_get(now, name);
+        if (json_equal(old, new) || name[0] == '(' || changes->len == MOST_CHANGES_SHOWN)
+            continue;
+        if (!old)
+            list_addf(changes, "%s is new", name);
+        else
+            list_addf(changes, "%s %s", name, new ? "changed" : "is gone");
     }
-    if (changed->len)
-        return list_join(changed, "; ");
-    return g_strdup(json_equal(now, before) ? "nothing changed, but the cache has no intact entry "
-                                              "(it failed, or was evicted or cleared)"
-                                            : "the command changed");
+    return changes;
 }
 
-/* Keeps these inputs for the next time, and gives the previous ones if `explain` is set. */
-static Json *swap_previous(const Step *step, const Product *product, const Inputs *inputs,
-                           bool explain)
+/* `previous` is the inputs_text() of the subject's last product, or NULL. */
+static char *explain_miss(const Product *product, const Inputs *inputs, const GString *previous)
+{
+    g_autoptr(Json) before = previous ? json_loads(previous->str, 0, NULL) : NULL;
+    if (!before)
+        return g_strconcat("the first time for this ",
+                           product->subject_kind ? product->subject_kind : "model", NULL);
+    if (json_equal(inputs->parts, before))
+        return g_strdup("nothing changed, but the cache has no intact entry (it failed, or was "
+                        "evicted or cleared)");
+    g_autoptr(List) changes = list_changes(inputs->parts, before);
+    return changes->len ? list_join(changes, "; ") : g_strdup("the command changed");
+}
+
+/* Keeps these inputs for the next time, and gives the text of the previous ones, or NULL. */
+static GString *swap_previous(const Workspace *ws, const Product *product, const Inputs *inputs)
 {
     Hash name = hash_text(product->subject);
-    g_autofree char *path = path_join(step->plan->ws->state, "previous", name.hex);
+    g_autofree char *path = path_join(ws->state, "previous", name.hex);
     g_autofree char *text = inputs_text(inputs);
-    g_autoptr(GString) before = file_read(path, INPUTS_LIMIT, NULL);
-    if ((!before || !streq(before->str, text)) && directory_make_parent(path, NULL) &&
-        file_remove_tree(path, NULL))
+    GString *previous = file_read(path, INPUTS_LIMIT, NULL);
+    if (previous && streq(previous->str, text))
+        return previous;
+    if (directory_make_parent(path, NULL) && file_remove_tree(path, NULL))
         file_create(path, text, strlen(text), 0600, NULL);
-    return before && explain ? json_loads(before->str, 0, NULL) : NULL;
+    return previous;
 }
 
-static void record(Step *step, const Product *product, const Inputs *inputs, const Json *hit)
+/* Notes a hit, which is the cache's entry, or with NULL a miss and its reason. */
+static void record_outcome(Step *step, const Product *product, const Inputs *inputs,
+                           const Json *hit)
 {
-    g_autoptr(Json) before =
-        product->subject && !inputs->doubt ? swap_previous(step, product, inputs, !hit) : NULL;
-    g_autofree char *why = inputs->doubt ? g_strconcat("not cached: ", inputs->doubt, NULL)
-                           : product->subject && !hit ? explain_miss(inputs->parts, before)
-                                                      : NULL;
+    const Workspace *ws = step->plan->ws;
     if (arg_flag(step->plan->args, "no-cache"))
         return;
-    step_record_item(step, "cache_steps",
-                     json_pack("{so sb so}", "step", json_text(step->stage), "hit", hit != NULL,
-                               "why", json_text(why)));
-    cache_count(step->plan->ws, hit);
-}
-
-static Hash hash_in(const Json *files, const char *name)
-{
-    return hash_from_hex(json_get_text(files, name));
+    g_autofree char *why = NULL;
+    if (inputs->doubt) {
+        why = g_strconcat("not cached: ", inputs->doubt, NULL);
+    } else if (product->subject) {
+        g_autoptr(GString) previous = swap_previous(ws, product, inputs);
+        if (!hit)
+            why = explain_miss(product, inputs, previous);
+    }
+    Json *outcome = json_object();
+    json_set_text(outcome, "step", step->stage);
+    json_set_bool(outcome, "hit", hit != NULL);
+    json_set_text(outcome, "why", why);
+    step_record_item(step, "cache_steps", outcome);
+    if (hit)
+        cache_count_hit(ws, hit);
+    else
+        cache_count_miss(ws);
 }
 
 Json *inputs_look_up(const Workspace *ws, const Inputs *inputs)
@@ -88,21 +114,22 @@ static Json *fetch(Step *step, const Inputs *inputs)
 {
     g_autoptr(Json) entry = inputs_look_up(step->plan->ws, inputs);
     const char *name = NULL;
-    Json *unused = NULL;
-    json_object_foreach (json_object_get(entry, "files"), name, unused) {
-        Hash hash = hash_in(json_object_get(entry, "files"), name);
+    Json *hex = NULL;
+    json_object_foreach (json_object_get(entry, "files"), name, hex) {
+        Hash hash = hash_from_hex(json_string_value(hex));
         if (!artifact_add_object(step, name, &hash, NULL))
             return NULL;
     }
     return g_steal_pointer(&entry);
 }
 
+/* Ends the step as if it had run, with the log that the entry has. */
 static bool restore(Step *step, const Product *product, const Inputs *inputs, Json *entry,
                     GError **error)
 {
     if (!step_begin_work(step, NULL, error))
         return false;
-    record(step, product, inputs, entry);
+    record_outcome(step, product, inputs, entry);
     g_autofree char *command = text_join_words(list_words(step->argv));
     g_autoptr(GString) log = g_string_new(json_get_text(entry, "log"));
     g_string_replace(log, DIRECTORY_MARK, product->directory, 0);
@@ -112,6 +139,7 @@ static bool restore(Step *step, const Product *product, const Inputs *inputs, Js
     return true;
 }
 
+/* Makes artifacts of these outputs, and adds their names and hashes to `files`. */
 static bool collect(Step *step, const Workdir *workdir, Words outputs, Json *files, GError **error)
 {
     FOR_EACH_WORD (output, outputs) {
@@ -134,14 +162,18 @@ static bool enter_in_cache(Step *step, Workdir *workdir, const Inputs *inputs, J
     const Workspace *ws = step->plan->ws;
     g_autofree char *objects = objects_open(ws);
     Hash key = inputs_key(inputs);
-    g_auto(Fd) lock = cache_hold_off_eviction(ws, error);
-    if (lock < 0 || !workdir_move_to_cache(workdir, entry, error) ||
-        !cache_store(ws, &key, entry, objects, error))
-        return false;
-    fd_close(&lock);
-    return cache_keep_to_limit(ws, error);
+    g_auto(Fd) lock = cache_begin_store(ws, error);
+    return lock >= 0 && workdir_move_to_cache(workdir, entry, error) &&
+           cache_finish_store(ws, &lock, &key, entry, objects, error);
 }
 
+static bool are_unchanged(const Inputs *before, const Inputs *after)
+{
+    return !after->doubt && json_equal(before->parts, after->parts) &&
+           g_string_equal(before->stamps, after->stamps);
+}
+
+/* A product that cannot be cached is still a success, so this only logs why. */
 static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entry,
                   GString *transcript)
 {
@@ -150,8 +182,7 @@ static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entr
     bool whole_log = transcript->len < TRANSCRIPT_LIMIT;
     g_string_replace(transcript, workdir->product->directory, DIRECTORY_MARK, 0);
     json_set_text(entry, "log", transcript->str);
-    if (after->doubt || !json_equal(before->parts, after->parts) ||
-        !g_string_equal(before->stamps, after->stamps))
+    if (!are_unchanged(before, after))
         step_log(step, "# not cached: an input changed while this ran");
     else if (before->names_its_place && step->plan->supplier)
         step_log(step, "# not cached: it holds the paths of the machine that made it");
@@ -185,7 +216,7 @@ static bool make_in(Step *step, const Workdir *workdir, GString *transcript, GEr
 static bool make(Step *step, const Product *product, const Inputs *inputs, int64_t began,
                  GError **error)
 {
-    record(step, product, inputs, NULL);
+    record_outcome(step, product, inputs, NULL);
     g_autoptr(Workdir) workdir =
         workdir_new(step->plan->job, product, list_words(step->argv), !inputs->doubt, error);
     if (!workdir)
@@ -206,45 +237,68 @@ static bool make(Step *step, const Product *product, const Inputs *inputs, int64
     return true;
 }
 
-/* Takes a CPU slot, or with `wanted` false gives it back. */
-static bool hold_slot(Step *step, const Product *product, bool wanted, GError **error)
+/* Replaces what the step needs of this machine with `needs`, which may be NULL. */
+static bool change_slot(Step *step, Json *needs, GError **error)
 {
-    g_autoptr(Json) needs = json_pack("{si si si}", NEED_CPU, 1, NEED_MEMORY, product->memory_mib,
-                                      NEED_MACHINE, NEED_SHARED);
     FOR_EACH_WORD (name, WORDS(NEED_CPU, NEED_MEMORY, NEED_MACHINE))
         json_object_del(step->needs, name);
-    return step_begin_work(step, wanted ? needs : NULL, error);
+    return step_begin_work(step, needs, error);
+}
+
+static bool take_slot(Step *step, const Product *product, GError **error)
+{
+    g_autoptr(Json) needs = json_object();
+    json_set_int(needs, NEED_CPU, 1);
+    json_set_int(needs, NEED_MEMORY, product->memory_mib);
+    json_set_int(needs, NEED_MACHINE, NEED_SHARED);
+    return change_slot(step, needs, error);
+}
+
+/* If another job is making this product, waits for it. `*entry` is then what it made, or NULL. */
+static bool await_other_maker(Step *step, const Inputs *inputs, Json **entry, GError **error)
+{
+    Hash key = inputs_key(inputs);
+    if (inputs->doubt || !cache_is_being_made(step->plan->ws, &key))
+        return true;
+    if (!cache_await_maker(step, &key, error))
+        return false;
+    *entry = fetch(step, inputs);
+    return true;
+}
+
+/* For the job that has the right to make it. The last such job may have finished a moment ago. */
+static bool make_unless_cached(Step *step, const Product *product, const Inputs *inputs, Fd *right,
+                               GError **error)
+{
+    g_autoptr(Json) entry = fetch(step, inputs);
+    if (!entry)
+        return make(step, product, inputs, g_get_monotonic_time(), error);
+    fd_close(right);
+    return restore(step, product, inputs, entry, error);
 }
 
 /* Of several jobs that need the same product, one makes it and the others then find it. Only a job
  * that has its CPU slot may be that one, so nobody waits for a job that is itself waiting. */
 static bool make_here(Step *step, const Product *product, const Inputs *inputs, GError **error)
 {
-    const Workspace *ws = step->plan->ws;
-    g_autoptr(Inputs) now = NULL;
-    for (;; inputs = now) {
-        Hash key = inputs_key(inputs);
-        bool waits = !inputs->doubt && cache_is_being_made(ws, &key);
-        if (waits && !cache_await_maker(step, &key, error))
+    g_autoptr(Inputs) latest = NULL;
+    for (;;) {
+        g_autoptr(Json) entry = NULL;
+        if (!await_other_maker(step, inputs, &entry, error))
             return false;
-        g_autoptr(Json) finished = waits ? fetch(step, inputs) : NULL;
-        if (finished)
-            return restore(step, product, inputs, finished, error);
+        if (entry)
+            return restore(step, product, inputs, entry, error);
 
-        if (!hold_slot(step, product, true, error))
+        if (!take_slot(step, product, error))
             return false;
-        g_clear_pointer(&now, inputs_free);
-        now = describe(step, product); /* again, after what may have been hours */
-        key = inputs_key(now);
+        g_clear_pointer(&latest, inputs_free);
+        latest = describe(step, product); /* again, after what may have been hours */
+        inputs = latest;
+        Hash key = inputs_key(inputs);
         g_auto(Fd) right = -1;
-        if (now->doubt || cache_become_maker(ws, &key, &right)) {
-            g_autoptr(Json) entry = fetch(step, now);
-            if (!entry)
-                return make(step, product, now, g_get_monotonic_time(), error);
-            fd_close(&right);
-            return restore(step, product, now, entry, error);
-        }
-        if (!hold_slot(step, product, false, error))
+        if (inputs->doubt || cache_become_maker(step->plan->ws, &key, &right))
+            return make_unless_cached(step, product, inputs, &right, error);
+        if (!change_slot(step, NULL, error))
             return false;
     }
 }
@@ -259,7 +313,7 @@ static bool obtain(Step *step, const Product *product, GError **error)
     int64_t began = g_get_monotonic_time();
     if (step->plan->supplier && !step->plan->supplier->await(step, error))
         return false;
-    if (step->plan->supplier)
+    if (step->plan->supplier) /* the wait may have taken it out of the plan */
         return make(step, product, inputs, began, error);
     return make_here(step, product, inputs, error);
 }

@@ -35,6 +35,6 @@ struct Supplier {
     bool (*deliver)(Step *step, const Product *product, GString *transcript, GError **error);
 };
 
-/* Makes the outputs artifacts of the job: from the cache if it can, else by taking
- * a CPU slot and making them. For a STEP_PREPARES step. */
+/* Makes the outputs artifacts of the job: from the cache if it can, else by taking a CPU slot and
+ * making them. For a STEP_PREPARES step. */
 bool product_obtain(Step *step, const Product *product, GError **error);

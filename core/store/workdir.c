@@ -5,8 +5,8 @@
 
 #include <sys/random.h>
 
-/* No later job has it, so an orphaned compiler can write nowhere that matters. GLib's generator
- * would give each fork the same. */
+/* No later job gets this name, so an orphaned compiler can write nowhere that matters. GLib's
+ * generator would give each fork the same. */
 static char *unique_name(void)
 {
     uint64_t number = 0;
@@ -27,7 +27,7 @@ static bool add_input(Workdir *workdir, const char *named, GError **error)
     Hash hash;
     if (!hash_file(artifact, &hash, error))
         return false;
-    return hash_link(artifact, path, &hash) || file_copy(artifact, path, 0444, error);
+    return hash_link_or_copy(artifact, path, &hash, error);
 }
 
 Workdir *workdir_new(const Job *job, const Product *product, Words argv, bool for_cache,
@@ -65,7 +65,8 @@ static char *moved_word(const Workdir *workdir, const char *word)
     const char *equals = word[0] == '-' ? strchr(word, '=') : NULL;
     const char *path = equals ? equals + 1 : word;
     const char *name = path_below(path, product->directory);
-    if (!name || !(streq(name, workdir->input_name) || is_below_any(name, product->outputs)))
+    bool moves = name && (streq(name, workdir->input_name) || is_below_any(name, product->outputs));
+    if (!moves)
         return g_strdup(word);
     return g_strdup_printf("%.*s%s/%s", (int)(path - word), word, workdir->path, name);
 }
@@ -101,10 +102,11 @@ bool workdir_move_to_cache(Workdir *workdir, Json *entry, GError **error)
     return workdir->is_in_cache;
 }
 
+/* Leaves only the files whose paths the product may hold. */
 static void remove_unnamed(const Workdir *workdir)
 {
-    g_autoptr(GDir) listing = g_dir_open(workdir->real, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    g_autoptr(List) names = directory_names(workdir->real);
+    FOR_EACH (const char, name, names) {
         g_autofree char *path = path_join(workdir->real, name);
         bool has_input = workdir->input_name && path_below(workdir->input_name, name);
         if (!has_input && !is_below_any(name, workdir->product->named))

@@ -1,6 +1,6 @@
 /* The private directory in which a product is made, inside the job's own.
  *
- * A compiler writes the paths of its input and of some dumps into a module, for error messages.
+ * A tool may write the paths of its input and of some outputs into another, for error messages.
  * What may be cached is therefore made through a link in the cache, which belongs to no workspace.
  * That link later becomes a directory with those files, and lasts as long as the entry. */
 #pragma once
@@ -10,7 +10,7 @@
 typedef struct {
     const Product *product;
     const Job *job;
-    char *real;
+    char *real;       /* the directory itself */
     char *path;       /* for the tool: the link, or `real` */
     char *input_name; /* or NULL */
     bool is_in_cache; /* its files have moved there */

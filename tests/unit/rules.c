@@ -417,8 +417,9 @@ static char *error_with_rule(const char *rule)
 
 static void keywords_may_come_in_any_order(void)
 {
-    g_assert_null(error_with_rule("{else: b, then: a, if: deployment.mode is board}"));
-    g_assert_null(error_with_rule("{name: '{{ style.name }}', for: style in styles}"));
+    FOR_EACH_WORD (rule, WORDS("{else: b, then: a, if: deployment.mode is board}",
+                               "{name: '{{ style.name }}', for: style in styles}"))
+        g_assert_null(error_with_rule(rule));
 }
 
 static void other_slips_are_found(void)

@@ -92,20 +92,23 @@ static Json *expand_file(const char *name, const Json *scope)
     return expand_text(&template, scope);
 }
 
+static void add_entry(Json *map, const Yaml *key, const Yaml *rule, const Json *scope)
+{
+    g_autoptr(Json) filled = is_template(key) ? expand_scalar(key, scope) : NULL;
+    const char *name = filled ? json_string_value(filled) : key->text;
+    Json *value = expand(rule, scope);
+    if (value)
+        json_object_set_new_nocheck(map, name, value);
+}
+
 static Json *expand_body(const Yaml *rule, const Keywords *keywords, const Json *scope)
 {
     if (keywords->then)
         return expand(keywords->then, scope);
     Json *map = json_object();
-    FOR_EACH (const Yaml, key, rule->keys) {
-        if (notation_is_keyword(key->text))
-            continue;
-        g_autoptr(Json) filled = is_template(key) ? expand_scalar(key, scope) : NULL;
-        const char *name = filled ? json_string_value(filled) : key->text;
-        Json *value = expand(rule->items->pdata[key_index], scope);
-        if (value)
-            json_object_set_new_nocheck(map, name, value);
-    }
+    FOR_EACH (const Yaml, key, rule->keys)
+        if (!notation_is_keyword(key->text))
+            add_entry(map, key, rule->items->pdata[key_index], scope);
     return map;
 }
 

@@ -35,7 +35,7 @@ static bool read_progress(NinjaLog *log, const char *line, double time_s)
     if (!parse_counts(line, &done, &total))
         return false;
     NinjaMark now = {.done = done, .time_s = time_s};
-    /* Ninja counts anew after it has run CMake again. */
+    /* Ninja counts anew after it has called CMake again. */
     bool is_new_count = !log->total || done < log->done || log->done == log->total;
     if (is_new_count) {
         log->older = now;

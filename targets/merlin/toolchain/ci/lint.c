@@ -10,6 +10,14 @@ static bool is_toolchain(const char *path)
     return false;
 }
 
+static void add_files(const char *root, const char *entry, const char *suffix, List *found)
+{
+    g_autoptr(List) files = directory_walk(root, entry);
+    FOR_EACH (const char, file, files)
+        if (g_str_has_suffix(file, suffix))
+            list_addf(found, "%s/%s", root, file);
+}
+
 /* An installed toolchain has thousands of files, and none is the checkout's to mend. */
 static void find_sources(const char *root, const char *directory, const char *suffix, List *found)
 {
@@ -17,12 +25,8 @@ static void find_sources(const char *root, const char *directory, const char *su
     g_autoptr(List) names = directory_list(path, "");
     FOR_EACH (const char, name, names) {
         g_autofree char *entry = path_join(directory, name);
-        if (is_toolchain(entry))
-            continue;
-        g_autoptr(List) files = directory_walk(root, entry);
-        FOR_EACH (const char, file, files)
-            if (g_str_has_suffix(file, suffix))
-                list_addf(found, "%s/%s", root, file);
+        if (!is_toolchain(entry))
+            add_files(root, entry, suffix, found);
     }
 }
 

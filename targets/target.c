@@ -2,7 +2,10 @@
 
 #include "core/base/text.h"
 
-const Catalog target_catalog = {"target", "models", "targets/builtin"};
+const Catalog target_catalog = {
+    .kind = "target", .directory = "models", .built_in = "targets/builtin"};
+
+static const char *const flag_lists[] = {"generic", "plugin_flags", "quantized", NULL};
 
 static bool check_flags(const Yaml *list, const char *key, GError **error)
 {
@@ -14,6 +17,7 @@ static bool check_flags(const Yaml *list, const char *key, GError **error)
     return true;
 }
 
+/* `targets` and `models` each map names to lists of flags. */
 static bool check_groups(const Yaml *map, const char *key, GError **error)
 {
     if (!yaml_expect(map, YAML_MAP, key, error))
@@ -30,48 +34,69 @@ static bool check_groups(const Yaml *map, const char *key, GError **error)
     return true;
 }
 
-/* The key whose flags would be used, if this one is nearly `quantized_TYPE` or is that. */
+/* The right spelling of a key that is `quantized_TYPE`, or nearly that; else NULL. */
 static char *nearest_quantized(const char *key)
 {
-    g_autofree char *first = g_strndup(key, strcspn(key, "_-."));
-    g_autofree char *type = g_ascii_strdown(key + strlen(first), -1);
-    return *type && text_nearest(first, WORDS("quantized"))
-               ? g_strconcat("quantized_", type + 1, NULL)
-               : NULL;
+    size_t length = strcspn(key, "_-.");
+    g_autofree char *first = g_strndup(key, length);
+    if (!key[length] || !text_nearest(first, WORDS("quantized")))
+        return NULL;
+    g_autofree char *type = g_ascii_strdown(key + length + 1, -1);
+    return g_strconcat("quantized_", type, NULL);
 }
 
-static bool check_section(const Yaml *root, const char *key, const Yaml *value, GError **error)
+static bool is_flag_list(const char *key)
 {
-    if (streq(key, "targets") || streq(key, "models"))
-        return check_groups(value, key, error);
-    if (streq(key, "default_hw") && value->kind != YAML_NULL &&
-        !(value->text && text_is_name(value->text)))
-        return fail(error, EINVAL, "%s:%d: default_hw must be a name, such as RVV", value->file,
-                    value->line);
     g_autofree char *quantized = nearest_quantized(key);
-    bool is_list = g_strv_contains(WORDS("generic", "plugin_flags", "quantized"), key) ||
-                   streq(key, quantized);
-    if (is_list)
-        return check_flags(value, key, error);
-    /* Merlin ignores other keys, but one that is nearly ours would silently lose its flags. */
+    return g_strv_contains(flag_lists, key) || streq(key, quantized);
+}
+
+static bool check_default_hw(const Yaml *value, GError **error)
+{
+    if (value->kind == YAML_NULL || (value->text && text_is_name(value->text)))
+        return true;
+    return fail(error, EINVAL, "%s:%d: default_hw must be a name, such as RVV", value->file,
+                value->line);
+}
+
+/* Merlin ignores other keys, but one that is nearly a known one would silently lose its flags. */
+static bool check_other_key(const Yaml *root, const char *key, const Yaml *value, GError **error)
+{
     if (!value->items || !value->items->len)
         return true;
     if (streq(key, yaml_text(root, "default_hw")) && !yaml_get(yaml_get(root, "targets"), key))
         return fail(error, EINVAL, "%s:%d: the flags of %s must be indented under `targets:`",
                     value->file, value->line, key);
-    const char *meant =
-        quantized
-            ? quantized
-            : text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"));
-    return !meant || fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
-                          value->line, key, meant);
+    g_autofree char *quantized = nearest_quantized(key);
+    const char *meant = quantized;
+    if (!meant)
+        meant =
+            text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"));
+    if (meant)
+        return fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
+                    value->line, key, meant);
+    return true;
+}
+
+static bool check_key(const Yaml *root, const char *key, const Yaml *value, GError **error)
+{
+    if (streq(key, "targets") || streq(key, "models"))
+        return check_groups(value, key, error);
+    if (streq(key, "default_hw"))
+        return check_default_hw(value, error);
+    if (is_flag_list(key))
+        return check_flags(value, key, error);
+    return check_other_key(root, key, value, error);
 }
 
 Target *target_load(const Workspace *ws, const char *name, GError **error)
 {
     g_autoptr(Target) target = catalog_load(&target_catalog, ws, name, error);
-    FOR_EACH (const Yaml, key, target ? target->root->keys : NULL)
-        if (!check_section(target->root, key->text, target->root->items->pdata[key_index], error))
+    if (!target)
+        return NULL;
+    const Yaml *root = target->root;
+    FOR_EACH (const Yaml, key, root->keys)
+        if (!check_key(root, key->text, root->items->pdata[key_index], error))
             return NULL;
     return g_steal_pointer(&target);
 }
@@ -88,21 +113,25 @@ bool target_choose_hw(const Target *target, const char *asked, const char **hw, 
 {
     g_autoptr(List) names = target_list_hw(target);
     *hw = asked ? asked : yaml_text(target->root, "default_hw");
-    if (*hw ? list_has(names, *hw) : !names->len)
-        return true;
-    g_autofree char *choices = list_join(names, ", ");
     if (!names->len)
-        return fail(error, EINVAL, "%s has no hardware variants; leave out --hw", target->file);
-    if (!*hw)
+        return !*hw ||
+               fail(error, EINVAL, "%s has no hardware variants; leave out --hw", target->file);
+    if (!*hw) {
+        g_autofree char *choices = list_join(names, ", ");
         return fail(error, EINVAL, "%s has no default_hw; give --hw, one of: %s", target->file,
                     choices);
-    return fail_unknown(error, asked ? "--hw" : "default_hw", *hw, list_words(names));
+    }
+    if (!list_has(names, *hw))
+        return fail_unknown(error, asked ? "--hw" : "default_hw", *hw, list_words(names));
+    return true;
 }
 
 static void add_flags(List *flags, const Yaml *map, const char *key)
 {
     const Yaml *list = key ? yaml_get(map, key) : NULL;
-    FOR_EACH (const Yaml, flag, list ? list->items : NULL)
+    if (!list)
+        return;
+    FOR_EACH (const Yaml, flag, list->items)
         if (flag->kind != YAML_NULL)
             list_add(flags, flag->text);
 }
@@ -114,7 +143,7 @@ bool target_needs_plugins(const Target *target)
 }
 
 List *target_flags(const Target *target, const char *hw, const char *quantization,
-                   const char *model)
+                   const char *family)
 {
     const Yaml *root = target->root;
     List *flags = list_new();
@@ -126,6 +155,6 @@ List *target_flags(const Target *target, const char *hw, const char *quantizatio
         g_autoptr(List) keys = yaml_keys(root);
         add_flags(flags, root, list_has(keys, specific) ? specific : "quantized");
     }
-    add_flags(flags, yaml_get(root, "models"), model);
+    add_flags(flags, yaml_get(root, "models"), family);
     return flags;
 }

@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, yaml_doc_unref)
 extern const Catalog target_catalog;
 extern const Subject targets_subject;
 
-/* Checks the whole file, so that the others here cannot fail on its content. */
+/* Checks the whole file, so that the functions below cannot fail on its content. */
 Target *target_load(const Workspace *ws, const char *name, GError **error);
 
 List *target_list_hw(const Target *target);
@@ -20,6 +20,6 @@ bool target_choose_hw(const Target *target, const char *asked, const char **hw, 
 
 bool target_needs_plugins(const Target *target);
 
-/* In Merlin's order. Each of the three may be NULL. */
+/* The flags in Merlin's order. `hw`, `quantization` and the model's `family` may each be NULL. */
 List *target_flags(const Target *target, const char *hw, const char *quantization,
-                   const char *model);
+                   const char *family);

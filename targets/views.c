@@ -1,9 +1,9 @@
-/* `targets/` in the tree. */
+/* The `targets` commands, and `targets/` in the tree. */
 #include "core/base/text.h"
 #include "targets/iree/tool.h"
 #include "targets/target.h"
 
-static Target *the_target(const Args *args, GError **error)
+static Target *load_named_target(const Args *args, GError **error)
 {
     return target_load(args->ws, arg_text(args, "target"), error);
 }
@@ -13,9 +13,26 @@ static bool show_file(const Args *args, GString *out, GError **error)
     return catalog_show(&target_catalog, args->ws, arg_text(args, "target"), out, error);
 }
 
+static void show_compiler(const Workspace *ws, const Target *target, GString *out)
+{
+    bool needs_plugins = target_needs_plugins(target);
+    g_autoptr(GError) missing = NULL;
+    g_autoptr(Tool) compiler = tool_find(ws, IREE_COMPILE, NULL, needs_plugins, &missing);
+    if (!compiler) {
+        text_pair(out, "compiler", "none");
+        text_pair(out, "next", missing->message);
+        return;
+    }
+    text_pair(out, "compiler", compiler->path);
+    text_pair(out, "compiler_from", compiler->origin);
+    text_pair(out, "compiler_version", compiler->release);
+    if (compiler->release && needs_plugins)
+        text_pair(out, "warning", "stock IREE lacks this target's plugin; " TOOL_BUILD_ADVICE);
+}
+
 static bool show_status(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Target) target = the_target(args, error);
+    g_autoptr(Target) target = load_named_target(args, error);
     if (!target)
         return false;
     g_autofree char *path = catalog_path(&target_catalog, args->ws, arg_text(args, "target"));
@@ -25,25 +42,19 @@ static bool show_status(const Args *args, GString *out, GError **error)
     text_pair(out, "source", path ? path : "built-in");
     text_pair(out, "hw", hw);
     text_pair(out, "default_hw", yaml_text(target->root, "default_hw"));
-    g_autoptr(GError) missing = NULL;
-    g_autoptr(Tool) compiler =
-        tool_find(args->ws, IREE_COMPILE, NULL, target_needs_plugins(target), &missing);
-    text_pair(out, "compiler", compiler ? compiler->path : "none");
-    text_pair(out, compiler ? "compiler_from" : "next",
-              compiler ? compiler->origin : missing->message);
-    text_pair(out, "compiler_version", compiler ? compiler->release : NULL);
-    if (compiler && compiler->release && target_needs_plugins(target))
-        text_pair(out, "warning", "stock IREE lacks this target's plugin; " TOOL_BUILD_ADVICE);
+    show_compiler(args->ws, target, out);
     return true;
 }
 
 static bool show_flags(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Target) target = the_target(args, error);
-    g_autoptr(List) flags = target ? target_flags(target, arg_text(args, "hw"), NULL, NULL) : NULL;
+    g_autoptr(Target) target = load_named_target(args, error);
+    if (!target)
+        return false;
+    g_autoptr(List) flags = target_flags(target, arg_text(args, "hw"), NULL, NULL);
     FOR_EACH (const char, flag, flags)
         g_string_append_printf(out, "%s\n", flag);
-    return target != NULL;
+    return true;
 }
 
 static List *list_targets(const Args *args)
@@ -83,7 +94,7 @@ static List *target_sources(const Args *args)
 
 static List *list_hw(const Args *args)
 {
-    g_autoptr(Target) target = the_target(args, NULL);
+    g_autoptr(Target) target = load_named_target(args, NULL);
     return target ? target_list_hw(target) : list_new();
 }
 
@@ -117,4 +128,5 @@ static const Collection collections[] = {
     {0},
 };
 
-const Subject targets_subject = {operations, views, collections};
+const Subject targets_subject = {
+    .operations = operations, .views = views, .collections = collections};

@@ -14,6 +14,7 @@ Step *command_add_step(Plan *plan, const char *stage, const Tool *compiler, cons
                            [AT_FLAGS] = NULL};
     Step *step = plan_command(plan, stage, start);
     list_add_all(step->argv, flags);
+    step_name_files(step, input, output);
     step->flags = STEP_PREPARES;
     return step;
 }
@@ -23,51 +24,43 @@ Words command_flags(const Step *step)
     return list_words(step->argv) + AT_FLAGS;
 }
 
-static const Json *compiler_of(const Job *job)
-{
-    return json_object_get(json_object_get(job->record, "tools"), IREE_COMPILE);
-}
-
-static bool wrote_module(const Job *job, const List *command, const char *hash)
+static bool wrote_module(const JobRecord *record, const List *command, const char *hash)
 {
     if (command->len < AT_FLAGS)
         return false;
     Words words = list_words(command);
-    if (!streq(words[AT_COMPILER], json_get_text(compiler_of(job), "path")))
+    if (!streq(words[AT_COMPILER], record_tool_path(record, IREE_COMPILE)))
         return false;
     g_autofree char *name = g_path_get_basename(words[AT_OUTPUT]);
-    return streq(json_get_text(json_object_get(job->record, "outputs"), name), hash);
+    return streq(record_output_hash(record, name), hash);
 }
 
 /* The compiler reads a staged copy of the model, which keeps the model's stem. */
-static const char *source_of(Json *inputs, const char *staged)
+static char *find_source(const JobRecord *record, const char *staged)
 {
     g_autofree char *wanted = model_stem(staged);
-    const char *source = NULL;
-    const char *path = NULL;
-    Json *hash = NULL;
-    json_object_foreach (inputs, path, hash) {
+    g_autoptr(List) paths = record_input_paths(record);
+    for (guint i = paths->len; i--;) {
+        const char *path = paths->pdata[i];
         g_autofree char *stem = model_stem(path);
         if (streq(stem, wanted) && model_is_source_name(path))
-            source = path;
+            return g_strdup(path);
     }
-    return source;
+    return NULL;
 }
 
-static CompiledModule *read_command(const Job *job, Words command)
+static CompiledModule *read_command(const JobRecord *record, Words command)
 {
-    Json *inputs = json_object_get(job->record, "inputs");
-    const char *source = source_of(inputs, command[AT_INPUT]);
+    char *source = find_source(record, command[AT_INPUT]);
     if (!source)
         return NULL;
-    const Json *compiler = compiler_of(job);
-    const char *version = json_get_text(compiler, "version");
+    const char *version = record_tool_version(record, IREE_COMPILE);
     CompiledModule *module = g_new(CompiledModule, 1);
     *module = (CompiledModule){
         .flags = list_of(command + AT_FLAGS),
-        .source = g_strdup(source),
-        .source_hash = g_strdup(json_get_text(inputs, source)),
-        .compiler = g_strdup(version ? version : json_get_text(compiler, "path")),
+        .source = source,
+        .source_hash = g_strdup(record_input_hash(record, source)),
+        .compiler = g_strdup(version ? version : command[AT_COMPILER]),
     };
     return module;
 }
@@ -77,12 +70,13 @@ CompiledModule *compiled_module_of(const Job *job, const char *hash)
 {
     if (!hash)
         return NULL;
-    const Json *commands = json_object_get(job->record, "commands");
-    for (size_t left = json_array_size(commands); left > 0; left--) {
-        g_autoptr(List) command = json_to_list(json_array_get(commands, left - 1));
-        if (!wrote_module(job, command, hash))
+    const JobRecord *record = &job->rec;
+    g_autoptr(GPtrArray) commands = record_commands(record);
+    for (guint i = commands->len; i--;) {
+        const List *command = commands->pdata[i];
+        if (!wrote_module(record, command, hash))
             continue;
-        CompiledModule *module = read_command(job, list_words(command));
+        CompiledModule *module = read_command(record, list_words(command));
         if (module)
             return module;
     }

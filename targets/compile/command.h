@@ -4,7 +4,7 @@
 
 #include "targets/iree/tool.h"
 
-/* Adds a STEP_PREPARES step with that command. The paths must last as long as the plan. */
+/* Adds a STEP_PREPARES step with that command. */
 Step *command_add_step(Plan *plan, const char *stage, const Tool *compiler, const char *input,
                        const char *output, Words flags);
 

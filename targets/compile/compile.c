@@ -1,18 +1,10 @@
 /* From a request to a Compilation: its names, flags and tools, and whether it can be done. */
 #include "targets/compile/compile.h"
 
-#include "core/store/objects.h"
-#include "targets/compile/flags.h"
+#include "targets/compile/dumps.h"
+#include "targets/compile/flag_check.h"
 #include "targets/compile/steps.h"
 #include "targets/target.h"
-
-static const struct {
-    const char *kind, *directory;
-} executable_dumps[] = {{"sources", SOURCES},
-                        {"files", "files"},
-                        {"binaries", "binaries"},
-                        {"configurations", CONFIGURATIONS},
-                        {"benchmarks", BENCHMARKS}};
 
 static const char *const tracy_flags[] = {
     "--iree-hal-executable-debug-level=3",
@@ -42,6 +34,18 @@ char *compilation_variant(const Args *args, const char *hw)
             list_add(parts, option);
     list_add_all(parts, arg_words(args, "label"));
     return parts->len ? list_join(parts, ",") : g_strdup("default");
+}
+
+const char *compilation_path(Plan *plan, const Compilation *compilation, const char *name)
+{
+    return plan_string(plan, "%s/%s", compilation->directory, name);
+}
+
+char *compilation_first_input(const Compilation *compilation)
+{
+    if (compilation->stages_nothing)
+        return path_join(compilation->directory, compilation->staged);
+    return g_strdup(compilation->model.source);
 }
 
 /* The output directory's name, and whatever else tells two compiles for a target apart. */
@@ -82,41 +86,6 @@ static void choose_names(Plan *plan, Compilation *compilation, const CompileRequ
     compilation->result = result_name(plan, model, request->last_phase);
 }
 
-static void add_own_flag(Compilation *compilation, const char *flag)
-{
-    list_add(compilation->flags, flag);
-    list_add(compilation->own_flags, flag);
-}
-
-static void dump_executables(Compilation *compilation)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(executable_dumps); i++) {
-        const char *name = executable_dumps[i].directory;
-        g_autofree char *flag =
-            g_strdup_printf("--iree-hal-dump-executable-%s-to=%s/%s/", executable_dumps[i].kind,
-                            compilation->directory, name);
-        add_own_flag(compilation, flag);
-        list_add(compilation->dumps, name);
-    }
-}
-
-static void dump_phases(Compilation *compilation)
-{
-    g_autofree char *flag = g_strdup_printf(PHASES_FLAG "%s/" PHASES "/", compilation->directory);
-    add_own_flag(compilation, flag);
-    list_add(compilation->dumps, PHASES);
-}
-
-static void dump_graph(Compilation *compilation)
-{
-    g_autofree char *name = g_strconcat(compilation->model.stem, "_dispatch_graph.dot", NULL);
-    g_autofree char *flag = g_strdup_printf("--iree-flow-dump-dispatch-graph-output-file=%s/%s",
-                                            compilation->directory, name);
-    add_own_flag(compilation, "--iree-flow-dump-dispatch-graph");
-    add_own_flag(compilation, flag);
-    list_add(compilation->dumps, name);
-}
-
 /* The flags are Merlin's, in Merlin's order. */
 static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequest *request,
                          const Target *target)
@@ -136,15 +105,15 @@ static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequ
     list_add_all(compilation->flags, list_words(compilation->target_flags));
 
     if (arg_flag(args, "dump-artifacts") || compilation->with_benchmarks)
-        dump_executables(compilation);
+        dumps_add_executables(compilation);
     if (compilation->phases_directory)
         list_addf(compilation->flags, PHASES_FLAG "%s", compilation->phases_directory);
     else if (arg_flag(args, "dump-phases"))
-        dump_phases(compilation);
+        dumps_add_phases(compilation);
     if (request->last_phase)
         list_addf(compilation->flags, "--compile-to=%s", request->last_phase);
     if (arg_flag(args, "dump-graph"))
-        dump_graph(compilation);
+        dumps_add_graph(compilation);
 
     Words users_flags = arg_words(args, "iree-compile-arg");
     list_add_all(compilation->flags, users_flags);
@@ -185,7 +154,7 @@ static const Tool *find_importer(Plan *plan, const Tool *compiler, bool with_plu
 {
     Tool *beside = tool_find_beside(plan->ws, IREE_IMPORT_ONNX, compiler, NULL);
     if (beside)
-        return plan_own(plan, beside, (GDestroyNotify)tool_free);
+        return plan_own(plan, beside, tool_free);
     return tool_for_plan(plan, IREE_IMPORT_ONNX, NULL, with_plugins, error);
 }
 
@@ -222,10 +191,9 @@ static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *r
                     "--build-benchmarks needs a whole compile; leave out --compile-to");
     if (!check_flags_avoid_mount(args, error))
         return false;
-    objects_heed_no_cache(plan);
 
-    const Target *target = plan_own(plan, target_load(plan->ws, request->target, error),
-                                    (GDestroyNotify)yaml_doc_unref);
+    const Target *target =
+        plan_own(plan, target_load(plan->ws, request->target, error), yaml_doc_unref);
     if (!target || !target_choose_hw(target, arg_text(args, "hw"), &compilation->hw, error))
         return false;
     compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));

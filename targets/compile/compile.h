@@ -58,7 +58,13 @@ bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error
 const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *request,
                                             GError **error);
 const Compilation *compilation_plan(Plan *plan, const Args *args, const char *target,
-                                    GError **error);
+                                    GError **error); /* GOING */
+
+/* The path of `name` in the output directory. It belongs to the plan. */
+const char *compilation_path(Plan *plan, const Compilation *compilation, const char *name);
+
+/* The file that the compile starts from: the model's source, or the staged MLIR that it reuses. */
+char *compilation_first_input(const Compilation *compilation);
 
 /* The name of the output directory: TARGET[_HW]_STEM[_SUFFIX][_LABEL]. */
 char *compilation_name(const Args *args, const char *target, const char *hw, const Model *model);

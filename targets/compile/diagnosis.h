@@ -1,12 +1,11 @@
-/* Running the compiler or the importer, and believing its exit status only as far as its output
- * allows. */
+/* GOING: use scratch.h. */
 #pragma once
 
-#include "core/plan/step.h"
-#include "targets/compile/compile.h"
+#include "targets/compile/invoke.h"
 
-/* These run the step's command. They fail too if it printed an error or skipped a request. */
-bool diagnosis_run_compiler(Step *step, const Compilation *compilation, GString *transcript,
-                            GError **error);
-bool diagnosis_run_importer(Step *step, const Compilation *compilation, GString *transcript,
-                            GError **error);
+static inline bool diagnosis_run_compiler(Step *step, const Compilation *compilation,
+                                          GString *transcript, GError **error)
+{
+    step_name_files(step, step->relocation->planned[1], step->relocation->planned[3]);
+    return invoke_compiler(step, compilation, transcript, error);
+}

@@ -2,42 +2,77 @@
 
 #include "core/base/machine.h"
 #include "core/base/text.h"
-#include "core/store/objects.h"
+#include "targets/compile/command.h"
+#include "targets/compile/flag_kinds.h"
 #include "targets/compile/flags.h"
 #include "targets/iree/identity.h"
+#include "targets/model/side_files.h"
 
-/* Gives whether it asks for the system's linker. */
-static bool add_source(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx,
-                       bool may_name_files)
-{
-    inputs_add_path(inputs, "the model", path);
-    return may_name_files && model_describe_side_files(inputs, ws, path, is_onnx);
-}
+#define MODEL_PART "the model"
+
+/* What a key has of one call of the compiler, besides the content of its input. */
+typedef struct {
+    const char *input_name; /* both below the output directory */
+    const char *output_name;
+    Words flags;
+    bool links_with_system; /* the input's MLIR asks for that */
+} Call;
 
 void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation *compilation)
 {
     inputs_add_text(inputs, "(import to)", compilation->staged);
-    add_source(inputs, ws, compilation->model.source, true, true);
+    inputs_add_path(inputs, MODEL_PART, compilation->model.source);
+    model_describe_side_files(inputs, ws, compilation->model.source, true);
     identity_add_whole_importer(inputs, ws, compilation->importer);
 }
 
-static void add_command(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
-                        Words names, Words flags, bool links_with_system)
+/* Gives whether the MLIR asks for the system's linker. What an importer writes names no objects. */
+static bool add_objects(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                        const char *mlir)
 {
-    inputs_add_text(inputs, "(compile from)", names[0]);
-    inputs_add_text(inputs, "(compile to)", names[1]);
-    FlagEffects effects = flags_describe(inputs, ws, flags, list_words(compilation->own_flags),
-                                         compilation->directory);
+    return !compilation->importer && model_describe_side_files(inputs, ws, mlir, false);
+}
+
+static void list_linkers_and_plugins(Words flags, List *linkers, List *plugins)
+{
+    g_autoptr(ParsedFlags) parsed = flags_parse(flags, NULL);
+    if (!parsed)
+        return;
+    FOR_EACH (const Flag, flag, parsed->flags) {
+        if (!*flag->value)
+            continue;
+        if (flag_names_linker(flag))
+            list_add(linkers, flag->value);
+        else if (flag_names_plugin(flag))
+            list_add(plugins, flag->value);
+    }
+}
+
+static void add_compiler(Inputs *inputs, const Workspace *ws, const Tool *compiler, Words flags,
+                         bool links_with_system)
+{
     g_autoptr(List) linkers = list_new();
     g_autoptr(List) plugins = list_new();
-    flags_list_code(flags, linkers, plugins);
+    list_linkers_and_plugins(flags, linkers, plugins);
     CompilerExtras extras = {
-        .links_with_system = links_with_system || effects.links_with_system,
+        .links_with_system = links_with_system,
         .linkers = list_words(linkers),
         .plugins = list_words(plugins),
     };
-    identity_add_extended_compiler(inputs, ws, compilation->compiler, &extras);
-    if ((inputs->names_its_place = effects.embeds_paths))
+    identity_add_extended_compiler(inputs, ws, compiler, &extras);
+}
+
+static void add_call(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                     const Call *call)
+{
+    inputs_add_text(inputs, "(compile from)", call->input_name);
+    inputs_add_text(inputs, "(compile to)", call->output_name);
+    FlagEffects effects = flags_describe(
+        inputs, ws, call->flags, list_words(compilation->own_flags), compilation->directory);
+    add_compiler(inputs, ws, compilation->compiler, call->flags,
+                 call->links_with_system || effects.links_with_system);
+    inputs->names_its_place = effects.embeds_paths;
+    if (effects.embeds_paths)
         inputs_add_text(inputs, "the directory of this debug build", compilation->directory);
     /* With no triple, IREE compiles for this machine's architecture. */
     if (effects.for_this_cpu || !effects.names_a_triple) {
@@ -47,35 +82,66 @@ static void add_command(Inputs *inputs, const Workspace *ws, const Compilation *
     }
 }
 
-void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
-                          Words argv)
+/* `mlir` is the file that has the content of the step's input. */
+static void add_step(Inputs *inputs, const Step *step, const Compilation *compilation,
+                     const char *mlir)
 {
-    const char *directory = compilation->directory;
-    bool links_with_system = add_source(inputs, ws, argv[1], false, !compilation->importer);
-    add_command(inputs, ws, compilation,
-                WORDS(path_below(argv[1], directory), path_below(argv[3], directory)), argv + 4,
-                links_with_system);
+    const Workspace *ws = step->plan->ws;
+    Call call = {.input_name = path_below(step->input, compilation->directory),
+                 .output_name = path_below(step->output, compilation->directory),
+                 .flags = command_flags(step)};
+    call.links_with_system = add_objects(inputs, ws, compilation, mlir);
+    add_call(inputs, ws, compilation, &call);
 }
 
-/* An artifact is never edited, while its ctime moves whenever another job links to it. So it has no
- * stamp. */
-void key_describe_artifact_compile(Inputs *inputs, const Workspace *ws,
-                                   const Compilation *compilation, const char *artifact, Words argv)
+void key_describe_file_compile(Inputs *inputs, const Step *step, const Compilation *compilation)
 {
-    const char *directory = compilation->directory;
+    inputs_add_path(inputs, MODEL_PART, step->input);
+    add_step(inputs, step, compilation, step->input);
+}
+
+/* An artifact is never edited, while its ctime moves whenever another job links to it. So the key
+ * gets its hash and no stamp. */
+void key_describe_artifact_compile(Inputs *inputs, const Step *step, const Compilation *compilation,
+                                   const char *artifact)
+{
     g_autoptr(GError) error = NULL;
     Hash hash = {0};
     if (!hash_file(artifact, &hash, &error))
         inputs_doubt(inputs, "%s", error->message);
-    inputs_add_text(inputs, "the model", hash.hex);
-    bool links_with_system =
-        !compilation->importer && model_describe_side_files(inputs, ws, artifact, false);
-    add_command(inputs, ws, compilation,
-                WORDS(path_below(argv[1], directory), path_below(argv[3], directory)), argv + 4,
-                links_with_system);
+    inputs_add_text(inputs, MODEL_PART, hash.hex);
+    add_step(inputs, step, compilation, artifact);
 }
 
-/* The entry belongs to `found`. */
+static Call main_call(const Compilation *compilation)
+{
+    return (Call){.input_name = compilation->staged,
+                  .output_name = compilation->result,
+                  .flags = list_words(compilation->flags)};
+}
+
+void key_describe_planned_compile(Inputs *inputs, const Workspace *ws,
+                                  const Compilation *compilation)
+{
+    g_autofree char *source = compilation_first_input(compilation);
+    Call call = main_call(compilation);
+    inputs_add_path(inputs, MODEL_PART, source);
+    call.links_with_system = add_objects(inputs, ws, compilation, source);
+    add_call(inputs, ws, compilation, &call);
+}
+
+void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
+                          Words argv)
+{
+    Call call = {.input_name = path_below(argv[1], compilation->directory),
+                 .output_name = path_below(argv[3], compilation->directory),
+                 .flags = argv + 4};
+    inputs_add_path(inputs, MODEL_PART, argv[1]);
+    call.links_with_system = add_objects(inputs, ws, compilation, argv[1]);
+    add_call(inputs, ws, compilation, &call);
+}
+
+/* Adds the cache's entry to `found`, which owns it. Gives NULL if there is none. */
 static const Json *look_up(Json *found, const Workspace *ws, const Inputs *inputs)
 {
     Json *entry = inputs_look_up(ws, inputs);
@@ -86,31 +152,39 @@ static const Json *look_up(Json *found, const Workspace *ws, const Inputs *input
     return entry;
 }
 
-/* Staging imports a model, or copies it without its byte order mark. Gives what add_source() does.
- */
-static bool add_staged(Inputs *inputs, Json *found, const Plan *plan,
-                       const Compilation *compilation)
+/* What the import will give is known only if the cache has that import. */
+static void add_imported_mlir(Inputs *inputs, Json *found, const Workspace *ws,
+                              const Compilation *compilation)
 {
-    if (compilation->importer) {
-        g_autoptr(Inputs) of_import = inputs_new();
-        key_describe_import(of_import, plan->ws, compilation);
-        const Json *entry = look_up(found, plan->ws, of_import);
-        inputs_add_text(inputs, "the model",
-                        json_get_text(json_object_get(entry, "files"), compilation->staged));
-        return false;
-    }
+    g_autoptr(Inputs) of_import = inputs_new();
+    key_describe_import(of_import, ws, compilation);
+    const Json *files = json_object_get(look_up(found, ws, of_import), "files");
+    inputs_add_text(inputs, MODEL_PART, json_get_text(files, compilation->staged));
+}
+
+/* Staging drops a byte order mark, so the compile's key will have the hash of the rest. */
+static void replace_hash_if_bom(Inputs *inputs, const char *source)
+{
+    if (!model_has_bom(source))
+        return;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(source, FALSE, NULL);
+    if (!file || g_mapped_file_get_length(file) <= strlen(BOM))
+        return;
+    Hash hash = hash_bytes(g_mapped_file_get_contents(file) + strlen(BOM),
+                           g_mapped_file_get_length(file) - strlen(BOM));
+    inputs_add_text(inputs, MODEL_PART, hash.hex);
+}
+
+/* Gives whether the MLIR asks for the system's linker. */
+static bool add_copied_mlir(Inputs *inputs, const Workspace *ws, const Compilation *compilation)
+{
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
     bool reuses = compilation->may_reuse_staged && file_exists(staged);
     const char *path = reuses ? staged : compilation->model.source;
-    bool links_with_system = add_source(inputs, plan->ws, path, false, true);
-    g_autoptr(GString) start = file_read_start(path, strlen(BOM), NULL);
-    g_autoptr(GMappedFile) marked =
-        !reuses && start && streq(start->str, BOM) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
-    if (marked && g_mapped_file_get_length(marked) > strlen(BOM)) {
-        Hash hash = hash_bytes(g_mapped_file_get_contents(marked) + strlen(BOM),
-                               g_mapped_file_get_length(marked) - strlen(BOM));
-        inputs_add_text(inputs, "the model", hash.hex);
-    }
+    inputs_add_path(inputs, MODEL_PART, path);
+    bool links_with_system = model_describe_side_files(inputs, ws, path, false);
+    if (!reuses)
+        replace_hash_if_bom(inputs, path);
     return links_with_system;
 }
 
@@ -120,9 +194,11 @@ Json *key_look_up(const Plan *plan, const Compilation *compilation)
         return NULL;
     g_autoptr(Inputs) inputs = inputs_new();
     g_autoptr(Json) found = json_object();
-    g_free(objects_open(plan->ws));
-    bool links_with_system = add_staged(inputs, found, plan, compilation);
-    add_command(inputs, plan->ws, compilation, WORDS(compilation->staged, compilation->result),
-                list_words(compilation->flags), links_with_system);
+    Call call = main_call(compilation);
+    if (compilation->importer)
+        add_imported_mlir(inputs, found, plan->ws, compilation);
+    else
+        call.links_with_system = add_copied_mlir(inputs, plan->ws, compilation);
+    add_call(inputs, plan->ws, compilation, &call);
     return look_up(found, plan->ws, inputs) ? g_steal_pointer(&found) : NULL;
 }

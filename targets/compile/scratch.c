@@ -1,19 +1,19 @@
 #include "targets/compile/scratch.h"
 
 #include "targets/compile/command.h"
-#include "targets/compile/diagnosis.h"
+#include "targets/compile/invoke.h"
 #include "targets/compile/key.h"
 
 #define MEMORY_MIB 600
 
 static void describe(Step *step, Inputs *inputs)
 {
-    key_describe_compile(inputs, step->plan->ws, step->data, list_words(step->argv));
+    key_describe_file_compile(inputs, step, step->data);
 }
 
 static bool make(Step *step, GString *transcript, GError **error)
 {
-    return diagnosis_run_compiler(step, step->data, transcript, error);
+    return invoke_compiler(step, step->data, transcript, error);
 }
 
 static bool obtain(Step *step, GError **error)

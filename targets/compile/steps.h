@@ -1,15 +1,12 @@
-/* The steps of a compile: stage or import, compile, and each dispatch benchmark. */
+/* The steps of a compile, which hold the output directory and the tools' build trees throughout:
+ *   1. stage the model's MLIR as an artifact, importing it if need be (staging.h);
+ *   2. compile that, or take the module from the cache (key.h);
+ *   3. with --build-benchmarks, compile each dispatch and zip those (dispatches.h);
+ *   4. copy the artifacts to the output directory (outputs.h), and set the link (links.h). */
 #pragma once
 
 #include "targets/compile/compile.h"
 
-#define BENCHMARKS "benchmarks"
-#define CONFIGURATIONS "configs"
-#define SOURCES "sources"
-#define PHASES "phases"
-#define PHASES_FLAG "--dump-compilation-phases-to="
-
 void steps_add(Plan *plan, const Compilation *compilation);
 
-/* The store's group of pointers from a target's variants to their latest good jobs. */
-char *steps_pointer_group(const char *target);
+char *steps_pointer_group(const char *target); /* GOING */

@@ -11,6 +11,7 @@
 #define PINNED_ONNX "onnx==1.24.0; python_version >= '3.11'"
 
 typedef struct {
+    const char *version;
     char *name; /* iree-V */
     char *link;
     char *directory;
@@ -23,7 +24,7 @@ static void release_free(void *release)
     g_free(release);
 }
 
-/* A system upgrade can take away the Python that it was made with. */
+/* The link is not enough, since a system upgrade can take away the Python behind a release. */
 static bool is_installed(const Release *release)
 {
     g_autofree char *python = path_join(release->link, "bin/python");
@@ -35,40 +36,44 @@ static bool take_lock(Step *step, Release *release, GError **error)
     g_autofree char *path = g_strconcat(release->directory, ".lock", NULL);
     if (!directory_make_parent(path, error))
         return false;
-    if ((release->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+    release->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (release->lock < 0)
         return fail_errno(error, "cannot create %s", path);
     const char *what =
         plan_string(step->plan, "for another workspace that is installing %s", release->name);
     return step_lock(release->lock, F_WRLCK, 0, what, error);
 }
 
-static bool discard(Step *step, GError **error)
+static bool discard_unless_installed(Step *step, GError **error)
 {
     const Release *release = step->data;
-    return is_installed(release) ||
-           (file_remove_tree(release->link, error) && file_remove_tree(release->directory, error));
+    if (is_installed(release))
+        return true;
+    return file_remove_tree(release->link, error) && file_remove_tree(release->directory, error);
+}
+
+/* Another workspace may have installed the release while this one waited for the lock. */
+static bool spawn_unless_installed(Step *step, GError **error)
+{
+    return is_installed(step->data) || step_spawn(step, NULL, error);
 }
 
 static bool make_environment(Step *step, GError **error)
 {
     if (!take_lock(step, step->data, error))
         return false;
-    step->cleanup = discard;
-    return is_installed(step->data) || (discard(step, error) && step_spawn(step, NULL, error));
-}
-
-static bool spawn_unless_installed(Step *step, GError **error)
-{
-    return is_installed(step->data) || step_spawn(step, NULL, error);
+    step->cleanup = discard_unless_installed;
+    return discard_unless_installed(step, error) && spawn_unless_installed(step, error);
 }
 
 static bool publish(Step *step, GError **error)
 {
     const Release *release = step->data;
-    g_autofree char *target = path_join("releases", arg_text(step->plan->args, "iree-version"));
-    if (!is_installed(release) &&
-        (syncfs(release->lock) != 0 || symlink(target, release->link) != 0))
-        return fail_errno(error, "cannot create %s", release->link);
+    g_autofree char *target = path_join("releases", release->version);
+    if (!is_installed(release)) {
+        if (syncfs(release->lock) != 0 || symlink(target, release->link) != 0)
+            return fail_errno(error, "cannot create %s", release->link);
+    }
     step_log(step, "%s is installed in %s; --build-dir %s picks it", release->name, release->link,
              release->name);
     return true;
@@ -84,6 +89,24 @@ static Step *add_step(Plan *plan, Release *release, const char *stage, Words arg
     return step;
 }
 
+static void add_steps(Plan *plan, Release *release, const char *system_python)
+{
+    const char *python = plan_string(plan, "%s/bin/python", release->directory);
+    const char *compiler = plan_string(plan, "%s/bin/" IREE_COMPILE, release->directory);
+    Step *first = add_step(plan, release, "make a Python environment",
+                           WORDS(system_python, "-m", "venv", release->directory));
+    first->run = make_environment;
+    add_step(plan, release, "download",
+             WORDS(python, "-m", "pip", "install", "--only-binary=:all:", "--no-input",
+                   "--no-compile", "--disable-pip-version-check", "--progress-bar=off",
+                   plan_string(plan, "iree-base-compiler[onnx]==%s", release->version),
+                   plan_string(plan, "iree-base-runtime==%s", release->version), PINNED_ONNX));
+    add_step(plan, release, "try the compiler", WORDS(compiler, "--version"));
+    add_step(plan, release, "try the importer",
+             WORDS(python, "-c", "import onnx, iree.compiler.extras.onnx_importer, iree.runtime"));
+    plan_call(plan, "publish", publish, release);
+}
+
 static bool plan_install(Plan *plan, const Args *args, GError **error)
 {
     const char *version = arg_text(args, "iree-version");
@@ -92,9 +115,13 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
                            "--iree-version takes a release on PyPI, such as " DEFAULT_RELEASE);
     g_autofree char *data = workspace_data_dir(plan->ws);
     Release *release = plan_own(plan, g_new(Release, 1), release_free);
-    *release = (Release){plan_string(plan, STOCK_PREFIX "%s", version),
-                         plan_string(plan, "%s/" STOCK_PREFIX "%s", data, version),
-                         plan_string(plan, "%s/releases/%s", data, version), -1};
+    *release = (Release){
+        .version = version,
+        .name = plan_string(plan, STOCK_PREFIX "%s", version),
+        .link = plan_string(plan, "%s/" STOCK_PREFIX "%s", data, version),
+        .directory = plan_string(plan, "%s/releases/%s", data, version),
+        .lock = -1,
+    };
     if (is_installed(release)) {
         plan_note(plan, "%s is already installed in %s", release->name, release->link);
         return true;
@@ -103,21 +130,7 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
     if (!python && plan->mode != PLAN_DRY_RUN)
         return fail(error, ENOENT,
                     "python3 is not on PATH; on Debian: sudo apt-get install python3-venv");
-    add_step(plan, release, "make a Python environment",
-             WORDS(python ? python : "python3", "-m", "venv", release->directory))
-        ->run = make_environment;
-    add_step(plan, release, "download",
-             WORDS(plan_string(plan, "%s/bin/python", release->directory), "-m", "pip", "install",
-                   "--only-binary=:all:", "--no-input", "--no-compile",
-                   "--disable-pip-version-check", "--progress-bar=off",
-                   plan_string(plan, "iree-base-compiler[onnx]==%s", version),
-                   plan_string(plan, "iree-base-runtime==%s", version), PINNED_ONNX));
-    add_step(plan, release, "try the compiler",
-             WORDS(plan_string(plan, "%s/bin/" IREE_COMPILE, release->directory), "--version"));
-    add_step(plan, release, "try the importer",
-             WORDS(plan_string(plan, "%s/bin/python", release->directory), "-c",
-                   "import onnx, iree.compiler.extras.onnx_importer, iree.runtime"));
-    plan_call(plan, "publish", publish, release);
+    add_steps(plan, release, python ? python : "python3");
     return true;
 }
 
@@ -139,4 +152,5 @@ static const View views[] = {{"setup", "Installing what the workflows need"}, {0
 
 static const Collection collections[] = {{"build-dir", tool_list_origins}, {0}};
 
-const Subject install_subject = {operations, views, collections};
+const Subject install_subject = {
+    .operations = operations, .views = views, .collections = collections};

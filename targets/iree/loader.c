@@ -2,7 +2,7 @@
 
 #include "core/base/files.h"
 
-#define REGISTER "/etc/ld.so.cache"
+#define LOADER_CACHE "/etc/ld.so.cache"
 
 bool loader_add_directories(List *directories, const char *search, const char *origin)
 {
@@ -31,20 +31,20 @@ char *loader_find(const char *name, const List *directories)
     return NULL;
 }
 
-/* Every format of the register ends with the libraries' paths, each followed by a NUL. */
+/* Every format of ld.so.cache ends with the libraries' paths, each followed by a NUL. */
 List *loader_find_registered(const char *name)
 {
     List *paths = list_new();
-    g_autoptr(GMappedFile) file = g_mapped_file_new(REGISTER, FALSE, NULL);
-    const char *first = file ? g_mapped_file_get_contents(file) : NULL;
-    if (!first)
+    g_autoptr(GMappedFile) file = g_mapped_file_new(LOADER_CACHE, FALSE, NULL);
+    if (!file || !g_mapped_file_get_length(file))
         return paths;
-    const char *end = first + g_mapped_file_get_length(file);
+    const char *start = g_mapped_file_get_contents(file);
+    const char *end = start + g_mapped_file_get_length(file);
     g_autofree char *ending = g_strconcat("/", name, NULL);
-    size_t size = strlen(ending) + 1;
-    const char *found = memmem(first, (size_t)(end - first), ending, size);
+    size_t size = strlen(ending) + 1; /* with its NUL */
+    const char *found = memmem(start, (size_t)(end - start), ending, size);
     while (found) {
-        const char *before = memrchr(first, '\0', (size_t)(found - first));
+        const char *before = memrchr(start, '\0', (size_t)(found - start));
         if (before && before[1] == '/')
             list_add(paths, before + 1);
         found = memmem(found + size, (size_t)(end - found) - size, ending, size);

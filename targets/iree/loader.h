@@ -10,5 +10,5 @@ bool loader_add_directories(List *directories, const char *search, const char *o
 /* The first file of that name in them, or NULL. A name with a slash is a path. */
 char *loader_find(const char *name, const List *directories);
 
-/* The system's libraries of that name, one for each architecture. */
+/* The libraries of that name that ldconfig has registered, one for each architecture. */
 List *loader_find_registered(const char *name);

@@ -2,8 +2,10 @@ sources += files(
   'identity.c',
   'install.c',
   'loader.c',
+  'parts.c',
   'python.c',
   'script.c',
   'tool.c',
+  'version.c',
 )
 embedded += files('survey.py')

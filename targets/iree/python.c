@@ -9,30 +9,35 @@
 #include <sys/wait.h>
 
 #define SURVEY_SCRIPT "targets/iree/survey.py"
-#define PATIENCE_MS 120000
+#define SILENCE_LIMIT_MS 120000
 #define ANSWER_LIMIT (16 << 20)
 
+/* Variables that begin with one of these may change what Python imports. */
 static const char *const importing_variables[] = {
     "IREE_", "LD_", "MLIR_", "NPY_", "ONNX", "PROTOCOL_BUFFERS_", "PYTHON", NULL,
 };
 
-static List *survey_command(const Workspace *ws, const char *path, const Script *launcher,
-                            GError **error)
+/* NULL unless it is a native program, since a script could start anything. */
+static char *find_interpreter(const Workspace *ws, const char *name)
 {
-    const char *name = launcher->python->pdata[0];
-    g_autofree char *python = name[0] == '/' ? g_strdup(name) : workspace_find_program(ws, name);
-    g_autoptr(ElfFile) elf = python ? elf_read(python) : NULL;
-    if (!elf) {
-        fail(error, ENOEXEC, "its interpreter %s is missing or is itself a script", name);
+    g_autofree char *path = name[0] == '/' ? g_strdup(name) : workspace_find_program(ws, name);
+    if (!path)
         return NULL;
-    }
+    g_autoptr(ElfFile) elf = elf_read(path);
+    return elf ? g_steal_pointer(&path) : NULL;
+}
+
+static List *survey_command(const char *python, const char *path, const Script *launcher)
+{
     g_autofree char *directory = g_path_get_dirname(path);
     List *argv = list_of(WORDS(python));
-    list_add_all(argv, list_words(launcher->python) + 1);
+    if (launcher->interpreter_option)
+        list_add(argv, launcher->interpreter_option);
     list_add_all(argv, WORDS("-c", embedded_text(SURVEY_SCRIPT), directory, launcher->module));
     return argv;
 }
 
+/* The key under which the answer to this command is kept. */
 static Hash question_of(const Workspace *ws, const List *argv)
 {
     g_auto(GStrv) env = workspace_environ(ws);
@@ -42,8 +47,8 @@ static Hash question_of(const Workspace *ws, const List *argv)
             if (g_str_has_prefix(variable, prefix))
                 list_add(parts, variable);
     list_sort(parts);
-    if (parts->len)
-        list_add(parts, ws->root); /* where relative paths in those start */
+    if (parts->len) /* Relative paths in those variables start at the root. */
+        list_add(parts, ws->root);
     g_autofree char *home = workspace_home_path(ws, "");
     g_ptr_array_add(parts, g_canonicalize_filename(home, ws->root));
     list_add_all(parts, list_words(argv));
@@ -55,11 +60,13 @@ static Hash question_of(const Workspace *ws, const List *argv)
 static bool read_to_end(int fd, GString *out)
 {
     while (step_check_stop(NULL) && out->len < ANSWER_LIMIT) {
-        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS);
+        int ready = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, SILENCE_LIMIT_MS);
         if (ready < 0 && errno == EINTR)
             continue;
+        if (ready <= 0)
+            return false;
         char chunk[4096];
-        ssize_t count = ready > 0 ? read(fd, chunk, sizeof chunk) : -1;
+        ssize_t count = read(fd, chunk, sizeof chunk);
         if (count <= 0)
             return count == 0;
         g_string_append_len(out, chunk, count);
@@ -67,8 +74,8 @@ static bool read_to_end(int fd, GString *out)
     return false;
 }
 
-/* Not step_spawn(), since a Ray node compares its tools before it has a job. */
-static Json *ask(const Workspace *ws, const List *argv, GError **error)
+/* This cannot use step_spawn(), since a Ray node compares its tools before it has a job. */
+static GString *execute(const Workspace *ws, const List *argv, GError **error)
 {
     g_auto(GStrv) env = workspace_environ(ws);
     g_auto(Fd) out = -1;
@@ -77,17 +84,21 @@ static Json *ask(const Workspace *ws, const List *argv, GError **error)
     if (!g_spawn_async_with_pipes(ws->root, (char **)list_words(argv), env, flags, NULL, NULL, &pid,
                                   NULL, &out, NULL, error))
         return NULL;
-    g_autoptr(GString) printed = g_string_new(NULL);
+    GString *printed = g_string_new(NULL);
     if (!read_to_end(out, printed))
         kill(pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    return printed;
+}
+
+/* A package may print as it is imported, so only the last line is the survey. NULL if it is not. */
+static Json *parse_survey(GString *printed)
+{
     const char *last_line = strrchr(g_strchomp(printed->str), '\n');
-    g_autoptr(Json) survey = last_line ? json_loads(last_line, 0, NULL) : NULL;
-    if (!json_object_get(survey, "watched")) {
-        fail(error, EINVAL, "%s could not import its packages", (const char *)argv->pdata[0]);
+    if (!last_line)
         return NULL;
-    }
-    return g_steal_pointer(&survey);
+    g_autoptr(Json) survey = json_loads(last_line, 0, NULL);
+    return json_object_get(survey, "watched") ? g_steal_pointer(&survey) : NULL;
 }
 
 static Hash stamps_of(const List *paths)
@@ -119,7 +130,7 @@ static Json *recall(const Workspace *ws, const Hash *question)
     return still_holds(last) ? json_incref(last) : NULL;
 }
 
-/* Unless something changed after the interpreter had begun to look. */
+/* A survey is not kept if one of its files changed after the interpreter had begun to look. */
 static void keep(const Workspace *ws, const Hash *question, Json *survey, int64_t began)
 {
     g_autoptr(List) watched = json_to_list(json_object_get(survey, "watched"));
@@ -135,16 +146,27 @@ static void keep(const Workspace *ws, const Hash *question, Json *survey, int64_
 
 Json *python_survey(const Workspace *ws, const char *path, const Script *launcher, GError **error)
 {
-    g_autoptr(List) argv = survey_command(ws, path, launcher, error);
-    if (!argv)
+    g_autofree char *python = find_interpreter(ws, launcher->interpreter);
+    if (!python) {
+        fail(error, ENOEXEC, "its interpreter %s is missing or is itself a script",
+             launcher->interpreter);
         return NULL;
+    }
+    g_autoptr(List) argv = survey_command(python, path, launcher);
     Hash question = question_of(ws, argv);
     Json *survey = recall(ws, &question);
     if (survey)
         return survey;
+
     int64_t began = hash_clock();
-    survey = ask(ws, argv, error);
-    if (survey)
-        keep(ws, &question, survey, began);
+    g_autoptr(GString) printed = execute(ws, argv, error);
+    if (!printed)
+        return NULL;
+    survey = parse_survey(printed);
+    if (!survey) {
+        fail(error, EINVAL, "%s could not import its packages", python);
+        return NULL;
+    }
+    keep(ws, &question, survey, began);
     return survey;
 }

@@ -10,5 +10,6 @@
  *   "sources":  {package: {module: path}}, without the standard library
  *   "versions": {package: version}
  *   "others":   the paths of the interpreter, of native libraries and of installers' records
- *   "program":  the native tool that it goes on to run, or null */
+ *   "program":  the native tool that it goes on to execute, or null
+ *   "watched":  the files and directories whose change outdates all this */
 Json *python_survey(const Workspace *ws, const char *path, const Script *launcher, GError **error);

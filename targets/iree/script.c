@@ -33,7 +33,7 @@ static const char *const launcher_lines[] = {
 
 static const char *const python_options[] = {"-E", "-I", "-P", "-s", "-sP", "-Es", NULL};
 
-/* What is between the two, or NULL if `text` is not of that form. */
+/* What `text` has between the prefix and the suffix; NULL if it is not of that form. */
 static char *between(const char *text, const char *prefix, const char *suffix)
 {
     size_t around = strlen(prefix) + strlen(suffix);
@@ -60,17 +60,20 @@ char *script_plain_word(const char *text)
     return word;
 }
 
-/* Python ends a comment at a CR. */
-static bool is_empty(const char *line)
+/* Python ends a comment at a CR, so code may follow one on the same line. */
+static bool is_blank_or_comment(const char *line)
 {
     return !*line || (*line == '#' && !strchr(line, '\r'));
 }
 
+/* For a line `[exec] /PROGRAM "$@"`; else NULL. */
 static char *wrapped_program(const char *line)
 {
-    g_autofree char *word =
-        between(line, g_str_has_prefix(line, "exec ") ? "exec " : "", " \"$@\"");
-    g_autofree char *program = word ? script_plain_word(word) : NULL;
+    const char *prefix = g_str_has_prefix(line, "exec ") ? "exec " : "";
+    g_autofree char *word = between(line, prefix, " \"$@\"");
+    if (!word)
+        return NULL;
+    g_autofree char *program = script_plain_word(word);
     return program && program[0] == '/' ? g_steal_pointer(&program) : NULL;
 }
 
@@ -82,15 +85,16 @@ static bool take_shell_line(Script *script, const char *line)
     return script->program || g_strv_contains(shell_settings, line);
 }
 
+/* For a line `from iree.MODULE import main`; else NULL. */
 static char *imported_module(const char *line)
 {
-    char *module = between(line, "from ", " import main");
+    g_autofree char *module = between(line, "from ", " import main");
     if (!module)
         module = between(line, "from ", " import _cli_main");
-    if (module && (!g_str_has_prefix(module, "iree.") ||
-                   module[strspn(module, G_CSET_a_2_z G_CSET_DIGITS "_.")]))
-        g_clear_pointer(&module, g_free);
-    return module;
+    if (!module || !g_str_has_prefix(module, "iree."))
+        return NULL;
+    bool is_plain_name = strspn(module, G_CSET_a_2_z G_CSET_DIGITS "_.") == strlen(module);
+    return is_plain_name ? g_steal_pointer(&module) : NULL;
 }
 
 static bool take_python_line(Script *script, const char *line)
@@ -110,47 +114,57 @@ static bool is_python(const char *program)
     return g_str_has_prefix(name, "python");
 }
 
-static List *python_of_first_line(const char *line)
+/* Takes `#!/PATH/python [OPTION]` or `#!/usr/bin/env python`. */
+static bool take_python_first_line(Script *script, const char *line)
 {
     g_autofree char *command = between(line, "#!", "");
-    g_auto(GStrv) words = g_strsplit(command ? g_strchug(command) : "", " ", 2);
-    if (!words[0] || words[0][0] != '/')
-        return NULL;
-    if (streq(words[0], "/usr/bin/env") && words[1] && !strpbrk(words[1], BLANKS "/="))
-        return is_python(words[1]) ? list_of(WORDS(words[1])) : NULL;
-    bool has_known_options = !words[1] || g_strv_contains(python_options, words[1]);
-    return is_python(words[0]) && has_known_options ? list_of((Words)words) : NULL;
+    if (!command || g_strchug(command)[0] != '/')
+        return false;
+    char *argument = command;
+    const char *program = strsep(&argument, " ");
+    if (streq(program, "/usr/bin/env") && argument && !strpbrk(argument, BLANKS "/=")) {
+        program = argument;
+        argument = NULL;
+    }
+    if (!is_python(program) || (argument && !g_strv_contains(python_options, argument)))
+        return false;
+    script->interpreter = g_strdup(program);
+    script->interpreter_option = g_strdup(argument);
+    return true;
 }
 
 /* `#!` cannot hold a long path or one with a space, so installers then write three lines that are
- * both shell and Python. In an environment that can be moved, uv's name a neighbour. */
-static List *python_of_three_lines(const char *path, Words lines)
+ * both shell and Python. In an environment that can be moved, uv's name a Python beside the script.
+ */
+static char *python_of_three_lines(const char *path, Words lines)
 {
     if (!streq(lines[0], "#!/bin/sh") || !lines[1] || !streq(lines[2], "' '''"))
         return NULL;
     g_autofree char *word = between(lines[1], "'''exec' ", " \"$0\" \"$@\"");
     if (!word)
         return NULL;
-    g_autofree char *neighbour = between(word, "\"$(dirname -- \"$(realpath -- \"$0\")\")\"/", "");
-    g_autofree char *python = script_plain_word(neighbour ? neighbour : word);
+    g_autofree char *beside = between(word, "\"$(dirname -- \"$(realpath -- \"$0\")\")\"/", "");
+    g_autofree char *python = script_plain_word(beside ? beside : word);
     if (!python || !is_python(python))
         return NULL;
-    if (!neighbour)
-        return python[0] == '/' ? list_of(WORDS(python)) : NULL;
+    if (!beside)
+        return python[0] == '/' ? g_steal_pointer(&python) : NULL;
     g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *beside = path_join(directory, python);
-    return list_of(WORDS(beside));
+    return path_join(directory, python);
 }
 
 /* Gives how many lines name the interpreter; 0 if that is not a known one. */
 static int take_interpreter(Script *script, const char *path, Words lines)
 {
-    script->python = python_of_three_lines(path, lines);
-    if (script->python)
+    if (!lines[0])
+        return 0;
+    script->interpreter = python_of_three_lines(path, lines);
+    if (script->interpreter)
         return 3;
-    script->python = python_of_first_line(lines[0]);
+    if (take_python_first_line(script, lines[0]))
+        return 1;
     script->is_for_bash = g_str_has_suffix(lines[0], "/bash");
-    return script->python || g_strv_contains(shells, lines[0]) ? 1 : 0;
+    return g_strv_contains(shells, lines[0]) ? 1 : 0;
 }
 
 static char *trim_blanks(char *line)
@@ -164,14 +178,16 @@ static char *trim_blanks(char *line)
 /* Gives the number of the first line that is not understood, or 0. */
 static int take_lines(Script *script, const char *path, char **lines)
 {
-    int index = lines[0] ? take_interpreter(script, path, (Words)lines) : 0;
+    int index = take_interpreter(script, path, (Words)lines);
     if (!index)
         return 1;
     for (; lines[index]; index++) {
         const char *line = trim_blanks(lines[index]);
-        if (is_empty(line))
+        if (is_blank_or_comment(line))
             continue;
-        if (!(script->python ? take_python_line(script, line) : take_shell_line(script, line)))
+        bool is_understood =
+            script->interpreter ? take_python_line(script, line) : take_shell_line(script, line);
+        if (!is_understood)
             return index + 1;
     }
     return script->program || script->module ? 0 : 1;
@@ -183,8 +199,8 @@ Script *script_read(const char *path)
     g_autoptr(GString) text = file_read(path, SCRIPT_LIMIT, NULL);
     bool is_text = text && strlen(text->str) == text->len;
     g_auto(GStrv) lines = g_strsplit(is_text ? text->str : "", "\n", -1);
-    script->strange_line = take_lines(script, path, lines);
-    if (script->strange_line) {
+    script->unknown_line = take_lines(script, path, lines);
+    if (script->unknown_line) {
         g_clear_pointer(&script->program, g_free);
         g_clear_pointer(&script->module, g_free);
     }
@@ -195,6 +211,7 @@ void script_free(Script *script)
 {
     g_free(script->program);
     g_free(script->module);
-    g_clear_pointer(&script->python, g_ptr_array_unref);
+    g_free(script->interpreter);
+    g_free(script->interpreter_option);
     g_free(script);
 }

@@ -1,5 +1,6 @@
-/* The only two kinds of script that are understood. Any other could read or run anything, so each
- * line must match one of a few fixed forms. Do not add forms that expand, test or read. */
+/* Reads the two kinds of script that a cache key can follow: a shell's wrapper and Python's
+ * launcher. Any other could read or execute anything, so each line must match one of a few fixed
+ * forms. Do not add forms that expand, test or read. */
 #pragma once
 
 #include "core/base/list.h"
@@ -8,10 +9,11 @@ typedef struct {
     char *program; /* a shell script that only passes its arguments to this absolute path */
     bool is_for_bash;
 
-    char *module; /* or else what an installer writes to call this Python module of IREE's */
-    List *python; /* the interpreter, by path or by name, and its options */
+    char *module;      /* or else what an installer writes to call this Python module of IREE's */
+    char *interpreter; /* by path or by name */
+    char *interpreter_option; /* or NULL */
 
-    int strange_line; /* or else the first line that is not understood, from 1 */
+    int unknown_line; /* or else the first line that is not understood, from 1 */
 } Script;
 
 Script *script_read(const char *path);

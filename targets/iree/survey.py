@@ -69,16 +69,16 @@ for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
         others.add(path)
 
 files = others | {Path(path) for paths in sources.values() for path in paths.values()}
-places = {Path(directory).absolute() for directory in (*searched, site.getusersitepackages())}
-settings = {path for place in places for path in place.glob("*.pth")}
+directories = {Path(directory).absolute() for directory in (*searched, site.getusersitepackages())}
+settings = {path for directory in directories for path in directory.glob("*.pth")}
 settings |= {Path(sys.executable), Path(sys.prefix, "pyvenv.cfg")}
 # A directory that is missing today may be searched tomorrow.
-places |= {Path(directory) for directory in site.getsitepackages()}
+directories |= {Path(directory) for directory in site.getsitepackages()}
 survey = {
     "sources": sources,
     "versions": {package: version for package in sources if (version := version_of(package))},
     "others": sorted(map(str, others)),
     "program": program,
-    "watched": sorted(map(str, files | {path.parent for path in files} | places | settings)),
+    "watched": sorted(map(str, files | {path.parent for path in files} | directories | settings)),
 }
 print("\n" + json.dumps(survey))

@@ -7,7 +7,9 @@
 #define IREE_COMPILE "iree-compile"
 #define IREE_IMPORT_ONNX "iree-import-onnx"
 #define IREE_BENCHMARK "iree-benchmark-module"
-/* The newest that takes all of Merlin's stock flags and passes. */
+#define COMPILER_LIBRARY "libIREECompiler.so"
+
+/* The newest release that takes all of Merlin's stock flags and passes. */
 #define DEFAULT_RELEASE "3.10.0"
 #define STOCK_PREFIX "iree-"
 #define TOOL_BUILD_ADVICE                                                                         \
@@ -22,7 +24,7 @@ typedef struct {
     char *release;  /* of a stock one; or NULL */
 } Tool;
 
-/* With a `build_dir`, there or nowhere. Fails with ENOENT. */
+/* With a `build_dir`, looks only there. Fails with ENOENT. */
 Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bool with_plugins,
                 GError **error);
 
@@ -35,12 +37,12 @@ Tool *tool_find_beside(const Workspace *ws, const char *name, const Tool *siblin
 /* In a directory of programs, a build tree or a Python environment; NULL if it is not there. */
 Tool *tool_find_below(const char *directory, const char *name);
 
-/* For a plan, which owns the result. A dry run gets a warning and the place that it looked first.
- */
+/* As tool_find(), for a plan, which owns the result. If it is missing, a dry run gets a warning and
+ * the path that was tried first. */
 const Tool *tool_for_plan(Plan *plan, const char *name, const char *build_dir, bool with_plugins,
                           GError **error);
 
-/* Keeps builds out of its tree during the plan's next steps. */
+/* Keeps builds out of the tool's tree during the plan's next steps. `tool` may be NULL. */
 void tool_hold(Plan *plan, const Tool *tool);
 
 /* A build leaves this file in its tree until it has finished. */

@@ -1,8 +1,10 @@
 #include "targets/model/isa.h"
 
+#include "core/base/elf.h"
+
 #include <elf.h>
 
-#define ELF_START ELFMAG "\2\1\1" /* 64 bits, little-endian */
+#define LEAST_VECTOR_OF_V 128
 #define LONGEST_VECTOR 65536
 
 static const struct {
@@ -10,13 +12,20 @@ static const struct {
     int machine;
 } architectures[] = {{"riscv64", EM_RISCV}, {"x86_64", EM_X86_64}, {"aarch64", EM_AARCH64}};
 
+/* The least VLEN that one name in an ISA string asks for: `zvl256b`, `zve32x`, `v`, `v1p0`, or the
+ * single letters of `rv64gcv`, which end where a longer name begins. */
 static int bits_of_extension(const char *name)
 {
-    if (g_str_has_prefix(name, "zvl") || g_str_has_prefix(name, "zve"))
-        return (int)MIN(g_ascii_strtoull(name + 3, NULL, 10), LONGEST_VECTOR);
-    if (g_str_has_prefix(name, "rv64"))
-        return memchr(name + 4, 'v', strcspn(name + 4, "sxz")) ? 128 : 0;
-    return name[0] == 'v' && (!name[1] || g_ascii_isdigit(name[1])) ? 128 : 0;
+    if (g_str_has_prefix(name, "zvl") || g_str_has_prefix(name, "zve")) {
+        guint64 bits = g_ascii_strtoull(name + strlen("zvl"), NULL, 10);
+        return (int)MIN(bits, LONGEST_VECTOR);
+    }
+    bool has_v = name[0] == 'v' && (!name[1] || g_ascii_isdigit(name[1]));
+    if (g_str_has_prefix(name, "rv64")) {
+        const char *letters = name + strlen("rv64");
+        has_v = memchr(letters, 'v', strcspn(letters, "sxz")) != NULL;
+    }
+    return has_v ? LEAST_VECTOR_OF_V : 0;
 }
 
 int isa_vector_bits(const char *features)
@@ -29,71 +38,64 @@ int isa_vector_bits(const char *features)
     return bits;
 }
 
+/* The value of the last flag that begins with `prefix` after its dashes; "" if there is none. */
 static const char *last_value(Words flags, const char *prefix)
 {
     const char *value = "";
-    FOR_EACH_WORD (flag, flags)
-        if (g_str_has_prefix(flag + strspn(flag, "-"), prefix))
-            value = flag + strspn(flag, "-") + strlen(prefix);
+    FOR_EACH_WORD (flag, flags) {
+        const char *bare = flag + strspn(flag, "-");
+        if (g_str_has_prefix(bare, prefix))
+            value = bare + strlen(prefix);
+    }
     return value;
 }
 
 Isa isa_of_flags(Words flags)
 {
+    const char *triple = last_value(flags, "iree-llvmcpu-target-triple=");
     Isa isa = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
-        if (g_str_has_prefix(last_value(flags, "iree-llvmcpu-target-triple="),
-                             architectures[i].arch))
+        if (g_str_has_prefix(triple, architectures[i].arch))
             isa.arch = architectures[i].arch;
     if (streq(isa.arch, "riscv64"))
         isa.vector_bits = isa_vector_bits(last_value(flags, "iree-llvmcpu-target-cpu-features="));
     return isa;
 }
 
-static int bits_in_attributes(const char *elf, size_t size, const Elf64_Ehdr *header)
+static Isa isa_of_elf(const char *bytes, size_t size)
 {
-    Elf64_Shdr section;
-    for (size_t i = 0, at = header->e_shoff; i < header->e_shnum && at <= size - sizeof section;
-         i++, at += sizeof section) {
-        memcpy(&section, elf + at, sizeof section);
-        if (section.sh_type != SHT_RISCV_ATTRIBUTES || section.sh_offset > size)
-            continue;
-        size_t length = MIN(section.sh_size, size - section.sh_offset);
-        const char *start = elf + section.sh_offset, *name = memmem(start, length, "rv64", 4);
-        g_autofree char *features = name ? g_strndup(name, length - (size_t)(name - start)) : NULL;
-        return features ? isa_vector_bits(features) : 0;
-    }
-    return 0;
-}
-
-static Isa isa_of_elf(const char *elf, size_t size)
-{
-    Elf64_Ehdr header;
-    if (size < sizeof header)
+    g_autoptr(ElfFile) elf = elf_read_bytes(bytes, size);
+    if (!elf)
         return (Isa){0};
-    memcpy(&header, elf, sizeof header);
-    Isa isa = {"an unknown CPU"};
+    Isa isa = {.arch = "an unknown CPU"};
     for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
-        if (header.e_machine == architectures[i].machine)
+        if (elf->machine == architectures[i].machine)
             isa.arch = architectures[i].arch;
-    if (header.e_machine == EM_RISCV)
-        isa.vector_bits = bits_in_attributes(elf, size, &header);
+    if (elf->riscv_isa)
+        isa.vector_bits = isa_vector_bits(elf->riscv_isa);
     return isa;
 }
 
-/* A module for several architectures chooses among them by itself. */
 Isa isa_of_bytes(const char *bytes, size_t size)
 {
-    Isa all = {0};
+    if (!size)
+        return (Isa){0};
+    const char *image = elf_find(bytes, size);
+    if (image == bytes)
+        return isa_of_elf(bytes, size);
+
+    /* It is no program but a module, which holds an ELF image for each of its executables. */
     const char *end = bytes + size;
-    for (const char *at = bytes;
-         size && (at = memmem(at, (size_t)(end - at), ELF_START, strlen(ELF_START))); at++) {
-        Isa one = isa_of_elf(at, (size_t)(end - at));
-        if (at == bytes)
-            return one;
+    Isa all = {0};
+    while (image) {
+        size_t left = (size_t)(end - image);
+        Isa one = isa_of_elf(image, left);
+        /* A module for several architectures chooses among them by itself. */
         if (all.arch && !streq(all.arch, one.arch))
             return (Isa){0};
-        all = (Isa){one.arch, MAX(all.vector_bits, one.vector_bits)};
+        all.arch = one.arch;
+        all.vector_bits = MAX(all.vector_bits, one.vector_bits);
+        image = elf_find(image + 1, left - 1);
     }
     return all;
 }
@@ -101,9 +103,9 @@ Isa isa_of_bytes(const char *bytes, size_t size)
 Isa isa_of_file(const char *path)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    return file && g_mapped_file_get_length(file)
-               ? isa_of_bytes(g_mapped_file_get_contents(file), g_mapped_file_get_length(file))
-               : (Isa){0};
+    if (!file)
+        return (Isa){0};
+    return isa_of_bytes(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
 }
 
 bool isa_check(const char *what, Isa needs, const char *where, Isa has, GError **error)

@@ -1,1 +1,6 @@
-sources += files('isa.c', 'model.c', 'signature.c')
+sources += files(
+  'isa.c',
+  'model.c',
+  'side_files.c',
+  'signature.c',
+)

@@ -5,10 +5,10 @@
 
 typedef struct {
     char *name;
-    List *inputs;     /* as --input takes them */
-    guint arguments;  /* but for fences, which IREE's tools add */
+    List *inputs;     /* made up, as --input takes them */
+    guint arguments;  /* not counting fences, which IREE's tools add */
     char *unreadable; /* the first type that no input can be made up for; or NULL */
 } Signature;
 
-/* Of Signature: the public functions, in order. */
+/* A Signature for each public function, in order. The text need not end with a NUL. */
 GPtrArray *signatures_read(const char *text, size_t size);

@@ -1,7 +1,7 @@
 /* Flag files and wrapper scripts are read as their real readers do, and no named file is missed. */
 #include "core/base/files.h"
-#include "targets/compile/finder.h"
-#include "targets/compile/flaglist.h"
+#include "targets/compile/flag_parser.h"
+#include "targets/compile/path_search.h"
 #include "targets/iree/script.h"
 
 static char *random_text(Words pieces, int least, int most)
@@ -22,8 +22,8 @@ static void a_file_is_found_among_any_pieces(void)
         g_autofree char *before = random_text(WORDS("scope=", "b.bc,", "/no/such;"), 0, 3);
         g_autofree char *after = random_text(WORDS("@main", ",c.bc", ",", "=/"), 0, 3);
         g_autofree char *value = g_strconcat(before, path, after, NULL);
-        g_autoptr(Finder) finder = finder_new();
-        g_autoptr(List) found = finder_find(finder, value, true);
+        g_autoptr(PathSearch) search = path_search_new();
+        g_autoptr(List) found = path_search_find(search, value, true);
         g_assert_true(list_has(found, path));
     }
 }
@@ -43,9 +43,9 @@ static void words_of_a_flag_file_round_trip(void)
         g_string_append(text, quote);
         unlink("flags");
         g_assert_true(file_create("flags", text->str, text->len, 0600, NULL));
-        g_autoptr(FlagList) list = flaglist_read(WORDS("@flags"), NULL);
-        g_assert_cmpuint(list->flags->len, ==, 2);
-        const Flag *flag = list->flags->pdata[1];
+        g_autoptr(ParsedFlags) parsed = flags_parse(WORDS("@flags"), NULL);
+        g_assert_cmpuint(parsed->flags->len, ==, 2);
+        const Flag *flag = parsed->flags->pdata[1];
         g_assert_cmpstr(flag->name, ==, "first");
         g_assert_cmpstr(flag->value, ==, word);
     }

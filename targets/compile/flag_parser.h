@@ -3,6 +3,7 @@
 
 #include "core/base/list.h"
 
+/* What parts the items of a flag's value, and what also parts the words of a pass pipeline. */
 #define FLAG_SEPARATORS ",=@;"
 #define FLAG_WORD_SEPARATORS FLAG_SEPARATORS ": \t\n{}()[]\"'"
 
@@ -14,12 +15,10 @@ typedef struct {
 
 typedef struct {
     GPtrArray *flags; /* of Flag */
-    List *files;      /* the flag files, as they were named */
-    size_t bytes;
-    size_t pieces;
-} FlagList;
+    List *flag_files; /* as they were named */
+} ParsedFlags;
 
 /* Relative paths start at the current directory. Fails at once past a limit. */
-FlagList *flaglist_read(Words words, GError **error);
-void flaglist_free(FlagList *list);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlagList, flaglist_free)
+ParsedFlags *flags_parse(Words words, GError **error);
+void parsed_flags_free(ParsedFlags *parsed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParsedFlags, parsed_flags_free)

@@ -1,4 +1,4 @@
-#include "targets/compile/flaglist.h"
+#include "targets/compile/flag_parser.h"
 
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -10,6 +10,12 @@
 #define DEEPEST_FILE 32
 #define BLANKS " \t\r\n"
 
+typedef struct {
+    ParsedFlags *parsed;
+    size_t bytes; /* so far */
+    size_t pieces;
+} Parser;
+
 static void flag_free(void *data)
 {
     Flag *flag = data;
@@ -18,25 +24,33 @@ static void flag_free(void *data)
     g_free(flag);
 }
 
-static void add_flag(FlagList *list, const char *word)
+/* The name of the last flag, if its value may follow as a word of its own; else "". */
+static const char *name_awaiting_value(const GPtrArray *flags)
+{
+    if (!flags->len)
+        return "";
+    const Flag *last = flags->pdata[flags->len - 1];
+    return last->text[0] == '-' && !strchr(last->text, '=') ? last->name : "";
+}
+
+static void add_flag(GPtrArray *flags, const char *word)
 {
     Flag *flag = g_new(Flag, 1);
     flag->text = g_strdup(word);
-    const char *bare = flag->text + strspn(word, "-");
-    if (bare == flag->text) {
-        const Flag *before = array_item(list->flags, list->flags->len - 1);
-        bool awaits_value = before && before->text[0] == '-' && !strchr(before->text, '=');
-        flag->name = g_strdup(awaits_value ? before->name : "");
-        flag->value = bare;
-    } else {
-        const char *equals = strchrnul(bare, '=');
-        flag->name = g_strndup(bare, (size_t)(equals - bare));
+    if (word[0] == '-') {
+        const char *name = flag->text + strspn(word, "-");
+        const char *equals = strchrnul(name, '=');
+        flag->name = g_strndup(name, (size_t)(equals - name));
         flag->value = *equals ? equals + 1 : "";
+    } else {
+        flag->name = g_strdup(name_awaiting_value(flags));
+        flag->value = flag->text;
     }
-    g_ptr_array_add(list->flags, flag);
+    g_ptr_array_add(flags, flag);
 }
 
-/* As LLVM does: there are no comments, and a backslash escapes within either kind of quotes. */
+/* Splits a flag file as LLVM does: there are no comments, and a backslash escapes within either
+ * kind of quotes. */
 static List *split_words(const char *text)
 {
     List *words = list_new();
@@ -74,16 +88,16 @@ static char *decode(const GString *bytes, const char *path, GError **error)
     return text;
 }
 
-static bool count(FlagList *list, size_t bytes, size_t pieces, GError **error)
+static bool count_within_limits(Parser *parser, size_t bytes, size_t pieces, GError **error)
 {
-    list->bytes += bytes;
-    list->pieces += pieces;
-    if (list->bytes > MOST_MIB << 20)
+    parser->bytes += bytes;
+    parser->pieces += pieces;
+    if (parser->bytes > MOST_MIB << 20)
         return fail(
             error, E2BIG,
             "the compiler's flags and flag files are longer than the limit of %d MiB in all",
             MOST_MIB);
-    if (list->pieces > MOST_PIECES)
+    if (parser->pieces > MOST_PIECES)
         return fail(error, E2BIG,
                     "the compiler's flags and flag files have more than the limit of %d names and "
                     "values in all",
@@ -95,13 +109,14 @@ static size_t count_pieces(const char *word)
 {
     size_t pieces = 1;
     for (const char *at = word; *at; at++)
-        pieces += strchr(FLAG_WORD_SEPARATORS, *at) != NULL;
+        if (strchr(FLAG_WORD_SEPARATORS, *at))
+            pieces++;
     return pieces;
 }
 
-static bool add_word(FlagList *list, const char *word, int depth, GError **error);
+static bool add_word(Parser *parser, const char *word, int depth, GError **error);
 
-static bool add_file(FlagList *list, const char *path, int depth, GError **error)
+static bool add_file(Parser *parser, const char *path, int depth, GError **error)
 {
     if (depth > DEEPEST_FILE)
         return fail(error, ELOOP,
@@ -110,53 +125,54 @@ static bool add_file(FlagList *list, const char *path, int depth, GError **error
     if (!model_check_not_special(path, error))
         return false;
     g_autoptr(GString) bytes = file_read(path, MOST_MIB << 20, error);
-    if (!bytes || !count(list, bytes->len, 0, error))
+    if (!bytes || !count_within_limits(parser, bytes->len, 0, error))
         return false;
     g_autofree char *text = decode(bytes, path, error);
     if (!text)
         return false;
-    list_add(list->files, path);
+    list_add(parser->parsed->flag_files, path);
     g_autoptr(List) words = split_words(text);
     FOR_EACH (const char, word, words)
-        if (!add_word(list, word, depth, error))
+        if (!add_word(parser, word, depth, error))
             return false;
     return true;
 }
 
-static bool add_word(FlagList *list, const char *word, int depth, GError **error)
+static bool add_word(Parser *parser, const char *word, int depth, GError **error)
 {
-    if (!count(list, 0, count_pieces(word), error))
+    if (!count_within_limits(parser, 0, count_pieces(word), error))
         return false;
     if (word[0] == '@')
-        return add_file(list, word + 1, depth + 1, error);
-    add_flag(list, word);
+        return add_file(parser, word + 1, depth + 1, error);
+    add_flag(parser->parsed->flags, word);
     return true;
 }
 
-static bool add_argument(FlagList *list, const char *word, GError **error)
+static bool add_argument(Parser *parser, const char *word, GError **error)
 {
     if (strlen(word) >= LONGEST_ARGUMENT_KIB << 10)
         return fail(error, E2BIG,
                     "the flag %.40s... is longer than the limit of %d KiB; put it in a file, and "
                     "give @FILE",
                     word, LONGEST_ARGUMENT_KIB);
-    return count(list, strlen(word), 0, error) && add_word(list, word, 0, error);
+    return count_within_limits(parser, strlen(word), 0, error) && add_word(parser, word, 0, error);
 }
 
-FlagList *flaglist_read(Words words, GError **error)
+ParsedFlags *flags_parse(Words words, GError **error)
 {
-    g_autoptr(FlagList) list = g_new0(FlagList, 1);
-    list->flags = g_ptr_array_new_with_free_func(flag_free);
-    list->files = list_new();
+    g_autoptr(ParsedFlags) parsed = g_new(ParsedFlags, 1);
+    parsed->flags = g_ptr_array_new_with_free_func(flag_free);
+    parsed->flag_files = list_new();
+    Parser parser = {.parsed = parsed};
     FOR_EACH_WORD (word, words)
-        if (!add_argument(list, word, error))
+        if (!add_argument(&parser, word, error))
             return NULL;
-    return g_steal_pointer(&list);
+    return g_steal_pointer(&parsed);
 }
 
-void flaglist_free(FlagList *list)
+void parsed_flags_free(ParsedFlags *parsed)
 {
-    g_ptr_array_unref(list->flags);
-    g_ptr_array_unref(list->files);
-    g_free(list);
+    g_ptr_array_unref(parsed->flags);
+    g_ptr_array_unref(parsed->flag_files);
+    g_free(parsed);
 }

@@ -1,11 +1,11 @@
 /* Errors are told from what only quotes one. */
-#include "targets/compile/symptoms.h"
+#include "targets/compile/diagnostics.h"
 
 static bool is_believed(const char *line)
 {
-    g_autoptr(Symptoms) symptoms = symptoms_new();
-    symptoms_add_line(symptoms, line);
-    return !symptoms_of_success(symptoms, true).meaning;
+    g_autoptr(Diagnostics) diagnostics = diagnostics_new();
+    diagnostics_add_line(diagnostics, line);
+    return !diagnostics_despite_success(diagnostics, true).meaning;
 }
 
 static const char *const errors[] = {
@@ -80,9 +80,9 @@ static void any_line_can_be_read(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/symptoms/errors", errors_are_found);
-    g_test_add_func("/symptoms/others", others_pass);
-    g_test_add_func("/symptoms/quoted", quoted_errors_pass);
-    g_test_add_func("/symptoms/any", any_line_can_be_read);
+    g_test_add_func("/diagnostics/errors", errors_are_found);
+    g_test_add_func("/diagnostics/others", others_pass);
+    g_test_add_func("/diagnostics/quoted", quoted_errors_pass);
+    g_test_add_func("/diagnostics/any", any_line_can_be_read);
     return g_test_run();
 }

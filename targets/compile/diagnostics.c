@@ -1,6 +1,6 @@
 /* Any line that has the form of an error is one. The table adds advice, and the complaints that are
  * worded otherwise. Warnings and dumps quote MLIR, whose strings and comments may say anything. */
-#include "targets/compile/symptoms.h"
+#include "targets/compile/diagnostics.h"
 
 #include "core/base/text.h"
 
@@ -13,12 +13,12 @@ typedef struct {
     const char *sign; /* in a line of the output */
     const char *meaning;
     const char *way_out;
-} Known;
+} KnownMessage;
 
 #define PIPELINE_ADVICE \
     "write it as builtin.module(util.func(PASS{OPTION=VALUE})), with no blank around it"
 
-static const Known known[] = {
+static const KnownMessage known_messages[] = {
     {"MLIR Textual PassPipeline Parser",
      "does not know a pass of the pipeline, and would build the model without any of it"},
     {"<Pass-Options-Parser>",
@@ -45,37 +45,38 @@ static const Known known[] = {
     {0},
 };
 
-struct Symptoms {
-    const Known *known; /* the first */
+struct Diagnostics {
+    const KnownMessage *known; /* the first that was printed */
     char *known_line;
     GString *errors;
     int error_count;
-    GHashTable *skipped;     /* the line that said so, by executable */
-    GHashTable *substituted; /* executables */
+    GHashTable *skipped;     /* executables that were not substituted, each with its line */
+    GHashTable *substituted; /* those that were */
 };
 
-Symptoms *symptoms_new(void)
+Diagnostics *diagnostics_new(void)
 {
-    Symptoms *symptoms = g_new0(Symptoms, 1);
-    symptoms->errors = g_string_new(NULL);
-    symptoms->skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    symptoms->substituted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return symptoms;
+    Diagnostics *diagnostics = g_new0(Diagnostics, 1);
+    diagnostics->errors = g_string_new(NULL);
+    diagnostics->skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    diagnostics->substituted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return diagnostics;
 }
 
-void symptoms_free(Symptoms *symptoms)
+void diagnostics_free(Diagnostics *diagnostics)
 {
-    g_free(symptoms->known_line);
-    g_string_free(symptoms->errors, TRUE);
-    g_hash_table_unref(symptoms->skipped);
-    g_hash_table_unref(symptoms->substituted);
-    g_free(symptoms);
+    g_free(diagnostics->known_line);
+    g_string_free(diagnostics->errors, TRUE);
+    g_hash_table_unref(diagnostics->skipped);
+    g_hash_table_unref(diagnostics->substituted);
+    g_free(diagnostics);
 }
 
 /* Whether `at` comes after the start of a string or a comment, in a line that could be MLIR. */
 static bool is_quoted(const char *line, const char *at)
 {
-    if ((line[0] == '/' && line[1] != '/') || g_str_has_prefix(line, "loc("))
+    bool begins_with_path = line[0] == '/' && line[1] != '/';
+    if (begins_with_path || g_str_has_prefix(line, "loc("))
         return false;
     for (const char *before = line; before < at; before++) {
         bool is_in_path = before > line && g_ascii_isalnum(before[-1]);
@@ -85,15 +86,15 @@ static bool is_quoted(const char *line, const char *at)
     return false;
 }
 
-/* Where `sign` ends, if the tool itself says it; else NULL. */
-static const char *find_said(const char *line, const char *sign)
+/* Where `sign` ends in the line; NULL if it is absent, or only in MLIR that the tool quotes. */
+static const char *find_unquoted(const char *line, const char *sign)
 {
     const char *at = strstr(line, sign);
     return at && !is_quoted(line, at) ? at + strlen(sign) : NULL;
 }
 
-/* For `FILE:LINE[:COLUMN]: SEVERITY: ...` and `loc(...): SEVERITY: ...`; else NULL. */
-static const char *severity_after_location(const char *line)
+/* What follows `FILE:LINE[:COLUMN]: ` or `loc(...): `; NULL if the line has no such location. */
+static const char *after_location(const char *line)
 {
     for (const char *at = strstr(line, ": "); at; at = strstr(at + 1, ": ")) {
         const char *digits = at;
@@ -107,7 +108,7 @@ static const char *severity_after_location(const char *line)
     return NULL;
 }
 
-/* A label of LLVM's IR may be `error:` too, but has no message. */
+/* An error has a message, unlike a label of LLVM's IR that happens to be `error:`. */
 static bool begins_with_error(const char *text)
 {
     FOR_EACH_WORD (adjective, WORDS("fatal ", "internal ", "LLVM "))
@@ -120,15 +121,16 @@ static bool begins_with_error(const char *text)
     return *message && *message != ';';
 }
 
-/* As in `[IREE plugins error]: ...`. */
+/* Such a line is `[IREE plugins error]: ...`. */
 static bool has_error_tag(const char *line)
 {
-    g_autofree char *tag =
-        line[0] == '[' ? g_ascii_strdown(line, (gssize)strcspn(line, "]")) : NULL;
-    return tag && g_str_has_suffix(tag, "error");
+    if (line[0] != '[')
+        return false;
+    g_autofree char *tag = g_ascii_strdown(line, (gssize)strcspn(line, "]"));
+    return g_str_has_suffix(tag, "error");
 }
 
-/* As in `iree-lld: error: ...`, or in `ValueError: ...` from Python. */
+/* Such lines are `iree-lld: error: ...`, and `ValueError: ...` from Python. */
 static bool is_named_error(const char *line)
 {
     size_t length = strcspn(line, " \t%#^!@:");
@@ -142,79 +144,102 @@ static bool is_named_error(const char *line)
 
 static bool is_error(const char *line)
 {
-    if (g_str_has_prefix(line, "ERROR: ld.so: ")) /* of LD_PRELOAD, before any program starts */
+    /* The loader says this of a bad LD_PRELOAD, whichever program it starts. */
+    if (g_str_has_prefix(line, "ERROR: ld.so: "))
         return false;
     if (begins_with_error(line) || has_error_tag(line) || is_named_error(line))
         return true;
-    const char *severity = severity_after_location(line);
+    const char *severity = after_location(line);
     return severity && begins_with_error(severity);
 }
 
-static char *name_at(const char *text)
+static char *executable_name(const char *text)
 {
     return g_strndup(text, strcspn(text, "`"));
 }
 
-void symptoms_add_line(Symptoms *symptoms, const char *line)
+static void note_known_message(Diagnostics *diagnostics, const char *line)
 {
-    FOR_EACH_ROW (Known, row, known, sign) {
-        if (!symptoms->known && find_said(line, row->sign)) {
-            symptoms->known = row;
-            symptoms->known_line = text_one_line(line, LINE_SHOWN);
+    if (diagnostics->known)
+        return;
+    FOR_EACH_ROW (KnownMessage, row, known_messages, sign) {
+        if (find_unquoted(line, row->sign)) {
+            diagnostics->known = row;
+            diagnostics->known_line = text_one_line(line, LINE_SHOWN);
+            return;
         }
     }
-    if (symptoms->error_count < MOST_ERRORS_SHOWN && is_error(line)) {
-        g_autofree char *shown = text_one_line(line, LINE_SHOWN);
-        g_string_append_printf(symptoms->errors, "%s%s", symptoms->error_count ? "\n" : "", shown);
-        symptoms->error_count++;
-    }
-    const char *skipped = find_said(line, NOT_SUBSTITUTED);
-    if (skipped)
-        g_hash_table_insert(symptoms->skipped, name_at(skipped), text_one_line(line, LINE_SHOWN));
-    const char *substituted = find_said(line, SUBSTITUTED);
-    if (substituted)
-        g_hash_table_add(symptoms->substituted, name_at(substituted));
 }
 
-Finding symptoms_of_failure(const Symptoms *symptoms)
+static void note_error(Diagnostics *diagnostics, const char *line)
 {
-    if (!symptoms->known)
-        return (Finding){0};
-    return (Finding){
-        .meaning = symptoms->known->meaning,
-        .lines = symptoms->known_line,
-        .way_out = symptoms->known->way_out,
+    if (diagnostics->error_count >= MOST_ERRORS_SHOWN || !is_error(line))
+        return;
+    g_autofree char *shown = text_one_line(line, LINE_SHOWN);
+    if (diagnostics->error_count)
+        g_string_append_c(diagnostics->errors, '\n');
+    g_string_append(diagnostics->errors, shown);
+    diagnostics->error_count++;
+}
+
+static void note_substitution(Diagnostics *diagnostics, const char *line)
+{
+    const char *skipped = find_unquoted(line, NOT_SUBSTITUTED);
+    if (skipped)
+        g_hash_table_insert(diagnostics->skipped, executable_name(skipped),
+                            text_one_line(line, LINE_SHOWN));
+    const char *substituted = find_unquoted(line, SUBSTITUTED);
+    if (substituted)
+        g_hash_table_add(diagnostics->substituted, executable_name(substituted));
+}
+
+void diagnostics_add_line(Diagnostics *diagnostics, const char *line)
+{
+    note_known_message(diagnostics, line);
+    note_error(diagnostics, line);
+    note_substitution(diagnostics, line);
+}
+
+Problem diagnostics_of_failure(const Diagnostics *diagnostics)
+{
+    if (!diagnostics->known)
+        return (Problem){0};
+    return (Problem){
+        .meaning = diagnostics->known->meaning,
+        .lines = diagnostics->known_line,
+        .way_out = diagnostics->known->way_out,
     };
 }
 
-/* Folding constants is a compile of its own, which also looks for each executable, in vain. */
-static const char *skipped_substitution(const Symptoms *symptoms)
+/* The line about an executable that was never substituted, or NULL. One complaint proves nothing:
+ * folding constants is a compile of its own, which also looks for each executable, in vain. */
+static const char *skipped_substitution(const Diagnostics *diagnostics)
 {
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, symptoms->skipped);
+    g_hash_table_iter_init(&iterator, diagnostics->skipped);
     for (void *name, *line; g_hash_table_iter_next(&iterator, &name, &line);)
-        if (!g_hash_table_contains(symptoms->substituted, name))
+        if (!g_hash_table_contains(diagnostics->substituted, name))
             return line;
     return NULL;
 }
 
-Finding symptoms_of_success(const Symptoms *symptoms, bool with_substitutions)
+Problem diagnostics_despite_success(const Diagnostics *diagnostics, bool with_substitutions)
 {
-    if (symptoms->known)
-        return symptoms_of_failure(symptoms);
-    if (symptoms->error_count)
-        return (Finding){
+    if (diagnostics->known)
+        return diagnostics_of_failure(diagnostics);
+    if (diagnostics->error_count)
+        return (Problem){
             .meaning = "printed an error and went on, so its output may lack what was asked for",
-            .lines = symptoms->errors->str,
+            .lines = diagnostics->errors->str,
             .way_out = "correct what it names, or leave out the flag that asks for it",
         };
-    const char *skipped = with_substitutions ? skipped_substitution(symptoms) : NULL;
+    const char *skipped = with_substitutions ? skipped_substitution(diagnostics) : NULL;
     if (skipped)
-        return (Finding){
+        return (Problem){
             .meaning = "skipped a substitution, and would build the model with its own code",
             .lines = skipped,
             .way_out = "use a name from sources/, which --dump-artifacts writes; in a directory of "
                        "substitutes, every file must have such a name",
         };
-    return (Finding){0};
+    return (Problem){0};
 }

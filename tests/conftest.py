@@ -6,7 +6,16 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Space  # noqa: E402
+from harness import SHARED, Space  # noqa: E402
+
+
+def pytest_collection_modifyitems(items):
+    """Skips the tests that lack the reference data, and names those that need it for .ci/skips.py."""
+    no_data = pytest.mark.skipif(not SHARED.is_dir(), reason="Merlin's reference data is not in MERLINFS_TEST_SHARED")
+    for item in items:
+        if item.get_closest_marker("reference_data"):
+            item.user_properties.append(("reference_data", "needed"))
+            item.add_marker(no_data, append=False)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ COMPILER = BUILD / "tests/iree-compile"  # the stand-in
 EXAMPLE = SOURCE / "contrib/example/layer.mlir"
 NOBODY = 65534
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="Merlin's reference data is not in MERLINFS_TEST_SHARED")
+needs_shared = pytest.mark.reference_data
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -41,6 +41,15 @@ def pairs(text):
         key, _, value = line.partition(" ")
         found[key] = found[key] + "\n" + value if key in found else value
     return found
+
+
+def recorded_cases(family):
+    """What Merlin did in each case of a family. Without the reference data there are none."""
+    if not SHARED.is_dir():
+        return []
+    cases = [json.loads(line) for line in (SHARED / f"golden/{family}.jsonl").read_text().splitlines()]
+    assert cases, f"the reference data has no cases of {family}"
+    return cases
 
 
 def minilm():
@@ -66,6 +75,7 @@ class Space:
         self.mnt = base / f"{name}.mnt"
         self.state = self.root / ".merlinfs"
         self.home = base / "home"
+        self.program = MERLINFS
         self.daemons = {}
         self.others = []
         for directory in self.root, self.home, base / "reports":
@@ -150,7 +160,7 @@ class Space:
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
     def run(self, *words, **options):
-        return self.execute([MERLINFS, *words], **options)
+        return self.execute([self.program, *words], **options)
 
     def sh(self, script, shell="bash", **options):
         """$M is the mount."""
@@ -177,7 +187,7 @@ class Space:
         with contextlib.suppress(OSError):
             at.mkdir()
         with open(self.base / "mount.log", "a") as log:
-            daemon = self.spawn([MERLINFS, self.root, at, "-f", *options], stdout=log, stderr=log, **spawning)
+            daemon = self.spawn([self.program, self.root, at, "-f", *options], stdout=log, stderr=log, **spawning)
         self.daemons[at] = daemon
 
         def answers():

@@ -8,10 +8,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import SHARED, needs_shared
+from harness import needs_shared, recorded_cases
 
-GOLDEN = SHARED / "golden/compile.jsonl"
-CASES = [json.loads(line) for line in GOLDEN.read_text().splitlines()] if GOLDEN.exists() else [{"id": "none"}]
+CASES = recorded_cases("compile")
 
 RECORDER = """#!/bin/sh
 printf '%s\\037' "$0" "$@" >"$CALLS.$$" && echo >>"$CALLS.$$" && cat "$CALLS.$$" >>"$CALLS"

@@ -9,7 +9,7 @@ from harness import DATA, SHARED, SOURCE, minilm, needs_shared, pairs
 LAYER = "models/example/layer.mlir"
 STOCK = DATA / "merlinfs/iree-3.10.0"
 RISCV_ELF = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\x00\xf3\x00"
-SAMPLES = sorted(str(path.relative_to(SHARED / "data/merlin")) for path in SHARED.glob("data/merlin/models/*/*.mlir")) or ["none"]
+SAMPLES = sorted(str(path.relative_to(SHARED / "data/merlin")) for path in SHARED.glob("data/merlin/models/*/*.mlir"))
 
 ONNX = """
 import numpy, onnx, sys

@@ -5,11 +5,10 @@ import re
 import shlex
 
 import pytest
-from harness import SHARED, needs_shared
+from harness import needs_shared, recorded_cases
 from ray.standin import Dashboard, labels
 
-GOLDEN = SHARED / "golden/ray.jsonl"
-CASES = [json.loads(line) for line in GOLDEN.read_text().splitlines()] if GOLDEN.exists() else []
+CASES = recorded_cases("ray")
 RAY = '#!/bin/sh\necho "$0 $*" >>"$CALLS"\n[ "$1" = start ] && [ -z "$FAIL" ]\n'
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+00:00"
 VERBS = {"submit": "POST /api/jobs/", "status": "GET /api/jobs/$RUN", "logs": "GET /api/jobs/$RUN/logs", "stop": "POST /api/jobs/$RUN/stop"}

@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from harness import SHARED, needs_shared
+from harness import needs_shared, recorded_cases
 
 VARIABLES = "CCACHE_DIR CCACHE_TEMPDIR RISCV RISCV_TOOLCHAIN_ROOT LD_PRELOAD CONDA_NO_PLUGINS".split()
 RECORDER = f"""#!/bin/sh
@@ -18,14 +18,7 @@ printf '%s\\037' {" ".join(f'"${name}"' for name in VARIABLES)} "$0" "$@" >>"$CA
 # Of Merlin's checkout, and not in the sample data.
 CHECKOUT = "env_linux.yml env_macOS.yml build_tools/SpacemiT/setup_toolchain.sh build_tools/firesim/setup_toolchain.sh".split()
 UNCHANGED = {"files_written": [], "files_removed": [], "dirs_created": [], "archive_members": None}
-
-
-def load(family):
-    path = SHARED / f"golden/{family}.jsonl"
-    return {(case := json.loads(line))["id"]: case for line in path.read_text().splitlines()} if path.exists() else {"none": {}}
-
-
-CASES = {family: load(family) for family in ("build", "setup")}
+CASES = {family: {case["id"]: case for case in recorded_cases(family)} for family in ("build", "setup")}
 
 
 def replaced(value, *pairs):

@@ -23,7 +23,7 @@ def read_tables():
     return tables, subcommands
 
 
-TABLES, SUBCOMMANDS = read_tables() if REFERENCE.exists() else ({}, {(): ["none"]})
+TABLES, SUBCOMMANDS = read_tables() if REFERENCE.exists() else ({}, {(): []})
 
 
 def leaves(space, command):

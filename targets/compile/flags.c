@@ -37,15 +37,21 @@ static void add_path(Description *description, const char *path)
     inputs_add_path(description->inputs, name, path);
 }
 
+/* `path` is one that the flag names. */
+static void add_objects_of_mlir(Description *description, const Flag *flag, const char *path)
+{
+    g_autoptr(List) files = flag_files_new_mlir(description->search, flag, path);
+    FOR_EACH (const char, file, files)
+        if (model_describe_side_files(description->inputs, description->ws, file, false))
+            description->effects.links_with_system = true;
+}
+
 static void add_named_files(Description *description, const Flag *flag)
 {
     g_autoptr(List) paths = flag_files_named(description->search, flag);
     FOR_EACH (const char, path, paths) {
         add_path(description, path);
-        g_autoptr(List) files = flag_files_new_mlir(description->search, flag, path);
-        FOR_EACH (const char, file, files)
-            if (model_describe_side_files(description->inputs, description->ws, file, false))
-                description->effects.links_with_system = true;
+        add_objects_of_mlir(description, flag, path);
     }
     bool needs_a_file = flag_reads_files(flag) && *flag->value && !flag_is_search_path(flag);
     if (flag_has_unknown_effects(flag) || (needs_a_file && !paths->len))

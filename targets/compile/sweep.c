@@ -4,7 +4,7 @@
 #include "targets/target.h"
 
 #define LONGEST_SUFFIX 80
-#define HASH_DIGITS 8
+#define SUFFIX_HASH_DIGITS 8
 
 /* One list of values, of which each child gets one. */
 typedef struct {
@@ -34,17 +34,17 @@ static bool add_axis(Sweep *sweep, const char *option, const char *flag, const L
 {
     if (values->len > MOST_CHILDREN)
         return fail_too_many(error);
+    if (list_has(values, ""))
+        return fail_syntax(error, "--%s has an empty value; write its list as A,B, without spaces",
+                           option);
+    if (!values->len)
+        return true;
     Axis *axis = plan_new0(sweep->plan, Axis);
     *axis = (Axis){.option = option, .flag = flag, .values = plan_list(sweep->plan)};
-    FOR_EACH (const char, value, values) {
-        if (!*value)
-            return fail_syntax(
-                error, "--%s has an empty value; write its list as A,B, without spaces", option);
+    FOR_EACH (const char, value, values)
         if (!list_has(axis->values, value))
             list_add(axis->values, value);
-    }
-    if (axis->values->len)
-        g_ptr_array_add(sweep->axes, axis);
+    g_ptr_array_add(sweep->axes, axis);
     return true;
 }
 
@@ -90,7 +90,7 @@ static void set_suffix(Args *child, const char *wanted)
         g_strcanon(g_strdup(wanted), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-+", '-');
     if (strlen(suffix) > LONGEST_SUFFIX) {
         Hash hash = hash_text(wanted);
-        g_strlcpy(suffix + LONGEST_SUFFIX - HASH_DIGITS, hash.hex, HASH_DIGITS + 1);
+        g_strlcpy(suffix + LONGEST_SUFFIX - SUFFIX_HASH_DIGITS, hash.hex, SUFFIX_HASH_DIGITS + 1);
     }
     const char *name = suffix + strspn(suffix, ".-_");
     arg_set(child, "suffix", *name ? name : NULL);

@@ -193,18 +193,25 @@ static int take_lines(Script *script, const char *path, char **lines)
     return script->program || script->module ? 0 : 1;
 }
 
-Script *script_read(const char *path)
+/* There are none if the file cannot be read, or is not text. */
+static GStrv read_lines(const char *path)
 {
-    Script *script = g_new0(Script, 1);
     g_autoptr(GString) text = file_read(path, SCRIPT_LIMIT, NULL);
     bool is_text = text && strlen(text->str) == text->len;
-    g_auto(GStrv) lines = g_strsplit(is_text ? text->str : "", "\n", -1);
-    script->unknown_line = take_lines(script, path, lines);
-    if (script->unknown_line) {
-        g_clear_pointer(&script->program, g_free);
-        g_clear_pointer(&script->module, g_free);
-    }
-    return script;
+    return g_strsplit(is_text ? text->str : "", "\n", -1);
+}
+
+Script *script_read(const char *path)
+{
+    g_auto(GStrv) lines = read_lines(path);
+    Script *script = g_new0(Script, 1);
+    int unknown_line = take_lines(script, path, lines);
+    if (!unknown_line)
+        return script;
+    script_free(script);
+    Script *unknown = g_new0(Script, 1);
+    unknown->unknown_line = unknown_line;
+    return unknown;
 }
 
 void script_free(Script *script)

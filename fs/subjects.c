@@ -15,13 +15,13 @@
 #include "recipes/results/results.h"
 #include "recipes/run/backend.h"
 #include "targets/compile/compile.h"
+#include "targets/compile/target_views.h"
 #include "targets/iree/install.h"
 #include "targets/merlin/targetgen/targetgen.h"
 #include "targets/merlin/toolchain/build/build.h"
 #include "targets/merlin/toolchain/ci/ci.h"
 #include "targets/merlin/toolchain/patches/patches.h"
 #include "targets/merlin/toolchain/setup/setup.h"
-#include "targets/target.h"
 
 static const Subject *const subjects[] = {
     &compile_subject,     &backends_subject,  &results_subject,

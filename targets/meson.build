@@ -1,4 +1,4 @@
-sources += files('target.c', 'views.c')
+sources += files('target.c')
 embedded += files(
   'builtin/gemmini_mx.yaml',
   'builtin/host.yaml',

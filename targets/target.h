@@ -8,7 +8,6 @@ typedef YamlDoc Target;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, yaml_doc_unref)
 
 extern const Catalog target_catalog;
-extern const Subject targets_subject;
 
 /* Checks the whole file, so that the functions below cannot fail on its content. */
 Target *target_load(const Workspace *ws, const char *name, GError **error);

@@ -5,7 +5,8 @@
 #include "core/store/product.h"
 #include "targets/compile/outputs.h"
 
-/* Adds a step that compiles the artifact `input` to the artifact `output`. The caller sets `run`.
+/* Adds a step that compiles the artifact `input` to the artifact `output`. The caller sets
+ * `function`.
  */
 Step *artifact_compile_add_step(Plan *plan, CompileOutputs *outputs, const char *stage,
                                 const char *input, const char *output, Words flags);

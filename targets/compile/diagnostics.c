@@ -59,7 +59,7 @@ Diagnostics *diagnostics_new(void)
     Diagnostics *diagnostics = g_new0(Diagnostics, 1);
     diagnostics->errors = g_string_new(NULL);
     diagnostics->skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    diagnostics->substituted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    diagnostics->substituted = text_set_new();
     return diagnostics;
 }
 

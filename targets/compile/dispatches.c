@@ -141,7 +141,7 @@ void dispatches_add_steps(Plan *plan, CompileOutputs *outputs)
         Step *step = artifact_compile_add_step(plan, outputs, dispatch, source_name(plan, dispatch),
                                                module_name(plan, dispatch), list_words(flags));
         step->flags |= STEP_PARALLEL;
-        step->run = compile_dispatch;
+        step->function = compile_dispatch;
     }
     Step *zip = plan_call(plan, "zip", zip_dispatches, outputs);
     zip->flags = STEP_ALWAYS;

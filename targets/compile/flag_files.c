@@ -14,7 +14,7 @@ FlagFiles *flag_files_new(void)
 {
     FlagFiles *search = g_new(FlagFiles, 1);
     search->paths = path_search_new();
-    search->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    search->given = text_set_new();
     return search;
 }
 

@@ -116,7 +116,7 @@ FlagEffects flags_describe(Inputs *inputs, const Workspace *ws, Words flags, Wor
     add_texts(inputs, portable);
 
     g_autoptr(FlagFiles) search = flag_files_new();
-    g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) added = text_set_new();
     Description description = {.inputs = inputs, .ws = ws, .search = search, .added = added};
     FOR_EACH (const char, path, parsed->flag_files)
         add_path(&description, path);

@@ -15,8 +15,7 @@
 
 static int size_mib(const char *path)
 {
-    struct stat info;
-    return stat(path, &info) == 0 ? (int)(info.st_size >> 20) : 0;
+    return (int)(file_size_or_zero(path) >> 20);
 }
 
 /* The figures of these two come from peaks measured on models of 12 kB to 180 MB. */

@@ -20,4 +20,5 @@ sources += files(
   'steps.c',
   'subject.c',
   'sweep.c',
+  'target_views.c',
 )

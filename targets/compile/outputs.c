@@ -219,8 +219,7 @@ static Json *files_missing_from(const char *directory, Json *files)
     Json *hash = NULL;
     json_object_foreach (files, name, hash) {
         g_autofree char *top = g_strdup_printf("%s/%.*s", directory, (int)strcspn(name, "/"), name);
-        struct stat info;
-        if (lstat(top, &info) != 0)
+        if (!file_or_link_exists(top))
             json_object_set(missing, name, hash);
     }
     return missing;

@@ -11,8 +11,8 @@ struct PathSearch {
 PathSearch *path_search_new(void)
 {
     PathSearch *search = g_new(PathSearch, 1);
-    search->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    search->prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    search->directories = text_set_new();
+    search->prefixes = text_set_new();
     return search;
 }
 
@@ -75,7 +75,7 @@ static void add_pieces(const char *value, const char *separators, GHashTable *ca
 
 List *path_search_find(PathSearch *search, const char *value, bool across_separators)
 {
-    g_autoptr(GHashTable) candidates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) candidates = text_set_new();
     g_hash_table_add(candidates, g_strdup(value));
     add_pieces(value, FLAG_SEPARATORS, candidates);
     add_pieces(value, FLAG_WORD_SEPARATORS, candidates);

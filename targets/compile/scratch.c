@@ -41,7 +41,7 @@ void scratch_compile_plan(Plan *plan, const ScratchCompile *compile)
     tool_hold(plan, compile->compiler);
     Step *step =
         command_add_step(plan, "compile", compile->compiler, input, output, compile->flags);
-    step->run = obtain;
+    step->function = obtain;
     step->data = compilation;
     plan_release(plan);
 }

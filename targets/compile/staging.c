@@ -120,7 +120,7 @@ static Step *add_import_step(Plan *plan, CompileOutputs *outputs)
         WORDS(compilation->importer->path, source, "--opset-version", ONNX_OPSET, "-o", staged);
     Step *step = plan_command(plan, "import", argv);
     step_name_files(step, source, staged);
-    step->run = stage_import;
+    step->function = stage_import;
     step->data = outputs;
     return step;
 }

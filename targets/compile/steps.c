@@ -106,7 +106,7 @@ void steps_add(Plan *plan, const Compilation *compilation)
     stage->cleanup = abandon;
     Step *compile = artifact_compile_add_step(plan, outputs, "compile", compilation->staged,
                                               compilation->result, list_words(compilation->flags));
-    compile->run = compile_model;
+    compile->function = compile_model;
     plan_call(plan, "compile", publish, outputs);
     plan_release(plan);
 

@@ -206,8 +206,7 @@ bool sweep_plan(Plan *plan, const Args *args, const char *target_name, GError **
     if (!target)
         return false;
     g_autoptr(GPtrArray) axes = g_ptr_array_new();
-    g_autoptr(GHashTable) directories =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) directories = text_set_new();
     Sweep sweep = {.plan = plan,
                    .args = args,
                    .target = target_name,

@@ -82,7 +82,7 @@ static bool publish(Step *step, GError **error)
 static Step *add_step(Plan *plan, Release *release, const char *stage, Words argv)
 {
     Step *step = plan_command(plan, stage, argv);
-    step->run = spawn_unless_installed;
+    step->function = spawn_unless_installed;
     step->data = release;
     /* Packages on PYTHONPATH would pass for installed, and be missing later. */
     step->env = list_of(WORDS("PYTHONPATH", "PIP_USER=0"));
@@ -95,7 +95,7 @@ static void add_steps(Plan *plan, Release *release, const char *system_python)
     const char *compiler = plan_string(plan, "%s/bin/" IREE_COMPILE, release->directory);
     Step *first = add_step(plan, release, "make a Python environment",
                            WORDS(system_python, "-m", "venv", release->directory));
-    first->run = make_environment;
+    first->function = make_environment;
     add_step(plan, release, "download",
              WORDS(python, "-m", "pip", "install", "--only-binary=:all:", "--no-input",
                    "--no-compile", "--disable-pip-version-check", "--progress-bar=off",

@@ -2,6 +2,7 @@
 
 #include "core/base/elf.h"
 #include "core/base/embedded.h"
+#include "core/hash/stamp.h"
 #include "core/plan/step.h"
 #include "core/store/cache.h"
 
@@ -158,7 +159,7 @@ Json *python_survey(const Workspace *ws, const char *path, const Script *launche
     if (survey)
         return survey;
 
-    int64_t began = hash_clock();
+    int64_t began = stamp_clock();
     g_autoptr(GString) printed = execute(ws, argv, error);
     if (!printed)
         return NULL;

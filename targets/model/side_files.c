@@ -186,9 +186,8 @@ static List *scan_through_cache(const Workspace *ws, const char *path, bool is_o
 /* Scanning is quicker than hashing, so the cache helps only with a large file of a known hash. */
 static bool is_worth_caching(const char *path)
 {
-    struct stat info;
     Hash hash;
-    return stat(path, &info) == 0 && info.st_size > QUICK_SCAN_BYTES && hash_recall(path, &hash);
+    return file_size_or_zero(path) > QUICK_SCAN_BYTES && hash_recall(path, &hash);
 }
 
 static List *scan(const Workspace *ws, const char *path, bool is_onnx, GError **error)

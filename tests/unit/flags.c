@@ -21,8 +21,9 @@ static const char *random_quote(void)
 static void write_file(const char *path, const char *text)
 {
     unlink(path);
-    g_assert_true(directory_make_parent(path, NULL));
-    g_assert_true(file_create(path, text, strlen(text), 0600, NULL));
+    bool written =
+        directory_make_parent(path, NULL) && file_create(path, text, strlen(text), 0600, NULL);
+    g_assert_true(written);
 }
 
 static void a_file_is_found_among_any_pieces(void)

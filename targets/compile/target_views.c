@@ -1,4 +1,5 @@
-/* The `targets` commands, and `targets/` in the tree. */
+#include "targets/compile/target_views.h"
+
 #include "core/base/text.h"
 #include "targets/iree/tool.h"
 #include "targets/target.h"

@@ -3,16 +3,22 @@
 #include "core/base/text.h"
 #include "targets/target.h"
 
-const Catalog recipe_catalog = {"recipe", "build_tools/hardware", "recipes/builtin"};
+const Catalog recipe_catalog = {
+    .kind = "recipe", .directory = "build_tools/hardware", .built_in = "recipes/builtin"};
 
 static const char *const modes[] = {"board", "firesim", "bare-metal", NULL};
+
+static const char *recipe_target(const Recipe *recipe)
+{
+    return yaml_text(recipe->root, "merlin.target");
+}
 
 const char *recipe_mode(const Recipe *recipe)
 {
     const char *mode = yaml_text(recipe->root, "mode");
-    return mode                                                       ? mode
-           : streq(yaml_text(recipe->root, "type"), "physical_board") ? "board"
-                                                                      : "bare-metal";
+    if (mode)
+        return mode;
+    return streq(yaml_text(recipe->root, "type"), "physical_board") ? "board" : "bare-metal";
 }
 
 Recipe *recipe_load(const Workspace *ws, const char *name, GError **error)
@@ -33,7 +39,7 @@ Recipe *recipe_load(const Workspace *ws, const char *name, GError **error)
     return NULL;
 }
 
-static Recipe *the_recipe(const Args *args, GError **error)
+static Recipe *load_named_recipe(const Args *args, GError **error)
 {
     return recipe_load(args->ws, arg_text(args, "recipe"), error);
 }
@@ -45,10 +51,11 @@ static bool show_file(const Args *args, GString *out, GError **error)
 
 static bool show_mode(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Recipe) recipe = the_recipe(args, error);
-    if (recipe)
-        g_string_append_printf(out, "%s\n", recipe_mode(recipe));
-    return recipe != NULL;
+    g_autoptr(Recipe) recipe = load_named_recipe(args, error);
+    if (!recipe)
+        return false;
+    g_string_append_printf(out, "%s\n", recipe_mode(recipe));
+    return true;
 }
 
 static void add_pin(List *rows, const char *name, const Yaml *pin)
@@ -56,14 +63,16 @@ static void add_pin(List *rows, const char *name, const Yaml *pin)
     if (!pin)
         return;
     GString *row = g_string_new(name);
-    FOR_EACH_WORD (key, WORDS("sha", "branch", "repo"))
-        g_string_append_printf(row, "\t%s", yaml_text(pin, key) ? yaml_text(pin, key) : "-");
+    FOR_EACH_WORD (key, WORDS("sha", "branch", "repo")) {
+        const char *value = yaml_text(pin, key);
+        g_string_append_printf(row, "\t%s", value ? value : "-");
+    }
     g_ptr_array_add(rows, g_string_free(row, FALSE));
 }
 
 static bool show_pins(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Recipe) recipe = the_recipe(args, error);
+    g_autoptr(Recipe) recipe = load_named_recipe(args, error);
     if (!recipe)
         return false;
     const Yaml *submodules = yaml_get(recipe->root, "submodules");
@@ -78,11 +87,11 @@ static bool show_pins(const Args *args, GString *out, GError **error)
 
 static bool show_status(const Args *args, GString *out, GError **error)
 {
-    g_autoptr(Recipe) recipe = the_recipe(args, error);
+    g_autoptr(Recipe) recipe = load_named_recipe(args, error);
     if (!recipe)
         return false;
     g_autofree char *path = catalog_path(&recipe_catalog, args->ws, arg_text(args, "recipe"));
-    const char *target = yaml_text(recipe->root, "merlin.target");
+    const char *target = recipe_target(recipe);
     text_pair(out, "recipe", arg_text(args, "recipe"));
     text_pair(out, "source", path ? path : "built-in");
     text_pair(out, "mode", recipe_mode(recipe));
@@ -95,11 +104,11 @@ static bool show_status(const Args *args, GString *out, GError **error)
 
 static char *target_link(const Args *args)
 {
-    g_autoptr(Recipe) recipe = the_recipe(args, NULL);
-    const char *target = recipe ? yaml_text(recipe->root, "merlin.target") : NULL;
-    return target && catalog_has(&target_catalog, args->ws, target)
-               ? g_strconcat("../../targets/", target, NULL)
-               : NULL;
+    g_autoptr(Recipe) recipe = load_named_recipe(args, NULL);
+    const char *target = recipe ? recipe_target(recipe) : NULL;
+    if (!target || !catalog_has(&target_catalog, args->ws, target))
+        return NULL;
+    return g_strconcat("../../targets/", target, NULL);
 }
 
 static char *backend_link(const Args *args)
@@ -118,9 +127,12 @@ static bool print_recipes(const Args *args, GString *out, GError **error)
     g_autoptr(List) rows = list_of(WORDS("RECIPE\tMODE\tTARGET"));
     FOR_EACH (const char, name, names) {
         g_autoptr(Recipe) recipe = recipe_load(args->ws, name, NULL);
-        const char *target = recipe ? yaml_text(recipe->root, "merlin.target") : "(see its status)";
-        list_addf(rows, "%s\t%s\t%s", name, recipe ? recipe_mode(recipe) : "broken",
-                  target ? target : "-");
+        if (!recipe) {
+            list_addf(rows, "%s\tbroken\t(see its status)", name);
+            continue;
+        }
+        const char *target = recipe_target(recipe);
+        list_addf(rows, "%s\t%s\t%s", name, recipe_mode(recipe), target ? target : "-");
     }
     text_table(out, rows);
     return true;
@@ -146,12 +158,8 @@ static const Option one_recipe[] = {
 
 static const Operation operations[] = {
     {"recipes list", "List the hardware recipes", NULL, OP_DEFAULT, .answer = print_recipes},
-    {"recipes status",
-     "Show a recipe, or what is wrong with its file",
-     "recipes/{recipe}/status",
-     0,
-     {one_recipe},
-     .answer = show_status},
+    {"recipes status", "Show a recipe, or what is wrong with its file", "recipes/{recipe}/status",
+     .options = {one_recipe}, .answer = show_status},
     {0},
 };
 
@@ -169,4 +177,5 @@ static const View views[] = {
 static const Collection collections[] = {
     {"recipe", list_recipes, has_recipe, recipe_time, recipe_sources}, {0}};
 
-const Subject recipes_subject = {operations, views, collections};
+const Subject recipes_subject = {
+    .operations = operations, .views = views, .collections = collections};

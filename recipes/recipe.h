@@ -1,5 +1,5 @@
-/* A recipe describes a piece of hardware: ROOT/build_tools/hardware/NAME.yaml, or a built-in one.
- */
+/* A recipe describes a piece of hardware. It is ROOT/build_tools/hardware/NAME.yaml, or one of the
+ * built-in files. */
 #pragma once
 
 #include "core/op/args.h"

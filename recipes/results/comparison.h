@@ -6,9 +6,7 @@
 
 #include "recipes/results/index.h"
 
-#define AUTOMATIC "auto"
-
-/* All the runs of one variant in one place, whatever they measured. */
+/* All the runs of one variant of a model on one piece of hardware, whatever they measured. */
 typedef struct {
     const Digest *newest;
     int runs, failures;
@@ -16,13 +14,13 @@ typedef struct {
 
 typedef struct {
     const MeasurementDigest *newest;
-    GQueue measures; /* oldest first */
+    GQueue measurements; /* of MeasurementDigest, oldest first */
     const Variant *variant;
     Summary summary; /* of the newest, without its range */
     Estimate estimate;
     bool is_comparable;
-    double speedup; /* 0 if there is none to give */
-    Noise noise;
+    double speedup;            /* 0 if there is none to give */
+    Significance significance; /* of its difference from the baseline */
     List *notes;
 } Row;
 
@@ -45,5 +43,5 @@ Comparison *comparison_new(const ResultIndex *index, Words baselines);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
-/* Any of its measures, for the cells that they all share. */
+/* Any one of the table's measurements, for the cells that they all share. */
 const MeasurementDigest *table_sample(const Table *table);

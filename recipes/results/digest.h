@@ -1,4 +1,5 @@
-/* What reports need of one result, as one line of tab-separated cells.
+/* A digest is what reports need of one result. The index stores it as one line of tab-separated
+ * cells: those of the result, then those of each measurement.
  *
  * Every cell is valid UTF-8 without control characters, and empty for what the result lacks. */
 #pragma once
@@ -6,66 +7,86 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 6 /* change it with the cells, and old lines are made again */
-#define HOTTEST_DISPATCHES 10
+#define DIGEST_VERSION 7 /* change it with the cells, so that old lines are made again */
 
-/* In the order of the spreadsheet's columns. */
 typedef enum {
-    R_JOB,
-    R_TIME,
-    R_MODEL,
-    R_VARIANT,
-    R_BACKEND,
-    R_HARDWARE,
-    R_VERDICT,
-    R_TRACED,   /* "true" or "false" */
-    R_ACCEPTED, /* likewise: the user has said that this kind of failure is harmless */
-    R_BUSY,     /* likewise: the load average was above the number of cores */
-    R_CPU,
-    R_TARGET,
-    R_HW,
-    R_LABEL,
-    R_COMPILER,
-    R_COMMIT,
-    R_SOURCE,
-    R_MODEL_HASH,
-    R_ARTIFACT_HASH,
-    R_RUNTIME_HASH,
-    R_HARDWARE_HASH, /* of the bitstream or the simulator */
-    R_FLAGS,
-    R_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
-    R_CHECK,      /* "right" or "wrong", if the outputs were checked */
-    R_PROBLEM,    /* if set, the file is no result, and this says why */
+    /* The spreadsheet's columns, in its order. */
+    CELL_JOB,
+    CELL_TIME,
+    CELL_MODEL,
+    CELL_VARIANT,
+    CELL_BACKEND,
+    CELL_HARDWARE,
+    CELL_VERDICT,
+    CELL_TRACED,
+    CELL_ACCEPTED,
+    CELL_BUSY,
+    CELL_CPU,
+    CELL_TARGET,
+    CELL_HW,
+    CELL_LABEL,
+    CELL_COMPILER,
+    CELL_COMMIT,
+    CELL_SOURCE,
+    CELL_MODEL_HASH,
+    CELL_ARTIFACT_HASH,
+    CELL_RUNTIME_HASH,
+    CELL_HARDWARE_HASH, /* of the bitstream or the simulator */
+    CELL_FLAGS,
+
+    CELL_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
+    CELL_FAILED,
+    CELL_CHECKED,
+    CELL_WRONG_OUTPUTS,
+    CELL_PROBLEM, /* if set, the file is no result, and this says why */
     DIGEST_CELLS
 } DigestCell;
 
-typedef enum { M_NAME, M_UNIT, M_MEAN, M_STDEV, M_MIN, M_MAX, M_COUNT, MEASURE_CELLS } MeasureCell;
+typedef enum {
+    MEASUREMENT_NAME,
+    MEASUREMENT_UNIT,
+    MEASUREMENT_MEAN,
+    MEASUREMENT_STDEV,
+    MEASUREMENT_MIN,
+    MEASUREMENT_MAX,
+    MEASUREMENT_COUNT, /* of samples */
+    MEASUREMENT_CELLS
+} MeasurementCell;
 
-/* What reports call each cell. */
-extern const char *const result_keys[DIGEST_CELLS], *const measure_keys[MEASURE_CELLS];
+/* What the spreadsheet and the JSON report call each cell. */
+extern const char *const digest_keys[DIGEST_CELLS];
+extern const char *const measurement_digest_keys[MEASUREMENT_CELLS];
 
 typedef struct Digest Digest;
 
 typedef struct {
     const Digest *result;
-    const char *cell[MEASURE_CELLS];
+    const char *cell[MEASUREMENT_CELLS];
 } MeasurementDigest;
 
 struct Digest {
-    const char *file; /* its name, escaped as in a URL */
-    const char *stem; /* the model's own name, to which R_MODEL may add a directory */
-    int64_t job;
+    const char *file; /* the result's name, escaped as in a URL */
+    const char *stem; /* the model's own name, to which CELL_MODEL may add a directory */
     const char *cell[DIGEST_CELLS];
-    bool has_failed; /* neither `passed` nor `unknown`, and not accepted */
-    size_t count;    /* a result without measurements has one whose cells are all empty */
-    MeasurementDigest measures[];
+
+    /* The values of the cells that are not text. */
+    int64_t job;
+    bool is_traced;
+    bool is_accepted; /* the user has said that this kind of failure is harmless */
+    bool was_busy;    /* the load average was above the number of cores */
+    bool has_failed;  /* the verdict is neither `passed` nor `unknown`, and is not accepted */
+    bool was_checked;
+    bool has_wrong_outputs;
+
+    size_t measurement_count; /* a result without any has one whose cells are all empty */
+    MeasurementDigest measurements[];
 };
 
 /* Reads any file, and appends its line without a newline. Safe on any thread. */
 void digest_append(GString *out, const char *path);
 
-/* Cuts up such a line, and points into it. NULL if it is torn. g_free() it. */
+/* Cuts up such a line, and points into it. Gives NULL for a torn line. g_free() frees a digest. */
 Digest *digest_parse(char *line);
 
-bool measure_is_empty(const MeasurementDigest *measure);
-double measure_number(const MeasurementDigest *measure, MeasureCell cell);
+bool measurement_digest_is_empty(const MeasurementDigest *measurement);
+double measurement_digest_number(const MeasurementDigest *measurement, MeasurementCell cell);

@@ -1,8 +1,9 @@
 sources += files(
   'comparison.c',
   'digest.c',
+  'grouping.c',
   'index.c',
-  'namesakes.c',
+  'model_names.c',
   'page.c',
   'measurement.c',
   'provenance.c',

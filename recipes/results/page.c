@@ -11,27 +11,34 @@
 #define ESCAPE_LENGTH 6
 #define MOST_PLAIN_ROWS 1000 /* in the table for viewers that run no scripts */
 
-static const DigestCell row_cells[] = {R_VARIANT,       R_VERDICT, R_TIME,   R_TARGET,
-                                       R_COMPILER,      R_COMMIT,  R_SOURCE, R_MODEL_HASH,
-                                       R_ARTIFACT_HASH, R_FLAGS};
-static const DigestCell table_cells[] = {R_MODEL, R_BACKEND, R_HARDWARE, R_CPU};
+static const DigestCell row_cells[] = {
+    CELL_VARIANT, CELL_VERDICT, CELL_TIME,       CELL_TARGET,        CELL_COMPILER,
+    CELL_COMMIT,  CELL_SOURCE,  CELL_MODEL_HASH, CELL_ARTIFACT_HASH, CELL_FLAGS};
+static const DigestCell table_cells[] = {CELL_MODEL, CELL_BACKEND, CELL_HARDWARE, CELL_CPU};
 
 /* GString takes a hundred instructions for each piece, and a page has a million of those. So a
- * value is written through a pointer, into room for `size` bytes and its punctuation. */
-static char *begin(GString *out, const char *key, size_t size)
+ * value is written through a pointer. This writes the key, if there is one, and gives a pointer to
+ * room for `size` bytes and their punctuation. */
+static char *begin_value(GString *out, const char *key, size_t size)
 {
     size_t used = out->len;
-    size += key ? strlen(key) : 0;
-    char *at = g_string_set_size(out, used + size + sizeof "\"\":\"\",")->str + used;
-    return key ? stpcpy(stpcpy(stpcpy(at, "\""), key), "\":") : at;
+    size_t key_length = key ? strlen(key) : 0;
+    g_string_set_size(out, used + key_length + size + sizeof "\"\":\"\",");
+    char *at = out->str + used;
+    if (!key)
+        return at;
+    at = stpcpy(at, "\"");
+    at = mempcpy(at, key, key_length);
+    return stpcpy(at, "\":");
 }
 
-static void end(GString *out, const char *at)
+/* Gives back the room after `at`. */
+static void end_value(GString *out, const char *at)
 {
     g_string_truncate(out, (size_t)(at - out->str));
 }
 
-/* Without a `<`, no text can end the script element that holds it. */
+/* Every caller counts `<` as special, so that no text can end the script element that holds it. */
 static char *copy_escaped(char *at, const char *text, const char *special)
 {
     for (;; text++) {
@@ -44,36 +51,42 @@ static char *copy_escaped(char *at, const char *text, const char *special)
     }
 }
 
-/* Each value is followed by a comma, which close_with() takes back. `key` is NULL in an array. */
-static void put_raw(GString *out, const char *key, const char *json)
+/* Each value is followed by a comma, which close_with() takes back. `key` is NULL in an array.
+ * An empty cell becomes null. */
+static void put_raw(GString *out, const char *key, const char *cell)
 {
-    json = *json ? json : "null";
-    char *at = begin(out, key, ESCAPE_LENGTH * strlen(json));
-    end(out, stpcpy(copy_escaped(at, json, "<"), ","));
+    const char *json = *cell ? cell : "null";
+    char *at = begin_value(out, key, ESCAPE_LENGTH * strlen(json));
+    at = copy_escaped(at, json, "<");
+    end_value(out, stpcpy(at, ","));
 }
 
 static void put_text(GString *out, const char *key, const char *text)
 {
-    char *at = stpcpy(begin(out, key, ESCAPE_LENGTH * strlen(text)), "\"");
-    end(out, stpcpy(copy_escaped(at, text, "\"\\<"), "\","));
+    char *at = begin_value(out, key, ESCAPE_LENGTH * strlen(text));
+    at = stpcpy(at, "\"");
+    at = copy_escaped(at, text, "\"\\<");
+    end_value(out, stpcpy(at, "\","));
 }
 
 static void open_with(GString *out, const char *key, char bracket)
 {
-    char *at = begin(out, key, 0);
+    char *at = begin_value(out, key, 0);
     *at = bracket;
-    end(out, at + 1);
+    end_value(out, at + 1);
 }
 
 static void close_with(GString *out, char bracket)
 {
-    g_string_truncate(out, out->len - (out->str[out->len - 1] == ','));
-    g_string_append_c(g_string_append_c(out, bracket), ',');
+    if (out->str[out->len - 1] == ',')
+        g_string_truncate(out, out->len - 1);
+    g_string_append_c(out, bracket);
+    g_string_append_c(out, ',');
 }
 
-static const char *truth(bool value)
+static void put_bool(GString *out, const char *key, bool value)
 {
-    return value ? "true" : "false";
+    put_raw(out, key, value ? "true" : "false");
 }
 
 static void put_list(GString *out, const char *key, const List *texts)
@@ -87,34 +100,35 @@ static void put_list(GString *out, const char *key, const List *texts)
 static void put_cells(GString *out, const Digest *result, const DigestCell *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        put_text(out, result_keys[cells[i]], result->cell[cells[i]]);
+        put_text(out, digest_keys[cells[i]], result->cell[cells[i]]);
 }
 
 static void put_runs(GString *out, const Row *row)
 {
     open_with(out, "history", '[');
-    for (const GList *at = row->measures.head; at; at = at->next) {
-        const MeasurementDigest *measure = at->data;
+    for (const GList *at = row->measurements.head; at; at = at->next) {
+        const MeasurementDigest *measurement = at->data;
         open_with(out, NULL, '[');
-        put_raw(out, NULL, measure->result->cell[R_JOB]);
-        put_text(out, NULL, measure->result->cell[R_TIME]);
-        put_raw(out, NULL, measure->cell[M_MEAN]);
-        put_text(out, NULL, measure->result->cell[R_VERDICT]);
-        put_raw(out, NULL, truth(measure->result->has_failed));
+        put_raw(out, NULL, measurement->result->cell[CELL_JOB]);
+        put_text(out, NULL, measurement->result->cell[CELL_TIME]);
+        put_raw(out, NULL, measurement->cell[MEASUREMENT_MEAN]);
+        put_text(out, NULL, measurement->result->cell[CELL_VERDICT]);
+        put_bool(out, NULL, measurement->result->has_failed);
         close_with(out, ']');
     }
     close_with(out, ']');
 }
 
-/* Measuring them takes long, so they may be from an earlier run of the same code. */
+/* Measuring dispatches takes long, so they may be from an earlier run of the same code. */
 static void put_dispatches(GString *out, const Row *row)
 {
-    for (const GList *at = row->measures.tail; at; at = at->prev) {
+    for (const GList *at = row->measurements.tail; at; at = at->prev) {
         const Digest *result = ((const MeasurementDigest *)at->data)->result;
-        if (*result->cell[R_DISPATCHES] &&
-            streq(result->cell[R_ARTIFACT_HASH], row->newest->result->cell[R_ARTIFACT_HASH])) {
-            put_raw(out, "dispatches", result->cell[R_DISPATCHES]);
-            put_raw(out, "dispatches_job", result->cell[R_JOB]);
+        if (*result->cell[CELL_DISPATCHES] &&
+            streq(result->cell[CELL_ARTIFACT_HASH],
+                  row->newest->result->cell[CELL_ARTIFACT_HASH])) {
+            put_raw(out, "dispatches", result->cell[CELL_DISPATCHES]);
+            put_raw(out, "dispatches_job", result->cell[CELL_JOB]);
             return;
         }
     }
@@ -127,15 +141,18 @@ static void put_row(GString *out, const Table *table, const Row *row)
     if (row->speedup)
         g_ascii_formatd(speedup, sizeof speedup, "%.6g", row->speedup);
     open_with(out, NULL, '{');
-    put_raw(out, "job", result->cell[R_JOB]);
+    put_raw(out, "job", result->cell[CELL_JOB]);
     put_text(out, "file", result->file);
     put_cells(out, result, row_cells, G_N_ELEMENTS(row_cells));
-    for (MeasureCell cell = M_MEAN; cell < MEASURE_CELLS; cell++)
-        put_raw(out, measure_keys[cell], row->newest->cell[cell]);
-    put_raw(out, "failed", truth(result->has_failed));
-    put_raw(out, "baseline", truth(row == table->baseline));
+    for (MeasurementCell cell = MEASUREMENT_MEAN; cell < MEASUREMENT_CELLS; cell++)
+        put_raw(out, measurement_digest_keys[cell], row->newest->cell[cell]);
+    put_bool(out, "failed", result->has_failed);
+    put_bool(out, "baseline", row == table->baseline);
     put_raw(out, "speedup", speedup);
-    put_raw(out, "within_noise", WORDS("null", "true", "false")[row->noise]);
+    if (row->significance == NOISE_UNKNOWN)
+        put_raw(out, "within_noise", "null");
+    else
+        put_bool(out, "within_noise", row->significance == WITHIN_NOISE);
     put_list(out, "notes", row->notes);
     put_runs(out, row);
     put_dispatches(out, row);
@@ -147,9 +164,9 @@ static void put_table(GString *out, const Table *table)
     const MeasurementDigest *sample = table_sample(table);
     open_with(out, NULL, '{');
     put_cells(out, sample->result, table_cells, G_N_ELEMENTS(table_cells));
-    put_raw(out, "traced", sample->result->cell[R_TRACED]);
-    put_text(out, "measurement", sample->cell[M_NAME]);
-    put_text(out, "unit", sample->cell[M_UNIT]);
+    put_bool(out, "traced", sample->result->is_traced);
+    put_text(out, "measurement", sample->cell[MEASUREMENT_NAME]);
+    put_text(out, "unit", sample->cell[MEASUREMENT_UNIT]);
     open_with(out, "rows", '[');
     FOR_EACH (const Row, row, table->rows)
         put_row(out, table, row);
@@ -185,29 +202,37 @@ void page_json(GString *out, const Page *page)
 static void put_pruned_jobs(GString *out, const Page *page)
 {
     g_autofree char *path = path_join(page->ws->state, "jobs");
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    g_autoptr(List) names = directory_read(path, SIZE_MAX);
     g_autoptr(GHashTable) jobs = g_hash_table_new(NULL, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));)
+    FOR_EACH (const char, name, names)
         g_hash_table_add(jobs, GSIZE_TO_POINTER(job_id_parse(name)));
     open_with(out, "pruned", '[');
     FOR_EACH (const Digest, result, page->index->results)
         if (!result->job || !g_hash_table_contains(jobs, GSIZE_TO_POINTER(result->job)))
-            put_raw(out, NULL, result->cell[R_JOB]);
+            put_raw(out, NULL, result->cell[CELL_JOB]);
     close_with(out, ']');
 }
 
-/* Those that were copied in, whose job is not the one of that id here. */
+/* Whether its file is ID.json or ID-N.json, for the id of its own job. */
+static bool is_named_for_its_job(const Digest *result)
+{
+    const char *job = result->cell[CELL_JOB];
+    if (!g_str_has_prefix(result->file, job))
+        return false;
+    const char *rest = result->file + strlen(job);
+    if (*rest == '-')
+        rest += 1 + strspn(rest + 1, G_CSET_DIGITS);
+    return streq(rest, RESULT_SUFFIX);
+}
+
+/* A result that was copied in is not from this workspace's job of that id, so the page must not
+ * link to that log. It knows such results by their times. */
 static void put_foreign_times(GString *out, const Page *page)
 {
     open_with(out, "foreign", '[');
-    FOR_EACH (const Digest, result, page->index->results) {
-        const char *job = result->cell[R_JOB];
-        const char *rest = g_str_has_prefix(result->file, job) ? result->file + strlen(job) : "";
-        if (*rest == '-')
-            rest += 1 + strspn(rest + 1, G_CSET_DIGITS);
-        if (!streq(rest, RESULT_SUFFIX))
-            put_text(out, NULL, result->cell[R_TIME]);
-    }
+    FOR_EACH (const Digest, result, page->index->results)
+        if (!is_named_for_its_job(result))
+            put_text(out, NULL, result->cell[CELL_TIME]);
     close_with(out, ']');
 }
 
@@ -236,17 +261,19 @@ static void append_plain_table(GString *out, const Page *page)
     g_string_append(out, escaped);
 }
 
-/* Names between two @ are parts of the page. Only the template is searched for them. */
+/* In the template, a name between two @ stands for the data, the plain table or an embedded file.
+ * What is put in is not searched for further names. */
 void page_html(GString *out, const Page *page)
 {
     g_auto(GStrv) pieces = g_strsplit(embedded_text(TEMPLATES "index.html"), "@", -1);
     FOR_EACH_WORD (piece, pieces) {
         g_autofree char *path = g_strconcat(TEMPLATES, piece, NULL);
+        const char *file = embedded_text(path);
         if (streq(piece, "data"))
             append_data(out, page);
         else if (streq(piece, "table"))
             append_plain_table(out, page);
         else
-            g_string_append(out, embedded_text(path) ? embedded_text(path) : piece);
+            g_string_append(out, file ? file : piece);
     }
 }

@@ -10,24 +10,29 @@
 
 #define SETTINGS "reports"
 #define BASELINE SETTINGS "/baseline"
+#define AUTOMATIC "auto"
 #define MOST_BASELINES 100
 
 typedef enum { LIST, CSV, COMPARE, JSON, HTML } Format;
 
-static const struct {
+/* An option that selects results by one of their cells. */
+typedef struct {
     const char *option;
     DigestCell cell;
-} filters[] = {{"model", R_MODEL}, {"variant", R_VARIANT}, {"backend", R_BACKEND}};
+} Filter;
+
+static const Filter filters[] = {
+    {"model", CELL_MODEL}, {"variant", CELL_VARIANT}, {"backend", CELL_BACKEND}, {0}};
 
 static bool matches(const char *text, Words patterns)
 {
     FOR_EACH_WORD (pattern, patterns)
         if (streq(pattern, text) || fnmatch(pattern, text, 0) == 0)
             return true;
-    return !*patterns;
+    return false;
 }
 
-static List *cells_of(const ResultIndex *index, DigestCell cell)
+static List *distinct_cells(const ResultIndex *index, DigestCell cell)
 {
     List *values = list_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -41,23 +46,31 @@ static List *cells_of(const ResultIndex *index, DigestCell cell)
 static bool fail_unknown_cell(const ResultIndex *index, const char *kind, DigestCell cell,
                               const char *asked, GError **error)
 {
-    g_autoptr(List) known = cells_of(index, cell);
+    g_autoptr(List) known = distinct_cells(index, cell);
     if (!known->len)
         return fail(error, ENOENT,
                     "there are no results; measure a model with `run BACKEND MODEL`");
     return fail_unknown(error, kind, asked, list_words(known));
 }
 
-static bool keep_matching(ResultIndex *index, const char *option, DigestCell cell, Words patterns,
-                          GError **error)
+static bool passes(const Digest *result, const Filter *filter, Words patterns)
 {
+    if (filter->cell == CELL_MODEL && matches(result->stem, patterns))
+        return true;
+    return matches(result->cell[filter->cell], patterns);
+}
+
+/* Fails if the filter would leave no result. */
+static bool apply_filter(ResultIndex *index, const Filter *filter, Words patterns, GError **error)
+{
+    if (!*patterns)
+        return true;
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH (Digest, result, index->results)
-        if (matches(result->cell[cell], patterns) ||
-            (cell == R_MODEL && matches(result->stem, patterns)))
-            g_ptr_array_add(kept, g_steal_pointer(&index->results->pdata[result_index]));
+    for (guint i = 0; i < index->results->len; i++)
+        if (passes(index->results->pdata[i], filter, patterns))
+            g_ptr_array_add(kept, g_steal_pointer(&index->results->pdata[i]));
     if (!kept->len)
-        return fail_unknown_cell(index, option, cell, patterns[0], error);
+        return fail_unknown_cell(index, filter->option, filter->cell, patterns[0], error);
     g_ptr_array_unref(index->results);
     index->results = g_steal_pointer(&kept);
     return true;
@@ -65,19 +78,17 @@ static bool keep_matching(ResultIndex *index, const char *option, DigestCell cel
 
 static ResultIndex *select_results(const Args *args, GError **error)
 {
-    if (arg_given(args, "last") && arg_int(args, "last") < 1) {
+    int64_t most = arg_given(args, "last") ? arg_int(args, "last") : INT64_MAX;
+    if (most < 1) {
         fail_syntax(error, "--last takes a number from 1");
         return NULL;
     }
     g_autoptr(ResultIndex) index = result_index_load(args->ws);
-    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
-        if (arg_given(args, filters[i].option) &&
-            !keep_matching(index, filters[i].option, filters[i].cell,
-                           arg_words(args, filters[i].option), error))
+    FOR_EACH_ROW (Filter, filter, filters, option)
+        if (!apply_filter(index, filter, arg_words(args, filter->option), error))
             return NULL;
-    int64_t surplus = index->results->len - arg_int(args, "last");
-    if (arg_given(args, "last") && surplus > 0)
-        g_ptr_array_remove_range(index->results, 0, (guint)surplus);
+    if (index->results->len > most)
+        g_ptr_array_remove_range(index->results, 0, index->results->len - (guint)most);
     return g_steal_pointer(&index);
 }
 
@@ -108,25 +119,36 @@ static char *link_base(const Args *args)
     return g_strconcat(args->op ? state : "..", "/", NULL);
 }
 
+static bool render_comparison(const Args *args, const ResultIndex *index, Format format,
+                              GString *out, GError **error)
+{
+    g_autoptr(List) baselines = baselines_for(args);
+    g_autoptr(Comparison) comparison = comparison_new(index, list_words(baselines));
+    if (arg_given(args, "baseline") && comparison->unmatched->len)
+        return fail_unknown_cell(index, "baseline", CELL_VARIANT, comparison->unmatched->pdata[0],
+                                 error);
+    g_autofree char *base = link_base(args);
+    Page page = {.ws = args->ws, .index = index, .comparison = comparison, .base = base};
+    if (format == COMPARE)
+        tables_compare(out, index, comparison);
+    else if (format == JSON)
+        page_json(out, &page);
+    else
+        page_html(out, &page);
+    return true;
+}
+
 static bool render(const Args *args, Format format, GString *out, GError **error)
 {
     g_autoptr(ResultIndex) index = select_results(args, error);
     if (!index)
         return false;
-    if (format == LIST || format == CSV) {
-        (format == LIST ? tables_list : tables_csv)(out, index);
-        return true;
-    }
-    g_autoptr(List) baselines = baselines_for(args);
-    g_autoptr(Comparison) comparison = comparison_new(index, list_words(baselines));
-    if (arg_given(args, "baseline") && comparison->unmatched->len)
-        return fail_unknown_cell(index, "baseline", R_VARIANT, comparison->unmatched->pdata[0],
-                                 error);
-    g_autofree char *base = link_base(args);
-    if (format == COMPARE)
-        tables_compare(out, index, comparison);
+    if (format == LIST)
+        tables_list(out, index);
+    else if (format == CSV)
+        tables_csv(out, index);
     else
-        (format == JSON ? page_json : page_html)(out, &(Page){args->ws, index, comparison, base});
+        return render_comparison(args, index, format, out, error);
     return true;
 }
 
@@ -150,7 +172,7 @@ static bool show_page(const Args *args, GString *out, GError **error)
     return render(args, HTML, out, error);
 }
 
-/* No more readable than a file that it replaces. */
+/* A report is no more readable than the file that it replaces. */
 static bool write_report(const Workspace *ws, const char *path, const GString *text, GString *out,
                          GError **error)
 {
@@ -204,8 +226,9 @@ static bool store_baseline(const Args *args, const char *text, GError **error)
 static bool answer_baseline(const Args *args, GString *out, GError **error)
 {
     g_autofree char *text = g_strjoinv("\n", (char **)arg_words(args, "baseline"));
-    return (!arg_given(args, "baseline") || store_baseline(args, text, error)) &&
-           show_baseline(args, out, error);
+    if (arg_given(args, "baseline") && !store_baseline(args, text, error))
+        return false;
+    return show_baseline(args, out, error);
 }
 
 static List *result_sources(const Args *args)
@@ -242,17 +265,17 @@ static bool has_result(const Args *args, const char *name)
 static List *list_cells(const Args *args, DigestCell cell)
 {
     g_autoptr(ResultIndex) index = result_index_load(args->ws);
-    return cells_of(index, cell);
+    return distinct_cells(index, cell);
 }
 
 static List *list_models(const Args *args)
 {
-    return list_cells(args, R_MODEL);
+    return list_cells(args, CELL_MODEL);
 }
 
 static List *list_variants(const Args *args)
 {
-    return list_cells(args, R_VARIANT);
+    return list_cells(args, CELL_VARIANT);
 }
 
 static const Option filter_options[] = {
@@ -326,4 +349,5 @@ static const Collection collections[] = {
     {0},
 };
 
-const Subject results_subject = {operations, views, collections};
+const Subject results_subject = {
+    .operations = operations, .views = views, .collections = collections};

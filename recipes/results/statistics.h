@@ -20,11 +20,13 @@ typedef struct {
  * samples, or the scatter of the means of `reruns` of the same code, whichever is larger. */
 Estimate estimate_of(Summary samples, Summary reruns);
 
-typedef enum { NOISE_UNKNOWN, WITHIN_NOISE, BEYOND_NOISE } Noise;
+/* Whether two means differ by more than the noise in their measurements. */
+typedef enum { NOISE_UNKNOWN, WITHIN_NOISE, BEYOND_NOISE } Significance;
 
 /* Welch's t-test, two-sided, at 95%. */
-Noise estimates_differ(Estimate a, Estimate b);
+Significance estimates_differ(Estimate a, Estimate b);
 
+/* The unit in which values are shown, and how many of their own unit make one of it. */
 typedef struct {
     const char *unit;
     double divisor;

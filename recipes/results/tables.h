@@ -1,4 +1,4 @@
-/* The reports that are text. */
+/* The reports that are text: the list, the comparison and the spreadsheet. */
 #pragma once
 
 #include "recipes/results/comparison.h"

@@ -22,46 +22,68 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+typedef enum { NO_FAULT, KILL, FAIL_ONCE, STAY_FULL, SEEM_NFS, FAULT_KINDS } FaultKind;
+
+static const char *const kind_names[FAULT_KINDS] = {
+    [KILL] = "kill", [FAIL_ONCE] = "fail", [STAY_FULL] = "full", [SEEM_NFS] = "nfs"};
+
 static struct {
+    FaultKind kind;
+    long at;
     atomic_long *count;
     char below[PATH_MAX];
-    char how[8];
-    long at;
 } fault;
 
-__attribute__((constructor)) static void arm(void)
+static bool has_prefix(const char *text, const char *prefix)
 {
-    const char *plan = getenv("FAULT"), *counter = getenv("FAULT_COUNT"),
-               *below = getenv("FAULT_BELOW");
-    if (!plan || !counter || !below ||
-        strncmp(program_invocation_short_name, "merlinfs", strlen("merlinfs")) != 0)
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+__attribute__((constructor)) static void read_environment(void)
+{
+    const char *plan = getenv("FAULT");
+    const char *counter = getenv("FAULT_COUNT");
+    const char *below = getenv("FAULT_BELOW");
+    if (!plan || !counter || !below || !has_prefix(program_invocation_short_name, "merlinfs"))
         return;
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, counter, O_RDWR);
-    (void)snprintf(fault.how, sizeof fault.how, "%.4s", plan);
-    (void)snprintf(fault.below, sizeof fault.below, "%s", below);
+    for (FaultKind kind = KILL; kind < FAULT_KINDS; kind++)
+        if (has_prefix(plan, kind_names[kind]))
+            fault.kind = kind;
     fault.at = strtol(plan + strcspn(plan, " "), NULL, 10);
+    (void)snprintf(fault.below, sizeof fault.below, "%s", below);
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, counter, O_RDWR);
     fault.count = mmap(NULL, sizeof *fault.count, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
 }
 
-static bool strikes(const char *path, bool needs_room)
+/* Counts a change, and dies if that is its fault. Gives its number, or 0 if it does not count. */
+static long count_change(const char *path)
 {
-    if (!fault.count || strncmp(path, fault.below, strlen(fault.below)) != 0)
-        return false;
-    long count = atomic_fetch_add(fault.count, 1) + 1;
-    if (count == fault.at && strcmp(fault.how, "kill") == 0)
+    if (!fault.count || !has_prefix(path, fault.below))
+        return 0;
+    long number = atomic_fetch_add(fault.count, 1) + 1;
+    if (fault.kind == KILL && number == fault.at)
         (void)raise(SIGKILL);
-    bool fails =
-        needs_room && (count == fault.at || (count > fault.at && strcmp(fault.how, "full") == 0));
-    errno = fails ? ENOSPC : errno;
-    return fails;
+    return number;
 }
 
-static bool strikes_fd(int fd)
+/* Counts a change that needs room on the disk. If it is to find none, this sets errno. */
+static bool finds_no_room(const char *path)
+{
+    long number = count_change(path);
+    if (!number)
+        return false;
+    bool is_full = fault.kind == STAY_FULL ? number >= fault.at : number == fault.at;
+    if (is_full)
+        errno = ENOSPC;
+    return is_full;
+}
+
+static bool write_finds_no_room(int fd)
 {
     char link[32], path[PATH_MAX] = {0};
     (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return fault.count && readlink(link, path, sizeof path - 1) > 0 && strikes(path, true);
+    return fault.count && readlink(link, path, sizeof path - 1) > 0 && finds_no_room(path);
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names. */
@@ -69,51 +91,53 @@ static bool strikes_fd(int fd)
 
 ssize_t write(int fd, const void *bytes, size_t size)
 {
-    return strikes_fd(fd) ? -1 : REAL(write)(fd, bytes, size);
+    return write_finds_no_room(fd) ? -1 : REAL(write)(fd, bytes, size);
 }
 
 ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 {
-    return strikes_fd(fd) ? -1 : REAL(pwrite)(fd, bytes, size, offset);
+    return write_finds_no_room(fd) ? -1 : REAL(pwrite)(fd, bytes, size, offset);
 }
 
 ssize_t sendfile(int to, int from, off_t *offset, size_t size)
 {
-    return strikes_fd(to) ? -1 : REAL(sendfile)(to, from, offset, size);
+    return write_finds_no_room(to) ? -1 : REAL(sendfile)(to, from, offset, size);
 }
 
 int rename(const char *from, const char *to)
 {
-    return strikes(to, true) ? -1 : REAL(rename)(from, to);
+    return finds_no_room(to) ? -1 : REAL(rename)(from, to);
 }
 
 int renameat2(int from_directory, const char *from, int to_directory, const char *to,
               unsigned flags)
 {
-    return strikes(to, true) ? -1 : REAL(renameat2)(from_directory, from, to_directory, to, flags);
+    return finds_no_room(to) ? -1 : REAL(renameat2)(from_directory, from, to_directory, to, flags);
 }
 
 int link(const char *from, const char *to)
 {
-    return strikes(to, true) ? -1 : REAL(link)(from, to);
+    return finds_no_room(to) ? -1 : REAL(link)(from, to);
 }
 
 int mkdir(const char *path, mode_t mode)
 {
-    return access(path, F_OK) != 0 && strikes(path, true) ? -1 : REAL(mkdir)(path, mode);
+    return access(path, F_OK) != 0 && finds_no_room(path) ? -1 : REAL(mkdir)(path, mode);
 }
 
 int statfs(const char *path, struct statfs *system)
 {
     int status = REAL(statfs)(path, system);
-    if (strcmp(fault.how, "nfs") == 0 && strncmp(path, fault.below, strlen(fault.below)) == 0)
+    if (fault.kind == SEEM_NFS && has_prefix(path, fault.below))
         system->f_type = NFS_SUPER_MAGIC;
     return status;
 }
 
 int unlink(const char *path)
 {
-    return access(path, F_OK) == 0 && strikes(path, false) ? -1 : REAL(unlink)(path);
+    if (access(path, F_OK) == 0)
+        count_change(path);
+    return REAL(unlink)(path);
 }
 
 int open(const char *path, int flags, ...)
@@ -122,8 +146,7 @@ int open(const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return flags & O_CREAT && access(path, F_OK) != 0 && strikes(path, true)
-               ? -1
-               : REAL(open)(path, flags, mode);
+    bool creates = (flags & O_CREAT) && access(path, F_OK) != 0;
+    return creates && finds_no_room(path) ? -1 : REAL(open)(path, flags, mode);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

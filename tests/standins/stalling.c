@@ -11,7 +11,7 @@ static int top;
 static const char *gate;
 
 /* Gives the path below `top`, once the gate is open. */
-static const char *admit(const char *path)
+static const char *wait_for_gate(const char *path)
 {
     int held = open(gate, O_WRONLY | O_APPEND);
     if (held >= 0 && write(held, ".", 1) == 1)
@@ -23,13 +23,13 @@ static const char *admit(const char *path)
 
 static int get_attributes(const char *path, struct stat *info, struct fuse_file_info *file)
 {
-    return fstatat(top, admit(path), info, 0) == 0 ? 0 : -errno;
+    return fstatat(top, wait_for_gate(path), info, 0) == 0 ? 0 : -errno;
 }
 
 static int read_file(const char *path, char *bytes, size_t size, off_t offset,
                      struct fuse_file_info *file)
 {
-    int fd = openat(top, admit(path), O_RDONLY);
+    int fd = openat(top, wait_for_gate(path), O_RDONLY);
     ssize_t count = pread(fd, bytes, size, offset);
     close(fd);
     return count < 0 ? -EIO : (int)count;
@@ -38,7 +38,7 @@ static int read_file(const char *path, char *bytes, size_t size, off_t offset,
 static int list(const char *path, void *listing, fuse_fill_dir_t add, off_t offset,
                 struct fuse_file_info *file, enum fuse_readdir_flags flags)
 {
-    DIR *directory = fdopendir(openat(top, admit(path), O_RDONLY));
+    DIR *directory = fdopendir(openat(top, wait_for_gate(path), O_RDONLY));
     if (!directory)
         return -EIO;
     for (const struct dirent *entry; (entry = readdir(directory));)

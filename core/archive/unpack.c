@@ -3,9 +3,8 @@
  * No name is absolute or has `..`, and libarchive writes through no link. So every member is where
  * its name says, and a link that only climbs as far as the top and then descends stays inside. */
 #include "core/archive/module.h"
-#include "core/store/privacy.h"
-
 #include "core/base/text.h"
+#include "core/store/privacy.h"
 
 #include <zlib.h>
 
@@ -21,19 +20,21 @@ typedef struct {
     const char *directory; /* without links */
     GzFile *file;          /* zlib checks gzip's checksum, which libarchive does not */
     Archive *reader, *writer;
-    char top[NAME_MAX + 1];
+    char top[NAME_MAX + 1]; /* the top directory of the first member */
     char buffer[65536];
 } Unpacking;
 
 static la_ssize_t read_piece(Archive *reader, void *data, const void **piece)
 {
     Unpacking *unpacking = data;
-    int count = gzread(unpacking->file, unpacking->buffer, sizeof unpacking->buffer), code = Z_OK;
-    gzerror(unpacking->file, &code);
     *piece = unpacking->buffer;
-    if (code != Z_OK)
-        archive_set_error(reader, EBADMSG, code == Z_BUF_ERROR ? "it is cut short" : "bad data");
-    return code == Z_OK ? count : -1;
+    int count = gzread(unpacking->file, unpacking->buffer, sizeof unpacking->buffer);
+    int code = Z_OK;
+    gzerror(unpacking->file, &code);
+    if (code == Z_OK)
+        return count;
+    archive_set_error(reader, EBADMSG, code == Z_BUF_ERROR ? "it is cut short" : "bad data");
+    return -1;
 }
 
 static bool fail_reading(const Unpacking *unpacking, GError **error)
@@ -65,56 +66,73 @@ static List *split_path(const char *path)
     return names;
 }
 
-/* Where a member goes, and how far below the top that is. */
-static char *place(Unpacking *unpacking, const char *name, int *depth, GError **error)
+static bool check_name(Unpacking *unpacking, const char *name, const List *parts, GError **error)
 {
-    g_autoptr(List) names = split_path(name ? name : "");
-    if (!name || name[0] == '/' || list_has(names, "..")) {
-        refuse(unpacking, name, "would be written outside the destination", error);
-        return NULL;
-    }
-    if (names->len && !*unpacking->top)
-        g_strlcpy(unpacking->top, names->pdata[0], sizeof unpacking->top);
-    if (names->len && !streq(names->pdata[0], unpacking->top)) {
-        refuse(unpacking, name, "is beside the top directory, of which there must be one", error);
-        return NULL;
-    }
-    *depth = (int)names->len - 1;
-    g_autofree char *below = g_strjoinv("/", (GStrv)list_words(names) + (names->len > 0));
-    return path_join(unpacking->directory, below);
+    if (!name || name[0] == '/' || list_has(parts, ".."))
+        return refuse(unpacking, name, "would be written outside the destination", error);
+    if (!parts->len)
+        return true;
+    if (!*unpacking->top)
+        g_strlcpy(unpacking->top, parts->pdata[0], sizeof unpacking->top);
+    if (!streq(parts->pdata[0], unpacking->top))
+        return refuse(unpacking, name, "is beside the top directory, of which there must be one",
+                      error);
+    return true;
 }
 
+/* Where a member goes, and how far below the top that is. */
+static char *destination_of(Unpacking *unpacking, const char *name, int *depth, GError **error)
+{
+    g_autoptr(List) parts = split_path(name ? name : "");
+    if (!check_name(unpacking, name, parts, error))
+        return NULL;
+    *depth = (int)parts->len - 1;
+    if (parts->len)
+        g_ptr_array_remove_index(parts, 0);
+    g_autofree char *below_top = list_join(parts, "/");
+    return path_join(unpacking->directory, below_top);
+}
+
+/* The link must climb first, and no higher than the top, and from there only descend. */
 static bool link_stays_inside(const char *target, int depth)
 {
-    g_autoptr(List) names = split_path(target ? target : "");
+    if (!target || target[0] == '/')
+        return false;
+    g_autoptr(List) parts = split_path(target);
+    Words rest = list_words(parts);
     int climbs = 0;
-    FOR_EACH (const char, name, names)
-        if (streq(name, "..") && climbs++ != (int)name_index)
-            return false;
-    return target && target[0] != '/' && climbs < depth;
+    for (; streq(*rest, ".."); rest++)
+        climbs++;
+    return climbs < depth && !g_strv_contains(rest, "..");
 }
 
 /* A second name for a symbolic link would have another depth, so only files may have one. */
-static bool place_hard_link(Unpacking *unpacking, Entry *entry, GError **error)
+static bool redirect_hard_link(Unpacking *unpacking, Entry *entry, GError **error)
 {
-    g_autofree char *target = place(unpacking, archive_entry_hardlink(entry), &(int){0}, error);
-    struct stat info;
+    int depth = 0;
+    g_autofree char *target =
+        destination_of(unpacking, archive_entry_hardlink(entry), &depth, error);
     if (!target)
         return false;
+    struct stat info;
     if (lstat(target, &info) != 0 || !S_ISREG(info.st_mode))
         return refuse(unpacking, archive_entry_pathname(entry), "is a hard link to no file", error);
     archive_entry_copy_hardlink(entry, target);
     return true;
 }
 
+/* Refuses the member, or else changes its paths to those in the destination. */
 static bool admit(Unpacking *unpacking, Entry *entry, GError **error)
 {
     const char *name = archive_entry_pathname(entry);
-    mode_t type = archive_entry_hardlink(entry) ? AE_IFREG : archive_entry_filetype(entry);
     int depth = 0;
-    g_autofree char *path = place(unpacking, name, &depth, error);
-    if (!path || (archive_entry_hardlink(entry) && !place_hard_link(unpacking, entry, error)))
+    g_autofree char *path = destination_of(unpacking, name, &depth, error);
+    if (!path)
         return false;
+    bool is_hard_link = archive_entry_hardlink(entry) != NULL;
+    if (is_hard_link && !redirect_hard_link(unpacking, entry, error))
+        return false;
+    mode_t type = is_hard_link ? AE_IFREG : archive_entry_filetype(entry);
     if (type != AE_IFDIR && depth < 1)
         return refuse(unpacking, name, "is not inside a top directory", error);
     if (type != AE_IFDIR && type != AE_IFREG && type != AE_IFLNK)
@@ -132,11 +150,13 @@ static bool write_member(Unpacking *unpacking, Entry *entry, GError **error)
     const char *path = archive_entry_pathname(entry);
     if (archive_write_header(unpacking->writer, entry) != ARCHIVE_OK)
         return fail_writing(unpacking->writer, path, error);
-    const void *piece = NULL;
-    size_t size = 0;
-    la_int64_t offset = 0;
-    for (int status; (status = archive_read_data_block(unpacking->reader, &piece, &size,
-                                                       &offset)) != ARCHIVE_EOF;) {
+    for (;;) {
+        const void *piece = NULL;
+        size_t size = 0;
+        la_int64_t offset = 0;
+        int status = archive_read_data_block(unpacking->reader, &piece, &size, &offset);
+        if (status == ARCHIVE_EOF)
+            break;
         if (status != ARCHIVE_OK)
             return fail_reading(unpacking, error);
         if (archive_write_data_block(unpacking->writer, piece, size, offset) < ARCHIVE_OK)
@@ -150,9 +170,11 @@ static bool write_member(Unpacking *unpacking, Entry *entry, GError **error)
 
 static bool write_members(Step *step, Unpacking *unpacking, GError **error)
 {
-    Entry *entry = NULL;
-    for (int status;
-         (status = archive_read_next_header(unpacking->reader, &entry)) != ARCHIVE_EOF;) {
+    for (;;) {
+        Entry *entry = NULL;
+        int status = archive_read_next_header(unpacking->reader, &entry);
+        if (status == ARCHIVE_EOF)
+            return true;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) /* a name that the locale lacks warns */
             return fail_reading(unpacking, error);
         if (!step_check_stop(error) || !admit(unpacking, entry, error) ||
@@ -161,11 +183,17 @@ static bool write_members(Step *step, Unpacking *unpacking, GError **error)
         if (archive_file_count(unpacking->reader) % PROGRESS_MEMBERS == 0)
             step_progress(step, "%d files unpacked", archive_file_count(unpacking->reader));
     }
-    const void *rest = NULL;
-    for (la_ssize_t count; (count = read_piece(unpacking->reader, unpacking, &rest));)
-        if (count < 0)
-            return fail_reading(unpacking, error);
-    return *unpacking->top || fail(error, EBADMSG, "%s is empty", unpacking->path);
+}
+
+/* gzip's checksum comes after the end of the tar data. */
+static bool read_to_checksum(Unpacking *unpacking, GError **error)
+{
+    const void *piece = NULL;
+    la_ssize_t count = 0;
+    do
+        count = read_piece(unpacking->reader, unpacking, &piece);
+    while (count > 0);
+    return count == 0 || fail_reading(unpacking, error);
 }
 
 static bool unpack_all(Step *step, const char *path, const char *directory, GError **error)
@@ -178,13 +206,17 @@ static bool unpack_all(Step *step, const char *path, const char *directory, GErr
         return fail_errno(error, "cannot unpack %s into %s", path, directory);
     g_autoptr(Archive) reader = archive_read_new();
     g_autoptr(Archive) writer = archive_write_disk_new();
-    Unpacking unpacking = {path, real, file, reader, writer};
+    Unpacking unpacking = {
+        .path = path, .directory = real, .file = file, .reader = reader, .writer = writer};
     archive_read_support_format_tar(reader);
     archive_write_disk_set_options(writer, WRITE_FLAGS);
     if (archive_read_open(reader, &unpacking, NULL, read_piece, NULL) != ARCHIVE_OK)
         return fail_reading(&unpacking, error);
-    return write_members(step, &unpacking, error) &&
-           (archive_write_close(writer) >= ARCHIVE_WARN || fail_writing(writer, directory, error));
+    if (!write_members(step, &unpacking, error) || !read_to_checksum(&unpacking, error))
+        return false;
+    if (!*unpacking.top)
+        return fail(error, EBADMSG, "%s is empty", path);
+    return archive_write_close(writer) >= ARCHIVE_WARN || fail_writing(writer, directory, error);
 }
 
 bool unpack_tar(Step *step, const char *path, const char *directory, GError **error)

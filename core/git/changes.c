@@ -5,24 +5,34 @@
 
 #define STATUS_COLUMNS 3 /* before the path, in git's porcelain format */
 
+/* git writes an unusual path in quotes, with the escapes of C. */
+static char *path_in(const char *line)
+{
+    const char *written = line + MIN(strlen(line), STATUS_COLUMNS);
+    if (*written != '"')
+        return g_strdup(written);
+    g_autofree char *escaped = g_strndup(written + 1, strlen(written) - 2);
+    return g_strcompress(escaped);
+}
+
 static bool take_answer(Query *query, const char *directory, Json *changes, Json *untracked,
                         GError **error)
 {
     g_autofree char *printed = query_finish(query, 0, error);
-    g_auto(GStrv) lines = printed ? g_strsplit(printed, "\n", -1) : NULL;
-    g_autoptr(Json) paths = json_array();
-    FOR_EACH_WORD (line, lines) {
-        const char *name = line + MIN(strlen(line), STATUS_COLUMNS);
-        g_autofree char *quoted = *name == '"' ? g_strndup(name + 1, strlen(name) - 2) : NULL;
-        g_autofree char *plain = quoted ? g_strcompress(quoted) : NULL;
-        json_array_append_new(line[0] == '?' ? json_object_get(untracked, directory) : paths,
-                              json_text(plain ? plain : name));
-    }
-    if (json_array_size(paths))
-        json_object_set(changes, directory, paths);
-    if (!printed)
+    if (!printed) {
         g_prefix_error(error, "in %s, ", directory);
-    return printed != NULL;
+        return false;
+    }
+    g_auto(GStrv) lines = g_strsplit(printed, "\n", -1);
+    g_autoptr(Json) changed = json_array();
+    FOR_EACH_WORD (line, lines) {
+        g_autofree char *path = path_in(line);
+        Json *paths = line[0] == '?' ? json_object_get(untracked, directory) : changed;
+        json_array_append_new(paths, json_text(path));
+    }
+    if (json_array_size(changed))
+        json_set_value(changes, directory, changed);
+    return true;
 }
 
 static Query *ask(const Workspace *ws, const char *directory, const Json *untracked)
@@ -36,8 +46,9 @@ Json *repo_changes(const Workspace *ws, Words directories, Json *untracked, GErr
 {
     g_autoptr(GPtrArray) queries = g_ptr_array_new_with_free_func((GDestroyNotify)query_free);
     g_autoptr(Json) changes = json_object();
+    guint most_at_once = 2 * (guint)machine_cores();
     for (guint i = 0; directories[i]; i++) {
-        while (directories[queries->len] && queries->len < i + 2 * (guint)machine_cores())
+        while (directories[queries->len] && queries->len < i + most_at_once)
             g_ptr_array_add(queries, ask(ws, directories[queries->len], untracked));
         if (!take_answer(queries->pdata[i], directories[i], changes, untracked, error))
             return NULL;

@@ -1,3 +1,2 @@
-sources += files('changes.c', 'query.c', 'repo.c')
-modules += {'git': [files('git.c'), dependency('libgit2')]}
-subdir('history')
+sources += files('changes.c', 'history.c', 'query.c', 'repo.c')
+modules += {'git': [files('module.c', 'patch.c'), dependency('libgit2')]}

@@ -2,20 +2,26 @@
 
 #include "core/base/files.h"
 #include "core/base/module.h"
-#include "core/git/git.h"
+#include "core/git/module.h"
 
 #define BRANCH "ref: refs/heads/"
 #define LINK "gitdir: "
 #define SHORTEST_PIN 7
 
-char *repo_git_directory(const char *directory)
+/* `.git` is that directory, or else a file that names it. */
+static char *follow_dot_git(const char *directory)
 {
     g_autofree char *dot_git = path_join(directory, ".git");
     g_autofree char *link = file_read_value(dot_git);
-    /* Its `..` start from where the directory really is. */
-    g_autofree char *real = link && g_str_has_prefix(link, LINK) ? realpath(directory, NULL) : NULL;
-    g_autofree char *found =
-        real ? g_canonicalize_filename(link + strlen(LINK), real) : g_steal_pointer(&dot_git);
+    if (!link || !g_str_has_prefix(link, LINK))
+        return g_steal_pointer(&dot_git);
+    g_autofree char *real = realpath(directory, NULL); /* from which the link's `..` start */
+    return real ? g_canonicalize_filename(link + strlen(LINK), real) : g_steal_pointer(&dot_git);
+}
+
+char *repo_git_directory(const char *directory)
+{
+    g_autofree char *found = follow_dot_git(directory);
     g_autofree char *head = path_join(found, "HEAD");
     return file_exists(head) ? g_steal_pointer(&found) : NULL;
 }
@@ -23,8 +29,10 @@ char *repo_git_directory(const char *directory)
 char *repo_common_directory(const char *directory)
 {
     g_autofree char *own = repo_git_directory(directory);
-    g_autofree char *pointer = own ? path_join(own, "commondir") : NULL;
-    g_autofree char *common = pointer ? file_read_value(pointer) : NULL;
+    if (!own)
+        return NULL;
+    g_autofree char *pointer = path_join(own, "commondir");
+    g_autofree char *common = file_read_value(pointer);
     return common ? g_canonicalize_filename(common, own) : g_steal_pointer(&own);
 }
 
@@ -37,8 +45,10 @@ bool repo_is_work_tree(const char *directory)
 bool repo_is_checked_out(const char *directory)
 {
     g_autofree char *found = repo_git_directory(directory);
-    g_autofree char *index = found ? path_join(found, "index") : NULL;
-    return index && file_exists(index);
+    if (!found)
+        return false;
+    g_autofree char *index = path_join(found, "index");
+    return file_exists(index);
 }
 
 static char *require_git_directory(const char *directory, GError **error)
@@ -50,11 +60,11 @@ static char *require_git_directory(const char *directory, GError **error)
     return found;
 }
 
-static bool take_commit(const char *text, RepoHead *head)
+/* git names a commit by SHA-1 or by SHA-256. */
+static bool is_commit_id(const char *text)
 {
-    size_t digits = text ? strspn(text, "0123456789abcdef") : 0;
-    return (digits == 40 || digits == 64) && !text[digits] &&
-           g_strlcpy(head->commit, text, sizeof head->commit);
+    size_t digits = strspn(text, "0123456789abcdef");
+    return (digits == 40 || digits == 64) && !text[digits];
 }
 
 /* A detached HEAD and a loose ref are one-line files, which take microseconds to read. Loading
@@ -73,8 +83,10 @@ bool repo_head(const char *directory, RepoHead *head, GError **error)
         g_free(text);
         text = file_read_value(ref);
     }
-    if (take_commit(text, head))
+    if (text && is_commit_id(text)) {
+        g_strlcpy(head->commit, text, sizeof head->commit);
         return true;
+    }
     const GitModule *git = module_load("git", error);
     return git && git->resolve_head(git_directory, head, error);
 }
@@ -82,17 +94,21 @@ bool repo_head(const char *directory, RepoHead *head, GError **error)
 Json *repo_gitlinks(const char *directory, GError **error)
 {
     g_autofree char *git_directory = require_git_directory(directory, error);
+    if (!git_directory)
+        return NULL;
     g_autofree char *gitmodules = path_join(directory, ".gitmodules");
-    if (git_directory && !file_exists(gitmodules))
+    if (!file_exists(gitmodules))
         return json_object();
-    const GitModule *git = git_directory ? module_load("git", error) : NULL;
+    const GitModule *git = module_load("git", error);
     return git ? git->gitlinks(git_directory, gitmodules, error) : NULL;
 }
 
 List *repo_work_trees(const char *directory)
 {
     g_autoptr(Json) links = repo_gitlinks(directory, NULL);
-    List *trees = list_of(WORDS(repo_is_checked_out(directory) ? directory : NULL));
+    List *trees = list_new();
+    if (repo_is_checked_out(directory))
+        list_add(trees, directory);
     const char *path = NULL;
     Json *commit = NULL;
     json_object_foreach (links, path, commit) {

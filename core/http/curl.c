@@ -1,4 +1,4 @@
-/* The module on libcurl. */
+/* The module "http", which sends one request with libcurl. */
 #include "core/http/http.h"
 #include "core/plan/step.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     const HttpRequest *request;
     HttpReply *reply;
     CURL *curl;
-    int64_t stall_us;
+    int stall_s;
     curl_off_t moved; /* bytes, both ways */
     int64_t moved_at;
     GError *error; /* why a callback ended it */
@@ -45,15 +45,19 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *data)
 {
     Exchange *exchange = data;
     const HttpRequest *request = exchange->request;
-    if (request->receive && http_is_success(exchange->reply))
-        request->receive(exchange->reply, bytes, size, request->data, &exchange->error);
-    else if (g_string_append_len(exchange->reply->body, bytes, (gssize)size)->len > HTTP_BODY_LIMIT)
-        fail(&exchange->error, EFBIG, "the reply is larger than %d MiB", HTTP_BODY_LIMIT >> 20);
+    HttpReply *reply = exchange->reply;
+    if (request->receive && http_is_success(reply)) {
+        request->receive(reply, bytes, size, request->data, &exchange->error);
+    } else {
+        g_string_append_len(reply->body, bytes, (gssize)size);
+        if (reply->body->len > HTTP_BODY_LIMIT)
+            fail(&exchange->error, EFBIG, "the reply is larger than %d MiB", HTTP_BODY_LIMIT >> 20);
+    }
     return exchange->error ? CURL_WRITEFUNC_ERROR : size;
 }
 
-/* libcurl calls this every second, and after a signal. Its own low-speed limit is an average, which
- * notices a stall late. */
+/* libcurl calls this every second, and after a signal; true ends the request. Its own low-speed
+ * limit is an average, which notices a stall late. */
 static int on_tick(void *data, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                    curl_off_t sent)
 {
@@ -62,10 +66,10 @@ static int on_tick(void *data, curl_off_t to_get, curl_off_t got, curl_off_t to_
     if (got + sent != exchange->moved)
         exchange->moved_at = now;
     exchange->moved = got + sent;
-    if (!exchange->error && step_poll(NULL, 0, 0, &exchange->error) &&
-        now - exchange->moved_at > exchange->stall_us)
-        fail(&exchange->error, ETIMEDOUT, "nothing came for %d s",
-             (int)(exchange->stall_us / G_USEC_PER_SEC));
+    if (exchange->error || !step_poll(NULL, 0, 0, &exchange->error))
+        return true;
+    if (now - exchange->moved_at > (int64_t)exchange->stall_s * G_USEC_PER_SEC)
+        fail(&exchange->error, ETIMEDOUT, "nothing came for %d s", exchange->stall_s);
     return exchange->error != NULL;
 }
 
@@ -159,18 +163,21 @@ static bool send_request(const HttpRequest *request, HttpReply *reply, GError **
     g_autoptr(FILE) file = request->body_file ? fopen(request->body_file, "re") : NULL;
     if (request->body_file && !file)
         return fail_errno(error, "cannot read %s", request->body_file);
+    /* Without an empty Expect, libcurl waits for the server's leave to send a large body. */
     g_autoptr(Headers) headers = curl_slist_append(NULL, "Expect:");
     FOR_EACH_WORD (header, request->headers) {
         if (strpbrk(header, "\r\n"))
             return fail(error, EINVAL, "an HTTP header must be one line");
         headers = curl_slist_append(headers, header);
     }
-    Exchange exchange = {request, reply, .moved_at = g_get_monotonic_time()};
-    exchange.stall_us =
-        (int64_t)(request->stall_s ? request->stall_s : DEFAULT_STALL_S) * G_USEC_PER_SEC;
-    g_autoptr(CURL) curl = exchange.curl = curl_easy_init();
+    g_autoptr(CURL) curl = curl_easy_init();
     if (!curl)
         return fail(error, ENOMEM, "libcurl does not start");
+    Exchange exchange = {.request = request,
+                         .reply = reply,
+                         .curl = curl,
+                         .stall_s = request->stall_s ? request->stall_s : DEFAULT_STALL_S,
+                         .moved_at = g_get_monotonic_time()};
     set_connection(curl, request);
     set_callbacks(curl, &exchange);
     set_body(curl, request, file);
@@ -178,4 +185,4 @@ static bool send_request(const HttpRequest *request, HttpReply *reply, GError **
     return perform(&exchange, error);
 }
 
-const HttpModule http_module = {send_request};
+const HttpModule http_module = {.send = send_request};

@@ -1,3 +1,4 @@
+/* Downloading a large file, with progress, retries and resumption. */
 #pragma once
 
 #include "core/plan/plan.h"

@@ -1,14 +1,7 @@
 #include "core/http/http.h"
 
-#include "core/base/files.h"
+#include "core/base/atomic_file.h"
 #include "core/base/module.h"
-
-#include <stdio.h>
-
-typedef struct {
-    const char *path;
-    int fd;
-} ReplyFile;
 
 bool http_is_success(const HttpReply *reply)
 {
@@ -38,36 +31,33 @@ char *http_shown_url(const char *url)
 static HttpReply *exchange(const HttpRequest *request, GError **error)
 {
     const HttpModule *module = module_load("http", error);
+    if (!module)
+        return NULL;
     g_autoptr(HttpReply) reply = g_new(HttpReply, 1);
-    *reply = (HttpReply){0, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                         g_string_new(NULL)};
-    return module && module->send(request, reply, error) ? g_steal_pointer(&reply) : NULL;
+    *reply = (HttpReply){.headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         .body = g_string_new(NULL)};
+    return module->send(request, reply, error) ? g_steal_pointer(&reply) : NULL;
 }
 
-static bool write_piece(const HttpReply *reply, const char *bytes, size_t size, void *data,
+static bool write_piece(const HttpReply *reply, const char *bytes, size_t size, void *file,
                         GError **error)
 {
-    const ReplyFile *file = data;
-    return fd_write(file->fd, bytes, size) || fail_errno(error, "cannot write %s", file->path);
+    return atomic_file_write(file, bytes, size, error);
 }
 
 static HttpReply *exchange_to_file(HttpRequest request, GError **error)
 {
-    g_autofree char *temporary = g_strconcat(request.reply_file, ".XXXXXX", NULL);
-    g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        fail_errno(error, "cannot create %s", request.reply_file);
+    g_autoptr(AtomicFile) file = atomic_file_open(request.reply_file, 0666, error);
+    if (!file)
         return NULL;
-    }
     request.receive = write_piece;
-    request.data = &(ReplyFile){request.reply_file, fd};
-    HttpReply *reply = exchange(&request, error);
-    if (reply && http_is_success(reply) && rename(temporary, request.reply_file) != 0) {
-        fail_errno(error, "cannot write %s", request.reply_file);
-        g_clear_pointer(&reply, http_reply_free);
-    }
-    unlink(temporary);
-    return reply;
+    request.data = file;
+    g_autoptr(HttpReply) reply = exchange(&request, error);
+    if (!reply)
+        return NULL;
+    if (http_is_success(reply) && !atomic_file_commit(file, ATOMIC_UNSYNCED, error))
+        return NULL;
+    return g_steal_pointer(&reply);
 }
 
 HttpReply *http_send(const HttpRequest *request, GError **error)

@@ -8,7 +8,7 @@
 
 typedef struct {
     const Workspace *ws;
-    const char *typed;
+    const char *typed; /* the host as the user named it */
     char *home;
     char *account_home; /* which ssh uses even if $HOME is another */
     Endpoint *endpoint;
@@ -19,7 +19,10 @@ static Resolver resolver_new(const Workspace *ws, const SshAddress *address)
     const struct passwd *account = getpwuid(getuid());
     char *account_home = g_strdup(account ? account->pw_dir : "/");
     char *home = workspace_getenv(ws, "HOME");
-    return (Resolver){ws, address->host, home ? home : g_strdup(account_home), account_home};
+    return (Resolver){.ws = ws,
+                      .typed = address->host,
+                      .home = home ? home : g_strdup(account_home),
+                      .account_home = account_home};
 }
 
 static void resolver_clear(Resolver *resolver)
@@ -41,14 +44,16 @@ static List *ssh_command(const Resolver *resolver)
 /* The values of each setting, by its name in lower case. */
 static Json *read_settings(const char *printed)
 {
-    g_autofree char *copy = g_strdup(printed);
+    g_auto(GStrv) lines = g_strsplit(printed, "\n", -1);
     Json *settings = json_object();
-    for (char *rest = copy, *value; (value = strsep(&rest, "\n"));) {
+    for (char **line = lines; *line; line++) {
+        char *value = *line;
         const char *key = strsep(&value, " ");
-        if (value && !json_object_get(settings, key))
+        if (!value)
+            continue;
+        if (!json_object_get(settings, key))
             json_object_set_new(settings, key, json_array());
-        if (value)
-            json_array_append_new(json_object_get(settings, key), json_text(value));
+        json_array_append_new(json_object_get(settings, key), json_text(value));
     }
     return settings;
 }
@@ -59,20 +64,39 @@ static const char *setting(const Json *settings, const char *key)
     return streq(value, "none") ? NULL : value;
 }
 
+/* What `%letter` stands for in ssh_config(5); NULL for one that is left as it is. */
+static const char *token_value(const Resolver *resolver, char letter)
+{
+    switch (letter) {
+    case '%':
+        return "%";
+    case 'h':
+        return resolver->endpoint->host;
+    case 'p':
+        return resolver->endpoint->port;
+    case 'r':
+        return resolver->endpoint->user;
+    case 'd':
+        return resolver->home;
+    case 'u':
+        return g_get_user_name();
+    case 'n':
+        return resolver->typed;
+    default:
+        return NULL;
+    }
+}
+
 static char *expand_tokens(const Resolver *resolver, const char *text)
 {
-    const Endpoint *to = resolver->endpoint;
-    static const char tokens[] = "%hprdun";
-    const char *values[] = {
-        "%", to->host, to->port, to->user, resolver->home, g_get_user_name(), resolver->typed};
     GString *expanded = g_string_new(NULL);
-    for (; *text; text++) {
-        const char *token = text[0] == '%' && text[1] ? strchr(tokens, text[1]) : NULL;
-        if (token)
-            g_string_append(expanded, values[token - tokens]);
+    while (*text) {
+        const char *value = text[0] == '%' ? token_value(resolver, text[1]) : NULL;
+        if (value)
+            g_string_append(expanded, value);
         else
             g_string_append_c(expanded, *text);
-        text += token != NULL;
+        text += value ? 2 : 1;
     }
     return g_string_free(expanded, FALSE);
 }
@@ -85,6 +109,7 @@ static gboolean append_variable(const GMatchInfo *match, GString *out, void *ws)
     return FALSE;
 }
 
+/* Expands tokens, ${VARIABLE} and ~. The account's own .ssh stands for the one in $HOME. */
 static char *expand_path(const Resolver *resolver, const char *text)
 {
     g_autoptr(GRegex) variable = g_regex_new("\\$\\{(\\w+)\\}", G_REGEX_RAW, 0, NULL);
@@ -97,50 +122,77 @@ static char *expand_path(const Resolver *resolver, const char *text)
     return path_below(path, "~") ? path_join(resolver->home, path + 1) : g_steal_pointer(&path);
 }
 
-static void choose_proxy(const Resolver *resolver, const Json *settings)
+/* The ssh program reaches the last of these hosts through the others, and ours from there. */
+static List *jump_command(const Resolver *resolver, const char *hops)
 {
-    Endpoint *to = resolver->endpoint;
-    const char *command = setting(settings, "proxycommand"), *hops = setting(settings, "proxyjump");
-    g_autofree char *expanded = command ? expand_tokens(resolver, command) : NULL;
-    to->proxy = hops ? ssh_command(resolver) : list_of(command ? WORDS("sh", "-c") : NULL);
-    if (hops) {
-        const char *comma = strrchr(hops, ',');
-        if (comma)
-            list_addf(to->proxy, "-J%.*s", (int)(comma - hops), hops);
-        list_add(to->proxy, "-oBatchMode=yes");
-        list_addf(to->proxy, "-W[%s]:%s", to->host, to->port);
-        list_addf(to->proxy, "ssh://%s", comma ? comma + 1 : hops);
-    } else if (command) {
-        list_addf(to->proxy, "exec %s", expanded);
-    }
+    List *argv = ssh_command(resolver);
+    const char *comma = strrchr(hops, ',');
+    if (comma)
+        list_addf(argv, "-J%.*s", (int)(comma - hops), hops);
+    list_add(argv, "-oBatchMode=yes");
+    list_addf(argv, "-W[%s]:%s", resolver->endpoint->host, resolver->endpoint->port);
+    list_addf(argv, "ssh://%s", comma ? comma + 1 : hops);
+    return argv;
+}
+
+static List *choose_proxy(const Resolver *resolver, const Json *settings)
+{
+    const char *hops = setting(settings, "proxyjump");
+    if (hops)
+        return jump_command(resolver, hops);
+    const char *command = setting(settings, "proxycommand");
+    if (!command)
+        return list_new();
+    g_autofree char *expanded = expand_tokens(resolver, command);
+    List *argv = list_of(WORDS("sh", "-c"));
+    list_addf(argv, "exec %s", expanded);
+    return argv;
 }
 
 static char *choose_agent(const Resolver *resolver, const Json *settings)
 {
-    const char *agent = setting(settings, "identityagent");
-    if (!agent && json_object_get(settings, "identityagent"))
+    const char *agent = "SSH_AUTH_SOCK";
+    if (json_object_get(settings, "identityagent"))
+        agent = setting(settings, "identityagent");
+    if (!agent)
         return NULL;
-    if (!agent || streq(agent, "SSH_AUTH_SOCK") || *agent == '$')
-        return workspace_getenv(resolver->ws, agent && *agent == '$' ? agent + 1 : "SSH_AUTH_SOCK");
+    if (streq(agent, "SSH_AUTH_SOCK"))
+        return workspace_getenv(resolver->ws, agent);
+    if (*agent == '$')
+        return workspace_getenv(resolver->ws, agent + 1);
     return expand_path(resolver, agent);
+}
+
+static List *configured_identities(const Resolver *resolver, const Json *settings)
+{
+    g_autoptr(List) written = json_to_list(json_object_get(settings, "identityfile"));
+    List *paths = list_new();
+    FOR_EACH (const char, path, written)
+        g_ptr_array_add(paths, expand_path(resolver, path));
+    return paths;
+}
+
+static List *configured_known_hosts(const Resolver *resolver, const Json *settings)
+{
+    List *paths = list_new();
+    FOR_EACH_WORD (key, WORDS("userknownhostsfile", "globalknownhostsfile")) {
+        const char *value = setting(settings, key);
+        g_auto(GStrv) written = g_strsplit(value ? value : "", " ", -1);
+        FOR_EACH_WORD (path, written)
+            g_ptr_array_add(paths, expand_path(resolver, path));
+    }
+    return paths;
 }
 
 static void choose_files(const Resolver *resolver, const SshAddress *address, const Json *settings)
 {
     Endpoint *to = resolver->endpoint;
-    g_autoptr(List) identities = json_to_list(json_object_get(settings, "identityfile"));
-    to->identities = list_of(WORDS(address->identity));
-    FOR_EACH (const char, path, address->identity ? NULL : identities)
-        g_ptr_array_add(to->identities, expand_path(resolver, path));
+    to->identities = address->identity ? list_of(WORDS(address->identity))
+                                       : configured_identities(resolver, settings);
+    to->known_hosts = address->known_hosts ? list_of(WORDS(address->known_hosts))
+                                           : configured_known_hosts(resolver, settings);
     const char *revoked = setting(settings, "revokedhostkeys");
     to->revoked_keys = revoked ? expand_path(resolver, revoked) : NULL;
-    to->known_hosts = list_of(WORDS(address->known_hosts));
-    FOR_EACH_WORD (key, WORDS("userknownhostsfile", "globalknownhostsfile")) {
-        const char *value = address->known_hosts ? NULL : setting(settings, key);
-        g_auto(GStrv) paths = value ? g_strsplit(value, " ", -1) : NULL;
-        FOR_EACH_WORD (path, paths)
-            g_ptr_array_add(to->known_hosts, expand_path(resolver, path));
-    }
 }
 
 /* A change to a key or to known_hosts must not be hidden by a connection from before it. */
@@ -171,17 +223,18 @@ Endpoint *endpoint_read(const Workspace *ws, const SshAddress *address, const ch
         fail(error, EINVAL, "`ssh -G` names no host; install OpenSSH's client");
         return NULL;
     }
-    Endpoint *to = resolver.endpoint = g_new(Endpoint, 1);
-    *to = (Endpoint){g_strdup(setting(settings, "hostname")),
-                     g_strdup(setting(settings, "port")),
-                     g_strdup(setting(settings, "user")),
-                     g_strdup(setting(settings, "hostkeyalias")),
+    Endpoint *to = g_new(Endpoint, 1);
+    resolver.endpoint = to;
+    *to = (Endpoint){.host = g_strdup(setting(settings, "hostname")),
+                     .port = g_strdup(setting(settings, "port")),
+                     .user = g_strdup(setting(settings, "user")),
+                     .key_alias = g_strdup(setting(settings, "hostkeyalias")),
                      .only_identities = streq(setting(settings, "identitiesonly"), "yes"),
                      .patience_s = address->patience_s,
                      .keep_s = address->keep_s};
     to->agent = choose_agent(&resolver, settings);
     choose_files(&resolver, address, settings);
-    choose_proxy(&resolver, settings);
+    to->proxy = choose_proxy(&resolver, settings);
     to->identity = identify(resolver.ws, to);
     return to;
 }
@@ -191,15 +244,17 @@ Endpoint *endpoint_resolve(Step *step, const SshAddress *address, GError **error
     g_auto(Resolver) resolver = resolver_new(step->plan->ws, address);
     g_autoptr(List) argv = ssh_command(&resolver);
     g_autoptr(GString) printed = g_string_new(NULL);
-    list_add_all(argv, address->port ? WORDS("-p", address->port) : NULL);
-    list_add_all(argv, address->user ? WORDS("-l", address->user) : NULL);
+    if (address->port)
+        list_add_all(argv, WORDS("-p", address->port));
+    if (address->user)
+        list_add_all(argv, WORDS("-l", address->user));
     list_add_all(argv, address->options);
     list_add_all(argv, WORDS("-G", "--", address->host));
-    Spawn spawn = {list_words(argv), .out = printed, .silent = true,
-                   .timeout_s = address->patience_s};
-    return step_spawn(step, &spawn, error)
-               ? endpoint_read(resolver.ws, address, printed->str, error)
-               : NULL;
+    Spawn spawn = {
+        .argv = list_words(argv), .out = printed, .silent = true, .timeout_s = address->patience_s};
+    if (!step_spawn(step, &spawn, error))
+        return NULL;
+    return endpoint_read(resolver.ws, address, printed->str, error);
 }
 
 void endpoint_free(Endpoint *endpoint)

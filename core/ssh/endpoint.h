@@ -29,6 +29,7 @@ Endpoint *endpoint_read(const Workspace *ws, const SshAddress *address, const ch
 void endpoint_free(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
+/* These fill in and clear the part that both kinds of connection share. */
 Ssh ssh_begin(const SshKind *kind, const Endpoint *endpoint);
 void ssh_clear(Ssh *ssh);
 

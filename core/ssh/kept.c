@@ -3,21 +3,23 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+/* A connection that a job has borrowed from a keeper. */
 typedef struct {
     Ssh public;
     Fd keeper;
 } Loan;
 
-/* In the abstract namespace, so that nothing is left behind. */
-static int open_socket(const Hash *identity, bool listens)
+/* The address is in the abstract namespace, so that nothing is left behind. */
+static struct sockaddr_un address_of(const Hash *identity)
 {
-    struct sockaddr_un address = {AF_UNIX};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "merlinfs-ssh-%s", identity->hex);
-    g_auto(Fd) fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool ok = listens
-                  ? bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 1) == 0
-                  : connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
-    return ok ? g_steal_fd(&fd) : -1;
+    return address;
+}
+
+static int new_socket(void)
+{
+    return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
 /* Takes `fd`. Anyone may use such a socket, so both ends check the other's user. */
@@ -30,9 +32,22 @@ static int if_ours(int fd)
     return fd;
 }
 
+static int connect_to_keeper(const Hash *identity)
+{
+    struct sockaddr_un address = address_of(identity);
+    g_auto(Fd) fd = new_socket();
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0)
+        return -1;
+    return if_ours(g_steal_fd(&fd));
+}
+
 int kept_listen(const Hash *identity)
 {
-    return open_socket(identity, true);
+    struct sockaddr_un address = address_of(identity);
+    g_auto(Fd) fd = new_socket();
+    if (bind(fd, (struct sockaddr *)&address, sizeof address) != 0 || listen(fd, 1) != 0)
+        return -1;
+    return g_steal_fd(&fd);
 }
 
 int kept_accept(int listener)
@@ -42,7 +57,8 @@ int kept_accept(int listener)
 
 ssize_t kept_say(int fd, char kind, const char *bytes, size_t size)
 {
-    struct iovec parts[] = {{&kind, 1}, {(void *)bytes, MIN(size, PACKET_LIMIT)}};
+    struct iovec parts[] = {{.iov_base = &kind, .iov_len = 1},
+                            {.iov_base = (void *)bytes, .iov_len = MIN(size, PACKET_LIMIT)}};
     ssize_t sent = sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
     return sent > 0 ? sent - 1 : -1;
 }
@@ -51,10 +67,12 @@ ssize_t kept_say(int fd, char kind, const char *bytes, size_t size)
 static bool hear_keeper(Loan *to, short events, int timeout_ms, GError **error)
 {
     static char packet[PACKET_LIMIT + 2];
-    if (!step_poll(&(struct pollfd){to->keeper, (short)(events | POLLIN)}, 1, timeout_ms, error))
+    struct pollfd keeper = {.fd = to->keeper, .events = (short)(events | POLLIN)};
+    if (!step_poll(&keeper, 1, timeout_ms, error))
         return false;
     ssize_t size = recv(to->keeper, packet, PACKET_LIMIT + 1, 0);
-    if (size < 0 && (errno == EAGAIN || errno == ECONNRESET)) /* its last words come after that */
+    /* A keeper that left with input unread gives ECONNRESET once, before its last packets. */
+    if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
         return true;
     if (size <= 0)
         return fail(error, ECONNRESET, "the connection to %s was lost", to->public.name);
@@ -67,14 +85,20 @@ static bool hear_keeper(Loan *to, short events, int timeout_ms, GError **error)
     return packet[0] != SAY_FAILURE || fail(error, ECONNRESET, "%s", packet + 1);
 }
 
+/* While there is no room to send, this reads: the keeper may itself be waiting to write. */
 static bool tell_keeper(Loan *to, char kind, const char *bytes, size_t size, GError **error)
 {
-    for (size_t at = 0; !to->public.ended;) {
-        ssize_t sent = kept_say(to->keeper, kind, bytes + at, size - at);
-        if (sent >= 0 && (at += (size_t)sent) == size)
+    size_t done = 0;
+    while (!to->public.ended) {
+        ssize_t sent = kept_say(to->keeper, kind, bytes + done, size - done);
+        if (sent < 0) {
+            if (!hear_keeper(to, POLLOUT, -1, error))
+                return false;
+            continue;
+        }
+        done += (size_t)sent;
+        if (done == size)
             break;
-        if (sent < 0 && !hear_keeper(to, POLLOUT, -1, error))
-            return false;
     }
     return step_check_stop(error);
 }
@@ -104,9 +128,11 @@ static void give_back(Ssh *ssh)
 
 Ssh *kept_borrow(const Endpoint *endpoint, const char *command)
 {
-    static const SshKind kind = {send_bytes, send_end, receive, .close = give_back};
+    static const SshKind kind = {
+        .send = send_bytes, .send_end = send_end, .receive = receive, .close = give_back};
     Loan *to = g_new(Loan, 1);
-    *to = (Loan){ssh_begin(&kind, endpoint), if_ours(open_socket(&endpoint->identity, false))};
+    *to = (Loan){.public = ssh_begin(&kind, endpoint),
+                 .keeper = connect_to_keeper(&endpoint->identity)};
     bool ok = to->keeper >= 0 && tell_keeper(to, SAY_COMMAND, command, strlen(command), NULL);
     while (ok && !to->public.fingerprint)
         ok = hear_keeper(to, 0, -1, NULL);

@@ -1,6 +1,6 @@
 /* Logging in by public key. Servers allow few tries, so the configured keys come first. */
 #include "core/base/text.h"
-#include "core/ssh/private.h"
+#include "core/ssh/module.h"
 
 #define RSA_BLOB "\0\0\0\7ssh-rsa"
 #define KEY_FILE_LIMIT 65536
@@ -14,7 +14,7 @@ typedef struct {
     const char *passphrase;
     LIBSSH2_AGENT *agent;
     GPtrArray *agent_keys; /* not tried yet */
-    List *tried;
+    List *tried;           /* what became of each key, for the message */
     bool tried_rsa;
 } Login;
 
@@ -23,20 +23,36 @@ static bool is_rsa(const void *bytes, size_t size)
     return memmem(bytes, size, RSA_BLOB, sizeof RSA_BLOB - 1) != NULL;
 }
 
-/* Takes a public key's file or a private one's: OpenSSH's has the public key in the clear. */
+/* Decodes a key file's Base64 in place: what follows the first line of a private key, or the first
+ * word of a public one. NULL if there is none. */
+static const char *decode_key(char *text, gsize *size)
+{
+    char *body = strchr(text, *text == '-' ? '\n' : ' ');
+    if (!body)
+        return NULL;
+    body += strspn(body, " ");
+    size_t length = strcspn(body, " "); /* up to a comment, or into the last line */
+    if (length < 2)
+        return NULL;
+    body[length] = '\0';
+    return (const char *)g_base64_decode_inplace(body, size);
+}
+
+/* Takes a public key's file or a private one's: OpenSSH's has the public key in the clear. Of a key
+ * in the old PEM format, only the type is known. */
 static bool file_has_blob(const char *path, const void *blob, size_t blob_size)
 {
     g_autoptr(GString) text = file_read(path, KEY_FILE_LIMIT, NULL);
-    char *body = text ? strchr(text->str, *text->str == '-' ? '\n' : ' ') : NULL;
-    body = body ? body + strspn(body, " ") : NULL;
-    if (!body || strcspn(body, " ") < 2)
+    if (!text)
         return false;
-    bool is_old_rsa = strstr(text->str, "BEGIN RSA");
+    bool is_old_rsa = strstr(text->str, "BEGIN RSA") != NULL;
     gsize size = 0;
-    body[strcspn(body, " ")] = '\0'; /* before a comment or the last line */
-    g_base64_decode_inplace(body, &size);
-    bool found = is_old_rsa ? memmem(RSA_BLOB, sizeof RSA_BLOB, blob, blob_size)
-                            : memmem(body, size, blob, blob_size);
+    const char *key = decode_key(text->str, &size);
+    bool found = false;
+    if (key && is_old_rsa)
+        found = memmem(RSA_BLOB, sizeof RSA_BLOB, blob, blob_size) != NULL;
+    else if (key)
+        found = memmem(key, size, blob, blob_size) != NULL;
     explicit_bzero(text->str, text->len);
     return found;
 }
@@ -61,8 +77,9 @@ static void list_agent_keys(Login *attempt, const char *socket)
 static AgentKey *agent_key_for(const Login *attempt, const char *path)
 {
     g_autofree char *public_path = g_strconcat(path, ".pub", NULL);
+    const char *file = file_exists(public_path) ? public_path : path;
     FOR_EACH (AgentKey, key, attempt->agent_keys)
-        if (file_has_blob(file_exists(public_path) ? public_path : path, key->blob, key->blob_len))
+        if (file_has_blob(file, key->blob, key->blob_len))
             return key;
     return NULL;
 }
@@ -79,8 +96,10 @@ static bool try_agent_key(Login *attempt, AgentKey *key)
 static bool try_file(Login *attempt, const char *path)
 {
     AgentKey *key = agent_key_for(attempt, path);
-    if (key || !file_exists(path))
-        return key && try_agent_key(attempt, key);
+    if (key)
+        return try_agent_key(attempt, key);
+    if (!file_exists(path))
+        return false;
     if (g_str_has_suffix(path, ".pub")) {
         list_addf(attempt->tried, "%s is a public key, and no agent has its private one", path);
         return false;
@@ -105,6 +124,17 @@ static bool try_all(Login *attempt, const Endpoint *endpoint)
         if (try_agent_key(attempt, attempt->agent_keys->pdata[0]))
             return true;
     return false;
+}
+
+/* Boards fresh from the box often let root in with nothing at all. Asking a server for its methods
+ * tries that. */
+static bool try_without_key(const Login *attempt)
+{
+    if (attempt->wire->broken)
+        return false;
+    const char *methods =
+        libssh2_userauth_list(attempt->session, attempt->user, (unsigned)strlen(attempt->user));
+    return !methods && libssh2_userauth_authenticated(attempt->session);
 }
 
 static bool explain(const Login *attempt, GError **error)
@@ -132,15 +162,16 @@ bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint
 {
     g_autoptr(GPtrArray) agent_keys = g_ptr_array_new();
     g_autoptr(List) tried = list_new();
-    Login attempt = {wire,       session, endpoint->user, passphrase, libssh2_agent_init(session),
-                     agent_keys, tried};
+    Login attempt = {.wire = wire,
+                     .session = session,
+                     .user = endpoint->user,
+                     .passphrase = passphrase,
+                     .agent = libssh2_agent_init(session),
+                     .agent_keys = agent_keys,
+                     .tried = tried};
     if (endpoint->agent)
         list_agent_keys(&attempt, endpoint->agent);
-    bool ok = try_all(&attempt, endpoint);
-    /* Boards fresh from the box often let root in with nothing at all. */
-    if (!ok && !wire->broken)
-        ok = !libssh2_userauth_list(session, attempt.user, (unsigned)strlen(attempt.user)) &&
-             libssh2_userauth_authenticated(session);
+    bool ok = try_all(&attempt, endpoint) || try_without_key(&attempt);
     libssh2_agent_free(attempt.agent);
     return ok || explain(&attempt, error);
 }

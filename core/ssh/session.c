@@ -1,9 +1,9 @@
 /* A connection of the job's own, its command's streams and its forwarded port. */
-#include "core/ssh/private.h"
+#include "core/ssh/module.h"
 
 #include <sys/socket.h>
 
-/* Those that CPUs help with come first. */
+/* The ciphers for which CPUs have instructions come first. */
 #define CIPHERS                                                                       \
     "aes128-gcm@openssh.com,aes128-ctr,aes256-gcm@openssh.com,aes256-ctr,aes192-ctr," \
     "chacha20-poly1305@openssh.com"
@@ -34,35 +34,50 @@ static bool session_connect(Connection *to, Step *step, const Endpoint *endpoint
     wire_prefer(to->session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
     wire_prefer(to->session, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
     libssh2_keepalive_config(to->session, 1, KEEPALIVE_S);
-    return wire_open(&to->wire, step, endpoint, error) &&
-           (to->public.fingerprint =
-                hostkey_handshake(&to->wire, step, to->session, endpoint, error)) &&
-           login_by_key(&to->wire, to->session, endpoint, passphrase, error);
+    if (!wire_open(&to->wire, step, endpoint, error))
+        return false;
+    to->public.fingerprint = hostkey_handshake(&to->wire, step, to->session, endpoint, error);
+    if (!to->public.fingerprint)
+        return false;
+    return login_by_key(&to->wire, to->session, endpoint, passphrase, error);
 }
 
 bool session_execute(Connection *to, const char *command, GError **error)
 {
     to->wire.blocks = true;
-    to->public.ended = to->has_sent_end = false;
-    if ((!to->command && !(to->command = libssh2_channel_open_session(to->session))) ||
-        libssh2_channel_exec(to->command, command) != 0)
+    to->public.ended = false;
+    to->has_sent_end = false;
+    if (!to->command) /* a keeper has opened it ahead of time */
+        to->command = libssh2_channel_open_session(to->session);
+    if (!to->command || libssh2_channel_exec(to->command, command) != 0)
         return wire_fail(&to->wire, to->session, "starting a shell", error);
     to->wire.blocks = false;
     return true;
 }
 
-/* Gives the number of bytes, or -1. */
+/* Adds to `*total` what has come on one of the command's streams. False if reading then failed. */
+static bool read_stream(Connection *to, int stream, ssize_t *total)
+{
+    for (ssize_t taken = 0; taken < BUFFER_LIMIT;) {
+        ssize_t count = libssh2_channel_read_ex(to->command, stream, chunk, sizeof chunk);
+        if (count <= 0)
+            return count == 0 || count == LIBSSH2_ERROR_EAGAIN;
+        g_string_append_len(to->public.received[stream], chunk, count);
+        taken += count;
+        *total += count;
+    }
+    return true;
+}
+
+/* Gives the number of bytes, or -1. A failure is told only once all bytes before it are given. */
 static ssize_t read_streams(Connection *to, GError **error)
 {
-    ssize_t total = 0, count = 0;
-    for (int i = 0; i < SSH_STREAMS; i++) {
-        for (size_t taken = 0;
-             taken < BUFFER_LIMIT &&
-             (count = libssh2_channel_read_ex(to->command, i, chunk, sizeof chunk)) > 0;
-             taken += (size_t)count, total += count)
-            g_string_append_len(to->public.received[i], chunk, count);
-        if (count < 0 && count != LIBSSH2_ERROR_EAGAIN && !total)
-            return wire_fail(&to->wire, to->session, "reading", error), -1;
+    ssize_t total = 0;
+    for (int stream = 0; stream < SSH_STREAMS; stream++) {
+        if (!read_stream(to, stream, &total) && total == 0) {
+            wire_fail(&to->wire, to->session, "reading", error);
+            return -1;
+        }
     }
     to->public.ended = libssh2_channel_eof(to->command) == 1;
     return total;
@@ -78,15 +93,23 @@ static bool has_unread(const Connection *to)
     return of_command || of_tunnel;
 }
 
-static bool wait_for_news(Connection *to, int wake, int timeout_ms, GError **error)
+static bool wait_for_data(Connection *to, int wake, int timeout_ms, GError **error)
 {
-    struct pollfd fds[] = {{to->wire.socket, POLLIN},
-                           {wake, POLLIN},
-                           {to->listener, POLLIN},
-                           {to->tunnel ? to->client : -1, POLLIN}};
+    struct pollfd fds[] = {{.fd = to->wire.socket, .events = POLLIN},
+                           {.fd = wake, .events = POLLIN},
+                           {.fd = to->listener, .events = POLLIN},
+                           {.fd = to->tunnel ? to->client : -1, .events = POLLIN}};
     libssh2_keepalive_send(to->session, NULL);
     return has_unread(to) ||
            wire_poll(&to->wire, fds, G_N_ELEMENTS(fds), MIN(timeout_ms, TICK_MS), error);
+}
+
+/* The command may take no more input until its output has been read. */
+static bool wait_for_room(Connection *to, LIBSSH2_CHANNEL *channel, GError **error)
+{
+    if (read_streams(to, error) < 0)
+        return false;
+    return libssh2_channel_window_write(channel) > 0 || wait_for_data(to, -1, TICK_MS, error);
 }
 
 static bool write_all(Connection *to, LIBSSH2_CHANNEL *channel, const char *bytes, size_t size,
@@ -101,8 +124,7 @@ static bool write_all(Connection *to, LIBSSH2_CHANNEL *channel, const char *byte
             return true;
         } else if (count && count != LIBSSH2_ERROR_EAGAIN) {
             return wire_fail(&to->wire, to->session, "sending", error);
-        } else if (read_streams(to, error) < 0 || (!libssh2_channel_window_write(channel) &&
-                                                   !wait_for_news(to, -1, TICK_MS, error))) {
+        } else if (!wait_for_room(to, channel, error)) {
             return false;
         }
     }
@@ -123,7 +145,8 @@ bool session_send_end(Ssh *ssh, GError **error)
            wire_fail(&to->wire, to->session, "sending", error);
 }
 
-/* A refusal means that nothing listens yet; any other is the server's policy. */
+/* A failure to connect means that nothing listens yet, and leaves `tunnel` NULL for a later try.
+ * Any other is the server's policy. */
 static bool open_tunnel(Connection *to, GError **error)
 {
     char *cause = NULL;
@@ -131,42 +154,70 @@ static bool open_tunnel(Connection *to, GError **error)
     to->tunnel = libssh2_channel_direct_tcpip(to->session, "127.0.0.1", to->port);
     to->wire.blocks = false;
     libssh2_session_last_error(to->session, &cause, NULL, 0);
-    return to->tunnel || strstr(cause, "connect failed") ||
-           wire_fail(&to->wire, to->session, "forwarding a port (see AllowTcpForwarding)", error);
+    if (to->tunnel || strstr(cause, "connect failed"))
+        return true;
+    return wire_fail(&to->wire, to->session, "forwarding a port (see AllowTcpForwarding)", error);
 }
 
-static bool relay(Connection *to, GError **error)
+static void relay_to_client(Connection *to)
 {
-    if (to->listener >= 0 && (to->client = accept4(to->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
-        fd_close(&to->listener);
-    if (to->client >= 0 && !to->tunnel && !open_tunnel(to, error))
-        return false;
-    if (!to->tunnel)
-        return true;
-    ssize_t count = 0;
-    while ((count = libssh2_channel_read(to->tunnel, chunk, sizeof chunk)) > 0)
+    for (;;) {
+        ssize_t count = libssh2_channel_read(to->tunnel, chunk, sizeof chunk);
+        if (count <= 0)
+            break;
         fd_write(to->client, chunk, (size_t)count);
+    }
     if (libssh2_channel_eof(to->tunnel) == 1)
         fd_close(&to->client);
+}
+
+static bool relay_from_client(Connection *to, GError **error)
+{
     char request[4096];
-    if ((count = recv(to->client, request, sizeof request, MSG_DONTWAIT)) > 0)
+    ssize_t count = recv(to->client, request, sizeof request, MSG_DONTWAIT);
+    if (count > 0)
         return write_all(to, to->tunnel, request, (size_t)count, error);
-    if (!count) {
+    if (count == 0) {
         libssh2_channel_send_eof(to->tunnel);
         fd_close(&to->client);
     }
     return true;
 }
 
+/* Does what can be done for the forwarded port, if there is one. */
+static bool relay(Connection *to, GError **error)
+{
+    if (to->listener >= 0) {
+        to->client = accept4(to->listener, NULL, NULL, SOCK_CLOEXEC);
+        if (to->client >= 0)
+            fd_close(&to->listener);
+    }
+    if (to->client >= 0 && !to->tunnel && !open_tunnel(to, error))
+        return false;
+    if (!to->tunnel)
+        return true;
+    relay_to_client(to);
+    return relay_from_client(to, error);
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) != 0;
+}
+
 bool session_receive(Connection *to, int wake, int timeout_ms, GError **error)
 {
     int64_t deadline = g_get_monotonic_time() + (int64_t)timeout_ms * 1000;
     for (;;) {
-        ssize_t count = step_check_stop(error) && relay(to, error) ? read_streams(to, error) : -1;
+        if (!step_check_stop(error) || !relay(to, error))
+            return false;
+        ssize_t count = read_streams(to, error);
+        if (count < 0)
+            return false;
         int left_ms = (int)((deadline - g_get_monotonic_time()) / 1000);
-        if (count || to->public.ended || left_ms <= 0 || poll(&(struct pollfd){wake, POLLIN}, 1, 0))
-            return count >= 0;
-        if (!wait_for_news(to, wake, left_ms, error))
+        if (count > 0 || to->public.ended || left_ms <= 0 || is_readable(wake))
+            return true;
+        if (!wait_for_data(to, wake, left_ms, error))
             return false;
     }
 }
@@ -193,16 +244,26 @@ static void close_connection(Ssh *ssh)
 static Ssh *open_connection(Step *step, const Endpoint *endpoint, const char *command,
                             GError **error)
 {
-    static const SshKind kind = {session_send, session_send_end, receive, forward,
-                                 close_connection};
+    static const SshKind kind = {.send = session_send,
+                                 .send_end = session_send_end,
+                                 .receive = receive,
+                                 .forward = forward,
+                                 .close = close_connection};
     Connection *to = g_new(Connection, 1);
-    *to = (Connection){ssh_begin(&kind, endpoint), .listener = -1, .client = -1,
-                       .identity = endpoint->identity, .keep_s = endpoint->keep_s};
-    to->wire = (Wire){to->public.name, -1, -1, endpoint->patience_s, .blocks = true};
+    *to = (Connection){.public = ssh_begin(&kind, endpoint),
+                       .listener = -1,
+                       .client = -1,
+                       .identity = endpoint->identity,
+                       .keep_s = endpoint->keep_s};
+    to->wire = (Wire){.name = to->public.name,
+                      .socket = -1,
+                      .proxy_log = -1,
+                      .patience_s = endpoint->patience_s,
+                      .blocks = true};
     if (session_connect(to, step, endpoint, error) && session_execute(to, command, error))
         return &to->public;
     session_free(to);
     return NULL;
 }
 
-const SshModule ssh_module = {open_connection};
+const SshModule ssh_module = {.open = open_connection};

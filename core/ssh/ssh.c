@@ -1,12 +1,12 @@
+#include "core/ssh/ssh.h"
+
 #include "core/base/module.h"
 #include "core/ssh/kept.h"
 
 Ssh ssh_begin(const SshKind *kind, const Endpoint *endpoint)
 {
-    return (Ssh){kind,
-                 {g_string_new(NULL), g_string_new(NULL)},
-                 .name =
-                     g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port)};
+    char *name = g_strdup_printf("%s@%s:%s", endpoint->user, endpoint->host, endpoint->port);
+    return (Ssh){.kind = kind, .received = {g_string_new(NULL), g_string_new(NULL)}, .name = name};
 }
 
 void ssh_clear(Ssh *ssh)
@@ -20,8 +20,10 @@ void ssh_clear(Ssh *ssh)
 Ssh *ssh_open(Step *step, const SshAddress *address, const char *command, GError **error)
 {
     g_autoptr(Endpoint) endpoint = endpoint_resolve(step, address, error);
-    Ssh *kept = endpoint && address->keep_s > 0 ? kept_borrow(endpoint, command) : NULL;
-    if (!endpoint || kept)
+    if (!endpoint)
+        return NULL;
+    Ssh *kept = address->keep_s > 0 ? kept_borrow(endpoint, command) : NULL;
+    if (kept)
         return kept;
     const SshModule *module = module_load("ssh", error);
     return module ? module->open(step, endpoint, command, error) : NULL;

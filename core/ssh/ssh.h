@@ -13,9 +13,9 @@ typedef struct {
     const char *user;
     const char *identity;
     const char *known_hosts;
-    Words options; /* as the ssh program takes them */
-    double patience_s;
-    double keep_s; /* how long the connection stays open for the next job */
+    Words options;     /* as the ssh program takes them */
+    double patience_s; /* how long the other side may be silent */
+    double keep_s;     /* how long the connection stays open for the next job */
 } SshAddress;
 
 enum { SSH_OUT, SSH_ERR, SSH_STREAMS };

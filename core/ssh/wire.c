@@ -1,5 +1,6 @@
+/* The socket or proxy below libssh2, and every wait for it. */
 #include "core/base/text.h"
-#include "core/ssh/private.h"
+#include "core/ssh/module.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -9,39 +10,44 @@
 bool wire_poll(Wire *wire, struct pollfd *fds, int count, int timeout_ms, GError **error)
 {
     int64_t now = g_get_monotonic_time();
-    wire->heard = MIN(now, wire->heard + now - wire->polled); /* our own pauses are not its fault */
+    /* The time in which we did not listen does not count as the other side's silence. */
+    wire->heard = MIN(now, wire->heard + now - wire->polled);
     int left_ms = (int)MIN(wire->patience_s * 1000 - (double)(now - wire->heard) / 1000, G_MAXINT);
     if (left_ms <= 0)
         return fail(error, ETIMEDOUT,
                     "%s has not answered for %g s; it is off or frozen, or the link is down",
                     wire->name, wire->patience_s);
     timeout_ms = timeout_ms < 0 ? left_ms : MIN(timeout_ms, left_ms);
+    bool ok = true;
     if (wire->is_kept)
         poll(fds, (nfds_t)count, timeout_ms);
-    bool ok = wire->is_kept || step_poll(fds, count, timeout_ms, error);
+    else
+        ok = step_poll(fds, count, timeout_ms, error);
     wire->polled = g_get_monotonic_time();
     return ok;
 }
 
 static bool wait_for(Wire *wire, int fd, short event, GError **error)
 {
-    for (struct pollfd ready = {fd, event}; !ready.revents;)
+    struct pollfd ready = {.fd = fd, .events = event};
+    while (!ready.revents)
         if (!wire_poll(wire, &ready, 1, -1, error))
             return false;
     return true;
 }
 
-/* Gives an errno. `error` is set only if the wait failed. */
-static int try_address(Wire *wire, const struct addrinfo *address, GError **error)
+/* Gives 0 if it has connected, else an errno. */
+static int try_address(Wire *wire, const struct addrinfo *address)
 {
     fd_close(&wire->socket);
     wire->socket = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (wire->socket < 0 ||
-        (connect(wire->socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS))
+    if (wire->socket < 0)
+        return errno;
+    if (connect(wire->socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
         return errno;
     int code = ETIMEDOUT;
     wire->heard = g_get_monotonic_time();
-    if (wait_for(wire, wire->socket, POLLOUT, error))
+    if (wait_for(wire, wire->socket, POLLOUT, NULL))
         getsockopt(wire->socket, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code});
     setsockopt(wire->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return code;
@@ -57,20 +63,23 @@ static bool dial(Wire *wire, const Endpoint *endpoint, GError **error)
                     endpoint->host, gai_strerror(code));
     code = EHOSTUNREACH;
     for (const struct addrinfo *at = addresses; at && code; at = at->ai_next)
-        code = try_address(wire, at, NULL);
+        code = try_address(wire, at);
     freeaddrinfo(addresses);
-    return step_check_stop(error) &&
-           (!code || fail(error, code,
-                          "cannot connect to %s: %s; check that it is on and runs an SSH server",
-                          wire->name, g_strerror(code)));
+    if (!step_check_stop(error))
+        return false;
+    if (code)
+        return fail(error, code,
+                    "cannot connect to %s: %s; check that it is on and runs an SSH server",
+                    wire->name, g_strerror(code));
+    return true;
 }
 
 /* The proxy leaves when its input is closed. */
 static bool start_proxy(Wire *wire, Step *step, Words argv, GError **error)
 {
     int pair[2];
-    if ((wire->proxy_log = memfd_create("proxy", MFD_CLOEXEC)) < 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+    wire->proxy_log = memfd_create("proxy", MFD_CLOEXEC);
+    if (wire->proxy_log < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
         return fail_errno(error, "cannot start the proxy to %s", wire->name);
     g_auto(Fd) theirs = pair[1];
     wire->socket = pair[0];
@@ -92,6 +101,7 @@ void wire_close(Wire *wire)
     g_clear_error(&wire->broken);
 }
 
+/* libssh2 also talks to the agent through our two callbacks, and losing that breaks no wire. */
 static ssize_t lose(Wire *wire, int fd, const char *cause)
 {
     if (fd == wire->socket && !wire->broken)
@@ -99,19 +109,19 @@ static ssize_t lose(Wire *wire, int fd, const char *cause)
     return -EIO;
 }
 
-/* libssh2 also talks to the agent through these two. */
 static ssize_t send_all(int fd, const void *bytes, size_t size, int flags, void **data)
 {
     Wire *wire = *data;
     for (size_t sent = 0; sent < size;) {
-        ssize_t count = wire->broken ? -1
-                                     : send(fd, (const char *)bytes + sent, size - sent,
-                                            MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (wire->broken)
+            return -EIO;
+        ssize_t count =
+            send(fd, (const char *)bytes + sent, size - sent, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (count >= 0)
             sent += (size_t)count;
-        else if (wire->broken || errno != EAGAIN || !wait_for(wire, fd, POLLOUT, &wire->broken))
+        else if (errno != EAGAIN)
             return lose(wire, fd, g_strerror(errno));
-        else
+        else if (wait_for(wire, fd, POLLOUT, &wire->broken))
             wire->heard = g_get_monotonic_time();
     }
     return (ssize_t)size;
@@ -120,7 +130,9 @@ static ssize_t send_all(int fd, const void *bytes, size_t size, int flags, void 
 static ssize_t receive_some(int fd, void *bytes, size_t size, int flags, void **data)
 {
     Wire *wire = *data;
-    if (wire->broken || (wire->blocks && !wait_for(wire, fd, POLLIN, &wire->broken)))
+    if (wire->broken)
+        return -EIO;
+    if (wire->blocks && !wait_for(wire, fd, POLLIN, &wire->broken))
         return -EIO;
     ssize_t count = recv(fd, bytes, size, MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN)
@@ -138,7 +150,7 @@ LIBSSH2_SESSION *wire_new_session(Wire *wire)
     LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
     if (!session)
         g_error("libssh2 cannot start");
-    /* Deprecated in 1.11, but its successor is not in 1.10. */
+    /* This call is deprecated in libssh2 1.11, but its successor is not in 1.10. */
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, (void *)send_all);
     libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, (void *)receive_some);
@@ -147,7 +159,7 @@ LIBSSH2_SESSION *wire_new_session(Wire *wire)
     return session;
 }
 
-/* 1.10 drops the names that it lacks with an overlapping memcpy(), so it is given none. */
+/* libssh2 1.10 drops the names that it lacks with an overlapping memcpy(), so it is given none. */
 void wire_prefer(LIBSSH2_SESSION *session, int method, const char *names)
 {
     const char **supported = NULL;
@@ -165,10 +177,11 @@ void wire_prefer(LIBSSH2_SESSION *session, int method, const char *names)
 
 bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError **error)
 {
-    char *cause = NULL, said[1024] = {0};
+    char *cause = NULL;
     libssh2_session_last_error(session, &cause, NULL, 0);
     if (!wire->broken)
         fail(&wire->broken, ECONNRESET, "%s failed with %s: %s", doing, wire->name, cause);
+    char said[1024] = {0};
     if (wire->proxy_log < 0 || pread(wire->proxy_log, said, sizeof said - 1, 0) <= 0)
         return fail(error, wire->broken->code, "%s", wire->broken->message);
     g_autofree char *line = text_one_line(g_strstrip(g_strdelimit(said, "\r\n", ' ')), sizeof said);

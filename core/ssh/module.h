@@ -1,4 +1,4 @@
-/* What the files of this module share. */
+/* What the files of the module "ssh", which is on libssh2, share. */
 #pragma once
 
 #include "core/ssh/endpoint.h"
@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     Fd socket;
-    Fd proxy_log;
+    Fd proxy_log; /* what a jump host or proxy has printed; or -1 */
     double patience_s;
     int64_t heard;  /* when the other side last gave a sign of life */
     int64_t polled; /* when we last listened for one */
@@ -34,11 +34,13 @@ bool wire_fail(Wire *wire, LIBSSH2_SESSION *session, const char *doing, GError *
 char *hostkey_handshake(Wire *wire, Step *step, LIBSSH2_SESSION *session, const Endpoint *endpoint,
                         GError **error);
 
+/* `passphrase` may be NULL. */
 bool login_by_key(Wire *wire, LIBSSH2_SESSION *session, const Endpoint *endpoint,
                   const char *passphrase, GError **error);
 
+/* A logged-in session and its one command. */
 typedef struct {
-    Ssh public;
+    Ssh public; /* comes first, so that a pointer to it is one to the whole */
     Wire wire;
     LIBSSH2_SESSION *session;
     LIBSSH2_CHANNEL *command;

@@ -1,4 +1,5 @@
-#include "core/git/git.h"
+/* Reading HEAD and its submodules with libgit2. */
+#include "core/git/module.h"
 
 #include <git2.h>
 
@@ -19,7 +20,7 @@ static bool fail_git(const char *path, GError **error)
                 git_error_last() ? git_error_last()->message : "it is damaged");
 }
 
-/* Opened as bare, which libgit2 also does for sparse checkouts and for those of other users. */
+/* Repositories are opened as bare: libgit2 then takes sparse checkouts and other users' too. */
 static bool resolve_head(const char *git_directory, RepoHead *head, GError **error)
 {
     g_autoptr(git_repository) repository = NULL;
@@ -55,9 +56,10 @@ static Json *gitlinks(const char *git_directory, const char *gitmodules, GError 
     }
     Json *links = json_object();
     for (git_config_entry *entry = NULL; git_config_next(&entry, paths) == 0;)
-        if (g_pattern_match_simple("submodule.*.path", entry->name)) /* its own glob leaks */
+        if (g_pattern_match_simple("submodule.*.path", entry->name)) /* libgit2's glob leaks */
             add_gitlink(links, (const git_tree *)tree, entry->value);
     return links;
 }
 
-const GitModule git_module = {resolve_head, gitlinks};
+const GitModule git_module = {
+    .resolve_head = resolve_head, .gitlinks = gitlinks, .format_patch = format_patch};

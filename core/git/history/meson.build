@@ -1,2 +1,0 @@
-sources += files('history.c')
-modules += {'patch': [files('patch.c'), dependency('libgit2')]}

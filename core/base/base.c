@@ -27,7 +27,9 @@ int error_to_errno(const GError *error)
 
 int error_to_exit_status(const GError *error)
 {
-    return error->domain == EXIT_STATUS ? error->code : error->domain == BAD_SYNTAX ? 2 : 1;
+    if (error->domain == EXIT_STATUS)
+        return error->code;
+    return error->domain == BAD_SYNTAX ? 2 : 1;
 }
 
 void fd_close(Fd *fd)

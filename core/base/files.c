@@ -12,13 +12,14 @@
 
 #define VALUE_LIMIT 65536
 #define SMALLEST_CLONE (1 << 20) /* cloning waits until the source is on the disk */
+#define LEAST_READ 1024
 #define WALK_DESCRIPTORS 16
 
-static void (*say_last_words)(const char *message);
+static void (*report_exhaustion)(const char *message);
 
-void fd_on_exhaustion(void (*last_words)(const char *message))
+void fd_on_exhaustion(void (*report)(const char *message))
 {
-    say_last_words = last_words;
+    report_exhaustion = report;
 }
 
 void fd_exit_if_exhausted(void)
@@ -27,10 +28,10 @@ void fd_exit_if_exhausted(void)
         return;
     const char *message = errno == EMFILE ? "too many open files; raise the limit with `ulimit -n`"
                                           : "too many open files on this machine; see fs.file-max";
-    void (*last_words)(const char *) = say_last_words;
-    say_last_words = NULL;
-    if (last_words)
-        last_words(message);
+    void (*report)(const char *) = report_exhaustion;
+    report_exhaustion = NULL; /* the report may lack a descriptor too */
+    if (report)
+        report(message);
     else
         (void)fprintf(stderr, "merlinfs: %s\n", message);
     _exit(1);
@@ -53,9 +54,21 @@ static int open_for(const char *path, GError **error)
 const char *path_below(const char *path, const char *directory)
 {
     size_t length = streq(directory, "/") ? 0 : strlen(directory);
-    if (strncmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
+    if (strncmp(path, directory, length) != 0)
         return NULL;
-    return path + length + (path[length] == '/');
+    const char *rest = path + length;
+    if (*rest == '/')
+        return rest + 1;
+    return *rest ? NULL : rest;
+}
+
+static ssize_t append_read(GString *content, int fd, size_t most)
+{
+    size_t used = content->len;
+    g_string_set_size(content, used + most);
+    ssize_t count = read(fd, content->str + used, most);
+    g_string_truncate(content, used + (size_t)MAX(count, 0));
+    return count;
 }
 
 static bool read_all(int fd, const char *path, size_t limit, GString *content, GError **error)
@@ -65,15 +78,14 @@ static bool read_all(int fd, const char *path, size_t limit, GString *content, G
         return fail_errno(error, "cannot read %s", path);
     if (!S_ISREG(info.st_mode))
         return fail(error, EINVAL, "%s is not a regular file", path);
-    /* Files in /proc have no size, so read until the end. */
-    for (size_t expected = (size_t)info.st_size; MAX(expected, content->len) <= limit;
-         expected = 0) {
-        size_t used = content->len, room = MAX(expected, 1024);
-        ssize_t count = read(fd, g_string_set_size(content, used + room)->str + used, room);
+    /* One read is enough if it gives the size that fstat() told. Files in /proc tell none. */
+    size_t size = (size_t)info.st_size;
+    while (size <= limit && content->len <= limit) {
+        size_t room = content->len == 0 ? MAX(size, LEAST_READ) : LEAST_READ;
+        ssize_t count = append_read(content, fd, room);
         if (count < 0)
             return fail_errno(error, "cannot read %s", path);
-        g_string_truncate(content, used + (size_t)count);
-        if (count == 0 || (expected && (size_t)count == expected))
+        if (count == 0 || content->len == size)
             return true;
     }
     return fail(error, EFBIG, "%s is larger than the limit of %zu bytes", path, limit);
@@ -96,11 +108,14 @@ List *file_read_lines(const char *path, size_t limit, GError **error)
         return NULL;
     }
     List *lines = list_new();
-    for (char *line = content->str, *next; *line; line = next) {
-        size_t length = strcspn(line, "\r\n");
-        next = line + length + (g_str_has_prefix(line + length, "\r\n") ? 2 : line[length] != '\0');
-        line[length] = '\0';
+    for (const char *rest = content->str; *rest;) {
+        g_autofree char *line = g_strndup(rest, strcspn(rest, "\r\n"));
         g_ptr_array_add(lines, text_clean_line(line));
+        rest += strlen(line);
+        if (*rest == '\r')
+            rest++;
+        if (*rest == '\n')
+            rest++;
     }
     return lines;
 }
@@ -114,22 +129,28 @@ char *file_read_value(const char *path)
 GString *file_read_start(const char *path, size_t size, GError **error)
 {
     g_auto(Fd) fd = open_for(path, error);
-    g_autoptr(GString) start = g_string_set_size(g_string_new(NULL), size);
+    g_autoptr(GString) start = g_string_new(NULL);
+    g_string_set_size(start, size);
     ssize_t count = fd < 0 ? -1 : pread(fd, start->str, size, 0);
-    if (count >= 0)
-        return g_string_truncate(g_steal_pointer(&start), (size_t)count);
-    fail_errno(error, "cannot read %s", path);
-    return NULL;
+    if (count < 0) {
+        error_set_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    return g_string_truncate(g_steal_pointer(&start), (size_t)count);
 }
 
 GString *file_read_end(const char *path, size_t size)
 {
     g_auto(Fd) fd = file_open_to_read(path);
-    off_t length = lseek(fd, 0, SEEK_END), start = MAX(0, length - (off_t)size);
-    GString *end = g_string_set_size(g_string_new(NULL), size);
+    off_t length = lseek(fd, 0, SEEK_END);
+    off_t start = MAX(0, length - (off_t)size);
+    GString *end = g_string_new(NULL);
+    g_string_set_size(end, size);
     ssize_t count = pread(fd, end->str, size, start);
     g_string_truncate(end, (size_t)MAX(0, count));
-    return g_string_erase(end, 0, start ? (gssize)strcspn(end->str, "\n") : 0);
+    if (start > 0) /* the first line may have begun earlier */
+        g_string_erase(end, 0, (gssize)strcspn(end->str, "\n"));
+    return end;
 }
 
 /* Reports errno and leaves no partial file. */
@@ -151,7 +172,9 @@ bool file_create(const char *path, const void *data, size_t size, mode_t mode, G
 bool file_flush(const char *path, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot write %s", path);
+    if (fd < 0 || fsync(fd) != 0)
+        return fail_errno(error, "cannot write %s", path);
+    return true;
 }
 
 bool file_replace(const char *path, const char *text, mode_t mode, GError **error)
@@ -171,10 +194,11 @@ bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
     struct stat info;
     if (fstat(in, &info) == 0 && info.st_size >= SMALLEST_CLONE && ioctl(out, FICLONE, in) == 0)
         return true;
-    for (ssize_t count; (count = sendfile(out, in, NULL, 1 << 30));)
-        if (count < 0 && errno != EINTR)
-            return fail_to_write(to, error);
-    return true;
+    ssize_t count = 0;
+    do
+        count = TEMP_FAILURE_RETRY(sendfile(out, in, NULL, 1 << 30));
+    while (count > 0);
+    return count == 0 || fail_to_write(to, error);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)

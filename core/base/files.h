@@ -72,7 +72,9 @@ List *directory_walk(const char *base, const char *name);
  * descriptor, ends the process with an error, as a lack of memory does, since the answer would be
  * wrong. The functions here that report no error all do this. */
 void fd_exit_if_exhausted(void);
-void fd_on_exhaustion(void (*last_words)(const char *message));
+
+/* Has that error told by this function, rather than on stderr. */
+void fd_on_exhaustion(void (*report)(const char *message));
 
 /* For a file that may be absent: -1 if it cannot be opened. Never waits. */
 int file_open_to_read(const char *path);

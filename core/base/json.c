@@ -30,6 +30,13 @@ List *json_to_list(const Json *array)
     return list;
 }
 
+Json *json_find(const Json *object, Words path)
+{
+    FOR_EACH_WORD (key, path)
+        object = json_object_get(object, key);
+    return (Json *)object;
+}
+
 const char *json_get_text(const Json *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

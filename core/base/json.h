@@ -1,5 +1,5 @@
-/* Shorthands over jansson. Getters take NULL for an object and give NULL or 0 for what is absent.
- */
+/* Shorthands over jansson. Getters take NULL for an object, and give NULL or 0 for what is
+ * absent. */
 #pragma once
 
 #include "core/base/list.h"
@@ -14,6 +14,8 @@ Json *json_text(const char *text);
 Json *json_from_words(Words words);
 List *json_to_list(const Json *array);
 
+/* The value that these keys lead to, one below the other. */
+Json *json_find(const Json *object, Words path);
 const char *json_get_text(const Json *object, const char *key);
 int64_t json_get_int(const Json *object, const char *key);
 

@@ -36,36 +36,54 @@ int machine_all_cores(void)
     return cores;
 }
 
+static int64_t limit_of_cgroup(const char *group)
+{
+    g_autofree char *path = path_join("/sys/fs/cgroup", group, "memory.max");
+    g_autofree char *limit = file_read_value(path);
+    return limit && g_ascii_isdigit(*limit) ? g_ascii_strtoll(limit, NULL, 10) : G_MAXINT64;
+}
+
+/* The limits of the cgroups above ours count too. */
 int64_t machine_memory(void)
 {
     int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     g_autofree char *groups = file_read_value("/proc/self/cgroup");
-    char *group = groups ? strstr(groups, "0::/") : NULL;
-    for (char *end = group ? strchrnul(group, '\n') : NULL; end; end = strrchr(group, '/')) {
+    char *line = groups ? strstr(groups, "0::/") : NULL;
+    if (!line)
+        return bytes;
+    char *group = line + strlen("0::");
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
         *end = '\0';
-        g_autofree char *path = path_join("/sys/fs/cgroup", group + strlen("0::"), "memory.max");
-        g_autofree char *limit = file_read_value(path);
-        if (limit && g_ascii_isdigit(*limit))
-            bytes = MIN(bytes, g_ascii_strtoll(limit, NULL, 10));
+        int64_t limit = limit_of_cgroup(group);
+        bytes = MIN(bytes, limit);
     }
     return bytes;
 }
 
 /* The values of `keys` for the first CPU. Reading further is slow on large machines. */
-static char *cpu_fields(Words keys)
+static List *read_cpuinfo(Words keys)
 {
-    struct utsname system;
-    g_autoptr(List) values = list_new();
+    List *values = list_new();
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file)
+        return values;
     g_autofree char *line = NULL;
     size_t size = 0;
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    while (file && getline(&line, &size, file) > 1) {
-        char *value = line, *key = strsep(&value, ":");
+    while (getline(&line, &size, file) > 1) {
+        char *value = line;
+        char *key = strsep(&value, ":");
         if (value && g_strv_contains(keys, g_strstrip(key)))
             list_add(values, g_strstrip(value));
     }
-    if (file)
-        (void)fclose(file);
+    (void)fclose(file);
+    return values;
+}
+
+/* Those values on one line, or the architecture if there are none. */
+static char *cpu_fields(Words keys)
+{
+    g_autoptr(List) values = read_cpuinfo(keys);
+    struct utsname system;
     if (!values->len && uname(&system) == 0)
         list_add(values, system.machine);
     return list_join(values, " ");

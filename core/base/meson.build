@@ -15,4 +15,6 @@ sources += files(
   'walk.c',
   'yaml.c',
   'yaml_edit.c',
+  'yaml_json.c',
+  'yaml_write.c',
 )

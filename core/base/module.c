@@ -4,16 +4,16 @@
 
 #include <dlfcn.h>
 
-/* Beside the program in a build tree, else where they are installed. An RPATH would do, but has
- * every start look there for each of the system's libraries. */
+/* A module is beside the program in a build tree, else where modules are installed. An RPATH would
+ * do, but has every start look there for each of the system's libraries. */
 static char *find_module(const char *name)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *bin = g_path_get_dirname(program ? program : "/");
     g_autofree char *beside = g_strdup_printf("%s/merlinfs-%s.so", bin, name);
-    return file_exists(beside)
-               ? g_steal_pointer(&beside)
-               : g_strdup_printf("%s/" MODULES_FROM_BIN "/merlinfs-%s.so", bin, name);
+    if (file_exists(beside))
+        return g_steal_pointer(&beside);
+    return g_strdup_printf("%s/" MODULES_FROM_BIN "/merlinfs-%s.so", bin, name);
 }
 
 const void *module_load(const char *name, GError **error)

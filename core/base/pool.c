@@ -19,7 +19,10 @@ GPtrArray *pool_new(void)
 
 void *pool_add(GPtrArray *pool, void *data, void (*destroy)(void *))
 {
-    if (data)
-        g_ptr_array_add(pool, g_memdup2(&(Item){data, destroy}, sizeof(Item)));
+    if (!data)
+        return NULL;
+    Item *item = g_new(Item, 1);
+    *item = (Item){.data = data, .destroy = destroy};
+    g_ptr_array_add(pool, item);
     return data;
 }

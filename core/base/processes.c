@@ -1,6 +1,7 @@
 #include "core/base/processes.h"
 
 #include "core/base/files.h"
+#include "core/base/proc_stat.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -16,32 +17,23 @@ typedef struct {
     uid_t user;
 } Wanted;
 
-typedef struct {
-    pid_t parent;
-    bool daemon;
-    int64_t began;
-} Kin;
-
+/* The time tells it from a later process with the same id. */
 typedef struct {
     pid_t pid;
-    int64_t began;
+    int64_t started;
 } Process;
 
-static bool read_kin(pid_t pid, Kin *kin)
+static bool read_if_alive(pid_t pid, ProcStat *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *stat = file_read_value(path);
-    if (!stat)
-        return false;
-    const char *after_name = strrchr(stat, ')');
-    g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", 22);
-    enum { STATE = 1, PARENT, GROUP, SESSION, BEGAN = 20 };
-    if (g_strv_length(fields) <= BEGAN || strchr("ZX", fields[STATE][0]))
-        return false;
-    kin->parent = (pid_t)g_ascii_strtoll(fields[PARENT], NULL, 10);
-    kin->began = g_ascii_strtoll(fields[BEGAN], NULL, 10);
-    kin->daemon = strstr(stat, " (merlinfs") && g_ascii_strtoll(fields[SESSION], NULL, 10) == pid;
-    return true;
+    if (proc_stat_read(pid, process))
+        return process->state != 'Z' && process->state != 'X';
+    fd_exit_if_exhausted();
+    return false;
+}
+
+static bool is_our_daemon(pid_t pid, const ProcStat *process)
+{
+    return g_str_has_prefix(process->name, "merlinfs") && process->session == pid;
 }
 
 static bool carries(pid_t pid, const char *entry)
@@ -51,21 +43,28 @@ static bool carries(pid_t pid, const char *entry)
     return variables && memmem(variables->str, variables->len, entry, strlen(entry) + 1);
 }
 
-static bool is_run_by(pid_t pid, uid_t user)
+static bool is_owned_by(pid_t pid, uid_t user)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     struct stat info;
     return stat(path, &info) == 0 && info.st_uid == user;
 }
 
+/* Looks at the process and at its ancestors, but not past a daemon. */
 static bool belongs(pid_t pid, const Wanted *wanted)
 {
-    if (wanted->user != ANY_USER && !is_run_by(pid, wanted->user))
+    if (wanted->user != ANY_USER && !is_owned_by(pid, wanted->user))
         return false;
-    Kin kin;
-    for (; pid > 1 && read_kin(pid, &kin) && !kin.daemon; pid = kin.parent)
-        if ((wanted->ancestor && kin.parent == wanted->ancestor) || carries(pid, wanted->entry))
+    while (pid > 1) {
+        ProcStat process;
+        if (!read_if_alive(pid, &process) || is_our_daemon(pid, &process))
+            return false;
+        if (wanted->ancestor && process.parent == wanted->ancestor)
             return true;
+        if (carries(pid, wanted->entry))
+            return true;
+        pid = process.parent;
+    }
     return false;
 }
 
@@ -73,15 +72,14 @@ static bool belongs(pid_t pid, const Wanted *wanted)
 static GArray *find_processes(const Wanted *wanted)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(Process));
-    g_autoptr(List) names = directory_list("/proc", "");
+    g_autoptr(List) names = directory_names("/proc");
     FOR_EACH (const char, name, names) {
-        Process process = {.pid = (pid_t)g_ascii_strtoll(name, NULL, 10)};
-        Kin kin;
-        if (process.pid <= 1 || process.pid == getpid() || !read_kin(process.pid, &kin))
+        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        ProcStat now;
+        if (pid <= 1 || pid == getpid() || !read_if_alive(pid, &now) || !belongs(pid, wanted))
             continue;
-        process.began = kin.began;
-        if (belongs(process.pid, wanted))
-            g_array_append_val(found, process);
+        Process process = {.pid = pid, .started = now.started};
+        g_array_append_val(found, process);
     }
     return found;
 }
@@ -90,10 +88,12 @@ static GArray *find_processes(const Wanted *wanted)
 static int open_process(const Process *process)
 {
     g_auto(Fd) handle = pidfd_open(process->pid, 0);
-    if (handle < 0)
+    if (handle < 0) {
         fd_exit_if_exhausted();
-    Kin kin;
-    bool is_same = handle >= 0 && read_kin(process->pid, &kin) && kin.began == process->began;
+        return -1;
+    }
+    ProcStat now;
+    bool is_same = read_if_alive(process->pid, &now) && now.started == process->started;
     return is_same ? g_steal_fd(&handle) : -1;
 }
 
@@ -113,7 +113,7 @@ static bool signal_until_gone(const Wanted *wanted, int signal, int patience_ms)
         for (guint i = 0; i < found->len; i++) {
             g_auto(Fd) handle = open_process(&g_array_index(found, Process, i));
             pidfd_send_signal(handle, signal, NULL, 0);
-            pidfd_send_signal(handle, SIGCONT, NULL, 0);
+            pidfd_send_signal(handle, SIGCONT, NULL, 0); /* a stopped process would not end */
         }
         for (guint i = 0; i < found->len; i++) {
             g_auto(Fd) handle = open_process(&g_array_index(found, Process, i));

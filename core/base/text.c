@@ -2,6 +2,7 @@
 
 #define LONGEST_NAME 100
 #define MOST_CHOICES_SHOWN 24
+#define COLUMN_GAP 2
 #define LONGEST_S 1e9
 #define LATEST_S INT64_C(253402300799) /* the end of 9999, and of GDateTime */
 #define LARGEST_BYTES 1e18
@@ -37,9 +38,12 @@ List *text_split_words(const char *line, GError **error)
 
 static const char *skip_blanks(const char *text)
 {
-    while (g_str_has_prefix(text += strspn(text, " \t"), NO_BREAK_SPACE))
+    for (;;) {
+        text += strspn(text, " \t");
+        if (!g_str_has_prefix(text, NO_BREAK_SPACE))
+            return text;
         text += strlen(NO_BREAK_SPACE);
-    return text;
+    }
 }
 
 char *text_split_setting(const char *line, const char **value)
@@ -48,7 +52,8 @@ char *text_split_setting(const char *line, const char **value)
     while (*end && !strchr("=:", *end) && skip_blanks(end) == end)
         end++;
     const char *rest = skip_blanks(end);
-    *value = skip_blanks(rest + (*rest == '=' || (*rest == ':' && rest[1] != ':')));
+    bool has_separator = *rest == '=' || (*rest == ':' && rest[1] != ':'); /* ::1 is a value */
+    *value = has_separator ? skip_blanks(rest + 1) : rest;
     return g_ascii_strdown(line, end - line);
 }
 
@@ -56,9 +61,9 @@ char *text_quote(const char *word)
 {
     if (*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-/:=+")])
         return g_strdup(word);
-    GString *quoted = g_string_new(word);
-    g_string_replace(quoted, "'", "'\"'\"'", 0);
-    return g_string_free(g_string_append_c(g_string_prepend_c(quoted, '\''), '\''), FALSE);
+    g_autoptr(GString) escaped = g_string_new(word);
+    g_string_replace(escaped, "'", "'\"'\"'", 0);
+    return g_strconcat("'", escaped->str, "'", NULL);
 }
 
 char *text_join_words(Words words)
@@ -81,14 +86,16 @@ char *text_one_line(const char *text, size_t limit)
     return g_strconcat(valid, "...", NULL);
 }
 
-/* Levenshtein's, ignoring letter case. */
+/* Levenshtein's distance, ignoring letter case. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t row[LONGEST_NAME + 1], length = strnlen(b, LONGEST_NAME);
+    size_t row[LONGEST_NAME + 1];
+    size_t length = strnlen(b, LONGEST_NAME);
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (size_t i = 0; a[i] && i < LONGEST_NAME; i++) {
-        size_t diagonal = row[0]++;
+        size_t diagonal = row[0];
+        row[0] = i + 1;
         for (size_t j = 1; j <= length; j++) {
             size_t replace = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j - 1]));
             diagonal = row[j];
@@ -104,7 +111,9 @@ const char *text_nearest(const char *name, Words names)
     size_t least = MAX(2, strlen(name) / 3) + 1;
     FOR_EACH_WORD (candidate, names) {
         bool begins = strlen(name) > 2 && g_str_has_prefix(candidate, name);
-        size_t distance = MIN(edit_distance(name, candidate), begins ? 2 : SIZE_MAX);
+        size_t distance = edit_distance(name, candidate);
+        if (begins) /* an abbreviation is close, however much it leaves out */
+            distance = MIN(distance, 2);
         if (distance < least && distance < strlen(candidate)) {
             least = distance;
             nearest = candidate;
@@ -138,21 +147,26 @@ typedef struct {
     double factor;
 } Unit;
 
-/* Moves `*text` past a number and its unit. Negative if they are not there. A number that
- * stands alone needs no unit. */
+/* Moves `*text` past a number and its unit, and gives their product, or -1 if they are not there.
+ * A number that stands alone needs no unit. */
 static double take_amount(const char **text, const Unit *units, bool is_first)
 {
+    if (!g_ascii_isdigit(**text))
+        return -1;
     char *end = NULL;
-    double number = g_ascii_isdigit(**text) ? g_ascii_strtod(*text, &end) : -1;
-    const char *word = skip_blanks(end ? end : *text);
+    double number = g_ascii_strtod(*text, &end);
+    const char *word = skip_blanks(end);
     size_t length = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z);
+    *text = skip_blanks(word + length);
+    if (!length)
+        return is_first && !**text ? number : -1; /* 1h30 is ambiguous */
+
     g_autofree char *lower = g_ascii_strdown(word, (gssize)length);
     g_autofree char *name = g_strconcat(" ", lower, " ", NULL);
-    *text = skip_blanks(word + length);
     FOR_EACH_ROW (Unit, unit, units, names)
         if (strstr(unit->names, name))
             return number * unit->factor;
-    return is_first && !length && !**text ? number : -1;
+    return -1;
 }
 
 bool text_parse_duration(const char *text, double *seconds, GError **error)
@@ -166,11 +180,15 @@ bool text_parse_duration(const char *text, double *seconds, GError **error)
         {0},
     };
     const char *rest = text;
-    double part = *seconds = take_amount(&rest, units, true);
-    while (part >= 0 && *rest)
-        *seconds += part = take_amount(&rest, units, false); /* 1h30 is ambiguous */
-    return (part >= 0 && *seconds <= LONGEST_S) ||
-           fail_syntax(error, "'%s' is not a duration; write it like 90s, 10m, 6h or 7d", text);
+    double part = take_amount(&rest, units, true);
+    *seconds = part;
+    while (part >= 0 && *rest) {
+        part = take_amount(&rest, units, false);
+        *seconds += part;
+    }
+    if (part < 0 || *seconds > LONGEST_S)
+        return fail_syntax(error, "'%s' is not a duration; write it like 90s, 10m, 6h or 7d", text);
+    return true;
 }
 
 bool text_parse_size(const char *text, int64_t *bytes, GError **error)
@@ -215,8 +233,9 @@ char *text_time(int64_t microseconds)
 int64_t text_parse_time(const char *text)
 {
     g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-    return time ? g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time)
-                : 0;
+    if (!time)
+        return 0;
+    return g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time);
 }
 
 void text_pair(GString *out, const char *key, const char *value)
@@ -237,26 +256,41 @@ void text_pairf(GString *out, const char *key, const char *format, ...)
     text_pair(out, key, value);
 }
 
+/* The last cell of a row is never padded, so it counts for no column's width. */
+static void widen_columns(GArray *widths, const char *row)
+{
+    const char *cell = row;
+    for (guint column = 0; strchr(cell, '\t'); column++) {
+        const char *tab = strchr(cell, '\t');
+        g_array_set_size(widths, MAX(widths->len, column + 1));
+        glong *width = &g_array_index(widths, glong, column);
+        *width = MAX(*width, g_utf8_strlen(cell, tab - cell));
+        cell = tab + 1;
+    }
+}
+
+static void append_row(GString *out, const GArray *widths, const char *row)
+{
+    const char *cell = row;
+    for (guint column = 0; strchr(cell, '\t'); column++) {
+        const char *tab = strchr(cell, '\t');
+        g_string_append_len(out, cell, tab - cell);
+        glong padding = g_array_index(widths, glong, column) - g_utf8_strlen(cell, tab - cell);
+        cell = tab + 1;
+        if (!*cell)
+            break;
+        for (glong i = 0; i < padding + COLUMN_GAP; i++)
+            g_string_append_c(out, ' ');
+    }
+    g_string_append(out, cell);
+    g_string_append_c(out, '\n');
+}
+
 void text_table(GString *out, const List *rows)
 {
     g_autoptr(GArray) widths = g_array_new(FALSE, TRUE, sizeof(glong));
-    FOR_EACH (const char, row, rows) {
-        guint column = 0;
-        for (const char *end; (end = strchr(row, '\t')); row = end + 1, column++) {
-            g_array_set_size(widths, MAX(widths->len, column + 1));
-            glong *width = &g_array_index(widths, glong, column);
-            *width = MAX(*width, g_utf8_strlen(row, end - row));
-        }
-    }
-    FOR_EACH (const char, row, rows) {
-        guint column = 0;
-        for (const char *end; (end = strchr(row, '\t')); row = end + 1, column++) {
-            glong padding =
-                g_array_index(widths, glong, column) - g_utf8_strlen(row, end - row) + 2;
-            g_string_append_len(out, row, end - row);
-            while (end[1] && padding--)
-                g_string_append_c(out, ' ');
-        }
-        g_string_append_c(g_string_append(out, row), '\n');
-    }
+    FOR_EACH (const char, row, rows)
+        widen_columns(widths, row);
+    FOR_EACH (const char, row, rows)
+        append_row(out, widths, row);
 }

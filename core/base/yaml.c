@@ -1,5 +1,5 @@
-/* The tree is built from libyaml's events, since its own loader has no limits and accepts cycles.
- */
+/* The tree is built from libyaml's events, since libyaml's own loader has no limits and accepts
+ * cycles. */
 #include "core/base/yaml.h"
 
 #include "core/base/files.h"
@@ -40,10 +40,11 @@ static YamlKind numeric_kind(const char *text)
             G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
         g_once_init_leave(&pattern, compiled);
     }
-    static const YamlKind by_group[] = {YAML_STRING, YAML_STRING, YAML_INT, YAML_FLOAT, YAML_DATE};
+    static const YamlKind by_group[] = {[1] = YAML_INT, [2] = YAML_FLOAT, [3] = YAML_DATE};
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, text, 0, &match) ? by_group[g_match_info_get_match_count(match)]
-                                                   : YAML_STRING;
+    if (!g_regex_match(pattern, text, 0, &match))
+        return YAML_STRING;
+    return by_group[g_match_info_get_match_count(match) - 1];
 }
 
 static bool is_true_word(const char *text)
@@ -52,22 +53,25 @@ static bool is_true_word(const char *text)
                            text);
 }
 
+static bool is_false_word(const char *text)
+{
+    return g_strv_contains(WORDS("no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF"),
+                           text);
+}
+
 YamlKind yaml_plain_kind(const char *text)
 {
     if (*text && *text != '0' && !text[strspn(text, G_CSET_DIGITS)])
         return YAML_INT;
-    char first = text[text[0] == '-' || text[0] == '+'];
-    if (g_ascii_isdigit(first) || first == '.')
+    const char *after_sign = *text == '-' || *text == '+' ? text + 1 : text;
+    if (g_ascii_isdigit(*after_sign) || *after_sign == '.')
         return numeric_kind(text);
-    if (!strchr("~fFnNoOtTyY", *text) || strnlen(text, sizeof "false") == sizeof "false")
-        return YAML_STRING; /* as most are: it is none of the words below */
+    /* Most strings are told from the words below by their first letter or their length. */
+    if (!strchr("~fFnNoOtTyY", *text) || strlen(text) > strlen("false"))
+        return YAML_STRING;
     if (g_strv_contains(WORDS("", "~", "null", "Null", "NULL"), text))
         return YAML_NULL;
-    if (is_true_word(text) ||
-        g_strv_contains(WORDS("no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF"),
-                        text))
-        return YAML_BOOL;
-    return YAML_STRING;
+    return is_true_word(text) || is_false_word(text) ? YAML_BOOL : YAML_STRING;
 }
 
 static void node_free(void *data)
@@ -82,7 +86,8 @@ static Node *node_new(Reader *reader, YamlKind kind, const char *text)
 {
     size_t size = text ? strlen(text) + 1 : 0;
     Node *node = g_malloc(sizeof *node + size);
-    *node = (Node){{kind, reader->doc->file, (int)reader->event.start_mark.line + 1},
+    int line = (int)reader->event.start_mark.line + 1;
+    *node = (Node){.yaml = {.kind = kind, .file = reader->doc->file, .line = line},
                    .weight = 1,
                    .bytes = size};
     if (text)
@@ -91,8 +96,12 @@ static Node *node_new(Reader *reader, YamlKind kind, const char *text)
     return node;
 }
 
-static bool refuse(Reader *reader, const char *problem)
+G_GNUC_PRINTF(2, 3) static bool refuse(Reader *reader, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *problem = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     return fail(reader->error, EINVAL, "%s:%zu: %s", reader->doc->file,
                 reader->event.start_mark.line + 1, problem);
 }
@@ -112,34 +121,41 @@ static const char *usual_mistake(const GString *source, size_t line)
     return strstr(text, NO_BREAK_SPACE) ? "; " NO_BREAK_ADVICE : "";
 }
 
+static size_t line_of_problem(const yaml_parser_t *parser, const GString *source)
+{
+    size_t line = parser->problem_mark.line + 1;
+    if (parser->error != YAML_READER_ERROR)
+        return line;
+    /* A bad byte has an offset but no mark. */
+    for (size_t i = 0; i < MIN(parser->problem_offset, source->len); i++)
+        if (source->str[i] == '\n')
+            line++;
+    return line;
+}
+
 static bool advance(Reader *reader)
 {
-    const yaml_parser_t *parser = &reader->parser;
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return true;
-    size_t line = parser->problem_mark.line + 1;
-    if (parser->error == YAML_READER_ERROR) /* which has an offset but no mark */
-        for (size_t i = 0; i < MIN(parser->problem_offset, reader->doc->source->len); i++)
-            line += reader->doc->source->str[i] == '\n';
-    g_autofree char *context =
-        parser->context
-            ? g_strdup_printf(" (%s from line %zu)", parser->context, parser->context_mark.line + 1)
-            : NULL;
-    return fail(reader->error, EINVAL, "%s:%zu: not valid YAML: %s%s%s", reader->doc->file, line,
-                parser->problem, context ? context : "", usual_mistake(reader->doc->source, line));
+    const yaml_parser_t *parser = &reader->parser;
+    size_t line = line_of_problem(parser, reader->doc->source);
+    g_autoptr(GString) problem = g_string_new(parser->problem);
+    if (parser->context)
+        g_string_append_printf(problem, " (%s from line %zu)", parser->context,
+                               parser->context_mark.line + 1);
+    return fail(reader->error, EINVAL, "%s:%zu: not valid YAML: %s%s", reader->doc->file, line,
+                problem->str, usual_mistake(reader->doc->source, line));
 }
 
 static Node *read_node(Reader *reader, int depth);
 
-/* It would make an indented key a top one, and `key: value` or `- item` a mere string. */
+/* Whether a no-break space stands where a blank was meant. There it would make an indented key a
+ * top one, and `key: value` or `- item` a mere string. */
 static bool has_false_blank(const char *text)
 {
-    for (const char *at = text; (at = strstr(at, NO_BREAK_SPACE)); at++)
-        if (at == text || at[-1] == ':' || (at == text + 1 && *text == '-') ||
-            streq(at, NO_BREAK_SPACE))
-            return true;
-    return false;
+    return g_str_has_prefix(text, NO_BREAK_SPACE) || g_str_has_prefix(text, "-" NO_BREAK_SPACE) ||
+           strstr(text, ":" NO_BREAK_SPACE) || g_str_has_suffix(text, NO_BREAK_SPACE);
 }
 
 static Node *read_scalar(Reader *reader)
@@ -174,40 +190,46 @@ static bool read_items(Reader *reader, Node *node, int depth)
         node->weight += item->weight;
         node->bytes += item->bytes;
         if (node->bytes > YAML_TEXT_LIMIT_MIB << 20)
-            return refuse(reader,
-                          "more than the limit of " G_STRINGIFY(
-                              YAML_TEXT_LIMIT_MIB) " MiB of text once aliases are expanded");
+            return refuse(reader, "more than the limit of %d MiB of text once aliases are expanded",
+                          YAML_TEXT_LIMIT_MIB);
         if (node->weight > YAML_NODE_LIMIT)
-            return refuse(reader, "more than " G_STRINGIFY(
-                                      YAML_NODE_LIMIT) " values once aliases are expanded");
+            return refuse(reader, "more than %d values once aliases are expanded", YAML_NODE_LIMIT);
     }
     return false;
 }
 
-/* A repeated key keeps its first place and takes its last value. */
-static void map_set(Yaml *map, GHashTable *places, Yaml *key, Yaml *value)
+/* A repeated key keeps its first position and takes its last value. `positions` count from 1. */
+static void map_set(Yaml *map, GHashTable *positions, Yaml *key, Yaml *value)
 {
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key->text));
-    if (place) {
-        map->items->pdata[place - 1] = value;
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, key->text));
+    if (position) {
+        map->items->pdata[position - 1] = value;
         return;
     }
     g_ptr_array_add(map->keys, key);
     g_ptr_array_add(map->items, value);
-    g_hash_table_insert(places, key->text, GUINT_TO_POINTER(map->keys->len));
+    g_hash_table_insert(positions, key->text, GUINT_TO_POINTER(map->keys->len));
 }
 
-/* Backwards through a list, so that the earlier mapping wins. */
-static bool map_merge(Reader *reader, Yaml *map, GHashTable *places, const Yaml *merged)
+static bool merge_mapping(Reader *reader, Yaml *map, GHashTable *positions, const Yaml *source,
+                          int line)
 {
-    for (guint i = merged->kind == YAML_LIST ? merged->items->len : 1; i--;) {
-        const Yaml *source = merged->kind == YAML_LIST ? merged->items->pdata[i] : merged;
-        if (source->kind != YAML_MAP)
-            return fail(reader->error, EINVAL, "%s:%d: << takes a mapping or a list of mappings",
-                        merged->file, merged->line);
-        FOR_EACH (Yaml, key, source->keys)
-            map_set(map, places, key, source->items->pdata[key_index]);
-    }
+    if (source->kind != YAML_MAP)
+        return fail(reader->error, EINVAL, "%s:%d: << takes a mapping or a list of mappings",
+                    source->file, line);
+    FOR_EACH (Yaml, key, source->keys)
+        map_set(map, positions, key, source->items->pdata[key_index]);
+    return true;
+}
+
+/* `merged` is the value of a `<<`. A list is merged backwards, so that its earlier mapping wins. */
+static bool map_merge(Reader *reader, Yaml *map, GHashTable *positions, const Yaml *merged)
+{
+    if (merged->kind != YAML_LIST)
+        return merge_mapping(reader, map, positions, merged, merged->line);
+    for (guint i = merged->items->len; i > 0; i--)
+        if (!merge_mapping(reader, map, positions, merged->items->pdata[i - 1], merged->line))
+            return false;
     return true;
 }
 
@@ -215,7 +237,7 @@ static bool map_merge(Reader *reader, Yaml *map, GHashTable *places, const Yaml 
 static bool pair_up(Reader *reader, Yaml *map)
 {
     g_autoptr(GPtrArray) flat = map->items;
-    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
     map->items = g_ptr_array_sized_new(flat->len / 2);
     map->keys = g_ptr_array_sized_new(flat->len / 2);
     for (guint i = 0; i < flat->len; i += 2) {
@@ -223,44 +245,54 @@ static bool pair_up(Reader *reader, Yaml *map)
         if (!key->text)
             return fail(reader->error, EINVAL, "%s:%d: a key must be a single value", key->file,
                         key->line);
-        if (streq(key->text, "<<") && !map_merge(reader, map, places, flat->pdata[i + 1]))
+        if (streq(key->text, "<<") && !map_merge(reader, map, positions, flat->pdata[i + 1]))
             return false;
     }
     for (guint i = 0; i < flat->len; i += 2)
         if (!streq(((Yaml *)flat->pdata[i])->text, "<<"))
-            map_set(map, places, flat->pdata[i], flat->pdata[i + 1]);
+            map_set(map, positions, flat->pdata[i], flat->pdata[i + 1]);
     return true;
 }
 
-static Node *read_collection(Reader *reader, YamlKind kind, int depth)
+static Node *read_collection(Reader *reader, int depth)
 {
-    Node *node = node_new(reader, kind, NULL);
-    return read_items(reader, node, depth) && (kind == YAML_LIST || pair_up(reader, &node->yaml))
-               ? node
-               : NULL;
+    bool is_map = reader->event.type == YAML_MAPPING_START_EVENT;
+    Node *node = node_new(reader, is_map ? YAML_MAP : YAML_LIST, NULL);
+    if (!read_items(reader, node, depth))
+        return NULL;
+    if (is_map && !pair_up(reader, &node->yaml))
+        return NULL;
+    return node;
+}
+
+static bool check_depth(Reader *reader, int depth)
+{
+    return depth <= YAML_DEPTH_LIMIT ||
+           refuse(reader, "nested deeper than %d levels", YAML_DEPTH_LIMIT);
+}
+
+static Node *read_alias(Reader *reader, int depth)
+{
+    Node *node = g_hash_table_lookup(reader->anchors, reader->event.data.alias.anchor);
+    if (!node) {
+        refuse(reader, "this alias has no complete anchor before it");
+        return NULL;
+    }
+    return check_depth(reader, depth + node->height) ? node : NULL;
 }
 
 /* An anchor is defined only once its node is whole, which rules out cycles. */
 static Node *read_node(Reader *reader, int depth)
 {
     const yaml_event_t *event = &reader->event;
-    /* Every kind of node event begins with its anchor. */
-    g_autofree char *anchor = g_strdup((const char *)event->data.alias.anchor);
-    Node *node =
-        event->type == YAML_ALIAS_EVENT ? g_hash_table_lookup(reader->anchors, anchor) : NULL;
-    if (depth + (node ? node->height : 0) > YAML_DEPTH_LIMIT) {
-        refuse(reader, "nested deeper than " G_STRINGIFY(YAML_DEPTH_LIMIT) " levels");
+    if (!check_depth(reader, depth))
         return NULL;
-    }
-    if (event->type == YAML_ALIAS_EVENT) {
-        if (!node)
-            refuse(reader, "this alias has no complete anchor before it");
-        return node;
-    }
-    node = event->type == YAML_SCALAR_EVENT
-               ? read_scalar(reader)
-               : read_collection(
-                     reader, event->type == YAML_MAPPING_START_EVENT ? YAML_MAP : YAML_LIST, depth);
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, depth);
+    /* Every kind of node event begins with its anchor. */
+    g_autofree char *anchor = g_strdup((const char *)event->data.scalar.anchor);
+    Node *node =
+        event->type == YAML_SCALAR_EVENT ? read_scalar(reader) : read_collection(reader, depth);
     if (node && anchor)
         g_hash_table_insert(reader->anchors, g_steal_pointer(&anchor), node);
     return node;
@@ -278,8 +310,12 @@ static bool read_stream(Reader *reader)
             continue;
         if (reader->doc->root)
             return refuse(reader, "a second document begins here; keep one in each file");
-        if (!advance(reader) || !(reader->doc->root = (Yaml *)read_node(reader, 0)))
+        if (!advance(reader))
             return false;
+        Node *root = read_node(reader, 0);
+        if (!root)
+            return false;
+        reader->doc->root = &root->yaml;
     }
     return false;
 }
@@ -314,7 +350,8 @@ YamlDoc *yaml_parse_once(const char *path, const GString *text, GError **error)
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)yaml_doc_unref);
     YamlDoc *doc = g_hash_table_lookup(remembered, path);
     if (!doc || !g_string_equal(doc->source, text)) {
-        if (!(doc = yaml_parse(path, text->str, text->len, error)))
+        doc = yaml_parse(path, text->str, text->len, error);
+        if (!doc)
             return NULL;
         if (g_hash_table_size(remembered) >= MOST_REMEMBERED)
             g_hash_table_remove_all(remembered);
@@ -338,7 +375,9 @@ void yaml_doc_unref(YamlDoc *doc)
 
 const Yaml *yaml_get(const Yaml *map, const char *key)
 {
-    FOR_EACH (const Yaml, name, map ? map->keys : NULL) {
+    if (!map)
+        return NULL;
+    FOR_EACH (const Yaml, name, map->keys) {
         const Yaml *value = map->items->pdata[name_index];
         if (streq(name->text, key))
             return value->kind == YAML_NULL ? NULL : value;
@@ -363,7 +402,9 @@ const char *yaml_text(const Yaml *map, const char *dotted_keys)
 List *yaml_keys(const Yaml *map)
 {
     List *names = list_new();
-    FOR_EACH (const Yaml, key, map ? map->keys : NULL)
+    if (!map)
+        return names;
+    FOR_EACH (const Yaml, key, map->keys)
         list_add(names, key->text);
     return names;
 }
@@ -375,8 +416,10 @@ bool yaml_is_true(const Yaml *node)
 
 const char *yaml_kind_name(YamlKind kind)
 {
-    static const char *const names[] = {"null",   "a boolean", "an integer", "a number",
-                                        "a date", "a string",  "a list",     "a mapping"};
+    static const char *const names[] = {
+        [YAML_NULL] = "null",      [YAML_BOOL] = "a boolean", [YAML_INT] = "an integer",
+        [YAML_FLOAT] = "a number", [YAML_DATE] = "a date",    [YAML_STRING] = "a string",
+        [YAML_LIST] = "a list",    [YAML_MAP] = "a mapping"};
     return names[kind];
 }
 

@@ -56,7 +56,7 @@ bool yaml_is_true(const Yaml *node);
 /* The type that a scalar has when it is written without quotes. */
 YamlKind yaml_plain_kind(const char *text);
 
-/* Fails with `FILE:LINE: WHAT must be a list, not ...` unless the node is absent or of that kind.
- */
+/* Fails with `FILE:LINE: WHAT must be a list, not ...` unless the node is absent, null or of that
+ * kind. */
 bool yaml_expect(const Yaml *node, YamlKind kind, const char *what, GError **error);
 const char *yaml_kind_name(YamlKind kind);

@@ -17,7 +17,7 @@ static const char mlir_sample[] =
 static GString *damaged(const char *sample)
 {
     GString *text = g_string_new(sample);
-    for (int count = g_test_rand_int_range(1, 5); count-- && text->len;) {
+    for (int count = g_test_rand_int_range(1, 5); count > 0 && text->len; count--) {
         int at = g_test_rand_int_range(0, (int)text->len),
             length = g_test_rand_int_range(0, MIN(30, (int)text->len - at) + 1);
         g_autofree char *piece =
@@ -68,7 +68,7 @@ static void ssh_settings(void)
         "user ann\nhostname h\nport 22\nidentityagent $A\nidentityfile /k/%r%%@%h\n"
         "identityfile ~/%n%\nuserknownhostsfile ~/a /b\nproxyjump one,two\nproxycommand nc %h %p\n";
     g_autoptr(Workspace) ws = workspace_open("/", NULL);
-    const SshAddress address = {"board"};
+    const SshAddress address = {.host = "board"};
     g_autoptr(Endpoint) good = endpoint_read(ws, &address, sample, NULL);
     g_assert_cmpstr(good->identities->pdata[0], ==, "/k/ann%@h");
     g_assert_true(good->known_hosts->len == 2 && list_has(good->proxy, "-Jone") &&

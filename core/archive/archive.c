@@ -41,5 +41,5 @@ bool tar_pack(Step *step, const char *path, const TarContent *content, GError **
 bool tar_unpack(Step *step, const char *path, const char *directory, GError **error)
 {
     const ArchiveModule *module = module_load("archive", error);
-    return module && module->unpack(step, path, directory, error);
+    return module && module->unpack_tar(step, path, directory, error);
 }

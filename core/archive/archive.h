@@ -49,11 +49,7 @@ bool tar_unpack(Step *step, const char *path, const char *directory, GError **er
 typedef struct {
     bool (*write_zip)(const Zip *zip, GError **error);
     bool (*pack_tar)(Step *step, const char *path, const TarContent *content, GError **error);
-    bool (*unpack)(Step *step, const char *path, const char *directory, GError **error);
-    /* Old forms. */
-    bool (*write_flat_zip)(const char *path, Words files, GError **error);
-    bool (*pack)(Step *step, const char *path, const char *top, const char *base, Words parts,
-                 GError **error);
+    bool (*unpack_tar)(Step *step, const char *path, const char *directory, GError **error);
 } ArchiveModule;
 
 extern const ArchiveModule archive_module;

@@ -9,14 +9,5 @@ bool fail_packing(Archive *writer, const char *path, GError **error)
     return fail(error, EIO, "cannot write %s: %s", path, archive_error_string(writer));
 }
 
-static bool pack(Step *step, const char *path, const char *top, const char *base, Words parts,
-                 GError **error)
-{
-    return pack_tar(step, path, &(TarContent){.top = top, .base = base, .parts = parts}, error);
-}
-
-const ArchiveModule archive_module = {.write_zip = write_zip,
-                                      .pack_tar = pack_tar,
-                                      .unpack = unpack_tar,
-                                      .write_flat_zip = zip_write_files,
-                                      .pack = pack};
+const ArchiveModule archive_module = {
+    .write_zip = write_zip, .pack_tar = pack_tar, .unpack_tar = unpack_tar};

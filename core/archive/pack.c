@@ -25,6 +25,13 @@ static bool add_header(Packing *packing, const WalkEntry *entry, const struct st
            fail_packing(packing->writer, packing->path, error);
 }
 
+static void count_bytes(Packing *packing, int64_t count)
+{
+    packing->bytes += count;
+    if (packing->bytes % PROGRESS_BYTES < count)
+        step_progress(packing->step, "%d MiB packed", (int)(packing->bytes >> 20));
+}
+
 static bool add_file(Packing *packing, const WalkEntry *file, GError **error)
 {
     g_auto(Fd) fd = open(file->path, O_RDONLY | O_CLOEXEC);
@@ -40,9 +47,7 @@ static bool add_file(Packing *packing, const WalkEntry *file, GError **error)
             return count == 0 || fail_errno(error, "cannot read %s", file->path);
         if (archive_write_data(packing->writer, chunk, (size_t)count) != count)
             return fail_packing(packing->writer, packing->path, error);
-        packing->bytes += count;
-        if (packing->bytes % PROGRESS_BYTES < count)
-            step_progress(packing->step, "%d MiB packed", (int)(packing->bytes >> 20));
+        count_bytes(packing, count);
         if (!step_check_stop(error))
             return false;
     }

@@ -102,6 +102,21 @@ static int milliseconds_until(int64_t deadline)
     return (int)MAX(0, (deadline - g_get_monotonic_time() + 999) / 1000);
 }
 
+static void send_signal(const Process *process, int signal)
+{
+    g_auto(Fd) handle = open_process(process);
+    pidfd_send_signal(handle, signal, NULL, 0);
+    pidfd_send_signal(handle, SIGCONT, NULL, 0); /* a stopped process would not end */
+}
+
+static void await_end(const Process *process, int64_t deadline)
+{
+    g_auto(Fd) handle = open_process(process);
+    struct pollfd end = {.fd = handle, .events = POLLIN};
+    if (handle >= 0)
+        (void)TEMP_FAILURE_RETRY(poll(&end, 1, milliseconds_until(deadline)));
+}
+
 /* Repeats, since the processes may start others as they go. */
 static bool signal_until_gone(const Wanted *wanted, int signal, int patience_ms)
 {
@@ -110,17 +125,10 @@ static bool signal_until_gone(const Wanted *wanted, int signal, int patience_ms)
         g_autoptr(GArray) found = find_processes(wanted);
         if (!found->len)
             return true;
-        for (guint i = 0; i < found->len; i++) {
-            g_auto(Fd) handle = open_process(&g_array_index(found, Process, i));
-            pidfd_send_signal(handle, signal, NULL, 0);
-            pidfd_send_signal(handle, SIGCONT, NULL, 0); /* a stopped process would not end */
-        }
-        for (guint i = 0; i < found->len; i++) {
-            g_auto(Fd) handle = open_process(&g_array_index(found, Process, i));
-            struct pollfd end = {.fd = handle, .events = POLLIN};
-            if (handle >= 0)
-                (void)TEMP_FAILURE_RETRY(poll(&end, 1, milliseconds_until(deadline)));
-        }
+        for (guint i = 0; i < found->len; i++)
+            send_signal(&g_array_index(found, Process, i), signal);
+        for (guint i = 0; i < found->len; i++)
+            await_end(&g_array_index(found, Process, i), deadline);
     }
     return false;
 }

@@ -98,8 +98,9 @@ static size_t edit_distance(const char *a, const char *b)
         row[0] = i + 1;
         for (size_t j = 1; j <= length; j++) {
             size_t replace = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j - 1]));
+            size_t insert_or_delete = MIN(row[j], row[j - 1]) + 1;
             diagonal = row[j];
-            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+            row[j] = MIN(replace, insert_or_delete);
         }
     }
     return row[length];

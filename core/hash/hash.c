@@ -68,11 +68,6 @@ void hash_remember_in(const char *path)
         table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
-int64_t hash_clock(void)
-{
-    return stamp_clock();
-}
-
 bool hash_changed_since(const char *path, int64_t time)
 {
     FileStamp stamp;

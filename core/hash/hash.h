@@ -45,8 +45,6 @@ bool hash_link(const char *from, const char *to, const Hash *hash);
 /* Makes a read-only copy where there can be no link. */
 bool hash_link_or_copy(const char *from, const char *to, const Hash *hash, GError **error);
 
-int64_t hash_clock(void); /* the old name of stamp_clock() */
-
 /* Whether the file has changed, or may have, since that time of stamp_clock(). */
 bool hash_changed_since(const char *path, int64_t time);
 

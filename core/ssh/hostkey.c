@@ -59,26 +59,37 @@ static bool hosts_match(const char *hosts, const char *name)
     return matched;
 }
 
-/* A line is `[@MARKER] HOSTS TYPE KEY`. A key that is revoked for one name is revoked for all. */
+/* Reads `[@MARKER] HOSTS TYPE KEY`, and cuts the line up. NULL unless it is about that name. A key
+ * that is revoked for one name is revoked for all. */
+static Entry *parse_entry(char *line, const char *name)
+{
+    char *rest = NULL;
+    const char *marker = "";
+    const char *hosts = strtok_r(line, " \t", &rest);
+    if (hosts && *hosts == '@') {
+        marker = hosts;
+        hosts = strtok_r(NULL, " \t", &rest);
+    }
+    const char *type = strtok_r(NULL, " \t", &rest);
+    const char *key = strtok_r(NULL, " \t", &rest);
+    if (!hosts || !key)
+        return NULL;
+    if (!streq(marker, "@revoked") && !hosts_match(hosts, name))
+        return NULL;
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){.marker = g_strdup(marker), .type = g_strdup(type), .key = g_strdup(key)};
+    return entry;
+}
+
 static void read_entries(const char *file, const char *name, GPtrArray *entries)
 {
     g_autoptr(List) lines = file_read_lines(file, KNOWN_HOSTS_LIMIT, NULL);
     FOR_EACH (char, line, lines) {
-        char *rest = NULL;
-        const char *marker = *line == '@' ? strtok_r(line, " \t", &rest) : "";
-        const char *hosts = strtok_r(*marker ? NULL : line, " \t", &rest);
-        const char *type = strtok_r(NULL, " \t", &rest);
-        const char *key = strtok_r(NULL, " \t", &rest);
-        if (!hosts || !key)
+        Entry *entry = parse_entry(line, name);
+        if (!entry)
             continue;
-        if (!streq(marker, "@revoked") && !hosts_match(hosts, name))
-            continue;
-        Entry *entry = g_new(Entry, 1);
-        *entry = (Entry){.marker = g_strdup(marker),
-                         .type = g_strdup(type),
-                         .key = g_strdup(key),
-                         .file = file,
-                         .line = line_index + 1};
+        entry->file = file;
+        entry->line = line_index + 1;
         g_ptr_array_add(entries, entry);
     }
 }

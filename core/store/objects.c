@@ -1,28 +1,10 @@
 #include "core/store/objects.h"
 
-#include "core/store/hash_memory.h"
-
 #define MOST_TRIES 3
-
-static bool memory_is_decided;
-
-void objects_heed_no_cache(const Plan *plan)
-{
-    if (plan->mode == PLAN_JOB && arg_flag(plan->args, "no-cache"))
-        memory_is_decided = true;
-}
 
 char *objects_directory(const Workspace *ws)
 {
     return path_join(ws->state, "objects");
-}
-
-char *objects_open(const Workspace *ws)
-{
-    if (!memory_is_decided)
-        hash_memory_open(ws);
-    memory_is_decided = true;
-    return objects_directory(ws);
 }
 
 bool objects_have(const char *directory, const Hash *hash)
@@ -116,19 +98,18 @@ static bool link_artifact(const char *objects, const char *path, const Hash *has
 bool artifact_add_object(Step *step, const char *name, const Hash *hash, GError **error)
 {
     Job *job = step->plan->job;
-    g_autofree char *objects = objects_open(job->ws);
+    g_autofree char *objects = objects_directory(job->ws);
     g_autofree char *path = artifact_path(job, name);
     if (!g_utf8_validate(name, -1, NULL))
         return fail(error, EINVAL, "an output's name is not UTF-8");
-    return link_artifact(objects, path, hash, error) &&
-           job_note(job, json_pack("{s{ss}}", "+outputs", name, hash->hex), error);
+    JobChange change = {.output = {.name = name, .text = hash->hex}};
+    return link_artifact(objects, path, hash, error) && job_update(job, &change, error);
 }
 
 bool artifact_add_file(Step *step, const char *name, const char *path, bool ours, Hash *hash,
                        GError **error)
 {
-    objects_heed_no_cache(step->plan);
-    g_autofree char *objects = objects_open(step->plan->ws);
+    g_autofree char *objects = objects_directory(step->plan->ws);
     Hash unwanted;
     if (!hash)
         hash = &unwanted;

@@ -128,9 +128,9 @@ static void tell_job_of_kept(Job *job, const char *what)
     g_autofree char *path = job_path(job, "log");
     g_auto(Fd) log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     dprintf(log, KEPT_FILES_NOTE "%s\n", what);
-    const char *earlier = json_get_text(json_object_get(job->record, "facts"), "kept");
+    const char *earlier = record_fact(&job->rec, "kept");
     g_autofree char *fact = earlier ? g_strjoin("\n", earlier, what, NULL) : g_strdup(what);
-    job_note(job, json_pack("{s{so}}", "+facts", "kept", json_text(fact)), NULL);
+    job_update(job, &(JobChange){.fact = {.name = "kept", .text = fact}}, NULL);
 }
 
 void outdir_tell_kept(const Outdir *outdir, const char *directory, const List *names)
@@ -326,7 +326,7 @@ bool outdir_take(Job *job, const char *directory, GError **error)
     if (outdir_is_taken(directory))
         return true;
     g_clear_pointer(&taken, dirlock_release);
-    if (!job_note(job, json_pack("{so}", "replacing", json_text(directory)), error))
+    if (!job_update(job, &(JobChange){.replacing = directory}, error))
         return false;
     taken = dirlock_take(directory, error);
     if (taken && !outdir_roll_back(&(Outdir){.path = directory, .job = job}, error))
@@ -336,7 +336,7 @@ bool outdir_take(Job *job, const char *directory, GError **error)
 
 bool outdir_settle(Job *job, bool commit, GError **error)
 {
-    g_autofree char *directory = g_strdup(job_text(job, "replacing"));
+    g_autofree char *directory = g_strdup(job->rec.replacing);
     g_autoptr(DirLock) lock = g_steal_pointer(&taken);
     if (!directory)
         return true;
@@ -353,5 +353,5 @@ bool outdir_settle(Job *job, bool commit, GError **error)
         if (!ok)
             return false;
     }
-    return job_note(job, json_pack("{sn}", "replacing"), error);
+    return job_update(job, &(JobChange){.replaced = true}, error);
 }

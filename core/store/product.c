@@ -53,8 +53,7 @@ static char *explain_miss(const Product *product, const Inputs *inputs, const GS
 {
     g_autoptr(Json) before = previous ? json_loads(previous->str, 0, NULL) : NULL;
     if (!before)
-        return g_strconcat("the first time for this ",
-                           product->subject_kind ? product->subject_kind : "model", NULL);
+        return g_strconcat("the first time for this ", product->subject_kind, NULL);
     if (json_equal(inputs->parts, before))
         return g_strdup("nothing changed, but the cache has no intact entry (it failed, or was "
                         "evicted or cleared)");
@@ -91,11 +90,7 @@ static void record_outcome(Step *step, const Product *product, const Inputs *inp
         if (!hit)
             why = explain_miss(product, inputs, previous);
     }
-    Json *outcome = json_object();
-    json_set_text(outcome, "step", step->stage);
-    json_set_bool(outcome, "hit", hit != NULL);
-    json_set_text(outcome, "why", why);
-    step_record_item(step, "cache_steps", outcome);
+    step_record_cache(step, hit != NULL, why);
     if (hit)
         cache_count_hit(ws, hit);
     else
@@ -105,7 +100,7 @@ static void record_outcome(Step *step, const Product *product, const Inputs *inp
 Json *inputs_look_up(const Workspace *ws, const Inputs *inputs)
 {
     Hash key = inputs_key(inputs);
-    g_autofree char *objects = objects_open(ws);
+    g_autofree char *objects = objects_directory(ws);
     return inputs->doubt ? NULL : cache_fetch(ws, &key, objects);
 }
 
@@ -127,14 +122,14 @@ static Json *fetch(Step *step, const Inputs *inputs)
 static bool restore(Step *step, const Product *product, const Inputs *inputs, Json *entry,
                     GError **error)
 {
-    if (!step_begin_work(step, NULL, error))
+    if (!step_begin(step, error))
         return false;
     record_outcome(step, product, inputs, entry);
     g_autofree char *command = text_join_words(list_words(step->argv));
     g_autoptr(GString) log = g_string_new(json_get_text(entry, "log"));
     g_string_replace(log, DIRECTORY_MARK, product->directory, 0);
     step_log(step, "# from the cache: %s%s%s", command, log->len ? "\n" : "", g_strchomp(log->str));
-    step_record_item(step, "commands", json_from_words(list_words(step->argv)));
+    step_record_command(step, list_words(step->argv));
     json_object_update(product->files, json_object_get(entry, "files"));
     return true;
 }
@@ -160,7 +155,7 @@ static bool enter_in_cache(Step *step, Workdir *workdir, const Inputs *inputs, J
                            GError **error)
 {
     const Workspace *ws = step->plan->ws;
-    g_autofree char *objects = objects_open(ws);
+    g_autofree char *objects = objects_directory(ws);
     Hash key = inputs_key(inputs);
     g_auto(Fd) lock = cache_begin_store(ws, error);
     return lock >= 0 && workdir_move_to_cache(workdir, entry, error) &&
@@ -184,7 +179,7 @@ static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entr
     json_set_text(entry, "log", transcript->str);
     if (!are_unchanged(before, after))
         step_log(step, "# not cached: an input changed while this ran");
-    else if (before->names_its_place && step->plan->supplier)
+    else if (before->names_its_place && step->plan->remote_maker)
         step_log(step, "# not cached: it holds the paths of the machine that made it");
     else if (!whole_log)
         step_log(step, "# not cached: it printed too much to replay");
@@ -194,11 +189,11 @@ static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entr
 
 static bool make_in(Step *step, const Workdir *workdir, GString *transcript, GError **error)
 {
-    const Supplier *supplier = step->plan->supplier;
-    if (supplier) {
+    const Supplier *remote = step->plan->remote_maker;
+    if (remote) {
         Product there = *workdir->product;
         there.directory = workdir->real;
-        return supplier->deliver(step, &there, transcript, error);
+        return remote->deliver(step, &there, transcript, error);
     }
     List *planned = step->argv;
     step->argv = workdir_command(workdir, list_words(planned));
@@ -218,7 +213,8 @@ static bool make(Step *step, const Product *product, const Inputs *inputs, int64
 {
     record_outcome(step, product, inputs, NULL);
     g_autoptr(Workdir) workdir =
-        workdir_new(step->plan->job, product, list_words(step->argv), !inputs->doubt, error);
+        workdir_new(step->plan->job, product, step->input ? step->input : list_words(step->argv)[1],
+                    !inputs->doubt, error);
     if (!workdir)
         return false;
     g_autoptr(GString) transcript = g_string_new(NULL);
@@ -237,21 +233,19 @@ static bool make(Step *step, const Product *product, const Inputs *inputs, int64
     return true;
 }
 
-/* Replaces what the step needs of this machine with `needs`, which may be NULL. */
-static bool change_slot(Step *step, Json *needs, GError **error)
-{
-    FOR_EACH_WORD (name, WORDS(NEED_CPU, NEED_MEMORY, NEED_MACHINE))
-        json_object_del(step->needs, name);
-    return step_begin_work(step, needs, error);
-}
-
 static bool take_slot(Step *step, const Product *product, GError **error)
 {
-    g_autoptr(Json) needs = json_object();
-    json_set_int(needs, NEED_CPU, 1);
-    json_set_int(needs, NEED_MEMORY, product->memory_mib);
-    json_set_int(needs, NEED_MACHINE, NEED_SHARED);
-    return change_slot(step, needs, error);
+    step_need(step, NEED_CPU, 1);
+    step_need(step, NEED_MEMORY, product->memory_mib);
+    step_need(step, NEED_MACHINE, NEED_SHARED);
+    return step_begin(step, error);
+}
+
+static bool give_back_slot(Step *step, GError **error)
+{
+    FOR_EACH_WORD (name, WORDS(NEED_CPU, NEED_MEMORY, NEED_MACHINE))
+        step_drop_need(step, name);
+    return step_begin(step, error);
 }
 
 /* If another job is making this product, waits for it. `*entry` is then what it made, or NULL. */
@@ -264,6 +258,13 @@ static bool await_other_maker(Step *step, const Inputs *inputs, Json **entry, GE
         return false;
     *entry = fetch(step, inputs);
     return true;
+}
+
+/* What cannot be cached is made by every job that needs it. */
+static bool take_right_to_make(const Step *step, const Inputs *inputs, Fd *right)
+{
+    Hash key = inputs_key(inputs);
+    return inputs->doubt || cache_become_maker(step->plan->ws, &key, right);
 }
 
 /* For the job that has the right to make it. The last such job may have finished a moment ago. */
@@ -291,29 +292,28 @@ static bool make_here(Step *step, const Product *product, const Inputs *inputs, 
 
         if (!take_slot(step, product, error))
             return false;
-        g_clear_pointer(&latest, inputs_free);
+        if (latest)
+            inputs_free(latest);
         latest = describe(step, product); /* again, after what may have been hours */
         inputs = latest;
-        Hash key = inputs_key(inputs);
         g_auto(Fd) right = -1;
-        if (inputs->doubt || cache_become_maker(step->plan->ws, &key, &right))
+        if (take_right_to_make(step, inputs, &right))
             return make_unless_cached(step, product, inputs, &right, error);
-        if (!change_slot(step, NULL, error))
+        if (!give_back_slot(step, error))
             return false;
     }
 }
 
 static bool obtain(Step *step, const Product *product, GError **error)
 {
-    g_free(objects_open(step->plan->ws));
     g_autoptr(Inputs) inputs = describe(step, product);
     g_autoptr(Json) entry = fetch(step, inputs);
     if (entry)
         return restore(step, product, inputs, entry, error);
     int64_t began = g_get_monotonic_time();
-    if (step->plan->supplier && !step->plan->supplier->await(step, error))
+    if (step->plan->remote_maker && !step->plan->remote_maker->await(step, error))
         return false;
-    if (step->plan->supplier) /* the wait may have taken it out of the plan */
+    if (step->plan->remote_maker) /* the wait may have taken it out of the plan */
         return make(step, product, inputs, began, error);
     return make_here(step, product, inputs, error);
 }

@@ -7,7 +7,7 @@
 /* The cache's entry for a product with these inputs, or NULL. */
 Json *inputs_look_up(const Workspace *ws, const Inputs *inputs);
 
-/* Where the first argument of the step's command gets its content. */
+/* Where the step's `input` gets its content. */
 typedef enum {
     INPUT_IS_FILE,     /* in the product's directory, which is the job's own and gets the outputs */
     INPUT_IS_ARTIFACT, /* of the name that it would have there */

@@ -30,7 +30,7 @@ static bool add_input(Workdir *workdir, const char *named, GError **error)
     return hash_link_or_copy(artifact, path, &hash, error);
 }
 
-Workdir *workdir_new(const Job *job, const Product *product, Words argv, bool for_cache,
+Workdir *workdir_new(const Job *job, const Product *product, const char *input, bool for_cache,
                      GError **error)
 {
     g_autofree char *name = unique_name();
@@ -41,7 +41,7 @@ Workdir *workdir_new(const Job *job, const Product *product, Words argv, bool fo
         return NULL;
     }
     bool has_input = product->input != INPUT_STAYS;
-    if (has_input && !add_input(workdir, argv[1], error))
+    if (has_input && !add_input(workdir, input, error))
         return NULL;
     if (for_cache && has_input)
         workdir->path = cache_link_sources(job->ws, workdir->real);
@@ -86,7 +86,7 @@ bool workdir_move_to_cache(Workdir *workdir, Json *entry, GError **error)
     if (streq(workdir->path, workdir->real))
         return fail(error, EIO, "the cache cannot be written");
     g_autofree char *input = path_join(workdir->real, workdir->input_name);
-    g_autofree char *objects = objects_open(workdir->job->ws);
+    g_autofree char *objects = objects_directory(workdir->job->ws);
     Hash hash;
     if (!objects_add(objects, input, &hash, error))
         return false;

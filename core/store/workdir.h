@@ -16,8 +16,8 @@ typedef struct {
     bool is_in_cache; /* its files have moved there */
 } Workdir;
 
-/* With the input of the command `argv` in it. */
-Workdir *workdir_new(const Job *job, const Product *product, Words argv, bool for_cache,
+/* Puts the file that the command reads as `input` in it, unless the product says that it stays. */
+Workdir *workdir_new(const Job *job, const Product *product, const char *input, bool for_cache,
                      GError **error);
 
 /* The command, with its input and outputs there. */

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/git/changes.h"
-#include "core/git/history/history.h"
+#include "core/git/history.h"
 #include "recipes/chipyard/git/pins.h"
 
 #define FULL_SHA_LENGTH 40

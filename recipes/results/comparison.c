@@ -170,17 +170,23 @@ static int compare_rows(const void *left, const void *right, void *baseline)
     return (a->summary.mean > b->summary.mean) - (a->summary.mean < b->summary.mean);
 }
 
+static void assess_row(Row *row)
+{
+    row->summary = (Summary){
+        .count = measurement_digest_number(row->newest, MEASUREMENT_COUNT),
+        .mean = measurement_digest_number(row->newest, MEASUREMENT_MEAN),
+        .stdev = measurement_digest_number(row->newest, MEASUREMENT_STDEV),
+    };
+    row->estimate = estimate_row(row);
+    row->is_comparable = is_comparable(row);
+}
+
+/* Chooses the table's scale and baseline, gives each row its speed-up and notes, and sorts them. */
 static void judge(Table *table, Words baselines)
 {
     double least = INFINITY;
     FOR_EACH (Row, row, table->rows) {
-        row->summary = (Summary){
-            .count = measurement_digest_number(row->newest, MEASUREMENT_COUNT),
-            .mean = measurement_digest_number(row->newest, MEASUREMENT_MEAN),
-            .stdev = measurement_digest_number(row->newest, MEASUREMENT_STDEV),
-        };
-        row->estimate = estimate_row(row);
-        row->is_comparable = is_comparable(row);
+        assess_row(row);
         least = MIN(least, row->summary.mean);
     }
     table->scale = scale_for(least, table_sample(table)->cell[MEASUREMENT_UNIT]);

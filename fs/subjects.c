@@ -6,6 +6,9 @@
 #include "core/ray/cluster.h"
 #include "core/ray/runs.h"
 #include "core/store/cache.h"
+#include "recipes/backends/chipyard/commands.h"
+#include "recipes/backends/commands.h"
+#include "recipes/backends/import.h"
 #include "recipes/chipyard/commands/hwdb_views.h"
 #include "recipes/chipyard/commands/subject.h"
 #include "recipes/dual/dual.h"
@@ -13,7 +16,6 @@
 #include "recipes/ray/worker.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
-#include "recipes/run/backend.h"
 #include "targets/compile/compile.h"
 #include "targets/compile/target_views.h"
 #include "targets/iree/install.h"
@@ -24,13 +26,29 @@
 #include "targets/merlin/toolchain/setup/setup.h"
 
 static const Subject *const subjects[] = {
-    &compile_subject,     &backends_subject,  &results_subject,
-    &dual_subject,        &targets_subject,   &recipes_subject,
-    &jobs_subject,        &cache_subject,     &chipyard_subject,
-    &hwdb_subject,        &build_subject,     &setup_subject,
-    &install_subject,     &patches_subject,   &ci_subject,
-    &ray_cluster_subject, &ray_runs_subject,  &ray_resources_subject,
-    &ray_worker_subject,  &targetgen_subject, NULL,
+    &compile_subject,
+    &backends_subject,
+    &results_subject,
+    &dual_subject,
+    &targets_subject,
+    &recipes_subject,
+    &jobs_subject,
+    &cache_subject,
+    &chipyard_subject,
+    &chipyard_run_subject,
+    &import_subject,
+    &hwdb_subject,
+    &build_subject,
+    &setup_subject,
+    &install_subject,
+    &patches_subject,
+    &ci_subject,
+    &ray_cluster_subject,
+    &ray_runs_subject,
+    &ray_resources_subject,
+    &ray_worker_subject,
+    &targetgen_subject,
+    NULL,
 };
 
 const Program merlinfs_program = {

@@ -4,7 +4,7 @@
 #include "core/op/parse.h"
 #include "core/op/program.h"
 #include "fs/tree/pattern.h"
-#include "recipes/run/backend.h"
+#include "recipes/backends/backends.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "recipes/backends/host.h"
 
 #include "core/base/machine.h"
-#include "recipes/run/trial.h"
+#include "recipes/backends/shell/local.h"
 
 #define DEVICE "host"
 
@@ -10,12 +10,17 @@ static char *device(const Backend *backend)
     return g_strdup(DEVICE);
 }
 
-static bool plan_run(Plan *plan, const Run *run, GError **error)
+static Machine *open_host(Plan *plan, const Backend *backend, GError **error)
 {
-    Step *step = trial_plan(plan, run, site_local(plan, "this machine"), DEVICE, error);
-    if (step)
-        step_need(step, NEED_MACHINE, NEED_ALL);
-    return step != NULL;
+    Shell *shell = local_shell_new(plan, "this machine", SHELL_CAN_ALL);
+    shell->device = DEVICE;
+    shell->machine_need = NEED_ALL;
+    return &shell->machine;
+}
+
+static bool starts(Step *step, const Tool *tool, const char *flag, GError **error)
+{
+    return step_spawn(step, &(Spawn){.argv = WORDS(tool->path, flag), .silent = true}, error);
 }
 
 static bool check(Step *step, GError **error)
@@ -23,11 +28,11 @@ static bool check(Step *step, GError **error)
     g_autofree char *cpu = machine_cpu_name();
     step_log(step, "cpu %s\ncores %d", cpu, machine_cores());
     g_autoptr(Tool) compiler = tool_find(step->plan->ws, IREE_COMPILE, NULL, false, error);
-    g_autoptr(Tool) runtime =
-        compiler ? tool_find_beside(step->plan->ws, IREE_BENCHMARK, compiler, error) : NULL;
-    if (!runtime ||
-        !step_spawn(step, &(Spawn){WORDS(compiler->path, "--version"), .silent = true}, error) ||
-        !step_spawn(step, &(Spawn){WORDS(runtime->path, "--help"), .silent = true}, error))
+    if (!compiler)
+        return false;
+    g_autoptr(Tool) runtime = tool_find_beside(step->plan->ws, IREE_BENCHMARK, compiler, error);
+    if (!runtime || !starts(step, compiler, "--version", error) ||
+        !starts(step, runtime, "--help", error))
         return false;
     step_log(step, "compiler %s\nruntime %s", compiler->path, runtime->path);
     return true;
@@ -39,8 +44,10 @@ static bool plan_host_check(Plan *plan, const Backend *backend, GError **error)
     return true;
 }
 
-const BackendKind host_kind = {.name = "host",
-                               .target = "host",
-                               .device = device,
-                               .plan_check = plan_host_check,
-                               .plan_run = plan_run};
+const BackendKind host_kind = {
+    .name = "host",
+    .target = "host",
+    .open = open_host,
+    .plan_check = plan_host_check,
+    .device = device,
+};

@@ -1,2 +1,10 @@
-sources += files('host.c', 'qemu.c')
+sources += files(
+  'backends.c',
+  'commands.c',
+  'host.c',
+  'import.c',
+  'qemu.c',
+)
 subdir('board')
+subdir('chipyard')
+subdir('shell')

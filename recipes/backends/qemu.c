@@ -1,8 +1,10 @@
 #include "recipes/backends/qemu.h"
 
 #include "core/base/text.h"
+#include "recipes/backends/shell/local.h"
+#include "recipes/backends/shell/runtime_check.h"
 #include "recipes/run/runtime.h"
-#include "recipes/run/trial.h"
+#include "recipes/run/scratch.h"
 
 #define EMULATOR "qemu-riscv64"
 #define LIKE "spacemit_x60" /* the recipe whose build and toolchain it uses */
@@ -21,9 +23,9 @@ static const ConfigKey keys[] = {
     {"vlen", "the bits in a vector, or 0 for none; else " DEFAULT_VLEN, check_vlen},
     {"runtime", "a directory of IREE's tools for RISC-V; else that of `build --profile spacemit`",
      runtime_check_setting},
-    {"qemu", "the emulator; else " EMULATOR " on PATH", runtime_check_path},
+    {"qemu", "the emulator; else " EMULATOR " on PATH", config_check_path},
     {"sysroot", "the libraries of programs that are not static; else the SpacemiT toolchain's",
-     runtime_check_path},
+     config_check_path},
     {0},
 };
 
@@ -31,11 +33,6 @@ static const char *vlen_of(const Backend *backend)
 {
     const char *vlen = json_get_text(backend->config, "vlen");
     return vlen ? vlen : DEFAULT_VLEN;
-}
-
-static char *device(const Backend *backend)
-{
-    return NULL;
 }
 
 static void show(const Backend *backend, GString *out)
@@ -49,88 +46,106 @@ static const char *find_sysroot(Plan *plan, const Backend *backend, const Recipe
         return json_get_text(backend->config, "sysroot");
     g_autofree char *named = workspace_getenv(plan->ws, "RISCV_TOOLCHAIN_ROOT");
     const char *toolchain = named ? named : yaml_text(recipe->root, "merlin.toolchain");
-    g_autofree char *top = g_canonicalize_filename(toolchain ? toolchain : "", plan->ws->root);
+    if (!toolchain)
+        return NULL;
+    g_autofree char *top = g_canonicalize_filename(toolchain, plan->ws->root);
     const char *sysroot = plan_string(plan, "%s/sysroot", top);
-    return toolchain && file_exists(sysroot) ? sysroot : NULL;
+    return file_exists(sysroot) ? sysroot : NULL;
 }
 
-static List *emulator_command(Plan *plan, const Backend *backend, const Recipe *recipe,
+static Words emulator_command(Plan *plan, const Backend *backend, const Recipe *recipe,
                               GError **error)
 {
-    const char *named = json_get_text(backend->config, "qemu"), *vlen = vlen_of(backend);
+    const char *named = json_get_text(backend->config, "qemu");
     g_autofree char *path = named ? g_strdup(named) : workspace_find_program(plan->ws, EMULATOR);
     if (plan->mode != PLAN_DRY_RUN && (!path || !file_is_program(path))) {
         fail(error, ENOENT, "there is no %s; install qemu-user, or set `qemu` in this config",
              named ? named : EMULATOR " on PATH");
         return NULL;
     }
-    const char *sysroot = find_sysroot(plan, backend, recipe);
     List *argv = plan_list(plan);
     list_add_all(argv, WORDS(path ? path : EMULATOR, "-cpu"));
-    if (streq(vlen, "0"))
+    if (streq(vlen_of(backend), "0"))
         list_add(argv, "rv64,v=false");
     else
-        list_addf(argv, "rv64,v=true,vlen=%s,vext_spec=v1.0", vlen);
-    list_add_all(argv, sysroot ? WORDS("-L", sysroot) : NULL);
-    return argv;
+        list_addf(argv, "rv64,v=true,vlen=%s,vext_spec=v1.0", vlen_of(backend));
+    const char *sysroot = find_sysroot(plan, backend, recipe);
+    if (sysroot)
+        list_add_all(argv, WORDS("-L", sysroot));
+    return list_words(argv);
 }
 
-static Site *plan_site(Plan *plan, const Backend *backend, bool needs_runtime, GError **error)
+static bool check_has_runtime(const Shell *shell, GError **error)
 {
-    g_autoptr(Recipe) recipe = recipe_load(plan->ws, LIKE, error);
-    const List *emulator = recipe ? emulator_command(plan, backend, recipe, error) : NULL;
-    if (!emulator)
+    return !streq(shell->runtime, RUNTIME_ON_PATH) ||
+           fail(
+               error, ENOENT,
+               "qemu needs IREE's run-time tools built for RISC-V; make them with `build "
+               "--profile spacemit`, or name their directory as `runtime` in backends/qemu/config");
+}
+
+static const Tool *find_tool(Plan *plan, Machine *machine, const Run *run, const char *name,
+                             GError **error)
+{
+    const Shell *shell = (Shell *)machine;
+    if (!check_has_runtime(shell, error))
         return NULL;
-    Site *site = site_local(plan, backend->name);
-    site->wrapper = list_words(emulator);
-    site->is_emulated = true;
-    site->isa = (Isa){"riscv64", (int)strtol(vlen_of(backend), NULL, 10)};
-    json_object_set_new(
-        site->facts, "hardware",
-        json_pack("{ss+ ss}", "name", "qemu-vlen", vlen_of(backend), "cpu", EMULATOR));
-    runtime_choose(plan, site, json_get_text(backend->config, "runtime"),
-                   yaml_text(recipe->root, "merlin.profile"));
-    if (!needs_runtime || site->runtime_origin == RUNTIME_IN_DIRECTORY)
-        return site;
-    fail(error, ENOENT,
-         "qemu needs IREE's run-time tools built for RISC-V; make them with `build --profile "
-         "spacemit`, or name their directory as `runtime` in backends/qemu/config");
-    return NULL;
+    return runtime_in(plan, shell->runtime, machine, name, error);
 }
 
-static bool plan_run(Plan *plan, const Run *run, GError **error)
+static bool check_code(Machine *machine, const char *path, Isa needs, GError **error)
 {
-    g_autoptr(GString) start = run->is_program ? file_read_start(run->source, 2, NULL) : NULL;
+    g_autoptr(GString) start = file_read_start(path, strlen("#!"), NULL);
     if (start && streq(start->str, "#!"))
         return fail(error, ENOEXEC, "%s is a script, and qemu runs only RISC-V programs and models",
-                    run->artifact);
-    Site *site = plan_site(plan, run->backend, !run->is_program, error);
-    Step *step = site ? trial_plan(plan, run, site, NULL, error) : NULL;
-    if (!step)
-        return false;
-    step_need(step, NEED_CPU, 1);
-    step_need(step, NEED_MACHINE, NEED_SHARED);
-    return true;
+                    path);
+    return isa_check(path, needs, machine->name, machine->isa, error);
+}
+
+static Machine *open_qemu(Plan *plan, const Backend *backend, GError **error)
+{
+    g_autoptr(Recipe) recipe = recipe_load(plan->ws, LIKE, error);
+    if (!recipe)
+        return NULL;
+    Shell *shell = local_shell_new(plan, backend->name, CAN_RUN_LINUX | CAN_PIN);
+    shell->machine_need = NEED_SHARED;
+    shell->runtime = runtime_choose(plan, json_get_text(backend->config, "runtime"),
+                                    yaml_text(recipe->root, "merlin.profile"));
+    Machine *machine = &shell->machine;
+    machine->isa = (Isa){.arch = "riscv64", .vector_bits = (int)strtol(vlen_of(backend), NULL, 10)};
+    machine->knows_isa = true;
+    machine->hardware->name = g_strconcat("qemu-vlen", vlen_of(backend), NULL);
+    machine->hardware->cpu = g_strdup(EMULATOR);
+    if (machine->isa.vector_bits)
+        json_set_int(machine->hardware->details, "vector_bits", machine->isa.vector_bits);
+    machine->find_tool = find_tool;
+    machine->check_code = check_code;
+    machine->wrapper = emulator_command(plan, backend, recipe, error);
+    return machine->wrapper ? machine : NULL;
 }
 
 static bool check(Step *step, GError **error)
 {
-    Site *site = step->data;
-    step_log(step, "qemu %s\nvlen %d", site->wrapper[0], site->isa.vector_bits);
-    return site->kind->enter(site, step, error) && runtime_check(site, step, error) &&
-           file_remove_tree(site_scratch(step->plan, NULL), error);
+    Shell *shell = step->data;
+    step_log(step, "qemu %s\nvlen %d", shell->machine.wrapper[0], shell->machine.isa.vector_bits);
+    return shell_enter(shell, step, error) && shell_check_runtime(shell, step, error) &&
+           scratch_remove(step->plan, error);
 }
 
 static bool plan_qemu_check(Plan *plan, const Backend *backend, GError **error)
 {
-    Site *site = plan_site(plan, backend, true, error);
-    return site && plan_call(plan, "check", check, site);
+    Shell *shell = (Shell *)open_qemu(plan, backend, error);
+    if (!shell || !check_has_runtime(shell, error))
+        return false;
+    plan_call(plan, "check", check, shell);
+    return true;
 }
 
-const BackendKind qemu_kind = {.name = "qemu",
-                               .target = LIKE,
-                               .keys = keys,
-                               .device = device,
-                               .show = show,
-                               .plan_check = plan_qemu_check,
-                               .plan_run = plan_run};
+const BackendKind qemu_kind = {
+    .name = "qemu",
+    .target = LIKE,
+    .keys = keys,
+    .open = open_qemu,
+    .plan_check = plan_qemu_check,
+    .show = show,
+};

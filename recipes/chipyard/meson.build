@@ -1,5 +1,11 @@
-sources += files('chipyard.c', 'locks.c')
+sources += files(
+  'chipyard.c',
+  'locks.c',
+  'program.c',
+  'settings.c',
+  'vectors.c',
+)
 subdir('firesim')
 subdir('git')
-subdir('run')
+subdir('rtl')
 subdir('commands')

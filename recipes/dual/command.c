@@ -11,12 +11,14 @@ typedef struct {
     Operation built_in; /* reads the words after the action */
 } Action;
 
-static const Action compiling = {
-    "compile_vmfb_script",
-    {"compile-dual-vmfb", .options = {dual_compile_options}, .plan = dual_plan_compile}};
-static const Action running = {
-    "run_remote_script",
-    {"run-dual-remote", .options = {dual_remote_options}, .plan = dual_plan_remote}};
+static const Action compiling = {.script_key = "compile_vmfb_script",
+                                 .built_in = {.name = "compile-dual-vmfb",
+                                              .options = {dual_compile_options},
+                                              .plan = dual_plan_compile}};
+static const Action running = {.script_key = "run_remote_script",
+                               .built_in = {.name = "run-dual-remote",
+                                            .options = {dual_remote_options},
+                                            .plan = dual_plan_remote}};
 
 static bool plan_script(Plan *plan, const Json *target, const Action *action, GError **error)
 {
@@ -39,8 +41,8 @@ static bool plan_built_in(Plan *plan, const Action *action, GError **error)
     g_autoptr(Args) begun = args_copy(plan->args);
     g_autoptr(GError) cause = NULL;
     begun->op = &action->built_in;
-    Args *args = plan_own(plan, parse_rest(begun, arg_words(plan->args, "words"), &cause),
-                          (GDestroyNotify)args_free);
+    Args *args =
+        plan_own(plan, parse_rest(begun, arg_words(plan->args, "words"), &cause), args_free);
     if (!args)
         return fail(error, EINVAL, "%s", cause->message); /* status 1, as Merlin's scripts give */
     FOR_EACH_ROW (Option, common, job_options, name)
@@ -54,9 +56,9 @@ static bool plan_action(Plan *plan, const Action *action, GError **error)
     const char *name = arg_text(plan->args, "benchmark");
     g_autofree char *path = path_join(plan->ws->root, TARGETS_FILE);
     g_autoptr(Json) file = file_exists(path) ? json_read_file(path, error) : json_object();
-    Json *targets = json_object_get(file, "benchmark_targets"), *unused = NULL;
     if (!file)
         return false;
+    Json *targets = json_object_get(file, "benchmark_targets");
     if (json_object_get(targets, name))
         return plan_script(plan, json_object_get(targets, name), action, error);
     if (g_strv_contains(WORDS(BUILT_IN, "spacemit_x60"), name))
@@ -64,6 +66,7 @@ static bool plan_action(Plan *plan, const Action *action, GError **error)
     g_autoptr(List) names = list_of(WORDS(BUILT_IN));
     g_autoptr(GError) unknown = NULL;
     const char *known = NULL;
+    Json *unused = NULL;
     json_object_foreach (targets, known, unused)
         list_add(names, known);
     error_set_unknown(&unknown, "benchmark target", name, list_words(names));
@@ -106,4 +109,4 @@ static const Operation operations[] = {
 
 static const View views[] = {{"benchmark", "Two models at once on the SpacemiT board"}, {0}};
 
-const Subject dual_subject = {operations, views};
+const Subject dual_subject = {.operations = operations, .views = views};

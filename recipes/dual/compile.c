@@ -1,10 +1,11 @@
 /* compile-dual-vmfb. Two modules in one process need different names. */
 #include "core/base/text.h"
+#include "core/plan/step.h"
 #include "core/store/delivery.h"
 #include "core/store/objects.h"
 #include "recipes/dual/dual.h"
-#include "recipes/run/aside.h"
-#include "recipes/run/site.h"
+#include "recipes/run/scratch.h"
+#include "targets/compile/scratch.h"
 
 #define UNNAMED "module "
 #define SOURCE_LIMIT (1 << 30)
@@ -60,11 +61,11 @@ static const char *given_path(Plan *plan, const Args *args, const char *option, 
 static bool copy_renamed(Step *step, GError **error)
 {
     const Renaming *model = step->data;
-    const char *copy = site_scratch(step->plan, plan_string(step->plan, "%s.mlir", model->name));
+    const char *copy = scratch_path(step->plan, plan_string(step->plan, "%s.mlir", model->name));
     g_autoptr(GString) text = file_read(model->source, SOURCE_LIMIT, error);
     if (!text)
         return false;
-    step_record(step, "inputs", model->source, json_text(hash_bytes(text->str, text->len).hex));
+    step_record_input(step, model->source, hash_bytes(text->str, text->len).hex);
     g_string_erase(text, 0, (gssize)text_bom_length(text->str));
     const char *line =
         g_str_has_prefix(text->str, UNNAMED) ? text->str : strstr(text->str, "\n" UNNAMED);
@@ -86,8 +87,7 @@ static bool deliver(Step *step, GError **error)
     g_autoptr(Json) files = json_object();
     FOR_EACH_WORD (model, models) {
         const char *name = plan_string(plan, "%s.vmfb", model);
-        json_object_set(files, name,
-                        json_object_get(json_object_get(plan->job->record, "outputs"), name));
+        json_set_text(files, name, record_output_hash(&plan->job->rec, name));
     }
     Delivery delivery = {.directory = directory,
                          .files = files,
@@ -96,7 +96,7 @@ static bool deliver(Step *step, GError **error)
         return false;
     FOR_EACH_WORD (model, models)
         step_log(step, "# wrote %s/%s.vmfb", directory, model);
-    return file_remove_tree(site_scratch(plan, NULL), error);
+    return scratch_remove(plan, error);
 }
 
 static const Tool *find_compiler(Plan *plan, const Args *args, GError **error)
@@ -112,42 +112,70 @@ static const Tool *find_compiler(Plan *plan, const Args *args, GError **error)
         fail(error, ENOENT,
              "%s is no program; leave out --iree-compile and $IREE_COMPILE to use the usual one",
              path);
-    return plan_own(plan, tool, (GDestroyNotify)tool_free);
+    return plan_own(plan, tool, tool_free);
+}
+
+static List *flags_for(const char *target, GError **error)
+{
+    Words targets = WORDS("spacemit-riscv", "host");
+    if (target && !g_strv_contains(targets, target)) {
+        error_set_unknown(error, "--target", target, targets);
+        return NULL;
+    }
+    List *flags = list_of(WORDS("--iree-hal-target-device=local",
+                                "--iree-hal-local-target-device-backends=llvm-cpu"));
+    if (streq(target, "host"))
+        list_add(flags, "--iree-llvmcpu-target-cpu=host");
+    else
+        list_add_all(flags, spacemit_flags);
+    list_add(flags, "--iree-opt-level=O3");
+    return flags;
+}
+
+/* Adds the step that copies the model to the scratch directory. Gives the model's path. */
+static const char *plan_renaming(Plan *plan, const Args *args, const char *name, GError **error)
+{
+    const char *option = plan_string(plan, "%s-mlir", name);
+    const char *usual = plan_string(plan, "models/%s/%s.mlir", name, name);
+    Renaming *model = plan_new0(plan, Renaming);
+    *model = (Renaming){.name = name, .source = given_path(plan, args, option, usual)};
+    if (!file_exists(model->source)) {
+        fail(error, ENOENT, "%s does not exist; name the model with --%s", model->source, option);
+        return NULL;
+    }
+    Step *step = plan_call(plan, "rename", copy_renamed, model);
+    step->flags = STEP_PREPARES;
+    return model->source;
 }
 
 bool dual_plan_compile(Plan *plan, const Args *args, GError **error)
 {
-    const char *target = given(plan, args, "target");
-    if (target && !g_strv_contains(WORDS("spacemit-riscv", "host"), target))
-        return fail_unknown(error, "--target", target, WORDS("spacemit-riscv", "host"));
-    g_autoptr(List) flags = list_of(WORDS("--iree-hal-target-device=local",
-                                          "--iree-hal-local-target-device-backends=llvm-cpu"));
-    list_add_all(flags,
-                 streq(target, "host") ? WORDS("--iree-llvmcpu-target-cpu=host") : spacemit_flags);
-    list_add(flags, "--iree-opt-level=O3");
+    g_autoptr(List) flags = flags_for(given(plan, args, "target"), error);
+    if (!flags)
+        return false;
     const Tool *compiler = find_compiler(plan, args, error);
     if (!compiler)
         return false;
-    objects_heed_no_cache(plan);
     Destination *destination = plan_new0(plan, Destination);
     destination->sources = plan_list(plan);
     FOR_EACH_WORD (name, models) {
-        Renaming *model = plan_new0(plan, Renaming);
-        *model = (Renaming){name, given_path(plan, args, plan_string(plan, "%s-mlir", name),
-                                             plan_string(plan, "models/%s/%s.mlir", name, name))};
-        if (!file_exists(model->source))
-            return fail(error, ENOENT, "%s does not exist; name the model with --%s-mlir",
-                        model->source, name);
-        list_add(destination->sources, model->source);
-        plan_call(plan, "rename", copy_renamed, model)->flags = STEP_PREPARES;
-        aside_plan_compile(plan, compiler, plan_string(plan, "%s.mlir", name),
-                           plan_string(plan, "%s.vmfb", name), list_words(flags));
+        const char *source = plan_renaming(plan, args, name, error);
+        if (!source)
+            return false;
+        list_add(destination->sources, source);
+        ScratchCompile compile = {
+            .compiler = compiler,
+            .directory = scratch_path(plan, NULL),
+            .input = plan_string(plan, "%s.mlir", name),
+            .output = plan_string(plan, "%s.vmfb", name),
+            .flags = list_words(flags),
+        };
+        scratch_compile_plan(plan, &compile);
     }
-    const char *directory = given_path(plan, args, "out-dir", DUAL_DIRECTORY "/artifacts/vmfb");
-    destination->directory = directory;
+    destination->directory = given_path(plan, args, "out-dir", DUAL_DIRECTORY "/artifacts/vmfb");
     if (plan->mode == PLAN_DRY_RUN)
-        plan_note(plan, "both modules would then be copied to %s", directory);
-    plan_hold_directory(plan, NEED_ALL, directory);
+        plan_note(plan, "both modules would then be copied to %s", destination->directory);
+    plan_hold_directory(plan, NEED_ALL, destination->directory);
     plan_call(plan, "deliver", deliver, destination);
     plan_release(plan);
     return true;

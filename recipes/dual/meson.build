@@ -1,1 +1,1 @@
-sources += files('command.c', 'compile.c', 'remote.c')
+sources += files('command.c', 'compile.c', 'env_file.c', 'remote.c')

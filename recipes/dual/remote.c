@@ -2,14 +2,16 @@
 #include "core/base/text.h"
 #include "core/op/parse.h"
 #include "core/store/objects.h"
+#include "recipes/backends/backends.h"
 #include "recipes/backends/board/board.h"
 #include "recipes/dual/dual.h"
-#include "recipes/run/printed.h"
-#include "recipes/run/site.h"
+#include "recipes/dual/env_file.h"
+#include "recipes/run/output/totals.h"
+#include "recipes/run/pipeline.h"
+#include "recipes/run/scratch.h"
 
 #define BOARD "spacemit_x60"
 #define ENV_FILE DUAL_DIRECTORY "/spacemitx60.env"
-#define ENV_FILE_LIMIT 65536
 
 const Option dual_remote_options[] = {
     {"binary", OPTION_INPUT, .value = "PATH", .help = "the program; required"},
@@ -36,78 +38,25 @@ static const char *const files[] = {"binary", "dronet-vmfb", "mlp-vmfb", NULL};
 static const char *const parameters[] = {"mlp-hz",           "duration-s",    "dronet-fn",
                                          "mlp-fn",           "driver",        "report-hz",
                                          "dronet-sensor-hz", "mlp-sensor-hz", NULL};
-static const struct {
-    const char *variable, *setting;
-} settings[] = {{"REMOTE_HOST", "host"},
-                {"REMOTE_USER", "user"},
-                {"REMOTE_PORT", "port"},
-                {"REMOTE_DIR", "dir"},
-                {"SSH_KEY", "identity"}};
-
 typedef struct {
     Args *args;
     Run *run;
     const char *results;
 } Dual;
 
-/* Merlin's script runs the file; here it is only read, and `$HOME/` is all that is expanded. */
-static bool take_assignment(const char *line, Json *variables)
+/* The env file's settings replace the board's own for this job. */
+static const Backend *open_backend(Plan *plan, const Args *args, EnvFile *env, GError **error)
 {
-    g_autoptr(List) words = text_split_words(line, NULL);
-    FOR_EACH (char, value, words) {
-        const char *key = strsep(&value, "=");
-        if (value ? strchr(value, '`') || strstr(value, "$(") : !streq(key, "export"))
-            return false;
-        g_autoptr(GString) text = g_string_new(value);
-        FOR_EACH_WORD (home, WORDS("$HOME/", "${HOME}/"))
-            g_string_replace(text, home, "~/", 0);
-        if (strchr(text->str, '$') && g_regex_match_simple("^(REMOTE|SSH|LOCAL)_", key, 0, 0))
-            return false;
-        if (text->len)
-            json_set_text(variables, key, text->str);
-        else if (value)
-            json_object_del(variables, key);
+    Backend *backend = backend_for_plan(plan, BOARD, error);
+    if (!backend)
+        return NULL;
+    const char *path = arg_text(args, "env-file");
+    if (!path) {
+        path = plan_string(plan, "%s/" ENV_FILE, plan->ws->root);
+        if (!file_exists(path))
+            return backend;
     }
-    return words != NULL;
-}
-
-static bool read_variables(const char *path, Json *variables, GError **error)
-{
-    g_autoptr(List) lines = file_read_lines(path, ENV_FILE_LIMIT, error);
-    FOR_EACH (const char, line, lines)
-        if (!take_assignment(line, variables))
-            return fail(error, EINVAL,
-                        "%s:%u is no plain KEY=value; the file is read and not run, so write the "
-                        "value out, in quotes if it has spaces",
-                        path, line_index + 1);
-    return lines && ((json_object_get(variables, "REMOTE_HOST") &&
-                      json_object_get(variables, "REMOTE_USER")) ||
-                     fail(error, EINVAL, "%s must set REMOTE_HOST and REMOTE_USER", path));
-}
-
-static bool configure(const Args *args, Backend *backend, const Json *variables, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        const char *value = json_get_text(variables, settings[i].variable);
-        if (!config_set(args, backend->config, board_kind.keys, settings[i].setting,
-                        value ? value : "", error))
-            return g_prefix_error(error, "%s: ", settings[i].variable), false;
-    }
-    return true;
-}
-
-static Backend *open_board(Plan *plan, const Args *args, Json *variables, GError **error)
-{
-    Backend *backend =
-        plan_own(plan, backend_open(plan->ws, BOARD, error), (GDestroyNotify)backend_free);
-    const char *path = arg_given(args, "env-file")
-                           ? arg_text(args, "env-file")
-                           : plan_string(plan, "%s/" ENV_FILE, plan->ws->root);
-    if (!backend || (!arg_given(args, "env-file") && !file_exists(path)))
-        return backend;
-    return read_variables(path, variables, error) && configure(args, backend, variables, error)
-               ? backend
-               : NULL;
+    return env_file_read(plan, args, path, backend->config, env, error) ? backend : NULL;
 }
 
 static Args *make_run_command(Plan *plan, const Args *args, GError **error)
@@ -123,14 +72,14 @@ static Args *make_run_command(Plan *plan, const Args *args, GError **error)
         list_addf(words, "--wrapper=%s", arg_text(args, "profile-cmd"));
     if (arg_given(args, "label"))
         list_addf(words, "--label=%s", arg_text(args, "label"));
-    return plan_own(plan, parse_command(plan->ws, args->cwd, list_words(words), error),
-                    (GDestroyNotify)args_free);
+    return plan_own(plan, parse_command(plan->ws, args->cwd, list_words(words), error), args_free);
 }
 
 static char *describe_run(const Dual *dual, const char *id)
 {
     const Json *config = dual->run->backend->config;
-    const char *user = json_get_text(config, "user"), *dir = json_get_text(config, "dir");
+    const char *user = json_get_text(config, "user");
+    const char *dir = json_get_text(config, "dir");
     g_autoptr(List) options = list_of(files);
     list_add_all(options, parameters);
     list_add(options, "profile-cmd");
@@ -147,13 +96,13 @@ static char *describe_run(const Dual *dual, const char *id)
 
 static char *summarise(const char *log)
 {
-    g_autoptr(Printed) printed = printed_new();
+    g_autoptr(Totals) totals = totals_new();
     g_autofree char *copy = g_strdup(log);
     int count = 0;
     for (char *rest = copy; rest && *rest; count++)
-        printed_take_line(printed, strsep(&rest, "\n"));
-    g_autoptr(Json) summary = json_pack("{sO sO si}", "last_stats", printed->stats, "run_complete",
-                                        printed->totals, "line_count", count);
+        totals_take_line(totals, strsep(&rest, "\n"));
+    g_autoptr(Json) summary = json_pack("{sO sO si}", "last_stats", totals->stats, "run_complete",
+                                        totals->pairs, "line_count", count);
     GString *text = g_string_new(NULL);
     json_append(text, summary, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
     return g_string_free(text, FALSE);
@@ -169,7 +118,8 @@ static bool keep(Step *step, const char *directory, const char *name, const char
 static bool write_files(Step *step, bool passed, GError **error)
 {
     Dual *dual = step->data;
-    const char *results = g_steal_pointer(&dual->results), *log = dual->run->printed->str;
+    const char *results = g_steal_pointer(&dual->results); /* so that they are written once */
+    const char *log = dual->run->stdout_copy->str;
     if (!results || (!passed && !*log))
         return true;
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
@@ -185,7 +135,7 @@ static bool write_files(Step *step, bool passed, GError **error)
            (!passed || keep(step, directory, "summary.json", summary, error));
 }
 
-static bool begin(Step *step, GError **error)
+static bool do_nothing(Step *step, GError **error)
 {
     return true;
 }
@@ -209,41 +159,55 @@ static bool check_files(const Args *args, GError **error)
     return true;
 }
 
-static bool plan_on_board(Plan *plan, Dual *dual, const Json *variables, GError **error)
+static const char *results_directory(Plan *plan, const Args *args, const EnvFile *env,
+                                     GError **error)
 {
-    const char *extra = json_get_text(variables, "SSH_EXTRA_OPTS");
-    const char *results = json_get_text(variables, "LOCAL_RESULTS_DIR");
-    List *options = plan_own(plan, text_split_words(extra ? extra : "", error),
-                             (GDestroyNotify)g_ptr_array_unref);
-    if (!options)
+    if (!env->results_directory)
+        return plan_string(plan, "%s/" DUAL_DIRECTORY "/results", plan->ws->root);
+    return plan_own(plan, workspace_find_input(plan->ws, args->cwd, env->results_directory, error),
+                    g_free);
+}
+
+static bool plan_on_board(Plan *plan, Dual *dual, const EnvFile *env, GError **error)
+{
+    Run *run = dual->run;
+    run->stdout_copy = scratch_text(plan);
+    run->passes_status = true;
+    dual->results = results_directory(plan, dual->args, env, error);
+    if (!dual->results)
         return false;
-    dual->results =
-        plan_own(plan,
-                 results ? workspace_find_input(plan->ws, dual->args->cwd, results, error)
-                         : path_join(plan->ws->root, DUAL_DIRECTORY, "results"),
-                 g_free);
-    dual->run->printed = site_text(plan);
-    dual->run->passes_status = true;
-    Step *first = plan_call(plan, "connect", begin, dual);
+    Machine *board = board_open(plan, run->backend, run->args, env->ssh_options, error);
+    if (!board)
+        return false;
+    Step *first = plan_call(plan, "connect", do_nothing, dual);
     first->flags = STEP_PREPARES;
     first->cleanup = write_after_failure;
-    return dual->results && board_plan_run(plan, dual->run, list_words(options), error) &&
-           plan_call(plan, "write", write_after_success, dual);
+    Batch *batch = batch_new(plan, run->backend, board);
+    if (!pipeline_add(plan, batch, run, error) || !pipeline_finish(plan, batch, error))
+        return false;
+    plan_call(plan, "write", write_after_success, dual);
+    return true;
 }
 
 bool dual_plan_remote(Plan *plan, const Args *given, GError **error)
 {
-    Dual *dual = plan_new0(plan, Dual);
-    Args *args = dual->args = plan_own(plan, args_copy(given), (GDestroyNotify)args_free);
+    Args *args = plan_own(plan, args_copy(given), args_free);
     if (!arg_given(args, "mlp-sensor-hz"))
         arg_set(args, "mlp-sensor-hz", arg_text(args, "mlp-hz"));
-    g_autoptr(Json) variables = json_object();
-    const Backend *board =
-        check_files(args, error) ? open_board(plan, args, variables, error) : NULL;
-    const Args *command = board ? make_run_command(plan, args, error) : NULL;
-    if (!command || !(dual->run = run_prepare(plan, board, command, error)))
+    if (!check_files(args, error))
         return false;
-    return dual->run->is_program
-               ? plan_on_board(plan, dual, variables, error)
-               : fail(error, ENOEXEC, "the --binary %s is no program", dual->run->source);
+    EnvFile env = {0};
+    const Backend *backend = open_backend(plan, args, &env, error);
+    if (!backend)
+        return false;
+    const Args *command = make_run_command(plan, args, error);
+    if (!command)
+        return false;
+    Dual *dual = plan_new0(plan, Dual);
+    *dual = (Dual){.args = args, .run = run_plan_artifact(plan, backend, command, error)};
+    if (!dual->run)
+        return false;
+    if (!dual->run->is_program)
+        return fail(error, ENOEXEC, "the --binary %s is no program", dual->run->source);
+    return plan_on_board(plan, dual, &env, error);
 }

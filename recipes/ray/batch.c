@@ -20,19 +20,19 @@
 #define SMALL_SHARE 0.001
 #define ENTRYPOINT "exec \"${" CLUSTER_PROGRAM_VARIABLE ":-merlinfs}\" ray "
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RayBatch, batch_free)
 
-static Plan *plan_of(const Batch *batch)
+static Plan *plan_of(const RayBatch *batch)
 {
     return batch->courier->step->plan;
 }
 
-static char *inbox_directory(const Batch *batch)
+static char *inbox_directory(const RayBatch *batch)
 {
     return job_path(plan_of(batch)->job, batch->id);
 }
 
-void batch_free(Batch *batch)
+void batch_free(RayBatch *batch)
 {
     g_autofree char *inbox = inbox_directory(batch);
     file_remove_tree(inbox, NULL);
@@ -60,19 +60,19 @@ void courier_end(const Courier *courier, Task *task, int exit_status, const char
 }
 
 /* The task of the job itself, which is then the only one; NULL in a parent. */
-static Task *own_task(const Batch *batch)
+static Task *own_task(const RayBatch *batch)
 {
     return batch->example->job == plan_of(batch)->job->id ? batch->example : NULL;
 }
 
-static void tell_activity(const Batch *batch, const char *text)
+static void tell_activity(const RayBatch *batch, const char *text)
 {
     FOR_EACH (Task, task, batch->tasks)
         if (task->state == TASK_BEGUN || own_task(batch))
             pass_on(batch->courier, task, json_pack("{so}", "activity", json_text(text)));
 }
 
-static bool note_unsettled(const Batch *batch, GError **error)
+static bool note_unsettled(const RayBatch *batch, GError **error)
 {
     Json *places = json_array();
     FOR_EACH (const Task, task, batch->tasks)
@@ -81,13 +81,13 @@ static bool note_unsettled(const Batch *batch, GError **error)
                     error);
 }
 
-static void settle(const Batch *batch)
+static void settle(const RayBatch *batch)
 {
     step_record(batch->courier->step, UNSETTLED, batch->id, json_null());
 }
 
 /* Only a job can remove a file on a node. If this one never runs, a later batch does it. */
-static void discard_outbox(const Batch *batch)
+static void discard_outbox(const RayBatch *batch)
 {
     if (!batch->on_its_node)
         return;
@@ -100,7 +100,7 @@ static void discard_outbox(const Batch *batch)
 }
 
 /* A share of a CPU keeps a job off the node while that is being measured. */
-static void note_node(Batch *batch, const Json *job)
+static void note_node(RayBatch *batch, const Json *job)
 {
     if (batch->node)
         return;
@@ -135,19 +135,19 @@ static Task *take_task_for(const Plan *plan, const Json *place, GPtrArray *tasks
     return NULL;
 }
 
-static void announce(const Batch *batch)
+static void announce(const RayBatch *batch)
 {
     step_record_item(batch->courier->step, "ray_jobs", json_text(batch->id));
     tell_activity(batch, "waiting for a Ray node");
 }
 
 /* NULL if it has none of the tasks. */
-static Batch *pick_up(const Courier *courier, const char *id, const Json *job, const Json *places,
+static RayBatch *pick_up(const Courier *courier, const char *id, const Json *job, const Json *places,
                       GPtrArray *tasks)
 {
     static Task nobody = {.state = TASK_ENDED};
-    g_autoptr(Batch) batch =
-        g_memdup2(&(Batch){courier, g_ptr_array_new(), .id = g_strdup(id)}, sizeof(Batch));
+    g_autoptr(RayBatch) batch =
+        g_memdup2(&(RayBatch){courier, g_ptr_array_new(), .id = g_strdup(id)}, sizeof(RayBatch));
     for (size_t i = 0; i < json_array_size(places); i++) {
         Task *task = take_task_for(plan_of(batch), json_array_get(places, i), tasks);
         batch->example = task ? task : batch->example;
@@ -177,7 +177,7 @@ bool batches_pick_up(const Courier *courier, GPtrArray *tasks, GPtrArray *batche
             return fail_with(error, &cause);
         bool serves =
             job && (!ray_job_has_ended(job) || streq(json_get_text(job, "status"), "SUCCEEDED"));
-        Batch *batch = serves ? pick_up(courier, id, job, places, tasks) : NULL;
+        RayBatch *batch = serves ? pick_up(courier, id, job, places, tasks) : NULL;
         if (batch)
             g_ptr_array_add(batches, batch);
     }
@@ -195,7 +195,7 @@ static Json *describe_sender(const Courier *courier, GError **error)
                      (json_int_t)json_get_int(courier->step->plan->job->record, "umask"));
 }
 
-static bool add_orders(const Batch *batch, const char *path, GArray *files, GError **error)
+static bool add_orders(const RayBatch *batch, const char *path, GArray *files, GError **error)
 {
     g_autoptr(Json) sender = describe_sender(batch->courier, error);
     if (!sender)
@@ -224,7 +224,7 @@ static Hash key_of_inputs(const Courier *courier)
 }
 
 /* All of the cluster's users see a submission, so it has no word of the command but its name. */
-static Json *new_submission(const Batch *batch, Json *needs, GError **error)
+static Json *new_submission(const RayBatch *batch, Json *needs, GError **error)
 {
     g_autofree char *path = job_path(plan_of(batch)->job, ".orders");
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(Member));
@@ -248,7 +248,7 @@ static Json *new_submission(const Batch *batch, Json *needs, GError **error)
 }
 
 /* After a reply that went missing the job may exist, and following it will tell. */
-static bool submit(Batch *batch, Json *needs, GError **error)
+static bool submit(RayBatch *batch, Json *needs, GError **error)
 {
     g_autofree char *random = ray_random_hex(16);
     g_autoptr(GError) cause = NULL;
@@ -260,10 +260,10 @@ static bool submit(Batch *batch, Json *needs, GError **error)
             cause->code == ETIMEDOUT || cause->code == ECANCELED || fail_with(error, &cause));
 }
 
-Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error)
+RayBatch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error)
 {
-    g_autoptr(Batch) batch =
-        g_memdup2(&(Batch){courier, g_ptr_array_ref(tasks), tasks->pdata[0]}, sizeof(Batch));
+    g_autoptr(RayBatch) batch =
+        g_memdup2(&(RayBatch){courier, g_ptr_array_ref(tasks), tasks->pdata[0]}, sizeof(RayBatch));
     FOR_EACH (Task, task, tasks)
         task->state = TASK_WAITING;
     if (!submit(batch, needs, error))
@@ -272,7 +272,7 @@ Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError 
     return g_steal_pointer(&batch);
 }
 
-static void take_event(Batch *batch, Json *event)
+static void take_event(RayBatch *batch, Json *event)
 {
     Task *task = array_item(batch->tasks, (guint)json_get_int(event, "task"));
     Json *end = json_object_get(event, "end");
@@ -286,7 +286,7 @@ static void take_event(Batch *batch, Json *event)
 }
 
 /* With all the files that its events name, so that after a failure it can simply be read again. */
-static Json *fetch_part(const Batch *batch, const char *name, GError **error)
+static Json *fetch_part(const RayBatch *batch, const char *name, GError **error)
 {
     const Workspace *ws = plan_of(batch)->ws;
     g_autofree char *directory = inbox_directory(batch);
@@ -305,7 +305,7 @@ static Json *fetch_part(const Batch *batch, const char *name, GError **error)
     return g_steal_pointer(&events);
 }
 
-static bool read_parts(Batch *batch, GError **error)
+static bool read_parts(RayBatch *batch, GError **error)
 {
     Ray *ray = batch->courier->ray;
     g_autofree char *glob = outbox_part_glob(batch->id, batch->parts);
@@ -328,7 +328,7 @@ static bool read_parts(Batch *batch, GError **error)
 }
 
 /* With --retries, a parent sends again what had not begun. A job that had retries by itself. */
-static void end_rest(const Batch *batch, int exit_status, const char *why, bool is_certain)
+static void end_rest(const RayBatch *batch, int exit_status, const char *why, bool is_certain)
 {
     FOR_EACH (Task, task, batch->tasks)
         if (!is_certain || own_task(batch) || task->state == TASK_BEGUN ||
@@ -336,7 +336,7 @@ static void end_rest(const Batch *batch, int exit_status, const char *why, bool 
             courier_end(batch->courier, task, exit_status, why);
 }
 
-static bool is_node_alive(const Batch *batch)
+static bool is_node_alive(const RayBatch *batch)
 {
     g_autoptr(Json) nodes = ray_nodes(batch->courier->ray, NULL);
     for (size_t i = 0; i < json_array_size(nodes); i++)
@@ -360,7 +360,7 @@ static char *explain_end(const Json *job)
 }
 
 /* Ray gives up on a job that has waited 15 minutes for a node; that one never ran. */
-static void take_end(const Batch *batch, const Json *job)
+static void take_end(const RayBatch *batch, const Json *job)
 {
     const char *kind = json_get_text(job, "error_type");
     if (batch->withdrawn || streq(kind, "JOB_SUPERVISOR_ACTOR_START_TIMEOUT"))
@@ -374,7 +374,7 @@ static void take_end(const Batch *batch, const Json *job)
 }
 
 /* Sets `*over`. Parts are read after the status, so that none is missed at the end. */
-static bool look(Batch *batch, bool *over, GError **error)
+static bool look(RayBatch *batch, bool *over, GError **error)
 {
     bool asks = !batch->node || batch->silent_since || batch->complete || batch->withdrawn ||
                 g_get_monotonic_time() - batch->asked > STATUS_GAP_US;
@@ -403,7 +403,7 @@ static double patience_s(const Workspace *ws)
 }
 
 /* Gives whether to go on asking. */
-static bool bear_silence(Batch *batch, const GError *cause)
+static bool bear_silence(RayBatch *batch, const GError *cause)
 {
     int64_t now = g_get_monotonic_time();
     batch->silent_since = batch->silent_since ? batch->silent_since : now;
@@ -427,7 +427,7 @@ static bool bear_silence(Batch *batch, const GError *cause)
 
 /* Ray can only stop all of a batch, so that is how one task is cancelled. Gives whether there is
  * still something to wait for. */
-static bool withdraw_if_cancelled(Batch *batch)
+static bool withdraw_if_cancelled(RayBatch *batch)
 {
     bool wanted = false, in_the_way = false, was_running = false;
     FOR_EACH (const Task, task, batch->tasks) {
@@ -441,7 +441,7 @@ static bool withdraw_if_cancelled(Batch *batch)
 }
 
 /* An old Ray reports a failure to read a file as part of that file, so damage may pass. */
-static bool bear_damage(Batch *batch, const GError *cause)
+static bool bear_damage(RayBatch *batch, const GError *cause)
 {
     if (++batch->damaged < FETCH_TRIES)
         return true;
@@ -451,7 +451,7 @@ static bool bear_damage(Batch *batch, const GError *cause)
     return false;
 }
 
-bool batch_follow(Batch *batch)
+bool batch_follow(RayBatch *batch)
 {
     g_autoptr(GError) cause = NULL;
     bool over = false;
@@ -474,7 +474,7 @@ bool batch_follow(Batch *batch)
     return !over;
 }
 
-static void wait_until_stopped(Batch *batch, int64_t deadline)
+static void wait_until_stopped(RayBatch *batch, int64_t deadline)
 {
     while (g_get_monotonic_time() < deadline) {
         g_autoptr(Json) job = ray_job(batch->courier->ray, batch->id, NULL);
@@ -488,7 +488,7 @@ static void wait_until_stopped(Batch *batch, int64_t deadline)
 void batches_stop(GPtrArray *batches)
 {
     g_autoptr(GError) cause = NULL;
-    FOR_EACH (Batch, batch, batches) {
+    FOR_EACH (RayBatch, batch, batches) {
         batch->courier->ray->patience_s = STOP_PATIENCE_S;
         if (cause && cause->code == ENOENT)
             g_clear_error(&cause);
@@ -499,7 +499,7 @@ void batches_stop(GPtrArray *batches)
                      cause->message);
     }
     int64_t deadline = g_get_monotonic_time() + (int64_t)STOP_PATIENCE_S * G_USEC_PER_SEC;
-    FOR_EACH (Batch, batch, batches) {
+    FOR_EACH (RayBatch, batch, batches) {
         if (batch->withdrawn)
             wait_until_stopped(batch, deadline);
         if (!cause)

@@ -25,7 +25,7 @@ typedef struct {
     bool withdrawn;       /* we have asked Ray to stop it */
     int64_t asked;        /* when Ray last gave its status */
     int64_t silent_since; /* 0 while Ray answers */
-} Batch;
+} RayBatch;
 
 /* Ends a task that its node has not, unless it has ended. */
 void courier_end(const Courier *courier, Task *task, int exit_status, const char *why);
@@ -34,11 +34,11 @@ void courier_end(const Courier *courier, Task *task, int exit_status, const char
  * Stops those that have none of them. */
 bool batches_pick_up(const Courier *courier, GPtrArray *tasks, GPtrArray *batches, GError **error);
 
-Batch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error);
+RayBatch *batch_send(const Courier *courier, GPtrArray *tasks, Json *needs, GError **error);
 
 /* Passes on its news. False once it is over; a task that has not ended then should be sent again.
  */
-bool batch_follow(Batch *batch);
+bool batch_follow(RayBatch *batch);
 
 void batches_stop(GPtrArray *batches);
-void batch_free(Batch *batch);
+void batch_free(RayBatch *batch);

@@ -155,7 +155,7 @@ static void open_lanes(Dispatch *dispatch)
         fail_all(dispatch, rest, cause);
     FOR_EACH (Task, task, cause ? NULL : rest)
         g_ptr_array_add(lane_of(dispatch, task)->waiting, task);
-    FOR_EACH (const Batch, batch, dispatch->batches)
+    FOR_EACH (const RayBatch, batch, dispatch->batches)
         lane_of(dispatch, batch->example)->running++;
 }
 
@@ -170,7 +170,7 @@ static void send_next(Dispatch *dispatch, Lane *lane)
         else
             task->state = TASK_ENDED;
     }
-    Batch *batch = tasks->len ? batch_send(&dispatch->courier, tasks, lane->needs, &cause) : NULL;
+    RayBatch *batch = tasks->len ? batch_send(&dispatch->courier, tasks, lane->needs, &cause) : NULL;
     if (batch) {
         g_ptr_array_add(dispatch->batches, batch);
         lane->running++;
@@ -183,7 +183,7 @@ static void send_next(Dispatch *dispatch, Lane *lane)
 static void follow_batches(Dispatch *dispatch)
 {
     for (guint i = dispatch->batches->len; i--;) {
-        Batch *batch = dispatch->batches->pdata[i];
+        RayBatch *batch = dispatch->batches->pdata[i];
         if (batch_follow(batch))
             continue;
         Lane *lane = lane_of(dispatch, batch->example);

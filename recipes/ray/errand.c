@@ -7,8 +7,8 @@
 #include "recipes/ray/inbox.h"
 #include "recipes/ray/tools.h"
 #include "recipes/results/index.h"
-#include "recipes/results/results.h"
-#include "recipes/run/run.h"
+#include "recipes/results/publish.h"
+#include "recipes/run/publish.h"
 
 #include <stdio.h>
 
@@ -231,16 +231,15 @@ static bool take_artifacts(Step *step, GError **error)
 }
 
 /* Its names are made here, since the node knows neither our paths nor our compiles. */
-static bool publish_run(Step *step, Run run, Json *result, GError **error)
+static bool publish_run(Step *step, const Run *run, Result *result, GError **error)
 {
-    g_autoptr(List) flags = json_to_list(json_object_get(result, "flags"));
-    Compilation on_node = run.compilation ? *run.compilation : (Compilation){0};
-    on_node.flags = flags;
-    run.compilation = run.compilation ? &on_node : NULL;
-    FOR_EACH_WORD (key, WORDS("model", "variant", "source", "model_sha256",
-                              run.compilation ? NULL : "compiler"))
-        json_object_del(result, key);
-    return run_publish(step, &run, result, error);
+    result_set_text(&result->model, NULL);
+    result_set_text(&result->variant, NULL);
+    result_set_text(&result->source, NULL);
+    result_set_text(&result->model_sha256, NULL);
+    if (!run->compilation)
+        result_set_text(&result->compiler, NULL);
+    return run_publish(step, run, result, error);
 }
 
 /* A node whose workspace is this very one has published its results here itself. */
@@ -269,7 +268,8 @@ static bool take_results(Step *step, GError **error)
             json_object_del(result, key);
         json_set_text(result, "node", errand->node);
         const Run *run = errand->work->run;
-        if (!(run ? publish_run(step, *run, result, error) : result_publish(step, result, error)))
+        g_autoptr(Result) ours = result_from_json(result);
+        if (!(run ? publish_run(step, run, ours, error) : result_publish(step, ours, error)))
             return false;
     }
     return true;

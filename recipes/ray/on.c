@@ -5,6 +5,8 @@
 #include "core/plan/link.h"
 #include "core/ray/cluster.h"
 #include "core/runner/submit.h"
+#include "recipes/backends/backends.h"
+#include "recipes/backends/chipyard/backend.h"
 #include "recipes/ray/dispatch.h"
 #include "recipes/ray/errand.h"
 #include "recipes/run/run.h"
@@ -49,7 +51,7 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     const Args *args = plan->args;
     if (!open_backend(plan, work, "backend", error))
         return false;
-    if (work->backend->kind->plan_request && names_programs(args)) {
+    if (work->backend->kind == &chipyard_kind && names_programs(args)) {
         work->checkout = "chipyard";
         return plan_in_checkout(plan, work, error);
     }
@@ -62,7 +64,7 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     if (plan->children->len)
         return true;
     errand_add_step(plan, work);
-    work->run = run_prepare(plan, work->backend, args, error);
+    work->run = run_plan_artifact(plan, work->backend, args, error);
     work->compilation = work->run ? work->run->compilation : NULL;
     return work->run != NULL;
 }

@@ -5,8 +5,8 @@
 #include "core/base/text.h"
 #include "core/plan/device.h"
 #include "core/ray/state.h"
-#include "recipes/chipyard/firesim/simulate.h"
-#include "recipes/run/backend.h"
+#include "recipes/backends/backends.h"
+#include "recipes/backends/chipyard/simulation.h"
 
 #define LEASES "resources/leases"
 #define FIELDS WORDS("Lease ID", "lease_id", "Resource", "resource_type", "Status", "status")
@@ -17,7 +17,7 @@ static char *device_of(const Workspace *ws, const char *resource)
     g_autoptr(Backend) backend = resource ? backend_open(ws, resource, NULL) : NULL;
     if (resource && !backend && g_str_has_prefix(resource, "firesim"))
         return g_strdup(FPGA_DEVICE);
-    char *device = backend ? backend->kind->device(backend) : NULL;
+    char *device = backend ? backend_device(backend) : NULL;
     return device ? device : g_strdup(resource ? resource : "");
 }
 

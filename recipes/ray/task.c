@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "recipes/ray/tools.h"
-#include "recipes/run/benchmark.h"
+#include "recipes/run/options.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/key.h"
 #include "targets/target.h"
@@ -196,7 +196,7 @@ static bool add_compilation(Draft *draft, Step *step, const Compilation *compila
 static bool add_arguments(Draft *draft, GError **error)
 {
     FOR_EACH_WORD (input, arg_words(draft->args, "input")) {
-        const char *path = benchmark_input_file(input);
+        const char *path = input_file(input);
         if (path && !add_path(draft, path, error))
             return false;
     }

@@ -12,7 +12,8 @@ static char *check_target(const Args *args, const char *value, GError **error)
 
 static GPtrArray *all_keys(const ConfigKey *own)
 {
-    static const ConfigKey target = {"target", "what to compile models for", check_target};
+    static const ConfigKey target = {
+        .name = "target", .help = "what to compile models for", .check = check_target};
     GPtrArray *keys = g_ptr_array_new();
     FOR_EACH_ROW (ConfigKey, key, own, name)
         g_ptr_array_add(keys, (void *)key);
@@ -40,11 +41,17 @@ static bool quotes_are_closed(const char *text, const char *end)
     return unquoted != NULL;
 }
 
-/* Without a comment after it, and without quotes that are around all of it. */
+static bool begins_comment(const char *text, const char *hash_sign)
+{
+    bool follows_blank = hash_sign == text || g_ascii_isspace(hash_sign[-1]);
+    return follows_blank && quotes_are_closed(text, hash_sign);
+}
+
+/* Gives a value without a comment after it, and without quotes that are around all of it. */
 static char *read_value(const char *text)
 {
     const char *end = strchrnul(text, '#');
-    while (*end && !((end == text || g_ascii_isspace(end[-1])) && quotes_are_closed(text, end)))
+    while (*end && !begins_comment(text, end))
         end = strchrnul(end + 1, '#');
     g_autofree char *value = g_strchomp(g_strndup(text, (size_t)(end - text)));
     g_auto(GStrv) words = NULL;
@@ -74,6 +81,23 @@ void config_show(const Json *config, const ConfigKey *own, GString *out)
     }
 }
 
+static bool set_key(const Args *args, Json *config, const ConfigKey *key, const char *value,
+                    GError **error)
+{
+    bool is_new = *value && !streq(value, json_get_text(config, key->name));
+    g_autofree char *checked =
+        is_new && key->check ? key->check(args, value, error) : g_strdup(value);
+    json_object_del(config, key->name);
+    if (checked && *checked)
+        json_set_text(config, key->name, checked);
+    return checked != NULL;
+}
+
+char *config_check_path(const Args *args, const char *value, GError **error)
+{
+    return workspace_find_input(args->ws, args->cwd, value, error);
+}
+
 bool config_set(const Args *args, Json *config, const ConfigKey *own, const char *name,
                 const char *value, GError **error)
 {
@@ -81,15 +105,8 @@ bool config_set(const Args *args, Json *config, const ConfigKey *own, const char
     g_autoptr(List) names = list_new();
     FOR_EACH (const ConfigKey, key, keys) {
         list_add(names, key->name);
-        if (!streq(key->name, name))
-            continue;
-        bool is_new = *value && !streq(value, json_get_text(config, name));
-        g_autofree char *checked =
-            is_new && key->check ? key->check(args, value, error) : g_strdup(value);
-        json_object_del(config, name);
-        if (checked && *checked)
-            json_set_text(config, name, checked);
-        return checked != NULL;
+        if (streq(key->name, name))
+            return set_key(args, config, key, value, error);
     }
     return fail_unknown(error, "setting", name, list_words(names));
 }
@@ -132,7 +149,12 @@ bool config_change(const Args *args, const char *backend, const ConfigKey *own, 
     for (; *words; words++) {
         const char *value = NULL;
         g_autofree char *name = read_key(*words, &value);
-        if (!*value && !strchr(*words, '=') && !(value = *++words))
+        bool value_is_next_word = !*value && !strchr(*words, '=');
+        if (value_is_next_word) {
+            words++;
+            value = *words;
+        }
+        if (!value)
             return fail_syntax(error, "give %s=VALUE to set it, or %s= to unset it", name, name);
         if (strpbrk(value, "\r\n"))
             return fail_syntax(error, "a setting takes one line");

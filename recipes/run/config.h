@@ -11,6 +11,9 @@ typedef struct {
     char *(*check)(const Args *args, const char *value, GError **error);
 } ConfigKey;
 
+/* A `check` for a key whose value is any local path. */
+char *config_check_path(const Args *args, const char *value, GError **error);
+
 Json *config_load(const Workspace *ws, const char *backend);
 
 /* A key that is not set is shown as a comment that explains it. */

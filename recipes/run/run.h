@@ -1,14 +1,18 @@
-/* The part of `run` that all backends share: getting something to run, and publishing the result.
- */
+/* A run is one model or program with one set of options. It gives one result. */
 #pragma once
 
 #include "recipes/run/backend.h"
+#include "recipes/run/options.h"
 #include "targets/compile/compile.h"
+
+typedef struct Reference Reference;
 
 /* All of it belongs to the plan. */
 struct Run {
+    /* What was asked for. */
     const Backend *backend;
-    const Args *args; /* of `run`: the plan's, unless another command has made them */
+    const Args *args;
+    RunOptions options;
     const char *target;
     const char *hw; /* or NULL */
     const char *model;
@@ -16,39 +20,38 @@ struct Run {
     const Compilation *compilation; /* NULL if that is a .vmfb or a program already */
     bool is_program;
     const char *artifact; /* what to run, by its name among the job's artifacts */
-    const char *path;     /* where users find it; for messages and dry runs only */
-    GString *printed;     /* if set, gets a copy of what a program prints on a board */
+    const char *path;     /* where users find it; for messages and dry runs */
+
+    /* For Merlin's `benchmark`. */
+    GString *stdout_copy; /* if set, gets what a program prints on a board */
     bool passes_status;   /* the job exits with the program's status */
+
+    /* From pipeline_add(). */
+    Machine *machine;
+    const char *folder;    /* of its own artifacts: "2/" among several runs, else "" */
+    const Tool *benchmark; /* NULL unless a module is timed */
+    const Tool *runner;    /* NULL unless one is run once, to be checked or for lack of a clock */
+    Reference *reference;  /* NULL unless its outputs are checked */
+
+    /* Once the artifact is made, which the next run's may then replace. */
+    const char *file; /* has the artifact's content for the rest of the job */
+    const char *artifact_hash;
+    const char *compiler; /* its version, if this job compiled the artifact */
+    Isa needs;
+    GPtrArray *commands; /* see command.h */
 };
 
-extern const Option run_options[];
+/* For `args` that are no sweep: adds the steps that compile the artifact or take it as it is. */
+Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GError **error);
 
-bool run_plan(Plan *plan, const Backend *backend, GError **error);
+/* A .vmfb with the default options, for a script that runs outside any job. */
+Run *run_of_module(Plan *plan, const char *path);
 
-/* Adds only the steps that make the artifact, for `args` that are no sweep. */
-Run *run_prepare(Plan *plan, const Backend *backend, const Args *args, GError **error);
-
-/* Fails if one of these options is given. `why` follows its name. */
-bool run_refuse(const Run *run, Words options, const char *why, GError **error);
-
-int run_repetitions(const Run *run);
-
-/* The hash of one of the job's artifacts; NULL before the job runs. */
-const char *run_artifact_hash(const Plan *plan, const char *name);
-
-/* Adds what was run and how to `result`, which has the verdict and the measurements. The
- * `runtime` and `wrapper` in its `settings` become part of the variant. */
-bool run_publish(Step *step, const Run *run, Json *result, GError **error);
-
-/* {"name", "unit", "mean", "samples"}; `samples` has at least one number. */
-Json *measurement_json(const char *name, const char *unit, Json *samples);
-
-/* Samples are gathered in an object, by name, and then become measurements in nanoseconds. */
-void samples_add(Json *samples, const char *name, double nanoseconds);
-Json *samples_to_measurements(Json *samples);
-
-/* Those of the backend's that change what is measured. A program brings its own run-time. */
-Json *run_settings(const Workspace *ws, const Run *run);
-
-/* What run_plan() checks before it makes a sweep. */
+/* Refuses a sweep that would only run one file again and again, and an unknown --target. */
 bool run_check_request(const Args *args, GError **error);
+
+/* --target, else the backend's; or NULL. */
+const char *run_target(const Backend *backend, const Args *args);
+
+/* The name of an artifact that is this run's own. It belongs to the plan. */
+const char *run_artifact_name(Plan *plan, const Run *run, const char *name);

@@ -1,31 +1,39 @@
-/* IREE's run-time tools, for a site. */
+/* IREE's run-time tools: finding them for a machine, and recording them. */
 #pragma once
 
-#include "recipes/run/site.h"
+#include "recipes/run/run.h"
 
 #define IREE_RUN "iree-run-module"
+#define STATUS_CANNOT_RUN 126 /* exit statuses, as shells give them */
+#define STATUS_NOT_FOUND 127
+#define RUNTIME_ON_PATH "PATH" /* instead of a directory: the machine's own */
 
-/* Says where they are: `named` (a directory, or "PATH"), else in a build tree of that profile, else
- * on the site's PATH. Either may be NULL. */
-void runtime_choose(Plan *plan, Site *site, const char *named, const char *profile);
+/* The plan owns the Tools that these give. */
 
-/* Checks of a config's values: any local path, and `runtime`. */
-char *runtime_check_path(const Args *args, const char *value, GError **error);
-char *runtime_check_setting(const Args *args, const char *value, GError **error);
+/* Of the same build or release as the run's compiler, for this machine. */
+const Tool *runtime_of_compiler(Plan *plan, const Run *run, const char *name, GError **error);
 
-/* The plan owns it. On the site's PATH, its `path` is its name. `run` may be NULL for a directory.
- */
-const Tool *runtime_find(Plan *plan, const Site *site, const Run *run, const char *name,
-                         GError **error);
+/* The local directory of the tools: `named`, else a build tree of that profile, else
+ * RUNTIME_ON_PATH. Either may be NULL. */
+const char *runtime_choose(Plan *plan, const char *named, const char *profile);
+
+const Tool *runtime_in(Plan *plan, const char *directory, const Machine *machine, const char *name,
+                       GError **error);
+
+/* If so, its `path` is only its name. */
+bool runtime_is_on_path(const Tool *tool);
 
 /* Its build with Tracy: a stock release has a second one, and a build tree is one or is not. */
 const Tool *runtime_traced(Plan *plan, const Tool *tool, GError **error);
+bool runtime_check_traced(Plan *plan, const char *program, GError **error);
 
-/* Checks that the site can run it, records it, and gives its path there. */
-const char *runtime_deploy(Site *site, Step *step, const Tool *tool, GError **error);
+/* Checks that the machine can run it, and enters it in the job's record. */
+bool runtime_adopt(Step *step, Machine *machine, const Tool *tool, GError **error);
 
-/* Logs what and where the site's tools are, and fails unless they start. */
-bool runtime_check(Site *site, Step *step, GError **error);
+char *runtime_version(const Workspace *ws, const Tool *tool); /* or NULL */
 
-/* A further line that gives the way out of a tool's failure, or "". */
-const char *runtime_advice(const char *message);
+/* For a config's `runtime`. */
+char *runtime_check_setting(const Args *args, const char *value, GError **error);
+
+/* A further line that gives the way out of how one of the tools failed, or "". */
+const char *runtime_advice(const char *message, int exit_status);

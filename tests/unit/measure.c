@@ -1,6 +1,6 @@
-#include "recipes/run/benchmark.h"
-#include "recipes/run/outputs.h"
-#include "recipes/run/printed.h"
+#include "recipes/run/output/benchmark.h"
+#include "recipes/run/output/totals.h"
+#include "recipes/run/output/values.h"
 #include "targets/model/isa.h"
 
 #include <elf.h>
@@ -72,41 +72,44 @@ static void each_changed_value_is_found(void)
         bool of_floats = below(2);
         g_autofree char *expected = print_outputs(of_floats ? "f32" : "i32", want, count);
         g_autofree char *actual = print_outputs(of_floats ? "f32" : "i32", got, count);
-        g_assert_cmpint(outputs_compare(expected, actual, 1e-4).wrong, ==, changed);
-        g_assert_cmpint(outputs_compare(expected, actual, 1e-4).values, ==, count + 1);
-        g_assert_cmpint(outputs_compare(expected, actual, 1e-2).wrong, ==, of_floats ? 0 : changed);
+        g_assert_cmpint(values_compare(expected, actual, 1e-4).wrong, ==, changed);
+        g_assert_cmpint(values_compare(expected, actual, 1e-4).values, ==, count + 1);
+        g_assert_cmpint(values_compare(expected, actual, 1e-2).wrong, ==, of_floats ? 0 : changed);
         actual[below(strlen(actual) - 6)] = '\0';
-        g_assert_cmpint(outputs_compare(expected, actual, 1e-2).wrong, >, 0);
+        g_assert_cmpint(values_compare(expected, actual, 1e-2).wrong, >, 0);
     }
 }
 
 static void odd_outputs(void)
 {
     const char *special = "result[0]: 3xf32=NAN INF 1";
-    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf32=-NAN INF 1", 0).wrong, ==, 0);
-    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf32=1 -INF NAN", 9).wrong, ==, 3);
-    g_assert_cmpint(outputs_compare(special, "result[0]: 3xf16=NAN INF 1", 9).wrong, ==, 1);
-    g_assert_cmpint(outputs_compare("EXEC @f\n", "EXEC @f\n", 9).wrong, ==, 1);
+    g_assert_cmpint(values_compare(special, "result[0]: 3xf32=-NAN INF 1", 0).wrong, ==, 0);
+    g_assert_cmpint(values_compare(special, "result[0]: 3xf32=1 -INF NAN", 9).wrong, ==, 3);
+    g_assert_cmpint(values_compare(special, "result[0]: 3xf16=NAN INF 1", 9).wrong, ==, 1);
+    g_assert_cmpint(values_compare("EXEC @f\n", "EXEC @f\n", 9).wrong, ==, 1);
     g_assert_cmpint(
-        outputs_compare("result[0]: i64=9007199254740993", "result[0]: i64=9007199254740992", 9)
+        values_compare("result[0]: i64=9007199254740993", "result[0]: i64=9007199254740992", 9)
             .wrong,
         ==, 1);
 }
 
 static void any_lines_give_valid_json(void)
 {
-    g_autoptr(Printed) printed = printed_new();
+    g_autoptr(Totals) totals = totals_new();
     for (int round = 0; round < 20000; round++) {
         g_autoptr(GString) line = shuffle_of(WORDS(
             "[stats]", "Run complete:", "CSV_HEADER,", "CSV_ROW,", ",", " ", "=", "a", "_ms",
             ": count=", " avg=", " target=", " run_avg=", "1.5", "-1", "1.e999", "nan", "\xff"));
-        printed_take_line(printed, line->str);
+        totals_take_line(totals, line->str);
     }
-    g_autoptr(Json) all = json_pack("[OOOOO]", printed->stats, printed->totals, printed->reported,
-                                    printed->samples, printed->dispatches);
+    g_autoptr(Measurements) timings = measurements_new();
+    timings_move_to(totals->times, timings);
+    timings_move_to(totals->dispatches, timings);
+    g_autoptr(Json) all = json_pack("[OOOo]", totals->stats, totals->pairs, totals->reported,
+                                    measurements_to_json(timings));
     g_autofree char *text = json_dumps(all, 0);
     g_assert_nonnull(text);
-    g_assert_cmpuint(json_object_size(printed->totals), >, 0);
+    g_assert_cmpuint(json_object_size(totals->pairs), >, 0);
 }
 
 static Json *any_value(void)
@@ -133,10 +136,11 @@ static void a_damaged_report_gives_true_samples_or_an_error(void)
         if (round % 5 == 4)
             g_string_truncate(text, (size_t)g_test_rand_int_range(0, (int)text->len));
         g_autoptr(GError) error = NULL;
-        g_autoptr(Json) found = benchmark_read(text->str, &error);
-        double mean = json_number_value(json_object_get(json_array_get(found, 0), "mean"));
-        g_assert_true(found ? mean > 0 && !error : error != NULL);
-        g_assert_true(round || mean == 2000);
+        g_autoptr(Measurements) found = benchmark_read_report(text->str, &error);
+        const Measurement *first = array_item(found, 0);
+        g_assert_true((found == NULL) == (error != NULL));
+        g_assert_true(!first || first->mean > 0);
+        g_assert_true(round || (first && first->mean == 2000));
     }
 }
 
@@ -147,7 +151,7 @@ int main(int argc, char **argv)
     g_test_add_func("/isa/damaged", damaged_executables_are_read_safely);
     g_test_add_func("/outputs/changed", each_changed_value_is_found);
     g_test_add_func("/outputs/odd", odd_outputs);
-    g_test_add_func("/printed/any", any_lines_give_valid_json);
+    g_test_add_func("/totals/any", any_lines_give_valid_json);
     g_test_add_func("/benchmark/damaged", a_damaged_report_gives_true_samples_or_an_error);
     return g_test_run();
 }

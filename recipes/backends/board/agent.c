@@ -13,10 +13,10 @@ struct Agent {
     Ssh *ssh;
     Step *step;
     char *mark; /* begins a reply; no output or file can hold it by chance */
-    int64_t told;
+    int64_t last_sent;
 };
 
-/* The only place where words are quoted for the board's shell. They stay on one line. */
+/* The only function that quotes words for the board's shell. They stay on one line. */
 static void append_words(GString *line, Words words)
 {
     FOR_EACH_WORD (word, words) {
@@ -27,7 +27,8 @@ static void append_words(GString *line, Words words)
     }
 }
 
-/* Without comments and indentation, since dropbear takes no command over 9000 bytes. */
+/* The script goes without comments and indentation, since dropbear takes no command over 9000
+ * bytes. */
 static char *make_command(const char *id, const char *dir, double patience_s)
 {
     g_autofree char *quoted_dir = g_shell_quote(dir);
@@ -62,7 +63,7 @@ static bool fail_with_last_words(const Agent *agent, GError **error)
 
 bool agent_send(Agent *agent, const char *bytes, size_t size, GError **error)
 {
-    agent->told = g_get_monotonic_time();
+    agent->last_sent = g_get_monotonic_time();
     return agent->ssh->kind->send(agent->ssh, bytes, size, error) ||
            fail_with_last_words(agent, error);
 }
@@ -81,33 +82,53 @@ bool agent_tell(Agent *agent, Words command, GError **error)
     return send_line(agent, "", command, "", error);
 }
 
-static bool deliver(Reply *reply, int stream, const char *bytes, size_t size, GError **error)
+static bool capture(GString *text, const char *bytes, size_t size, GError **error)
 {
-    GString *kept = stream == SSH_ERR ? NULL : reply->out ? reply->out : reply->copy;
-    if (kept && g_string_append_len(kept, bytes, (gssize)size)->len > CAPTURE_LIMIT)
-        return fail(error, EFBIG, "the board printed more than %d MiB", CAPTURE_LIMIT >> 20);
-    if (stream == SSH_OUT && reply->file)
-        return fd_write(*reply->file, bytes, size) || fail_errno(error, "cannot save an output");
-    return !reply->log || (stream == SSH_OUT && reply->out) ||
-           output_feed(reply->log, bytes, size, error);
+    g_string_append_len(text, bytes, (gssize)size);
+    return text->len <= CAPTURE_LIMIT ||
+           fail(error, EFBIG, "the board printed more than %d MiB", CAPTURE_LIMIT >> 20);
 }
 
-/* Passes on all before the reply, and holds back what may be its beginning. */
+static bool deliver(Reply *reply, int stream, const char *bytes, size_t size, GError **error)
+{
+    if (stream == SSH_OUT && reply->file)
+        return fd_write(*reply->file, bytes, size) || fail_errno(error, "cannot save an output");
+    if (stream == SSH_OUT && reply->out)
+        return capture(reply->out, bytes, size, error);
+    if (stream == SSH_OUT && reply->copy && !capture(reply->copy, bytes, size, error))
+        return false;
+    return !reply->log || output_feed(reply->log, bytes, size, error);
+}
+
+/* Where the reply begins, or what may turn out to be its beginning; else the end of the text. */
+static const char *find_reply(const Agent *agent, const GString *text)
+{
+    size_t length = strlen(agent->mark);
+    const char *mark = memmem(text->str, text->len, agent->mark, length);
+    if (mark)
+        return mark;
+    const char *end = text->str + text->len;
+    size_t tail = MIN(length, text->len);
+    const char *beginning = memrchr(end - tail, MARK_START, tail);
+    return beginning ? beginning : end;
+}
+
+/* Passes on all that comes before the reply, and takes that once its line is whole. */
 static bool take_stream(const Agent *agent, int stream, Reply *reply, bool *done, GError **error)
 {
     GString *text = agent->ssh->received[stream];
-    size_t length = strlen(agent->mark), tail = MIN(length, text->len);
-    const char *end = text->str + text->len;
-    const char *mark = memmem(text->str, text->len, agent->mark, length);
-    const char *stop = mark ? mark : memrchr(end - tail, MARK_START, tail);
-    const char *line_end = mark ? memchr(mark, '\n', (size_t)(end - mark)) : NULL;
-    stop = stop ? stop : end;
-    bool ok = deliver(reply, stream, text->str, (size_t)(stop - text->str), error);
-    if ((*done = line_end != NULL))
-        g_snprintf(reply->words, sizeof reply->words, "%.*s", (int)(line_end - mark - length),
-                   mark + length);
-    g_string_erase(text, 0, (line_end ? line_end + 1 : stop) - text->str);
-    return ok;
+    size_t before = (size_t)(find_reply(agent, text) - text->str);
+    bool is_delivered = deliver(reply, stream, text->str, before, error);
+    g_string_erase(text, 0, (gssize)before);
+
+    const char *line_end = memchr(text->str, '\n', text->len);
+    *done = line_end && g_str_has_prefix(text->str, agent->mark);
+    if (*done) {
+        const char *words = text->str + strlen(agent->mark);
+        g_snprintf(reply->words, sizeof reply->words, "%.*s", (int)(line_end - words), words);
+        g_string_erase(text, 0, line_end + 1 - text->str);
+    }
+    return is_delivered;
 }
 
 static bool wait_for_more(Agent *agent, const Reply *reply, GError **error)
@@ -120,11 +141,13 @@ static bool wait_for_more(Agent *agent, const Reply *reply, GError **error)
                     "shutting down%s",
                     agent->ssh->name, lines ? lines : "");
     }
-    if (g_get_monotonic_time() - agent->told > HEARTBEAT_US && !agent_send(agent, "\n", 1, error))
+    if (g_get_monotonic_time() - agent->last_sent > HEARTBEAT_US &&
+        !agent_send(agent, "\n", 1, error))
         return false;
-    return (!reply->tick || reply->tick(agent->step, error)) &&
-           (agent->ssh->kind->receive(agent->ssh, TICK_MS, error) ||
-            fail_with_last_words(agent, error));
+    if (reply->tick && !reply->tick(agent->step, error))
+        return false;
+    return agent->ssh->kind->receive(agent->ssh, TICK_MS, error) ||
+           fail_with_last_words(agent, error);
 }
 
 static bool await(Agent *agent, Reply *reply, GError **error)
@@ -162,12 +185,14 @@ static bool wait_for_lock(Agent *agent, GError **error)
 static bool greet(Agent *agent, GString *survey, GError **error)
 {
     g_autoptr(Output) log = output_new(agent->step, &(Spawn){.silent = true});
-    Reply reply = {log, survey};
-    if (!await(agent, &(Reply){log}, error) || !await(agent, &reply, error))
+    Reply hello = {.log = log};
+    Reply reply = {.log = log, .out = survey};
+    if (!await(agent, &hello, error) || !await(agent, &reply, error))
         return false;
-    return !streq(reply.words, "busy") ||
-           (wait_for_lock(agent, error) && agent_tell(agent, WORDS("survey"), error) &&
-            await(agent, &reply, error));
+    if (!streq(reply.words, "busy"))
+        return true;
+    return wait_for_lock(agent, error) && agent_tell(agent, WORDS("survey"), error) &&
+           await(agent, &reply, error);
 }
 
 Agent *agent_start(Step *step, const SshAddress *address, const char *dir, GString *survey,
@@ -179,21 +204,28 @@ Agent *agent_start(Step *step, const SshAddress *address, const char *dir, GStri
     if (!ssh)
         return NULL;
     Agent *agent = g_new(Agent, 1);
-    *agent = (Agent){ssh, step, g_strdup_printf("%c%s ", MARK_START, id)};
+    *agent = (Agent){.ssh = ssh, .step = step, .mark = g_strdup_printf("%c%s ", MARK_START, id)};
     if (greet(agent, survey, error))
         return agent;
     agent_stop(agent, false);
     return NULL;
 }
 
-void agent_stop(Agent *agent, bool wait)
+static void wait_for_end(Ssh *ssh)
 {
     int64_t deadline = g_get_monotonic_time() + (int64_t)STOPPING_LIMIT_S * G_USEC_PER_SEC;
-    wait = agent->ssh->kind->send_end(agent->ssh, NULL) && wait;
-    while (wait && !agent->ssh->ended && g_get_monotonic_time() < deadline &&
-           agent->ssh->kind->receive(agent->ssh, TICK_MS, NULL))
+    while (!ssh->ended && g_get_monotonic_time() < deadline) {
+        if (!ssh->kind->receive(ssh, TICK_MS, NULL))
+            return;
         for (int stream = 0; stream < SSH_STREAMS; stream++)
-            g_string_truncate(agent->ssh->received[stream], 0);
+            g_string_truncate(ssh->received[stream], 0);
+    }
+}
+
+void agent_stop(Agent *agent, bool wait)
+{
+    if (agent->ssh->kind->send_end(agent->ssh, NULL) && wait)
+        wait_for_end(agent->ssh);
     agent->ssh->kind->close(agent->ssh);
     g_free(agent->mark);
     g_free(agent);

@@ -113,7 +113,7 @@ receive() {
     must mv -f "$run/part" "$store/$1"
 }
 
-place() {
+put() {
     case $3 in ./*/*) must mkdir -p "${3%/*}" ;; esac
     used="$used $2"
     if [ "$1" = link ]; then

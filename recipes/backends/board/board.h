@@ -1,11 +1,11 @@
 /* The backends of recipes whose mode is `board`: Linux machines that are reached over SSH. */
 #pragma once
 
+#include "recipes/backends/board/settings.h"
 #include "recipes/run/backend.h"
-
-#define BOARD_DEFAULT_DIR ".cache/merlinfs"
 
 extern const BackendKind board_kind;
 
-/* As the kind's plan_run, with further options for the ssh configuration. Gives the last step. */
-Step *board_plan_run(Plan *plan, const Run *run, Words ssh_options, GError **error);
+/* As the kind's `open`, for the command `run_args`, and with further options for ssh. */
+Machine *board_open(Plan *plan, const Backend *backend, const Args *run_args, Words ssh_options,
+                    GError **error);

@@ -1,2 +1,9 @@
-sources += files('agent.c', 'board.c', 'remote.c', 'store.c')
+sources += files(
+  'agent.c',
+  'board.c',
+  'remote.c',
+  'settings.c',
+  'store.c',
+  'survey.c',
+)
 embedded += files('agent.sh')

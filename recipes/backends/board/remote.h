@@ -1,17 +1,18 @@
-/* A board as a site. */
+/* A board as a Shell. */
 #pragma once
 
+#include "recipes/backends/board/settings.h"
 #include "recipes/backends/board/store.h"
-#include "recipes/run/site.h"
+#include "recipes/backends/shell/shell.h"
 
+/* The plan owns it. */
 typedef struct {
-    Site site;
+    Shell shell;
     SshAddress address;
     const char *dir;
     BoardStore store;
     Agent *agent; /* while it is entered */
-    Json *copies; /* the hash of each private file, by name */
+    Json *copies; /* the hash of each file that was copied for a program, by name */
 } Remote;
 
-/* The plan owns it, and the caller sets `address`, `dir` and `store.limit`. */
-Remote *remote_new(Plan *plan, const char *name);
+Remote *remote_new(Plan *plan, const char *name, const BoardSettings *settings);

@@ -28,14 +28,27 @@ static bool remove_file(BoardStore *store, Agent *agent, const char *hash, GErro
     return agent_tell(agent, WORDS("rm", "-f", path), error);
 }
 
+static bool has_room(const BoardStore *store, int64_t size)
+{
+    size_t files = json_object_size(store->idle) + json_object_size(store->in_use);
+    bool fits_disk = !size || size + SPARE_BYTES <= store->free;
+    return store->bytes + size <= store->limit && fits_disk && files <= MOST_FILES;
+}
+
 static bool make_room(BoardStore *store, Agent *agent, int64_t size, GError **error)
 {
-    while (json_object_size(store->idle) &&
-           (store->bytes + size > store->limit || (size && size + SPARE_BYTES > store->free) ||
-            json_object_size(store->idle) + json_object_size(store->in_use) > MOST_FILES))
-        if (!remove_file(store, agent, json_object_iter_key(json_object_iter(store->idle)), error))
+    while (json_object_size(store->idle) && !has_room(store, size)) {
+        const char *oldest = json_object_iter_key(json_object_iter(store->idle));
+        if (!remove_file(store, agent, oldest, error))
             return false;
+    }
     return true;
+}
+
+static bool still_has_hash(const char *path, const Hash *hash)
+{
+    Hash now;
+    return hash_file(path, &now, NULL) && streq(now.hex, hash->hex);
 }
 
 /* The last piece is held back until the file is known to be what was hashed. */
@@ -52,12 +65,10 @@ static bool upload(Agent *agent, Step *step, const char *path, const Hash *hash,
         return false;
     for (int64_t sent = 0; sent < size && !agent_connection(agent)->ended;) {
         ssize_t count = read(fd, piece, (size_t)MIN(PIECE, size - sent));
-        Hash now;
         if (count < 0)
             return fail_errno(error, "cannot read %s", path);
         sent += count;
-        if (!count ||
-            (sent == size && (!hash_file(path, &now, NULL) || !streq(now.hex, hash->hex))))
+        if (!count || (sent == size && !still_has_hash(path, hash)))
             return fail(error, EIO, "%s changed while it was being sent; run it again", path);
         if (!agent_send(agent, piece, (size_t)count, error))
             return false;
@@ -71,9 +82,10 @@ bool board_store_provide(BoardStore *store, Agent *agent, Step *step, const char
                          GError **error)
 {
     struct stat info;
-    if (!hash_file(path, hash, error) ||
-        (stat(path, &info) != 0 && !fail_errno(error, "cannot read %s", path)))
+    if (!hash_file(path, hash, error))
         return false;
+    if (stat(path, &info) != 0)
+        return fail_errno(error, "cannot read %s", path);
     if (json_object_get(store->in_use, hash->hex))
         return true;
     json_object_set_new(store->in_use, hash->hex, json_integer(info.st_size));
@@ -82,7 +94,7 @@ bool board_store_provide(BoardStore *store, Agent *agent, Step *step, const char
         json_object_del(store->idle, hash->hex);
         return true;
     }
-    /* One of another size was cut short when the board lost power. */
+    /* A stored file of another size was cut short when the board lost power. */
     if ((size && !remove_file(store, agent, hash->hex, error)) ||
         !make_room(store, agent, info.st_size, error))
         return false;

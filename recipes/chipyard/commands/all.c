@@ -3,7 +3,7 @@
 #include "core/op/parse.h"
 #include "recipes/chipyard/commands/progress.h"
 #include "recipes/chipyard/git/pins.h"
-#include "recipes/chipyard/run/rtl.h"
+#include "recipes/chipyard/rtl/rtl.h"
 
 static bool check_simulator(const Chipyard *cy, const char *simulator, GError **error)
 {

@@ -10,7 +10,7 @@
 #include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
-#include "recipes/chipyard/run/rtl.h"
+#include "recipes/chipyard/rtl/rtl.h"
 
 #define REASON_SHOWN 400 /* characters */
 

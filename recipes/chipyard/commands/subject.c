@@ -1,19 +1,17 @@
 #include "recipes/chipyard/commands/subject.h"
 
 #include "core/base/text.h"
+#include "recipes/chipyard/commands/all.h"
 #include "recipes/chipyard/commands/status.h"
 #include "recipes/chipyard/firesim/build.h"
 #include "recipes/chipyard/firesim/configure.h"
 #include "recipes/chipyard/firesim/hwdb.h"
+#include "recipes/chipyard/firesim/marshal.h"
 #include "recipes/chipyard/firesim/stage.h"
-#include "recipes/chipyard/firesim/staged.h"
-#include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/checkout.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/validate.h"
-#include "recipes/chipyard/run/import.h"
-#include "recipes/chipyard/run/route.h"
-#include "recipes/chipyard/run/rtl.h"
+#include "recipes/chipyard/rtl/rtl.h"
 #include "targets/merlin/chipyard_root.h"
 
 static bool set_path(const Args *args, GString *out, GError **error)
@@ -36,21 +34,34 @@ static bool show_path(const Args *args, GString *out, GError **error)
     return true;
 }
 
-static bool store_path(const Args *args, const char *text, GError **error)
+/* Without its quotes; NULL if all lines are blank. */
+static char *last_line_of(const char *text)
 {
     g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
-    g_autofree char *last = NULL;
-    FOR_EACH_WORD (raw, lines) {
-        g_autofree char *line = text_clean_line(raw);
-        if (*line) {
-            g_free(last);
-            last = strchr("'\"", *line) ? g_shell_unquote(line, NULL) : NULL;
-            last = last ? last : g_steal_pointer(&line);
-        }
+    for (guint i = g_strv_length(lines); i > 0; i--) {
+        g_autofree char *line = text_clean_line(lines[i - 1]);
+        if (!*line)
+            continue;
+        char *unquoted = strchr("'\"", *line) ? g_shell_unquote(line, NULL) : NULL;
+        return unquoted ? unquoted : g_steal_pointer(&line);
     }
-    g_autofree char *path = last ? workspace_find_input(args->ws, args->cwd, last, error) : NULL;
-    return (!last || (path && chipyard_check_root(path, error))) &&
-           chipyard_root_save(args->ws, path, error);
+    return NULL;
+}
+
+static bool store_path(const Args *args, const char *text, GError **error)
+{
+    g_autofree char *typed = last_line_of(text);
+    if (!typed)
+        return chipyard_root_save(args->ws, NULL, error);
+    g_autofree char *path = workspace_find_input(args->ws, args->cwd, typed, error);
+    return path && chipyard_check_root(path, error) && chipyard_root_save(args->ws, path, error);
+}
+
+static const char *pins_in_a_word(Chipyard *cy)
+{
+    if (streq(cy->mode, "board") || !cy->root)
+        return "-";
+    return pins_check(cy, NULL) ? "match" : "differ";
 }
 
 static void add_recipe_row(Chipyard *cy, const char *name, List *rows)
@@ -59,18 +70,16 @@ static void add_recipe_row(Chipyard *cy, const char *name, List *rows)
         list_addf(rows, "%s\tbroken\t-\tsee its status", name);
         return;
     }
-    bool is_board = streq(cy->mode, "board");
-    g_autoptr(List) hardware = list_of(WORDS(is_board ? "a physical board" : NULL));
+    const char *platform = yaml_text(cy->recipe, "firesim.build_recipe.PLATFORM");
+    g_autoptr(List) hardware = list_new();
+    if (streq(cy->mode, "board"))
+        list_add(hardware, "a physical board");
     if (rtl_config(cy))
         list_addf(hardware, "%s (%s)", rtl_simulator(cy, NULL), rtl_config(cy));
-    if (yaml_text(cy->recipe, "firesim.build_recipe.PLATFORM"))
-        list_addf(hardware, "firesim (%s)", yaml_text(cy->recipe, "firesim.build_recipe.PLATFORM"));
+    if (platform)
+        list_addf(hardware, "firesim (%s)", platform);
     g_autofree char *joined = list_join(hardware, ", ");
-    list_addf(rows, "%s\t%s\t%s\t%s", name, cy->mode,
-              is_board || !cy->root  ? "-"
-              : pins_check(cy, NULL) ? "match"
-                                     : "differ",
-              joined);
+    list_addf(rows, "%s\t%s\t%s\t%s", name, cy->mode, pins_in_a_word(cy), joined);
 }
 
 static bool show_info(const Args *args, GString *out, GError **error)
@@ -92,7 +101,13 @@ static bool show_info(const Args *args, GString *out, GError **error)
     return true;
 }
 
-static const Option recipe[] = {
+const Option chipyard_root_option[] = {
+    {"chipyard-root", OPTION_INPUT, .value = "PATH",
+     .help = "the Chipyard checkout; else $CHIPYARD_ROOT, else the saved path"},
+    {0},
+};
+
+const Option chipyard_recipe_option[] = {
     {"recipe", OPTION_TEXT, POSITIONAL | REQUIRED, "RECIPE", "a name from `chipyard info`"}, {0}};
 
 static const Option path_options[] = {
@@ -117,64 +132,47 @@ static const Option stage_options[] = {
     {0},
 };
 
-#define STEP(name, summary, plan, options)                                        \
-    {                                                                             \
-        "chipyard " name, summary, "chipyard/{recipe}/" name, OP_TOUCH | OP_ONCE, \
-            {recipe, options, root_option}, plan                                  \
-    }
-
 static const Operation operations[] = {
     {"chipyard set-path",
      "Save where the Chipyard checkout is",
      NULL,
      OP_ACTS,
-     {path_options, root_option},
+     {path_options, chipyard_root_option},
      .answer = set_path},
     {"chipyard info",
      "Show the checkout, and which recipes it matches",
      "chipyard/info",
      OP_LIVE,
-     {root_option},
+     {chipyard_root_option},
      .answer = show_info},
     {"chipyard status",
      "Show each step of a recipe, and what to do next",
      "chipyard/{recipe}/status",
      0,
-     {recipe, root_option},
+     {chipyard_recipe_option, chipyard_root_option},
      .answer = show_recipe_status},
-    STEP("validate", "Check the checkout against a recipe's pins", plan_validate, NULL),
-    STEP("checkout", "Move Chipyard and its submodules to a recipe's commits", plan_checkout, NULL),
-    STEP("all", "Do the steps that are missing or stale, but never `checkout`", plan_all,
-         all_options),
-    STEP("build-sim", "Build the VCS or Verilator simulator", plan_build_sim, build_sim_options),
+    RECIPE_STEP("validate", "Check the checkout against a recipe's pins", plan_validate, NULL),
+    RECIPE_STEP("checkout", "Move Chipyard and its submodules to a recipe's commits", plan_checkout,
+                NULL),
+    RECIPE_STEP("all", "Do the steps that are missing or stale, but never `checkout`", plan_all,
+                all_options),
+    RECIPE_STEP("build-sim", "Build the VCS or Verilator simulator", plan_build_sim,
+                build_sim_options),
     {"chipyard build-firemarshal",
      "Build the Linux image that workloads start from",
      "chipyard/build-firemarshal",
      OP_TOUCH | OP_ONCE,
-     {root_option},
+     {chipyard_root_option},
      plan_firemarshal},
-    STEP("configure-firesim", "Set FireSim's own files up for plain `firesim` commands",
-         plan_configure, NULL),
-    STEP("build-bitstream", "Build the FPGA's bitstream, which takes hours", plan_bitstream, NULL),
-    STEP("register-hwdb", "Enter the recipe's newest bitstream in FireSim's hwdb", plan_register,
-         NULL),
-    STEP("stage-workload", "Make the workload: a Linux image with the run-time and the models",
-         plan_stage, stage_options),
-    STEP("run-workload", "Flash the FPGA, run the staged workload and publish its results",
-         plan_run_workload, simulation_options),
-    {"chipyard run",
-     "Run bare-metal programs or models in simulation, and publish the results",
-     "chipyard/{recipe}/run",
-     OP_WRITE,
-     {recipe, input_options, run_options, compile_options, route_options, simulation_options,
-      root_option},
-     plan_chipyard_run},
-    {"results import",
-     "Make results of uartlogs from runs by hand, and print their ids",
-     NULL,
-     0,
-     {import_options},
-     plan_import},
+    RECIPE_STEP("configure-firesim", "Set FireSim's own files up for plain `firesim` commands",
+                plan_configure, NULL),
+    RECIPE_STEP("build-bitstream", "Build the FPGA's bitstream, which takes hours", plan_bitstream,
+                NULL),
+    RECIPE_STEP("register-hwdb", "Enter the recipe's newest bitstream in FireSim's hwdb",
+                plan_register, NULL),
+    RECIPE_STEP("stage-workload",
+                "Make the workload: a Linux image with the run-time and the models", plan_stage,
+                stage_options),
     {0},
 };
 
@@ -186,4 +184,4 @@ static const View views[] = {
     {0},
 };
 
-const Subject chipyard_subject = {operations, views};
+const Subject chipyard_subject = {.operations = operations, .views = views};

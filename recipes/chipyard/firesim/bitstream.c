@@ -4,7 +4,6 @@
 #include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/git/sources.h"
-#include "recipes/chipyard/run/vectors.h"
 
 #define LOG_READ (128 << 10) /* bytes, at each end */
 
@@ -15,8 +14,8 @@ static int newest_first(const void *one, const void *other)
 
 static bool begins_with_time(const char *entry)
 {
-    for (const char *shape = "0000-00-00--00-00-00-"; *shape; shape++, entry++)
-        if (*shape == '0' ? !g_ascii_isdigit(*entry) : *entry != '-')
+    for (const char *form = "0000-00-00--00-00-00-"; *form; form++, entry++)
+        if (*form == '0' ? !g_ascii_isdigit(*entry) : *entry != '-')
             return false;
     return true;
 }
@@ -24,8 +23,8 @@ static bool begins_with_time(const char *entry)
 List *results_named(const char *directory, const char *name, bool tagged)
 {
     List *found = list_new();
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *entry; listing && (entry = g_dir_read_name(listing));) {
+    g_autoptr(List) entries = directory_names(directory);
+    FOR_EACH (const char, entry, entries) {
         if (!begins_with_time(entry) || !g_str_has_prefix(entry + TIME_LENGTH + 1, name))
             continue;
         char next = entry[TIME_LENGTH + 1 + strlen(name)];
@@ -88,16 +87,18 @@ static int elaborated_bits(const Design *design, const char *tarball)
     return is_its_own ? vectors_in_device_tree(tree) : VECTORS_UNKNOWN;
 }
 
-void bitstream_learn_vectors(Experiment *experiment, const Design *design, const char *name)
+Vectors *bitstream_vectors(const Design *design, const char *name)
 {
     const Json *entry = hwdb_entry(design, name, NULL);
     const char *tarball = entry ? hwdb_tarball(design->cy, entry) : bitstream_find(design);
-    const char *place = json_get_text(entry, "bitstream_tar");
-    const char *built_as = place ? strstr(place, "/cl_") : NULL;
-    experiment->is_borrowed = !streq(name, design->hw_config);
-    vectors_learn(
-        experiment, tarball ? elaborated_bits(design, tarball) : VECTORS_UNKNOWN,
-        WORDS(built_as ? built_as : "", name, experiment->is_borrowed ? "" : design->quintuplet));
+    const char *location = json_get_text(entry, "bitstream_tar");
+    const char *built_as = location ? strstr(location, "/cl_") : NULL;
+    Vectors *vectors = vectors_new(design->cy);
+    vectors->is_borrowed = !streq(name, design->hw_config);
+    int elaborated = tarball ? elaborated_bits(design, tarball) : VECTORS_UNKNOWN;
+    const char *own_name = vectors->is_borrowed ? "" : design->quintuplet;
+    vectors_learn(vectors, elaborated, WORDS(built_as ? built_as : "", name, own_name));
+    return vectors;
 }
 
 Json *bitstream_settings(const Design *design)
@@ -130,7 +131,7 @@ Finding bitstream_under_way(const Design *design)
     const char *log = by_hand_log(cy, "buildbitstream");
     g_autoptr(GString) start = log ? file_read_start(log, LOG_READ, NULL) : NULL;
     if (!start || !strstr(start->str, chipyard_text(cy, STAGE_VERILOG "%s\n", design->quintuplet)))
-        return (Finding){STEP_TO_DO};
+        return (Finding){.standing = STEP_TO_DO};
     g_autoptr(GString) end = file_read_end(log, LOG_READ);
     g_auto(GStrv) lines = g_strsplit(end->str, "\n", -1);
     BuildLog read = {0};
@@ -139,24 +140,34 @@ Finding bitstream_under_way(const Design *design)
     return by_hand_finding(cy, log, read.stage);
 }
 
-Finding bitstream_inspect(const Design *design, bool scan)
+static Finding inspect_built(const Design *design, const char *tarball, bool scan)
 {
     Chipyard *cy = design->cy;
+    const Json *record = bitstream_record(cy, tarball);
+    const char *change = record ? bitstream_change(design, record, scan) : NULL;
+    if (change)
+        return (Finding){.standing = STEP_STALE, .detail = change, .time = file_time(tarball)};
+    const char *origin = record ? "" : " (built by hand, from unknown sources)";
+    return (Finding){
+        .standing = STEP_DONE,
+        .detail = chipyard_text(cy, "%s%s", chipyard_short(cy, tarball), origin),
+        .time = file_time(tarball),
+    };
+}
+
+Finding bitstream_inspect(const Design *design, bool scan)
+{
     Finding under_way = bitstream_under_way(design);
     if (under_way.standing == STEP_RUNNING)
         return under_way;
     const char *tarball = bitstream_find(design);
-    const char *prebuilt = tarball ? NULL : hwdb_prebuilt(design);
-    if (prebuilt)
-        return (Finding){STEP_DONE, chipyard_text(cy, "built elsewhere: %s", prebuilt)};
-    if (!tarball)
-        return (Finding){STEP_TO_DO};
-    const Json *record = bitstream_record(cy, tarball);
-    const char *change = record ? bitstream_change(design, record, scan) : NULL;
-    if (change)
-        return (Finding){STEP_STALE, change, file_time(tarball)};
-    return (Finding){STEP_DONE,
-                     chipyard_text(cy, "%s%s", chipyard_short(cy, tarball),
-                                   record ? "" : " (built by hand, from unknown sources)"),
-                     file_time(tarball)};
+    if (tarball)
+        return inspect_built(design, tarball, scan);
+    const char *prebuilt = hwdb_prebuilt(design);
+    if (!prebuilt)
+        return (Finding){.standing = STEP_TO_DO};
+    return (Finding){
+        .standing = STEP_DONE,
+        .detail = chipyard_text(design->cy, "built elsewhere: %s", prebuilt),
+    };
 }

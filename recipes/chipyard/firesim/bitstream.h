@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recipes/chipyard/firesim/design.h"
-#include "recipes/chipyard/run/experiment.h"
+#include "recipes/chipyard/vectors.h"
 
 #define TIME_LENGTH 20 /* of YYYY-MM-DD--HH-MM-SS, which begins FireSim's directories */
 
@@ -34,5 +34,5 @@ Finding bitstream_inspect(const Design *design, bool scan);
 /* Where Chipyard writes it as it elaborates the design for FireSim. */
 const char *bitstream_device_tree(const Design *design);
 
-/* For an experiment on that entry of the hwdb, which need not be registered yet. */
-void bitstream_learn_vectors(Experiment *experiment, const Design *design, const char *name);
+/* Those of that entry of the hwdb, which need not be registered yet. */
+Vectors *bitstream_vectors(const Design *design, const char *name);

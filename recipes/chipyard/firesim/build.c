@@ -7,7 +7,7 @@
 #include "recipes/chipyard/firesim/preflight.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
-#include "recipes/chipyard/run/vectors.h"
+#include "recipes/chipyard/vectors.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,14 @@
 #include "recipes/chipyard/firesim/overlay.h"
 
+#include "recipes/chipyard/firesim/bitstream.h"
+#include "recipes/chipyard/firesim/guest_runtime.h"
 #include "recipes/chipyard/firesim/stamps.h"
 #include "recipes/chipyard/firesim/workload.h"
-#include "recipes/chipyard/run/vectors.h"
+#include "recipes/chipyard/program.h"
+#include "recipes/chipyard/settings.h"
 #include "targets/target.h"
 
-/* A module is FAMILY/TARGET_VARIANT_STEM/STEM.vmfb, and this is the middle of that. */
+/* A module is FAMILY/TARGET_VARIANT_STEM/STEM.vmfb; `after_target` is the `_VARIANT_STEM`. */
 static void add_modules_of(Chipyard *cy, const char *directory, const char *after_target,
                            Json *models)
 {
@@ -23,7 +26,7 @@ static bool begins_with_target(const char *output, const char *target)
     return g_str_has_prefix(output, target) && output[strlen(target)] == '_';
 }
 
-/* gemmini_mx_RVV_mlp is not for `gemmini`. */
+/* The longest name decides: gemmini_mx_RVV_mlp is not for `gemmini`. */
 static bool is_for_target(const char *output, const char *target, const List *targets)
 {
     FOR_EACH (const char, other, targets)
@@ -34,11 +37,12 @@ static bool is_for_target(const char *output, const char *target, const List *ta
 
 Json *overlay_compiled_models(Chipyard *cy)
 {
-    g_autoptr(Backend) backend = backend_open(cy->ws, cy->name, NULL);
-    const char *target = backend ? backend_target(backend) : NULL;
+    const char *target = chipyard_target(cy);
     const char *top = chipyard_text(cy, "%s/build/compiled_models", cy->ws->root);
     Json *models = chipyard_own_json(cy, json_object());
-    g_autoptr(List) families = target ? directory_list(top, "") : NULL;
+    if (!target)
+        return models;
+    g_autoptr(List) families = directory_list(top, "");
     g_autoptr(List) targets = catalog_list(&target_catalog, cy->ws);
     FOR_EACH (const char, family, families) {
         const char *parent = chipyard_text(cy, "%s/%s", top, family);
@@ -54,7 +58,7 @@ Json *overlay_compiled_models(Chipyard *cy)
 static Json *overlay_sources(const Design *design, const char *argument, GError **error)
 {
     return argument ? chipyard_own_json(design->cy, json_pack("{ss}", argument, GUEST_HOME "/"))
-                    : guest_overlays(design, error);
+                    : recipe_overlays(design, error);
 }
 
 static bool check_source(Plan *plan, const Overlay *overlay, const char *source, GError **error)
@@ -79,14 +83,21 @@ static bool check_source(Plan *plan, const Overlay *overlay, const char *source,
 static bool is_dispensable(const Overlay *overlay)
 {
     return !overlay->argument && json_object_size(overlay->sources) == 1 &&
-           json_get_text(overlay->guest->experiment->backend->config, "runtime") &&
+           chipyard_setting(overlay->guest->design->cy, "runtime") &&
            !file_exists(json_object_iter_key(json_object_iter(overlay->sources)));
 }
 
-Overlay *overlay_new(Plan *plan, Guest *guest, const char *argument, GError **error)
+Overlay *overlay_new(Plan *plan, const Design *design, const char *argument, GError **error)
 {
     Overlay *overlay = plan_new0(plan, Overlay);
-    *overlay = (Overlay){guest, argument, overlay_sources(guest->design, argument, error)};
+    *overlay = (Overlay){
+        .guest = guest_new(plan, design, design->own_workload),
+        .vectors = bitstream_vectors(design, design->hw_config),
+        .argument = argument,
+        .sources = overlay_sources(design, argument, error),
+    };
+    if (!overlay->sources)
+        return NULL;
     if (is_dispensable(overlay))
         json_object_clear(overlay->sources);
     const char *source = NULL;
@@ -94,36 +105,39 @@ Overlay *overlay_new(Plan *plan, Guest *guest, const char *argument, GError **er
     json_object_foreach (overlay->sources, source, destination)
         if (!check_source(plan, overlay, source, error))
             return NULL;
-    return overlay->sources ? overlay : NULL;
+    return overlay;
 }
 
-static bool supplies_script(const char *source, const char *destination)
+static bool has_script_for_guest(const char *source, const char *destination)
 {
     bool is_directory = g_file_test(source, G_FILE_TEST_IS_DIR);
     bool keeps_name = !is_directory && g_str_has_suffix(destination, "/");
-    g_autofree char *place =
+    g_autofree char *in_guest =
         g_canonicalize_filename(keeps_name ? strrchr(source, '/') + 1 : ".", destination);
-    const char *below = path_below(GUEST_SCRIPT, place);
+    const char *below = path_below(GUEST_SCRIPT, in_guest);
     g_autofree char *script = below ? path_join(source, below) : NULL;
     return script && g_file_test(script, G_FILE_TEST_IS_REGULAR);
 }
 
+/* IREE's own tools do not count, since they need arguments. */
 static const char *only_bare_program(const List *files)
 {
     const char *found = NULL;
     FOR_EACH (const char, file, files) {
         ProgramKind kind = program_kind(file);
-        if (kind == PROGRAM_LINUX || (kind && found) || g_str_has_suffix(file, ".vmfb") ||
-            g_str_has_suffix(file, "/run.sh"))
+        bool needs_linux = kind == PROGRAM_LINUX || g_str_has_suffix(file, ".vmfb") ||
+                           g_str_has_suffix(file, "/run.sh");
+        if (needs_linux || (kind == PROGRAM_BARE_METAL && found))
             return NULL;
-        found = kind ? file : found;
+        if (kind == PROGRAM_BARE_METAL)
+            found = file;
     }
     return found && !g_str_has_prefix(strrchr(found, '/'), "/iree-") ? found : NULL;
 }
 
 static bool check_fit(const Overlay *overlay, const char *path, GError **error)
 {
-    return vectors_check(overlay->guest->experiment, path, isa_of_file(path), error);
+    return vectors_check(overlay->vectors, path, isa_of_file(path), error);
 }
 
 /* Each module must fit, and each program too if the user's own script may run it. */
@@ -141,22 +155,21 @@ static bool check_sources_fit(const Overlay *overlay, GError **error)
 /* Of the modules that were merely compiled, one that fits is enough. */
 static bool check_modules(const Overlay *overlay, GError **error)
 {
-    bool has_one = false;
     FOR_EACH (const char, file, overlay->files)
-        has_one |= g_str_has_suffix(file, ".vmfb");
+        if (g_str_has_suffix(file, ".vmfb"))
+            return true;
     g_autoptr(GError) misfit = NULL;
     const char *path = NULL;
     Json *variant = NULL;
     json_object_foreach (overlay->models, path, variant)
-        has_one = has_one || check_fit(overlay, path, misfit ? NULL : &misfit);
-    if (has_one)
-        return true;
+        if (check_fit(overlay, path, misfit ? NULL : &misfit))
+            return true;
     if (overlay->argument)
         return fail(error, ENOENT,
                     "%s has nothing to run; name a directory with a run.sh or a .vmfb, or a "
                     "bare-metal ELF",
                     overlay->argument);
-    const char *target = backend_target(overlay->guest->experiment->backend);
+    const char *target = chipyard_target(overlay->guest->design->cy);
     return fail(error, ENOENT,
                 "there is nothing to run: the overlay has no run.sh and no .vmfb, and %s; run "
                 "`merlinfs compile MODEL --target %s`",
@@ -165,15 +178,16 @@ static bool check_modules(const Overlay *overlay, GError **error)
 }
 
 /* A newcomer lacks both the models and the run-time, and hears of both at once. */
-static bool check_for_script(Plan *plan, const Overlay *overlay, GError **error)
+static bool check_for_script(Plan *plan, Overlay *overlay, GError **error)
 {
-    Guest *guest = overlay->guest;
     g_autoptr(GError) modules = NULL;
     g_autoptr(GError) runtime = NULL;
     if (!check_modules(overlay, &modules) && overlay->argument)
         return plan_tolerate(plan, &modules, error);
-    if (guest_require_runtime(plan, guest, overlay->sources, &runtime) && guest->runtime)
-        check_fit(overlay, guest->runtime, &runtime);
+    overlay->runtime = guest_runtime_find(plan, overlay->guest->design, overlay->sources,
+                                          IREE_BENCHMARK, &runtime);
+    if (overlay->runtime)
+        check_fit(overlay, overlay->runtime->path, &runtime);
     if (modules && runtime)
         g_prefix_error(&modules, "%s. Also, ", runtime->message);
     return plan_tolerate(plan, &modules, error) && plan_tolerate(plan, &runtime, error);
@@ -188,7 +202,7 @@ bool overlay_survey(Plan *plan, Overlay *overlay, GError **error)
     overlay->files = plan_list(plan);
     json_object_foreach (overlay->sources, source, destination) {
         g_ptr_array_extend_and_steal(overlay->files, stamps_list_files(source));
-        has_script |= supplies_script(source, json_string_value(destination));
+        has_script |= has_script_for_guest(source, json_string_value(destination));
     }
     overlay->program = only_bare_program(overlay->files);
     overlay->needs_script =

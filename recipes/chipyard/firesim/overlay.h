@@ -2,10 +2,12 @@
 #pragma once
 
 #include "recipes/chipyard/firesim/guest.h"
+#include "recipes/chipyard/vectors.h"
 
 /* All of it belongs to the plan. */
 typedef struct {
     Guest *guest;
+    Vectors *vectors;
     const char *argument; /* the user's file or directory; NULL for the recipe's */
     Json *sources;        /* {path: destination in the guest} */
 
@@ -14,9 +16,10 @@ typedef struct {
     const char *program; /* a bare-metal ELF, if that is all there is to run */
     bool needs_script;   /* which then measures each module */
     Json *models;        /* for that script, besides `files`; or NULL */
+    const Tool *runtime; /* likewise */
 } Overlay;
 
-Overlay *overlay_new(Plan *plan, Guest *guest, const char *argument, GError **error);
+Overlay *overlay_new(Plan *plan, const Design *design, const char *argument, GError **error);
 
 /* Looks at every file. Fails unless there is something to run that fits the hardware. */
 bool overlay_survey(Plan *plan, Overlay *overlay, GError **error);

@@ -1,12 +1,11 @@
 #include "recipes/chipyard/firesim/stage.h"
 
 #include "core/base/text.h"
-#include "core/op/parse.h"
-#include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/permissions.h"
 #include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/run/module.h"
 
 #include <stdio.h>
 
@@ -15,7 +14,8 @@
 static bool copy_sources(Step *step, const Overlay *overlay, GError **error)
 {
     const Guest *guest = overlay->guest;
-    const char *source = NULL, *top = workload_directory(guest->design->cy, guest->workload);
+    const char *top = workload_directory(guest->design->cy, guest->workload);
+    const char *source = NULL;
     Json *destination = NULL;
     json_object_foreach (overlay->sources, source, destination) {
         bool is_directory = g_file_test(source, G_FILE_TEST_IS_DIR);
@@ -23,30 +23,38 @@ static bool copy_sources(Step *step, const Overlay *overlay, GError **error)
         const char *to = plan_string(step->plan, "%s/overlay%s%s", top,
                                      json_string_value(destination), is_directory ? "/" : "");
         if (!directory_make_parent(to, error) ||
-            !step_spawn(step, &(Spawn){WORDS("cp", "-RLf", "--", from, to)}, error) ||
-            !step_spawn(step, &(Spawn){WORDS("chmod", "-R", "u+w", top), .silent = true}, error))
+            !step_spawn(step, &(Spawn){.argv = WORDS("cp", "-RLf", "--", from, to)}, error) ||
+            !step_spawn(step, &(Spawn){.argv = WORDS("chmod", "-R", "u+w", top), .silent = true},
+                        error))
             return false;
     }
     return true;
 }
 
-/* A module that was only found among the compiled ones is left out if it cannot run. */
-static bool add_module(Step *step, Guest *guest, const char *path, const char *variant,
-                       bool is_optional, GError **error)
+static Run *run_for_script(Step *step, const Overlay *overlay, const char *path, GError **error)
 {
-    Plan *plan = step->plan;
-    g_autoptr(Args) args =
-        parse_command(plan->ws, plan->ws->root, WORDS("run", guest->design->cy->name, path), error);
-    Run run = {guest->experiment->backend, .args = args, .source = path, .path = path,
-               .model = model_name(plan, path, false).stem};
+    if (!vectors_check(overlay->vectors, path, isa_of_file(path), error))
+        return NULL;
+    Run *run = run_of_module(step->plan, path);
+    run->machine = plan_new0(step->plan, Machine);
+    machine_init(step->plan, run->machine, overlay->guest->design->cy->name, GUEST_CAN);
+    run->benchmark = overlay->runtime;
+    return module_list_commands(step, run, error) ? run : NULL;
+}
+
+/* A module that was only found among the compiled ones is left out if it cannot run. */
+static bool add_module(Step *step, const Overlay *overlay, const char *path, const char *variant,
+                       GError **error)
+{
     g_autoptr(GError) cause = NULL;
-    if (!args || guest_add(step, guest, &run, path, variant, &cause))
-        return args != NULL;
-    if (is_optional && (cause->code == ENOEXEC || cause->code == EINVAL)) {
-        step_log(step, "# leaving out %s: %s", path, cause->message);
-        return true;
-    }
-    return fail_with(error, &cause);
+    const Run *run = run_for_script(step, overlay, path, &cause);
+    if (run)
+        return guest_add(step->plan, overlay->guest, run, variant, error);
+    bool was_only_found = !list_has(overlay->files, path);
+    if (!was_only_found || (cause->code != ENOEXEC && cause->code != EINVAL))
+        return fail_with(error, &cause);
+    step_log(step, "# leaving out %s: %s", path, cause->message);
+    return true;
 }
 
 /* The builds of a module have one name, so their directories tell them apart. */
@@ -61,18 +69,16 @@ static const char *variant_in_overlay(Plan *plan, const Overlay *overlay, const 
 
 static bool add_modules(Step *step, const Overlay *overlay, GError **error)
 {
-    Guest *guest = overlay->guest;
     const char *path = NULL;
     Json *variant = NULL;
     FOR_EACH (const char, file, overlay->files)
         if (g_str_has_suffix(file, ".vmfb") &&
-            !add_module(step, guest, file, variant_in_overlay(step->plan, overlay, file), false,
-                        error))
+            !add_module(step, overlay, file, variant_in_overlay(step->plan, overlay, file), error))
             return false;
     json_object_foreach (overlay->models, path, variant)
-        if (!add_module(step, guest, path, json_string_value(variant), true, error))
+        if (!add_module(step, overlay, path, json_string_value(variant), error))
             return false;
-    return guest->programs ||
+    return overlay->guest->run_count ||
            fail(error, ENOENT, "no compiled model can run; the log says why each was left out");
 }
 
@@ -94,7 +100,7 @@ static bool mend_script(const Guest *guest, GError **error)
 /* The copies go to the run host, where no directory that guards the sources guards them. */
 static Readers readers_of_sources(const Overlay *overlay)
 {
-    g_autoptr(List) sources = list_of(WORDS(overlay->guest->runtime));
+    g_autoptr(List) sources = list_of(WORDS(overlay->runtime ? overlay->runtime->path : NULL));
     list_add_all(sources, list_words(overlay->files));
     const char *path = NULL;
     Json *variant = NULL;
@@ -111,10 +117,11 @@ static bool make_workload(Step *step, const Overlay *overlay, GError **error)
         return false;
     if (overlay->program)
         return guest_make_bare(guest, overlay->program, error);
-    return copy_sources(step, overlay, error) &&
-           (overlay->needs_script ? add_modules(step, overlay, error)
-                                  : mend_script(guest, error)) &&
-           guest_finish(step, guest, guest_command(guest->design), error);
+    if (!copy_sources(step, overlay, error))
+        return false;
+    bool has_script =
+        overlay->needs_script ? add_modules(step, overlay, error) : mend_script(guest, error);
+    return has_script && guest_make_linux(step, guest, guest_command(guest->design), error);
 }
 
 static const char *kept_name(Step *step, const char *path)
@@ -126,7 +133,7 @@ static const char *kept_name(Step *step, const char *path)
     return name;
 }
 
-/* Ours is a copy of the file of a workload that we staged. */
+/* The shared file is ours if it is a copy of the file of a workload that we staged. */
 static bool shared_file_is_ours(const Design *design)
 {
     Chipyard *cy = design->cy;
@@ -146,7 +153,7 @@ static bool move_away(Step *step, const char *path, GError **error)
     return true;
 }
 
-/* What plain `firesim` commands find under the recipe's own name for it. */
+/* Has plain `firesim` commands find the workload under the name that the recipe gives it. */
 static bool share(Step *step, const Design *design, bool file_is_ours, GError **error)
 {
     Chipyard *cy = design->cy;
@@ -159,21 +166,23 @@ static bool share(Step *step, const Design *design, bool file_is_ours, GError **
         unlink(link);
     if (!move_away(step, link, error) || (!file_is_ours && !move_away(step, file, error)))
         return false;
-    return directory_make_parent(link, error) &&
-           (symlink(chipyard_text(cy, "../%s/overlay", design->own_workload), link) == 0 ||
-            fail_errno(error, "cannot create %s", link)) &&
-           json_write_file(file, chipyard_read_json(cy, workload_file(cy, design->own_workload)),
-                           JSON_INDENT(2), error);
+    if (!directory_make_parent(link, error))
+        return false;
+    if (symlink(chipyard_text(cy, "../%s/overlay", design->own_workload), link) != 0)
+        return fail_errno(error, "cannot create %s", link);
+    const Json *own = chipyard_read_json(cy, workload_file(cy, design->own_workload));
+    return json_write_file(file, own, JSON_INDENT(2), error);
 }
 
-/* People edit a staged workload by hand. A copy, since staging may yet fail. */
+/* People edit a staged workload by hand. Their edits are copied and not moved, since staging may
+ * yet fail. */
 static bool keep_edits(Step *step, const Design *design, GError **error)
 {
     g_autoptr(List) edited = staged_edits(design);
     FOR_EACH (const char, path, edited) {
         const char *copy = kept_name(step, path);
         step_log(step, "# warning: %s was made or edited by hand; keeping it as %s", path, copy);
-        if (!step_spawn(step, &(Spawn){WORDS("cp", "-aT", "--", path, copy)}, error))
+        if (!step_spawn(step, &(Spawn){.argv = WORDS("cp", "-aT", "--", path, copy)}, error))
             return false;
     }
     return true;
@@ -203,13 +212,9 @@ static bool stage(Step *step, GError **error)
 bool plan_stage(Plan *plan, const Args *args, GError **error)
 {
     const Design *design = design_for_plan(plan, error);
-    Experiment *experiment = design ? experiment_new(plan, design->cy, error) : NULL;
-    if (!experiment)
+    if (!design)
         return false;
-    bitstream_learn_vectors(experiment, design, design->hw_config);
-    const char *argument = arg_text(args, "overlay");
-    Overlay *overlay =
-        overlay_new(plan, guest_new(plan, experiment, design->own_workload), argument, error);
+    Overlay *overlay = overlay_new(plan, design, arg_text(args, "overlay"), error);
     if (!overlay || (plan->mode != PLAN_JOB && !overlay_survey(plan, overlay, error)))
         return false;
     if (!overlay->program)

@@ -4,10 +4,10 @@
 #include "core/base/yaml_edit.h"
 #include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/hwdb.h"
-#include "recipes/chipyard/firesim/simulate.h"
 #include "recipes/chipyard/firesim/stamps.h"
 #include "recipes/chipyard/firesim/workload.h"
-#include "recipes/chipyard/run/vectors.h"
+#include "recipes/chipyard/settings.h"
+#include "recipes/run/output/uartlog.h"
 
 #define LOG_TAIL 16384
 #define LINUX_LOG_TAIL (4 << 20) /* each program of a boot has a verdict of its own */
@@ -20,7 +20,7 @@ const char *staged_record_path(const Design *design)
 static Json *source_stamps(const Overlay *overlay)
 {
     Chipyard *cy = overlay->guest->design->cy;
-    g_autoptr(List) sources = list_of(WORDS(overlay->guest->runtime));
+    g_autoptr(List) sources = list_of(WORDS(overlay->runtime ? overlay->runtime->path : NULL));
     const char *path = NULL;
     Json *value = NULL;
     json_object_foreach (overlay->sources, path, value)
@@ -37,17 +37,20 @@ static Json *source_stamps(const Overlay *overlay)
 
 static Json *staging_settings(const Design *design)
 {
-    g_autoptr(Json) settings = config_load(design->cy->ws, design->cy->name);
-    return json_pack("[o O?]", yaml_to_json(design->workload),
-                     json_object_get(settings, "runtime"));
+    return json_pack("[o s?]", yaml_to_json(design->workload),
+                     chipyard_setting(design->cy, "runtime"));
 }
 
 Json *staged_record_new(const Overlay *overlay)
 {
-    return json_pack("{ss? so sO* sb sI so}", "overlay", overlay->argument, "settings",
-                     staging_settings(overlay->guest->design), "models", overlay->models,
-                     "boots_linux", !overlay->program, "began", (json_int_t)g_get_real_time(),
-                     "stamps", source_stamps(overlay));
+    Json *record = json_object();
+    json_set_text(record, "overlay", overlay->argument);
+    json_object_set_new(record, "settings", staging_settings(overlay->guest->design));
+    json_set_optional_value(record, "models", overlay->models);
+    json_set_bool(record, "boots_linux", !overlay->program);
+    json_set_int(record, "began", g_get_real_time());
+    json_object_set_new(record, "stamps", source_stamps(overlay));
+    return record;
 }
 
 static Json *installed_file(const Design *design)
@@ -58,12 +61,13 @@ static Json *installed_file(const Design *design)
 bool staged_record_write(const Overlay *overlay, Json *record, GError **error)
 {
     const Guest *guest = overlay->guest;
-    json_object_set_new(record, "vlen", json_integer(guest->experiment->needed_bits));
+    json_set_int(record, "vlen", overlay->vectors->needed_bits);
     json_object_set(record, "installed", installed_file(guest->design));
     return json_write_file(staged_record_path(guest->design), record, JSON_INDENT(2), error);
 }
 
-/* By ctime, since `mv` and `cp -p` keep a file's other times. Without a record, all are newer. */
+/* This goes by ctime, since `mv` and `cp -p` keep a file's other times. Without a record, all are
+ * newer. */
 static bool has_file_newer_than(const char *record, const char *directory)
 {
     int64_t time = file_time(record);
@@ -80,10 +84,11 @@ static bool has_file_newer_than(const char *record, const char *directory)
 List *staged_edits(const Design *design)
 {
     Chipyard *cy = design->cy;
-    const char *name = design->own_workload, *record = staged_record_path(design);
+    const char *name = design->own_workload;
+    const char *record = staged_record_path(design);
     List *edited = list_new();
     FOR_EACH_WORD (directory,
-                   WORDS(workload_directory(cy, name), chipyard_path(cy, IMAGES "/%s", name)))
+                   WORDS(workload_directory(cy, name), workload_image_directory(cy, name)))
         if (has_file_newer_than(record, directory))
             list_add(edited, directory);
     const Json *as_staged = json_object_get(chipyard_read_json(cy, record), "installed");
@@ -92,8 +97,8 @@ List *staged_edits(const Design *design)
     return edited;
 }
 
-/* One that was installed by hand comes first, since staging here would have replaced it. Merlin's
- * own staging boots the stock image, in which nothing runs. */
+/* A workload that was installed by hand comes first, since staging here would have replaced it.
+ * Merlin's own staging boots the stock image, in which nothing runs. */
 static const char *staged_workload(const Design *design)
 {
     Chipyard *cy = design->cy;
@@ -128,15 +133,16 @@ static const Json *read_record(const Design *design, const char *workload)
                : NULL;
 }
 
-/* What makes the workload another than staging would make of the same sources. One that is gone
- * altogether has no newer version to be mistaken for, and counts only with `or_gone`. */
+/* What makes the workload another than staging would make of the same sources. A source that is
+ * gone altogether has no newer version to be mistaken for, and counts only with `or_gone`. */
 static const char *changed_source(const Design *design, const Json *record, bool or_gone)
 {
     Chipyard *cy = design->cy;
     g_autoptr(Json) settings = staging_settings(design);
     if (!json_equal(settings, json_object_get(record, "settings")))
         return "the recipe's workload, or the run-time setting, has changed";
-    Json *stamps = json_object_get(record, "stamps"), *stamp = NULL;
+    Json *stamps = json_object_get(record, "stamps");
+    Json *stamp = NULL;
     if (!stamps)
         return "an older merlinfs staged it, and did not record all its files";
     const char *source = NULL;
@@ -165,13 +171,18 @@ Finding staged_inspect(const Design *design)
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
     if (!workload)
-        return (Finding){STEP_TO_DO};
+        return (Finding){.standing = STEP_TO_DO};
     const Json *record = read_record(design, workload);
-    const char *change = missing_part(cy, workload), *file = workload_file(cy, workload);
+    const char *file = workload_file(cy, workload);
+    const char *change = missing_part(cy, workload);
     if (!change && record)
         change = change_since(design, record);
-    return (Finding){change ? STEP_STALE : STEP_DONE, change ? change : chipyard_short(cy, file),
-                     file_time(file), json_get_text(record, "overlay")};
+    return (Finding){
+        .standing = change ? STEP_STALE : STEP_DONE,
+        .detail = change ? change : chipyard_short(cy, file),
+        .time = file_time(file),
+        .argument = json_get_text(record, "overlay"),
+    };
 }
 
 /* The timings of a module that has been compiled again would pass for the new one's. */
@@ -191,7 +202,7 @@ static bool require_fresh(Plan *plan, const Design *design, const char *workload
     return plan_tolerate(plan, &cause, error);
 }
 
-/* Only the first one's uartlog would be read, and would pass for them all. */
+/* Only the first simulation's uartlog would be read, and would pass for them all. */
 static bool require_one_simulation(Chipyard *cy, const char *workload, GError **error)
 {
     const char *file = workload_file(cy, workload);
@@ -203,68 +214,78 @@ static bool require_one_simulation(Chipyard *cy, const char *workload, GError **
                 file, count);
 }
 
-bool plan_run_workload(Plan *plan, const Args *args, GError **error)
+static bool boots_linux(const Design *design, const char *workload)
 {
-    const Design *design = design_for_plan(plan, error);
-    Experiment *experiment = design ? experiment_new(plan, design->cy, error) : NULL;
-    if (!experiment)
-        return false;
+    return json_is_true(json_object_get(read_record(design, workload), "boots_linux"));
+}
+
+bool staged_require(Plan *plan, const Design *design, Staged *staged, GError **error)
+{
     const char *workload = staged_workload(design);
     if (!require_fresh(plan, design, workload, error))
         return false;
     if (workload && !require_one_simulation(design->cy, workload, error))
         return false;
-    const Json *record = read_record(design, workload);
-    experiment->boots_linux = json_is_true(json_object_get(record, "boots_linux"));
-    Simulation *simulation =
-        simulation_prepare(plan, experiment, workload ? workload : design->own_workload, error);
-    Isa needs = {.vector_bits = (int)json_get_int(record, "vlen")};
-    if (!simulation || !vectors_check(experiment, "the staged workload", needs, error))
-        return false;
-    simulation_plan(plan, simulation);
+    *staged = (Staged){
+        .name = workload ? workload : design->own_workload,
+        .boots_linux = boots_linux(design, workload),
+        .vector_bits = (int)json_get_int(read_record(design, workload), "vlen"),
+    };
     return true;
 }
 
-static const Json *first_failure(const Design *design, const Json *results)
+/* The first verdict in the log that would fail a job; else VERDICT_PASSED. */
+static Verdict verdict_of_log(const Design *design, const char *workload, const char *path)
 {
-    g_autoptr(Json) settings = config_load(design->cy->ws, design->cy->name);
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const Json *result = json_array_get(results, i);
-        if (!streq(json_get_text(result, "verdict"), "passed") &&
-            !result_exit_is_accepted(result, json_get_text(settings, "accept_exit")))
-            return result;
+    g_autoptr(Uartlog) log = uartlog_new();
+    bool is_linux = boots_linux(design, workload);
+    if (is_linux)
+        uartlog_require_report(log);
+    uartlog_feed_tail(log, path, is_linux ? LINUX_LOG_TAIL : LOG_TAIL);
+    g_autoptr(GPtrArray) outcomes = uartlog_finish(log);
+    const char *accepted_codes = chipyard_setting(design->cy, "accept_exit");
+    FOR_EACH (const Outcome, outcome, outcomes) {
+        Verdict verdict = outcome->result->verdict;
+        if (verdict != VERDICT_PASSED && !outcome_is_accepted(outcome, accepted_codes))
+            return verdict;
     }
-    return NULL;
+    return outcomes->len ? VERDICT_PASSED : VERDICT_UNKNOWN;
+}
+
+static Finding inspect_log(const Design *design, const char *workload, const char *path)
+{
+    Chipyard *cy = design->cy;
+    Finding finding = {.standing = STEP_DONE, .detail = chipyard_short(cy, path)};
+    finding.time = file_time(path);
+    const char *tarball = hwdb_tarball(cy, hwdb_entry(design, design->hw_config, NULL));
+    bool is_stale = finding.time < file_time(workload_file(cy, workload)) ||
+                    (tarball && finding.time < file_time(tarball));
+    if (is_stale) {
+        finding.standing = STEP_STALE;
+        finding.detail = "the workload or the bitstream is newer than the last run";
+        return finding;
+    }
+    Verdict verdict = verdict_of_log(design, workload, path);
+    if (verdict != VERDICT_PASSED) {
+        finding.standing = STEP_FAILED;
+        finding.detail =
+            chipyard_text(cy, "the verdict in %s is %s", finding.detail, verdict_names[verdict]);
+    }
+    return finding;
 }
 
 Finding run_workload_inspect(const Design *design)
 {
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
-    const char *manager = workload ? by_hand_log(cy, "runworkload") : NULL;
-    const Json *shared =
-        manager ? chipyard_read_json(cy, workload_file(cy, design->shared_workload)) : NULL;
-    if (manager && streq(json_get_text(shared, "benchmark_name"), workload))
-        return by_hand_finding(cy, manager, NULL);
-    const char *path = workload ? workload_newest_log(cy, workload, NULL) : NULL;
-    if (!path)
-        return (Finding){STEP_TO_DO};
-    int64_t time = file_time(path);
-    const char *tarball = hwdb_tarball(cy, hwdb_entry(design, design->hw_config, NULL));
-    if (time < file_time(workload_file(cy, workload)) || (tarball && time < file_time(tarball)))
-        return (Finding){STEP_STALE, "the workload or the bitstream is newer than the last run",
-                         time};
-    g_autoptr(Uartlog) log = uartlog_new();
-    bool boots_linux = json_is_true(json_object_get(read_record(design, workload), "boots_linux"));
-    uartlog_feed_tail(log, path, boots_linux ? LINUX_LOG_TAIL : LOG_TAIL);
-    Json *results = uartlog_results(log);
-    if (boots_linux)
-        results_require_report(results);
-    const Json *failure = first_failure(design, results);
-    if (failure || !json_array_size(results))
-        return (Finding){STEP_FAILED,
-                         chipyard_text(cy, "the verdict in %s is %s", chipyard_short(cy, path),
-                                       failure ? json_get_text(failure, "verdict") : "unknown"),
-                         time};
-    return (Finding){STEP_DONE, chipyard_short(cy, path), time};
+    if (!workload)
+        return (Finding){.standing = STEP_TO_DO};
+    const char *manager_log = by_hand_log(cy, "runworkload");
+    if (manager_log) {
+        const Json *shared = chipyard_read_json(cy, workload_file(cy, design->shared_workload));
+        if (streq(json_get_text(shared, "benchmark_name"), workload))
+            return by_hand_finding(cy, manager_log, NULL);
+    }
+    const char *path = workload_newest_log(cy, workload, NULL);
+    return path ? inspect_log(design, workload, path) : (Finding){.standing = STEP_TO_DO};
 }

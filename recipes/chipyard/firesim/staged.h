@@ -1,5 +1,5 @@
-/* The standing workload as it is on the disk: its record, whether that still holds, and
- * `run-workload`. */
+/* The standing workload as it is on the disk: its record, whether that still holds, and how its
+ * last run went. */
 #pragma once
 
 #include "recipes/chipyard/firesim/overlay.h"
@@ -17,5 +17,13 @@ List *staged_edits(const Design *design);
 
 Finding staged_inspect(const Design *design);
 
-bool plan_run_workload(Plan *plan, const Args *args, GError **error);
+typedef struct {
+    const char *name;
+    bool boots_linux;
+    int vector_bits; /* that its code needs */
+} Staged;
+
+/* For `run-workload`. Fails unless a workload is staged, and is what staging would make now. */
+bool staged_require(Plan *plan, const Design *design, Staged *staged, GError **error);
+
 Finding run_workload_inspect(const Design *design);

@@ -3,7 +3,7 @@
 #include "core/base/yaml_edit.h"
 #include "core/store/outdir.h"
 #include "recipes/chipyard/firesim/bitstream.h"
-#include "recipes/chipyard/run/uartlog.h"
+#include "recipes/run/output/markers.h"
 
 #define WORKLOADS DEPLOY "/workloads"
 #define RESULTS DEPLOY "/results-workload"

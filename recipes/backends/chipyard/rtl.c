@@ -1,0 +1,122 @@
+#include "recipes/backends/chipyard/rtl.h"
+
+#include "core/store/privacy.h"
+#include "recipes/chipyard/git/pins.h"
+#include "recipes/chipyard/rtl/rtl.h"
+#include "recipes/run/output/ending.h"
+
+#define TRACE_TAIL 4096
+
+typedef struct {
+    Simulator simulator;
+    const char *name;    /* vcs or verilator */
+    const char *program; /* a copy whose name make can take, and no other job's output has */
+    bool was_stopped;
+    bool timed_out;
+} Rtl;
+
+static void read_line(Step *step, const char *line)
+{
+    const Rtl *rtl = step->data;
+    uartlog_feed(rtl->simulator.log, line, strlen(line));
+    uartlog_feed(rtl->simulator.log, "\n", 1);
+}
+
+/* With a trace, stderr goes there: the cycles, and the reason of some failures. */
+static void read_trace(Step *step, const Simulator *simulator, const char *directory)
+{
+    const char *trace = plan_string(step->plan, "%s/%s.out", directory, simulator->job_name);
+    uartlog_feed_tail(simulator->log, trace, TRACE_TAIL);
+    if (file_exists(trace))
+        step_fact(step, "trace", trace);
+}
+
+/* After the build, the device tree is that of this very simulator. */
+static bool learn_hardware(Step *step, Rtl *rtl, GError **error)
+{
+    Simulator *simulator = &rtl->simulator;
+    Chipyard *cy = simulator->cy;
+    if (!pins_enter(step, cy, LOCK_SHARED, error))
+        return false;
+    int elaborated = vectors_in_device_tree(rtl_device_tree(cy, rtl->name));
+    vectors_learn(simulator->vectors, elaborated, WORDS(rtl_config(cy)));
+    return rtl_describe(cy, rtl->name, simulator->machine.hardware, error);
+}
+
+static bool simulate(Step *step, GError **error)
+{
+    Rtl *rtl = step->data;
+    Simulator *simulator = &rtl->simulator;
+    const Run *run = simulator->batch->runs->pdata[0];
+    const char *directory = rtl_output_directory(simulator->cy, rtl->name);
+    unlink(rtl->program);
+    if (!learn_hardware(step, rtl, error) || !batch_check(step, simulator->batch, error) ||
+        !file_copy(run->file, rtl->program, 0700, error) || !directory_make(directory, error))
+        return false;
+
+    /* A trace shows every value that the program loads, so it is as private as that. */
+    mode_t mask = privacy_narrow_umask(privacy_readers(WORDS(run->source), directory));
+    int status = 0;
+    step_set_timeout(arg_seconds(step->plan->args, "timeout"));
+    rtl->was_stopped = !step_spawn(step, &(Spawn){.status = &status}, error);
+    rtl->timed_out = step_timed_out();
+    step_set_timeout(0);
+    umask(mask);
+    unlink(rtl->program);
+    read_trace(step, simulator, directory);
+
+    /* A simulator takes the signal that stops it for a good exit of its program, and passes. */
+    uartlog_set_status(simulator->log, rtl->was_stopped ? STATUS_KILLED : status);
+    if (!rtl->was_stopped)
+        console_report(simulator->batch, simulator->log);
+    return !rtl->was_stopped;
+}
+
+static bool report_if_stopped(Step *step, GError **error)
+{
+    const Rtl *rtl = step->data;
+    if (rtl->was_stopped)
+        console_report_stopped(step, rtl->simulator.batch, rtl->simulator.log, rtl->timed_out);
+    return true;
+}
+
+static bool plan_rtl(Plan *plan, Machine *machine, Batch *batch, GError **error)
+{
+    Rtl *rtl = (Rtl *)machine;
+    Simulator *simulator = &rtl->simulator;
+    Chipyard *cy = simulator->cy;
+    simulator->batch = batch;
+    rtl->program =
+        chipyard_path(cy, "sims/%s/output/merlinfs/%s.elf", rtl->name, simulator->job_name);
+    rtl_plan_build(plan, cy, rtl->name, true);
+    chipyard_hold(plan, cy, LOCK_SHARED);
+    Step *step = plan_call(plan, "simulate", simulate, rtl);
+    const char *binary = plan_string(plan, "BINARY=%s", rtl->program);
+    const char *limit =
+        plan_string(plan, "TIMEOUT_CYCLES=%" G_GINT64_FORMAT, simulator->max_cycles);
+    const char *goal = arg_flag(plan->args, "trace") ? "run-binary" : "run-binary-fast";
+    rtl_set_make(step, cy, rtl->name,
+                 WORDS(binary, "LOADMEM=1", "BREAK_SIM_PREREQ=1", limit, goal));
+    if (streq(rtl->name, "vcs")) /* which otherwise exits 0 after $fatal */
+        list_add(step->argv, "EXTRA_SIM_FLAGS+=-exitstatus");
+    step->on_line = read_line;
+    step->cleanup = report_if_stopped;
+    step_need(step, NEED_CPU, 1);
+    plan_release(plan);
+    return true;
+}
+
+Machine *rtl_open(Plan *plan, Chipyard *cy, const char *name, GError **error)
+{
+    Rtl *rtl = plan_new0(plan, Rtl);
+    Simulator *simulator = &rtl->simulator;
+    if (!simulator_init(plan, simulator, cy, 0, plan->args, error) ||
+        !rtl_require(plan, cy, name, error))
+        return NULL;
+    rtl->name = name;
+    simulator->vectors = vectors_new(cy);
+    vectors_learn(simulator->vectors, VECTORS_UNKNOWN, WORDS(rtl_config(cy)));
+    simulator->machine.knows_isa = simulator->vectors->bits != VECTORS_UNKNOWN;
+    simulator->machine.plan = plan_rtl;
+    return &simulator->machine;
+}

@@ -1,0 +1,6 @@
+/* `run` and `backend ...`, and `backends/` in the tree. */
+#pragma once
+
+#include "core/op/operation.h"
+
+extern const Subject backends_subject;

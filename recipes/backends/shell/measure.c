@@ -1,0 +1,218 @@
+#include "recipes/backends/shell/measure.h"
+
+#include "core/base/text.h"
+#include "recipes/backends/shell/tracy.h"
+#include "recipes/run/output/printout.h"
+
+#define LONGEST_ERROR 1000
+#define ELAPSED "elapsed"
+
+/* All of it belongs to the plan. */
+typedef struct {
+    Shell *shell;
+    Batch *batch;
+    Run *run;
+    Tracy *tracy; /* NULL without --tracy */
+
+    /* While the run's commands are executed. */
+    Outcome *outcome;
+    Printout *printout;
+    size_t row_count;
+    Timings *elapsed;
+} Measuring;
+
+static bool put_file(Step *step, Shell *shell, RunFile *file, GError **error)
+{
+    const ShellKind *kind = shell->kind;
+    file->there = kind->put(shell, step, file->path, file->name, run_file_is_copy(file), error);
+    if (file->there && file->role == ROLE_MODULE && strchr(file->there, '@'))
+        file->there = kind->put(shell, step, file->path, file->name, true, error);
+    return file->there != NULL;
+}
+
+static bool put_files(Step *step, Shell *shell, const Command *command, GError **error)
+{
+    g_autoptr(List) mkdir = list_of(WORDS("mkdir", "-p", "--"));
+    bool has_directories = false;
+    FOR_EACH (RunFile, file, command->files) {
+        if (file->there)
+            continue;
+        if (file->role == ROLE_DIRECTORY) {
+            file->there = file->name;
+            list_add(mkdir, file->name);
+            has_directories = true;
+        } else if (!put_file(step, shell, file, error)) {
+            return false;
+        }
+    }
+    Call call = {.spawn = {.argv = list_words(mkdir), .silent = true}, .name = "mkdir"};
+    return !has_directories || shell->kind->call(shell, step, &call, error);
+}
+
+/* IREE's tools print some of their errors among their outputs. */
+static char *explain(const GError *cause, const GString *output)
+{
+    g_autoptr(GRegex) status =
+        g_regex_new("^.*[A-Z_]{7}; .*", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!output || !g_regex_match(status, output->str, 0, &match))
+        return g_strdup(cause->message);
+    g_autofree char *line = g_match_info_fetch(match, 0);
+    g_autofree char *shown = text_one_line(line, LONGEST_ERROR);
+    return g_strconcat(cause->message, "\n", shown, NULL);
+}
+
+static void take_line(Step *step, const char *line)
+{
+    const Measuring *measuring = step->data;
+    printout_take_line(measuring->printout, line);
+}
+
+static bool watch_capture(Step *step, GError **error)
+{
+    const Measuring *measuring = step->data;
+    return tracy_check(step, measuring->tracy, error);
+}
+
+/* A command that fails sets the verdict. Any other failure is the step's. */
+static bool execute(Step *step, Measuring *measuring, const Command *command, GError **error)
+{
+    Outcome *outcome = measuring->outcome;
+    g_autoptr(List) argv = command_words(command);
+    g_autoptr(List) env = list_of(command->env);
+    g_autoptr(GString) output = command->is_captured ? g_string_new(NULL) : NULL;
+    if (command->is_traced && !tracy_start(step, measuring->tracy, measuring->shell, env, error))
+        return false;
+    Call call = {
+        .spawn = {.argv = list_words(argv), .env = list_words(env), .out = output},
+        .name = command->name,
+        .copy = measuring->run->stdout_copy,
+        .is_timed = command->purpose == PURPOSE_PROGRAM,
+    };
+    call.spawn.tick = command->is_traced ? watch_capture : NULL;
+    printout_begin_process(measuring->printout);
+    step->on_line = command->is_captured ? NULL : take_line;
+    g_autoptr(GError) cause = NULL;
+    bool has_succeeded = measuring->shell->kind->call(measuring->shell, step, &call, &cause);
+    step->on_line = NULL;
+
+    if (has_succeeded) {
+        if (output)
+            g_ptr_array_add(outcome->outputs, g_steal_pointer(&output));
+        if (call.is_timed)
+            timings_add(measuring->elapsed, ELAPSED, call.elapsed_ns);
+        return true;
+    }
+    if (step_timed_out())
+        outcome->result->verdict = VERDICT_TIMEOUT;
+    if (cause->domain != EXIT_STATUS)
+        return fail_with(error, &cause);
+    outcome->result->verdict = shell_signal_of(cause->code) ? VERDICT_KILLED : VERDICT_FAILED;
+    outcome->result->exit = cause->code;
+    outcome->complaint = explain(cause, output);
+    return true;
+}
+
+static bool execute_all(Step *step, Measuring *measuring, GError **error)
+{
+    FOR_EACH (const Command, command, measuring->run->commands) {
+        if (command->progress)
+            step_progress(step, "%s", command->progress);
+        if (!put_files(step, measuring->shell, command, error) ||
+            !execute(step, measuring, command, error))
+            return false;
+        if (measuring->outcome->complaint)
+            break;
+    }
+    return true;
+}
+
+/* The program's own timings come first, since they leave out its start. */
+static void report(Measuring *measuring)
+{
+    Measurements *measurements = measuring->outcome->result->measurements;
+    printout_finish(measuring->printout);
+    bool has_own_elapsed = false;
+    FOR_EACH (const Measurement, measurement, measurements)
+        has_own_elapsed |= streq(measurement->name, ELAPSED);
+    if (!has_own_elapsed)
+        timings_move_to(measuring->elapsed, measurements);
+    g_ptr_array_add(measuring->batch->outcomes, g_steal_pointer(&measuring->outcome));
+}
+
+static bool finish_passed(Step *step, Measuring *measuring, GError **error)
+{
+    Shell *shell = measuring->shell;
+    if (measuring->run->is_program && !shell->kind->collect(shell, step, error))
+        return false;
+    shell_leave(shell, false);
+    if (measuring->tracy && !tracy_finish(step, measuring->tracy, shell, error))
+        return false;
+    measuring->outcome->result->verdict = VERDICT_PASSED;
+    report(measuring);
+    return true;
+}
+
+static void finish_failed(Step *step, Measuring *measuring)
+{
+    Shell *shell = measuring->shell;
+    if (measuring->run->is_program)
+        shell->kind->collect(shell, step, NULL); /* its files may tell why */
+    shell_leave(shell, true);
+    report(measuring);
+}
+
+static bool measure(Step *step, GError **error)
+{
+    Measuring *measuring = step->data;
+    if (!shell_enter(measuring->shell, step, error) || !batch_check(step, measuring->batch, error))
+        return false;
+    measuring->outcome = outcome_new();
+    measuring->printout = plan_own(
+        step->plan, printout_new(measuring->outcome->result, &measuring->row_count), printout_free);
+    measuring->elapsed = plan_own(step->plan, timings_new(), timings_free);
+    if (!execute_all(step, measuring, error))
+        return false;
+    if (!measuring->outcome->complaint)
+        return finish_passed(step, measuring, error);
+    finish_failed(step, measuring);
+    return true;
+}
+
+/* Of the ways in which the step can fail, only a timeout says something about what ran. */
+static bool clean_up(Step *step, GError **error)
+{
+    Measuring *measuring = step->data;
+    shell_leave(measuring->shell, true);
+    if (measuring->outcome && measuring->outcome->result->verdict == VERDICT_TIMEOUT)
+        report(measuring);
+    g_clear_pointer(&measuring->outcome, outcome_free);
+    return true;
+}
+
+bool measure_plan(Plan *plan, Machine *machine, Batch *batch, GError **error)
+{
+    Shell *shell = (Shell *)machine;
+    Run *run = batch->runs->pdata[0];
+    Measuring *measuring = plan_new0(plan, Measuring);
+    *measuring = (Measuring){.shell = shell, .batch = batch, .run = run};
+    if (run->options.is_traced) {
+        measuring->tracy = tracy_new(plan, run, error);
+        if (!measuring->tracy)
+            return false;
+    }
+    if (shell->device)
+        plan_hold_device(plan, shell->device, NULL, NULL);
+    tool_hold(plan, run->benchmark ? run->benchmark : run->runner);
+    Step *step = plan_call(plan, "measure", measure, measuring);
+    step->cleanup = clean_up;
+    plan_release(plan);
+    if (shell->machine_need)
+        step_need(step, NEED_MACHINE, shell->machine_need);
+    if (shell->machine_need == NEED_SHARED)
+        step_need(step, NEED_CPU, 1);
+    if (plan->mode != PLAN_DRY_RUN)
+        return true;
+    step->argv = batch_preview(plan, run, error);
+    return step->argv != NULL;
+}

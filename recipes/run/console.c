@@ -1,0 +1,29 @@
+#include "recipes/run/console.h"
+
+#include "recipes/run/judge.h"
+
+void console_report(Batch *batch, Uartlog *log)
+{
+    g_ptr_array_extend_and_steal(batch->outcomes, uartlog_finish(log));
+    if (!batch->outcomes->len)
+        g_ptr_array_add(batch->outcomes, outcome_new());
+}
+
+void console_report_stopped(Step *step, Batch *batch, Uartlog *log, bool timed_out)
+{
+    Plan *plan = step->plan;
+    console_report(batch, log);
+    guint last = batch->outcomes->len - 1;
+    const Outcome *outcome = batch->outcomes->pdata[last];
+    Result *result = outcome->result;
+    if (result->verdict == VERDICT_UNKNOWN || result->verdict == VERDICT_KILLED)
+        result->verdict = timed_out ? VERDICT_TIMEOUT : VERDICT_KILLED;
+    if (result->last_dispatch)
+        step_fact(step, "last_dispatch", result->last_dispatch);
+    if (!timed_out)
+        return;
+    const Run *run = batch->runs->len > 1 ? array_item(batch->runs, last) : NULL;
+    const char *which = run ? plan_string(plan, " %s", run->model) : "";
+    step_set_stage(step,
+                   plan_string(plan, "simulate%s%s", which, judge_last_dispatch(plan, result)));
+}

@@ -1,0 +1,236 @@
+#include "recipes/run/judge.h"
+
+#include "core/store/objects.h"
+#include "recipes/run/check.h"
+#include "recipes/run/module.h"
+#include "recipes/run/publish.h"
+#include "recipes/run/runtime.h"
+
+#define HOTTEST_SHOWN 10
+#define IREE_REFUSED "INVALID_ARGUMENT; "
+
+/* One Outcome while it is judged. */
+typedef struct {
+    Step *step;
+    const Batch *batch;
+    const Run *run; /* NULL for a program of a workload that was staged before */
+    Outcome *outcome;
+    Result *result;
+    bool lacks_outputs; /* of a captured command */
+} Judging;
+
+/* 0 if it has none. */
+static int exit_status(const Result *result)
+{
+    if (result->exit != NO_NUMBER)
+        return (int)result->exit;
+    return result->exit_code == NO_NUMBER ? 0 : (int)result->exit_code;
+}
+
+static bool read_output(Judging *judging, const Command *command, const GString *output,
+                        GError **error)
+{
+    if (command->purpose != PURPOSE_OUTPUTS)
+        return module_read_timing(command, output->str, judging->result, error);
+    const char *name = run_artifact_name(judging->step->plan, judging->run, "outputs.txt");
+    if (!artifact_add_text(judging->step, name, output->str, error))
+        return false;
+    if (judging->run->reference)
+        check_outputs(judging->step, judging->run, output->str, &judging->result->check);
+    return true;
+}
+
+static bool read_outputs(Judging *judging, GError **error)
+{
+    guint next = 0;
+    FOR_EACH (const Command, command, judging->run->commands) {
+        if (!command->is_captured)
+            continue;
+        const GString *output = array_item(judging->outcome->outputs, next);
+        if (!output) {
+            judging->lacks_outputs = true;
+            return true;
+        }
+        if (!read_output(judging, command, output, error))
+            return false;
+        next++;
+    }
+    if (judging->run->options.times_dispatches)
+        module_note_unmeasured(judging->step, judging->run, judging->result);
+    return true;
+}
+
+/* Fails for a mistake in the command or the set-up, which says nothing about the model. */
+static bool check_no_mistake(const Judging *judging, GError **error)
+{
+    const Run *run = judging->run;
+    const char *complaint = judging->outcome->complaint;
+    const char *refusal = complaint ? strstr(complaint, IREE_REFUSED) : NULL;
+    if (refusal && *run->options.inputs && !strstr(complaint, "; loading "))
+        return fail(error, EINVAL, "an --input does not fit the function: %s",
+                    refusal + strlen(IREE_REFUSED));
+    int status = exit_status(judging->result);
+    if (run->is_program || (status != STATUS_CANNOT_RUN && status != STATUS_NOT_FOUND))
+        return true;
+    if (!complaint)
+        complaint = plan_string(judging->step->plan, "IREE's tool exited with status %d on %s",
+                                status, run->machine->name);
+    return fail_status(error, 1, "%s%s", complaint, runtime_advice(complaint, status));
+}
+
+/* An emulator's timings would pass for hardware's. */
+static void drop_timings(Result *result)
+{
+    g_ptr_array_set_size(result->measurements, 0);
+    g_clear_pointer(&result->dispatches, g_ptr_array_unref);
+    g_clear_pointer(&result->reported, json_decref);
+}
+
+static const char *verdict_in_words(Plan *plan, const Result *result)
+{
+    const char *verdict = verdict_names[result->verdict];
+    bool status_decided = result->verdict == VERDICT_PASSED || exit_status(result);
+    if (result->guest_reported == STATED_YES && status_decided)
+        return plan_string(plan, "%s: the program exited with status %d", verdict,
+                           exit_status(result));
+    if (result->raw_verdict)
+        return plan_string(plan, "%s: %s", verdict, result->raw_verdict);
+    return verdict;
+}
+
+const char *judge_last_dispatch(Plan *plan, const Result *result)
+{
+    if (!result->last_dispatch)
+        return "";
+    return plan_string(plan, "; the last dispatch entered was %s", result->last_dispatch);
+}
+
+static const char *advice_on_console(const Judging *judging)
+{
+    Plan *plan = judging->step->plan;
+    const Result *result = judging->result;
+    const char *code = plan_string(plan, "%d", exit_status(result));
+    if (outcome_is_accepted(judging->outcome, code))
+        return plan_string(plan,
+                           "; its timings are in the result, and `merlinfs backend config %s "
+                           "accept_exit=%s` makes such a job done",
+                           judging->batch->backend->name, code);
+    if (result->verdict == VERDICT_UNKNOWN)
+        return "; the log ends before the program reported its status";
+    if (result->verdict == VERDICT_FAILED && !exit_status(result) && !result->raw_verdict)
+        return "; the simulator died, and the log has its last words";
+    return "";
+}
+
+static bool fail_as_machine_says(const Judging *judging, GError **error)
+{
+    Plan *plan = judging->step->plan;
+    const Result *result = judging->result;
+    const char *complaint = judging->outcome->complaint;
+    if (complaint)
+        return fail_status(error, judging->run->passes_status ? exit_status(result) : 1, "%s%s",
+                           complaint, runtime_advice(complaint, 0));
+    const char *subject = judging->run ? plan_string(plan, " on %s", judging->run->model) : "";
+    const char *where = result->measurements->len ? "" : judge_last_dispatch(plan, result);
+    return fail_status(error, result->verdict == VERDICT_TIMEOUT ? EXIT_TIMED_OUT : 1,
+                       "the verdict%s is %s%s%s", subject, verdict_in_words(plan, result),
+                       advice_on_console(judging), where);
+}
+
+/* Sets the final verdict, and fails unless the job may be done with it. */
+static bool decide(Judging *judging, GError **error)
+{
+    Result *result = judging->result;
+    const char *accepted_codes = json_get_text(judging->batch->backend->config, "accept_exit");
+    bool is_accepted = outcome_is_accepted(judging->outcome, accepted_codes);
+    if (result->verdict != VERDICT_PASSED && !is_accepted)
+        return fail_as_machine_says(judging, error);
+    if (result->check.difference) {
+        result->verdict = VERDICT_FAILED;
+        return fail(error, EIO, "the check failed: %s", result->check.difference);
+    }
+    if (judging->lacks_outputs) {
+        if (!is_accepted)
+            result->verdict = VERDICT_UNKNOWN;
+        return fail(error, EIO,
+                    "the outputs of %s did not arrive whole from %s; the log shows what came",
+                    judging->run->model, judging->batch->machine->name);
+    }
+    result->accepted = is_accepted;
+    if (judging->run && judging->run->benchmark && !result->measurements->len && !is_accepted)
+        return fail(error, EIO, "%s ended well, but printed no timings", judging->run->model);
+    return true;
+}
+
+static void log_hottest(Step *step, Measurements *dispatches)
+{
+    measurements_sort_hottest_first(dispatches);
+    double total = 0;
+    FOR_EACH (const Measurement, dispatch, dispatches) {
+        if (!streq(dispatch->unit, UNIT_NS))
+            return;
+        total += dispatch->mean;
+    }
+    for (guint i = 0; i < MIN(dispatches->len, HOTTEST_SHOWN); i++) {
+        const Measurement *dispatch = dispatches->pdata[i];
+        step_log(step, "%5.1f%% %12.3f us  %s", 100 * dispatch->mean / total, dispatch->mean / 1000,
+                 dispatch->name);
+    }
+}
+
+static bool publish(const Judging *judging, GError **error)
+{
+    Result *result = judging->result;
+    const Machine *machine = judging->batch->machine;
+    result_set_text(&result->time, NULL); /* a console's is that of the boot */
+    hardware_copy(&result->hardware, machine->hardware);
+    result->load = machine->load;
+    if (result->dispatches)
+        log_hottest(judging->step, result->dispatches);
+    if (!judging->run)
+        return workload_publish(judging->step, judging->batch->backend, result, error);
+    result->traced = judging->run->options.is_traced;
+    run_add_settings(judging->step->plan->ws, judging->run, result);
+    return run_publish(judging->step, judging->run, result, error);
+}
+
+/* `*first_failure` gets the reason why the job is to fail, unless it has one. */
+static bool judge_outcome(Judging *judging, GError **first_failure, GError **error)
+{
+    GError **failure = *first_failure ? NULL : first_failure;
+    const Machine *machine = judging->batch->machine;
+    if (judging->run && !(read_outputs(judging, failure) && check_no_mistake(judging, failure)))
+        return true;
+    if (!(machine->can & CAN_TIME))
+        drop_timings(judging->result);
+    decide(judging, failure);
+    if (failure && machine->can & HAS_CONSOLE) {
+        const char *words = judging->result->check.difference
+                                ? verdict_names[judging->result->verdict]
+                                : verdict_in_words(judging->step->plan, judging->result);
+        step_fact(judging->step, "verdict", words);
+    }
+    return publish(judging, error);
+}
+
+bool judge_batch(Step *step, Batch *batch, GError **error)
+{
+    g_autoptr(GError) first_failure = NULL;
+    while (batch->judged < batch->outcomes->len) {
+        Outcome *outcome = batch->outcomes->pdata[batch->judged];
+        Judging judging = {
+            .step = step,
+            .batch = batch,
+            .run = array_item(batch->runs, batch->judged),
+            .outcome = outcome,
+            .result = outcome->result,
+        };
+        batch->judged++;
+        if (!judge_outcome(&judging, &first_failure, error))
+            return false;
+    }
+    if (first_failure)
+        return fail_with(error, &first_failure);
+    const Run *missed = array_item(batch->runs, batch->judged);
+    return !missed || fail(error, EIO, "the simulation ended before it came to %s", missed->model);
+}

@@ -1,0 +1,51 @@
+/* What a backend gives the pipeline for one job: a machine, real, emulated or simulated, that says
+ * what it can do and executes a batch. */
+#pragma once
+
+#include "core/plan/step.h"
+#include "recipes/results/result.h"
+#include "targets/iree/tool.h"
+#include "targets/model/isa.h"
+
+typedef struct Batch Batch;
+typedef struct Machine Machine;
+typedef struct Run Run;
+
+enum {
+    CAN_RUN_LINUX = 1 << 0, /* so it takes models, and a program gets arguments and files */
+    CAN_TIME = 1 << 1,      /* its timings mean something; without that, outputs are checked */
+    CAN_PIN = 1 << 2,       /* to CPUs whose number it knows */
+    CAN_TRACE = 1 << 3,     /* Tracy can connect to a process while it runs */
+    HAS_CONSOLE = 1 << 4,   /* all that comes back is a slow console, which others print on too */
+    SHARES_BOOT = 1 << 5,   /* starting takes long, so the runs of a sweep go into one batch */
+};
+
+/* The plan owns it. A backend puts it first in a struct of its own. */
+struct Machine {
+    const char *name; /* for messages */
+    unsigned can;
+    Words wrapper; /* goes before every command; or NULL */
+
+    /* What is known of it. The backend may learn that only when it executes the batch. */
+    bool knows_isa;
+    Isa isa;
+    int cpus; /* 0 if unknown */
+    Hardware *hardware;
+    double load; /* NAN if unknown */
+
+    /* Adds the steps that execute the batch; see batch.h. */
+    bool (*plan)(Plan *plan, Machine *machine, Batch *batch, GError **error);
+
+    /* One of IREE's run-time tools for it, which the plan owns. Needed with CAN_RUN_LINUX. */
+    const Tool *(*find_tool)(Plan *plan, Machine *machine, const Run *run, const char *name,
+                             GError **error);
+
+    /* Refuses code that it cannot run, where comparing with `isa` is not enough; or NULL. */
+    bool (*check_code)(Machine *machine, const char *what, Isa needs, GError **error);
+};
+
+/* Sets the name and the abilities, and marks all else as unknown. */
+void machine_init(Plan *plan, Machine *machine, const char *name, unsigned can);
+
+/* Fails with ENOEXEC unless the machine can run `what`, which `needs` that. */
+bool machine_check_code(Machine *machine, const char *what, Isa needs, GError **error);

@@ -1,0 +1,239 @@
+#include "recipes/run/options.h"
+
+#include "core/base/text.h"
+#include "recipes/run/machine.h"
+#include "targets/model/model.h"
+
+#define MOST_REPETITIONS 10000
+#define MOST_CPUS 1024
+#define MODULE_REPETITIONS 5
+#define MIN_TIME_S 0.1
+
+const char *input_file(const char *input)
+{
+    if (input[0] == '@')
+        return input + 1;
+    if (strstr(input, "=@"))
+        return strstr(input, "=@") + 2;
+    return g_str_has_suffix(input, ".npy") ? input : NULL;
+}
+
+/* Gives a value of --input with the real path of its file, if it has one. */
+static char *find_input(const Args *args, const char *input, GError **error)
+{
+    const char *file = input_file(input);
+    if (!file)
+        return g_strdup(input);
+    g_autofree char *path = workspace_find_input(args->ws, args->cwd, file, error);
+    if (!path)
+        return NULL;
+    int before_at = (int)MAX(0, file - input - 1);
+    return g_strdup_printf("%.*s@%s", before_at, input, path);
+}
+
+/* A link is kept, since a program looks for its file under the name that was typed. */
+static char *find_file(const Args *args, const char *path, GError **error)
+{
+    return workspace_find_link(args->ws, args->cwd, path, error);
+}
+
+const Option input_options[] = {
+    {"model", OPTION_INPUT, POSITIONAL | REPEATED, "MODEL",
+     "a .mlir, .onnx or .vmfb file, a model's directory, or a program; several make a sweep",
+     .make_real = model_find},
+    {0},
+};
+
+const Option run_options[] = {
+    {"target", OPTION_TEXT, .value = "TARGET",
+     .help = "compile for this instead of the backend's own"},
+    {"function", OPTION_TEXT, .value = "NAME", .help = "what to measure, if the model has several"},
+    {"input", OPTION_TEXT, REPEATED, "1x10xf32=1|FILE.npy",
+     "each argument; else ones, with 1 for a dynamic dimension", .make_real = find_input},
+    {"repetitions", OPTION_INT, .value = "N",
+     .help = "how many samples to take; else 5 of a model, and 1 of a program"},
+    {"min-time", OPTION_DURATION, .value = "SECONDS",
+     .help = "how long each sample repeats the function", .fallback = G_STRINGIFY(MIN_TIME_S)},
+    {"arg", OPTION_TEXT, REPEATED | TRAILING, "WORD",
+     "an argument for a program, as is each word after --"},
+    {"file", OPTION_INPUT, REPEATED, "PATH",
+     "a file or directory that a program finds in its own directory", .make_real = find_file},
+    {"env", OPTION_TEXT, REPEATED, "KEY=VALUE", "a variable for what runs"},
+    {"cpus", OPTION_TEXT, .value = "0-3,6", .help = "run on these CPUs only"},
+    {"wrapper", OPTION_TEXT, .value = "'perf stat'", .help = "words to put before the command"},
+    {"check", OPTION_SWITCH,
+     .help = "fail unless the outputs are those of a plain build on this machine"},
+    {"tolerance", OPTION_REAL, .value = "X",
+     .help = "for --check, a float may be off by X times (1 + its size)", .fallback = "0.0001"},
+    {"reference", OPTION_INPUT, .value = "MODEL.mlir",
+     .help = "for --check, the source of a .vmfb that has none beside it"},
+    {"dispatches", OPTION_FLAG, .help = "also measure each dispatch, and list the hottest first"},
+    {0},
+};
+
+typedef enum { FOR_BOTH, FOR_MODELS, FOR_PROGRAMS } Use;
+
+typedef struct {
+    const char *option;
+    Use use;
+    unsigned needs; /* of the machine */
+} Demand;
+
+static const Demand demands[] = {
+    {"function", FOR_MODELS, CAN_RUN_LINUX},
+    {"input", FOR_MODELS, CAN_RUN_LINUX},
+    {"check", FOR_MODELS, CAN_RUN_LINUX},
+    {"tolerance", FOR_MODELS, CAN_RUN_LINUX},
+    {"reference", FOR_MODELS, CAN_RUN_LINUX},
+    {"dispatches", FOR_MODELS, CAN_RUN_LINUX | CAN_TIME},
+    {"min-time", FOR_MODELS, CAN_RUN_LINUX},
+    {"arg", FOR_PROGRAMS, CAN_RUN_LINUX},
+    {"file", FOR_PROGRAMS, CAN_RUN_LINUX},
+    {"repetitions", FOR_BOTH, CAN_RUN_LINUX},
+    {"env", FOR_BOTH, CAN_RUN_LINUX},
+    {"wrapper", FOR_BOTH, CAN_RUN_LINUX},
+    {"cpus", FOR_BOTH, CAN_PIN},
+    {"tracy", FOR_BOTH, CAN_TIME | CAN_TRACE},
+    {0},
+};
+
+/* NULL if nothing speaks against the option. */
+static const char *reason_to_refuse(const Demand *demand, unsigned can, bool is_program)
+{
+    unsigned lacking = demand->needs & ~can;
+    if (lacking & CAN_RUN_LINUX)
+        return "cannot reach a bare-metal program";
+    if (lacking & CAN_TIME)
+        return "needs timings, and an emulator has none";
+    if (lacking)
+        return "does not work in a simulation";
+    if (demand->use == FOR_MODELS && is_program)
+        return "is for models; a program takes --file, and its arguments after --";
+    if (demand->use == FOR_PROGRAMS && !is_program)
+        return "is for programs; a model takes --input";
+    return NULL;
+}
+
+bool run_options_check(const Args *args, unsigned can, bool is_program, GError **error)
+{
+    FOR_EACH_ROW (Demand, demand, demands, option) {
+        const char *why = reason_to_refuse(demand, can, is_program);
+        if (why && !run_options_refuse(args, WORDS(demand->option), why, error))
+            return false;
+    }
+    return true;
+}
+
+bool run_options_refuse(const Args *args, Words options, const char *why, GError **error)
+{
+    FOR_EACH_WORD (option, options)
+        if (arg_given(args, option) && !streq(arg_text(args, option), "false"))
+            return fail_syntax(error, "--%s %s", option, why);
+    return true;
+}
+
+static bool add_cpu_range(List *ids, char *range)
+{
+    const char *first = strsep(&range, "-");
+    const char *last = range ? range : first;
+    guint64 from = 0;
+    guint64 to = 0;
+    if (!g_ascii_string_to_unsigned(first, 10, 0, MOST_CPUS - 1, &from, NULL) ||
+        !g_ascii_string_to_unsigned(last, 10, from, MOST_CPUS - 1, &to, NULL))
+        return false;
+    for (guint64 id = from; id <= to && ids->len <= MOST_CPUS; id++)
+        list_addf(ids, "%d", (int)id);
+    return true;
+}
+
+static bool read_cpus(Plan *plan, RunOptions *options, GError **error)
+{
+    if (!options->cpus)
+        return true;
+    List *ids = plan_list(plan);
+    for (char *rest = plan_string(plan, "%s", options->cpus); rest;)
+        if (!add_cpu_range(ids, strsep(&rest, ",")))
+            return fail_syntax(error, "--cpus takes numbers and ranges such as 0-3,6, not '%s'",
+                               options->cpus);
+    list_sort(ids);
+    options->cpu_ids = list_words(ids);
+    return true;
+}
+
+static bool read_wrapper(Plan *plan, const char *text, RunOptions *options, GError **error)
+{
+    if (!text)
+        return true;
+    List *words = plan_own(plan, text_split_words(text, error), g_ptr_array_unref);
+    if (!words)
+        return false;
+    options->wrapper = list_words(words);
+    return true;
+}
+
+static bool read_tolerance(const Args *args, RunOptions *options, GError **error)
+{
+    options->tolerance = arg_real(args, "tolerance");
+    if (options->tolerance < 0 || options->tolerance > G_MAXFLOAT)
+        return fail_syntax(error, "--tolerance takes a number such as 0.01, not '%s'",
+                           arg_text(args, "tolerance"));
+    return true;
+}
+
+static bool read_repetitions(const Args *args, RunOptions *options, GError **error)
+{
+    if (!arg_given(args, "repetitions"))
+        return true;
+    int64_t count = arg_int(args, "repetitions");
+    if (count < 1 || count > MOST_REPETITIONS)
+        return fail_syntax(error, "--repetitions takes 1 to %d", MOST_REPETITIONS);
+    options->repetitions = (int)count;
+    return true;
+}
+
+static bool check_variables(Words settings, GError **error)
+{
+    FOR_EACH_WORD (setting, settings) {
+        size_t length = strspn(setting, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        if (!length || g_ascii_isdigit(*setting) || setting[length] != '=')
+            return fail_syntax(error, "--env takes KEY=VALUE, not '%.100s'", setting);
+    }
+    return true;
+}
+
+RunOptions run_options_default(void)
+{
+    static const char *const none[] = {NULL};
+    return (RunOptions){
+        .inputs = none,
+        .min_time_s = MIN_TIME_S,
+        .arguments = none,
+        .files = none,
+        .repetitions = MODULE_REPETITIONS,
+        .env = none,
+        .cpu_ids = none,
+        .wrapper = none,
+    };
+}
+
+bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions *options,
+                      GError **error)
+{
+    *options = run_options_default();
+    options->function = arg_text(args, "function");
+    options->inputs = arg_words(args, "input");
+    options->min_time_s = arg_seconds(args, "min-time");
+    options->reference = arg_text(args, "reference");
+    options->times_dispatches = arg_flag(args, "dispatches");
+    options->arguments = arg_words(args, "arg");
+    options->files = arg_words(args, "file");
+    options->env = arg_words(args, "env");
+    options->cpus = arg_text(args, "cpus");
+    options->is_traced = arg_flag(args, "tracy");
+    if (is_program)
+        options->repetitions = 1;
+    return read_repetitions(args, options, error) && check_variables(options->env, error) &&
+           read_cpus(plan, options, error) &&
+           read_wrapper(plan, arg_text(args, "wrapper"), options, error) &&
+           read_tolerance(args, options, error);
+}

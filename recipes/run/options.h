@@ -1,0 +1,45 @@
+/* The options of `run` that all backends share, and which of them a run may have. */
+#pragma once
+
+#include "core/plan/plan.h"
+
+extern const Option input_options[]; /* what it runs */
+extern const Option run_options[];   /* how */
+
+/* All of it belongs to the plan. A list is empty if its option is not given. */
+typedef struct {
+    /* For a model. */
+    const char *function; /* or NULL */
+    Words inputs;
+    double min_time_s;
+    const char *reference; /* or NULL */
+    double tolerance;
+    bool times_dispatches;
+
+    /* For a program. */
+    Words arguments;
+    Words files;
+
+    int repetitions;
+    Words env;
+    const char *cpus; /* as typed; or NULL */
+    Words cpu_ids;
+    Words wrapper;
+    bool is_traced;
+} RunOptions;
+
+bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions *options,
+                      GError **error);
+
+/* Those of a model for which nothing is given. */
+RunOptions run_options_default(void);
+
+/* Refuses an option that needs an ability that is not in `can` (machine.h), or that is for the
+ * other of models and programs. */
+bool run_options_check(const Args *args, unsigned can, bool is_program, GError **error);
+
+/* Fails if one of these options is on. `why` follows its name. */
+bool run_options_refuse(const Args *args, Words options, const char *why, GError **error);
+
+/* The end of a value of --input that names a file; or NULL. */
+const char *input_file(const char *input);

@@ -1,0 +1,9 @@
+sources += files(
+  'benchmark.c',
+  'ending.c',
+  'outcome.c',
+  'printout.c',
+  'totals.c',
+  'uartlog.c',
+  'values.c',
+)

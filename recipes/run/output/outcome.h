@@ -1,0 +1,22 @@
+/* How one run ended on a machine, before anything is checked or judged. */
+#pragma once
+
+#include "recipes/results/result.h"
+
+typedef struct {
+    Result *result; /* the machine's verdict, and the measurements that the run printed */
+    /* Of GString: the stdout of each captured command, in order, up to the first that failed. */
+    GPtrArray *outputs;
+    char *complaint; /* the machine's words on a failure; NULL if the result says it all */
+} Outcome;
+
+Outcome *outcome_new(void);
+void outcome_free(Outcome *outcome);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
+
+/* A list that owns its Outcomes. */
+GPtrArray *outcomes_new(void);
+
+/* Whether the run printed timings and then failed only by one of these exit codes: "1,5" or NULL.
+ */
+bool outcome_is_accepted(const Outcome *outcome, const char *accepted_codes);

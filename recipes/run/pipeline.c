@@ -1,0 +1,187 @@
+/* pipeline.h has the algorithm. */
+#include "recipes/run/pipeline.h"
+
+#include "core/store/cache.h"
+#include "core/store/objects.h"
+#include "recipes/run/judge.h"
+#include "recipes/run/module.h"
+#include "recipes/run/program.h"
+#include "recipes/run/scratch.h"
+#include "targets/compile/command.h"
+
+/* Finding out reads a whole module, so the answer is kept in the cache. */
+static Isa find_needs(Plan *plan, const Run *run)
+{
+    Hash key = hash_text(plan_string(plan, "isa %s", run->artifact_hash));
+    char *note = plan_own(plan, cache_recall_note(plan->ws, &key), g_free);
+    if (note) {
+        char *arch = NULL;
+        int bits = (int)strtol(note, &arch, 10);
+        g_strstrip(arch);
+        return (Isa){.arch = *arch ? arch : NULL, .vector_bits = bits};
+    }
+    Isa needs = isa_of_file(run->file);
+    note = plan_string(plan, "%d %s", needs.vector_bits, needs.arch ? needs.arch : "");
+    cache_keep_note(plan->ws, &key, note);
+    return needs;
+}
+
+/* The next run of the batch may have an artifact of the same name, and another compiler. */
+static bool take_artifact(Step *step, GError **error)
+{
+    Plan *plan = step->plan;
+    Run *run = step->data;
+    const char *own_name = run_artifact_name(plan, run, run->artifact);
+    g_autofree char *made = artifact_path(plan->job, run->artifact);
+    Hash hash;
+    if (!hash_file(made, &hash, error))
+        return false;
+    if (*run->folder && !artifact_add_object(step, own_name, &hash, error))
+        return false;
+    run->file = plan_own(plan, artifact_path(plan->job, own_name), g_free);
+    run->artifact_hash = plan_string(plan, "%s", hash.hex);
+    g_autoptr(CompiledModule) compiled = compiled_module_of(plan->job, hash.hex);
+    if (compiled)
+        run->compiler = plan_own(plan, g_strdup(compiled->compiler), g_free);
+    run->needs = find_needs(plan, run);
+    return !run->machine->knows_isa ||
+           machine_check_code(run->machine, run->path, run->needs, error);
+}
+
+static bool list_commands(Step *step, GError **error)
+{
+    Run *run = step->data;
+    return run->is_program ? program_list_commands(step, run, error)
+                           : module_list_commands(step, run, error);
+}
+
+/* What a machine that is known already cannot run is refused before there is a job. */
+static bool check_code_early(const Run *run, GError **error)
+{
+    if (!run->machine->knows_isa)
+        return true;
+    Isa needs = {0};
+    if (run->compilation)
+        needs = isa_of_flags(list_words(run->compilation->flags));
+    else if (run->is_program)
+        needs = isa_of_file(run->source);
+    return machine_check_code(run->machine, run->path, needs, error);
+}
+
+static void plan_preparing(Plan *plan, StepFunc prepare, void *data)
+{
+    Step *step = plan_call(plan, "prepare", prepare, data);
+    step->flags = STEP_PREPARES;
+}
+
+bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
+{
+    run->machine = batch->machine;
+    g_ptr_array_add(batch->runs, run);
+    if (!run_options_check(run->args, run->machine->can, run->is_program, error) ||
+        !check_code_early(run, error))
+        return false;
+    plan_preparing(plan, take_artifact, run);
+    bool is_planned =
+        run->is_program ? program_plan(plan, run, error) : module_plan(plan, run, error);
+    if (!is_planned)
+        return false;
+    plan_preparing(plan, list_commands, run);
+    return true;
+}
+
+static bool do_nothing(Step *step, GError **error)
+{
+    return true;
+}
+
+static bool judge(Step *step, GError **error)
+{
+    return judge_batch(step, step->data, error) && scratch_remove(step->plan, error);
+}
+
+static bool judge_after_failure(Step *step, GError **error)
+{
+    judge_batch(step, step->data, NULL);
+    scratch_remove(step->plan, NULL);
+    return true;
+}
+
+bool pipeline_finish(Plan *plan, Batch *batch, GError **error)
+{
+    /* Clean-ups run latest first, so this one follows the machine's, which may add Outcomes. */
+    Step *before = plan_call(plan, "prepare", do_nothing, batch);
+    before->flags = STEP_PREPARES;
+    before->cleanup = judge_after_failure;
+    if (!batch->machine->plan(plan, batch->machine, batch, error))
+        return false;
+    plan_call(plan, "judge", judge, batch);
+    return true;
+}
+
+static bool add_run(Plan *plan, Batch *batch, const Args *args, const char *folder, GError **error)
+{
+    Run *run = run_plan_artifact(plan, batch->backend, args, error);
+    if (!run)
+        return false;
+    run->folder = folder;
+    return pipeline_add(plan, batch, run, error);
+}
+
+/* The children of a sweep become runs of this job instead. */
+static bool add_children_as_runs(Plan *plan, Batch *batch, GError **error)
+{
+    g_autoptr(GPtrArray) requests = g_ptr_array_new();
+    FOR_EACH (const Child, child, plan->children)
+        g_ptr_array_add(requests, plan_own(plan, args_copy(child->args), args_free));
+    g_ptr_array_set_size(plan->children, 0);
+    FOR_EACH (const Args, args, requests) {
+        const char *folder = requests->len > 1 ? plan_string(plan, "%u/", args_index + 1) : "";
+        if (!add_run(plan, batch, args, folder, error))
+            return false;
+    }
+    return true;
+}
+
+/* The timeout is the boot's, however long its models take to compile. */
+static bool put_off_timeout(Step *step, GError **error)
+{
+    step_set_timeout(0);
+    return true;
+}
+
+static bool plan_sweep(Plan *plan, const Backend *backend, const Machine *machine, GError **error)
+{
+    /* A sweep reads its target for --hw, and bare-metal programs need neither. */
+    const char *target = run_target(backend, plan->args);
+    if (!target || !(machine->can & CAN_RUN_LINUX))
+        target = "host";
+    return sweep_plan(plan, plan->args, target, error);
+}
+
+bool pipeline_plan(Plan *plan, const Backend *backend, GError **error)
+{
+    const Args *args = plan->args;
+    if (!arg_given(args, "model")) {
+        if (backend->kind->plan_own_programs)
+            return backend->kind->plan_own_programs(plan, backend, error);
+        return fail_syntax(error, "run needs MODEL: %s", input_options->help);
+    }
+    if (!run_check_request(args, error))
+        return false;
+    Machine *machine = backend->kind->open(plan, backend, error);
+    if (!machine || !plan_sweep(plan, backend, machine, error))
+        return false;
+
+    /* The compiles of one job would mix their dispatches' benchmarks. */
+    bool shares_boot = machine->can & SHARES_BOOT;
+    bool is_sweep = plan->children->len > 0;
+    if (is_sweep && (!shares_boot || arg_flag(args, "dispatches")))
+        return true;
+    if (shares_boot)
+        plan_preparing(plan, put_off_timeout, NULL);
+    Batch *batch = batch_new(plan, backend, machine);
+    bool has_runs =
+        is_sweep ? add_children_as_runs(plan, batch, error) : add_run(plan, batch, args, "", error);
+    return has_runs && pipeline_finish(plan, batch, error);
+}

@@ -1,7 +1,7 @@
 #include "targets/merlin/toolchain/patches/patches.h"
 
 #include "core/base/text.h"
-#include "core/git/history/history.h"
+#include "core/git/history.h"
 #include "core/git/repo.h"
 #include "core/plan/step.h"
 #include "core/store/outfile.h"

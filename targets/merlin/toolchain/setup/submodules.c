@@ -1,5 +1,5 @@
 /* `setup submodules`: Merlin's git commands, and around them what keeps IREE's history usable. */
-#include "core/git/history/history.h"
+#include "core/git/history.h"
 #include "core/git/repo.h"
 #include "core/plan/step.h"
 #include "targets/merlin/toolchain/patches/manifest.h"

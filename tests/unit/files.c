@@ -3,9 +3,11 @@
 #include "core/base/elf.h"
 #include "core/base/walk.h"
 
+static char *scratch;
+
 static void enter_empty_directory(const char *name)
 {
-    g_autofree char *path = path_join(g_get_user_cache_dir(), name); /* g_test_run() removes it */
+    g_autofree char *path = path_join(scratch, name);
     g_assert_true(directory_make(path, NULL));
     g_assert_no_errno(chdir(path));
 }
@@ -70,7 +72,6 @@ static void follows_links_as_told(void)
                 "dir top, file top/f, other top/self, other top/void");
     expect_walk("top", (Walk){.links = FOLLOW_ALL_LINKS},
                 "dir top, file top/f, loop top/self, missing top/void");
-    g_assert_true(file_remove_tree("a", NULL) && file_remove_tree("top", NULL));
 }
 
 static void expect_only_file(const char *name, const char *content)
@@ -142,10 +143,13 @@ static void reads_damaged_programs(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    scratch = g_dir_make_tmp("merlinfs-XXXXXX", NULL);
     g_test_add_func("/walk/order", walks_in_order_and_prunes);
     g_test_add_func("/walk/links", follows_links_as_told);
     g_test_add_func("/atomic-file/replace", replaces_whole_or_not_at_all);
     g_test_add_func("/elf/damaged", reads_damaged_programs);
-    return g_test_run();
+    int status = g_test_run();
+    file_remove_tree(scratch, NULL);
+    return status;
 }

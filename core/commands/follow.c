@@ -15,12 +15,13 @@
 typedef struct {
     Job *job;
     int flags;
-    int64_t began, looked;
-    off_t offset;
-    bool mid_line;
+    int64_t began;
+    int64_t reloaded; /* when the job last was */
+    off_t offset;     /* in the log */
+    bool mid_line;    /* the log's last line has no end yet */
     bool on_terminal;
     bool shows_progress;
-    char *last_wait; /* told in a pipe */
+    char *last_wait; /* the last that a pipe was told of */
 } Follower;
 
 static volatile sig_atomic_t interrupts;
@@ -30,7 +31,7 @@ static void on_interrupt(int signal)
     interrupts++;
 }
 
-/* For the two ways out that do not return. */
+/* The watchdog and a lack of descriptors each end the process at once, and need these. */
 static struct {
     const Follower *follower;
     char gone[256];
@@ -63,13 +64,15 @@ static bool copy_log(Follower *follower)
     g_autofree char *path = job_path(follower->job, "log");
     g_auto(Fd) log = file_open_to_read(path);
     char chunk[65536];
-    for (ssize_t count;
-         !interrupts && (count = pread(log, chunk, sizeof chunk, follower->offset)) > 0;
-         follower->offset += count) {
+    while (!interrupts) {
+        ssize_t count = pread(log, chunk, sizeof chunk, follower->offset);
+        if (count <= 0)
+            break;
         erase_progress(follower);
         follower->mid_line = chunk[count - 1] != '\n';
         if (!fd_write(STDOUT_FILENO, chunk, (size_t)count))
             return false;
+        follower->offset += count;
     }
     return true;
 }
@@ -79,34 +82,48 @@ bool job_print_log(const Job *job, GError **error)
     return copy_log(&(Follower){.job = (Job *)job}) || fail_errno(error, "cannot print the log");
 }
 
-/* A terminal gets one line that is rewritten. A pipe is only told why nothing is happening. */
+/* A terminal gets one line, which is rewritten. */
+static void show_on_terminal(Follower *follower, const char *activity, double elapsed_s)
+{
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    size_t columns = size.ws_col > 8 ? size.ws_col : 80;
+    g_autofree char *time = text_duration(elapsed_s);
+    g_autofree char *line =
+        g_strdup_printf("[job " JOB_ID ", %s] %s", follower->job->id, time, activity);
+    g_autofree char *fitted = text_one_line(line, columns - 4);
+    g_printerr(ERASE_LINE "%s", fitted);
+    follower->shows_progress = true;
+}
+
+/* A pipe is only told why nothing is happening. */
+static void show_in_pipe(Follower *follower, const char *activity)
+{
+    if (!g_str_has_prefix(activity, "waiting") || streq(activity, follower->last_wait))
+        return;
+    g_printerr("merlinfs: job " JOB_ID " is %s\n", follower->job->id, activity);
+    g_free(follower->last_wait);
+    follower->last_wait = g_strdup(activity);
+}
+
 static void show_progress(Follower *follower)
 {
     int64_t now = g_get_monotonic_time();
-    double elapsed = (double)(now - follower->began) / G_USEC_PER_SEC;
-    if (elapsed * 1000 < TICK_MS || follower->mid_line)
+    double elapsed_s = (double)(now - follower->began) / G_USEC_PER_SEC;
+    if (elapsed_s * 1000 < TICK_MS || follower->mid_line)
         return;
-    /* A sweep's record is long, and its log grows often. */
-    bool due = follower->job->state == JOB_QUEUED || now - follower->looked >= TICK_MS * 1000L;
-    if (due && job_reload(follower->job, NULL))
-        follower->looked = now;
+    /* A running job is reloaded once a tick, since a parent's record is long and its log is busy.
+     */
+    bool is_due = follower->job->state == JOB_QUEUED || now - follower->reloaded >= TICK_MS * 1000L;
+    if (is_due && job_reload(follower->job, NULL))
+        follower->reloaded = now;
     if (job_has_ended(follower->job))
         return;
     g_autofree char *activity = job_activity(follower->job);
-    if (follower->on_terminal) {
-        struct winsize size = {0};
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-        g_autofree char *time = text_duration(elapsed);
-        g_autofree char *line =
-            g_strdup_printf("[job " JOB_ID ", %s] %s", follower->job->id, time, activity);
-        g_autofree char *fitted = text_one_line(line, (size.ws_col > 8 ? size.ws_col : 80) - 4U);
-        g_printerr(ERASE_LINE "%s", fitted);
-        follower->shows_progress = true;
-    } else if (g_str_has_prefix(activity, "waiting") && !streq(activity, follower->last_wait)) {
-        g_printerr("merlinfs: job " JOB_ID " is %s\n", follower->job->id, activity);
-        g_free(follower->last_wait);
-        follower->last_wait = g_steal_pointer(&activity);
-    }
+    if (follower->on_terminal)
+        show_on_terminal(follower, activity, elapsed_s);
+    else
+        show_in_pipe(follower, activity);
 }
 
 static bool handle_interrupt(Follower *follower, GError **error)
@@ -124,16 +141,17 @@ static bool wait_for_end(Follower *follower, double timeout_s, GError **error)
     const Job *job = follower->job;
     g_auto(Fd) link = -1;
     while (store_is_active(job->ws, job->id)) {
-        if ((interrupts && !handle_interrupt(follower, error)) ||
-            (link < 0 && !link_watch(job->ws, &link, job->id, error)))
+        if (interrupts && !handle_interrupt(follower, error))
+            return false;
+        if (link < 0 && !link_watch(job->ws, &link, job->id, error))
             return false;
         int64_t waited_ms = (g_get_monotonic_time() - follower->began) / 1000;
         int64_t left_ms = timeout_s > 0 ? (int64_t)(timeout_s * 1000) - waited_ms : G_MAXINT;
         if (left_ms <= 0)
             return fail_status(error, EXIT_TIMED_OUT,
                                "job " JOB_ID " has not ended yet, and goes on", job->id);
-        /* It looks by itself too, since the runner may be stopped. */
-        link_await_news(&link, (int)MIN(left_ms, TICK_MS));
+        /* We look by ourselves now and then too, since the runner may be stopped. */
+        link_await_message(&link, (int)MIN(left_ms, TICK_MS));
         if (follower->flags & FOLLOW_LOG && copy_log(follower))
             show_progress(follower);
     }
@@ -145,7 +163,7 @@ static bool follow(Follower *follower, double timeout_s, GError **error)
     Job *job = follower->job;
     g_autofree char *path = job_path(job, "record");
     g_auto(Fd) record = file_open_to_read(path);
-    if (!job_reload(job, error)) /* which shows that `record` is this job's */
+    if (!job_reload(job, error)) /* this also shows that the open record is this job's */
         return false;
     g_snprintf(leaving.gone, sizeof leaving.gone, "%smerlinfs: job " JOB_ID " " JOB_IS_GONE "\n",
                follower->on_terminal ? ERASE_LINE : "", job->id);
@@ -160,9 +178,22 @@ static bool follow(Follower *follower, double timeout_s, GError **error)
     return ended;
 }
 
+static bool report_end(const Job *job, GError **error)
+{
+    if (job->state == JOB_DONE)
+        return true;
+    const char *state = job_state_names[job->state];
+    if (job->state == JOB_CANCELLED)
+        return fail_status(error, job_exit_status(job), "job " JOB_ID " %s", job->id, state);
+    g_autofree char *why = job_failure(job);
+    return fail_status(error, job_exit_status(job), "job " JOB_ID " %s: %s", job->id, state, why);
+}
+
 bool job_follow(Job *job, int flags, double timeout_s, GError **error)
 {
-    Follower follower = {job, flags, g_get_monotonic_time(),
+    Follower follower = {.job = job,
+                         .flags = flags,
+                         .began = g_get_monotonic_time(),
                          .on_terminal = isatty(STDERR_FILENO) && !streq(g_getenv("TERM"), "dumb")};
     if (flags & FOLLOW_CANCELS)
         sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
@@ -175,13 +206,9 @@ bool job_follow(Job *job, int flags, double timeout_s, GError **error)
     g_free(follower.last_wait);
     if (g_error_matches(cause, FAILURE, ENOENT) || (ended && !job_has_ended(job)))
         return fail_status(error, EXIT_LOST, "job " JOB_ID " " JOB_IS_GONE, job->id);
-    if (!ended && flags & FOLLOW_CANCELS)
+    if (ended)
+        return report_end(job, error);
+    if (flags & FOLLOW_CANCELS)
         job_withdraw(job->ws, job->id, &cause);
-    if (!ended)
-        return fail_with(error, &cause);
-    g_autofree char *why =
-        job->state == JOB_FAILED || job->state == JOB_LOST ? job_failure(job) : NULL;
-    return job->state == JOB_DONE ||
-           fail_status(error, job_exit_status(job), "job " JOB_ID " %s%s%s", job->id,
-                       job_state_names[job->state], why ? ": " : "", why ? why : "");
+    return fail_with(error, &cause);
 }

@@ -1,3 +1,4 @@
+/* Following a job at the command line, until it ends. */
 #pragma once
 
 #include "core/job/job.h"

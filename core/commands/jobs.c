@@ -1,16 +1,15 @@
 #include "core/commands/jobs.h"
 
 #include "core/base/text.h"
+#include "core/commands/capacity.h"
 #include "core/commands/follow.h"
 #include "core/job/history.h"
 #include "core/job/journal.h"
 #include "core/job/pointers.h"
 #include "core/job/status.h"
-#include "core/plan/link.h"
-#include "core/plan/needs.h"
 #include "core/runner/control.h"
+#include "core/runner/removal.h"
 
-#define MOST_SLOTS 4096
 #define UNFINISHED_SHOWN 20
 
 static Job *the_job(const Args *args, GError **error)
@@ -19,22 +18,56 @@ static Job *the_job(const Args *args, GError **error)
 }
 
 /* Shows one aspect of the job that `args` names. */
-#define DEFINE_SHOW(name, statement)                                 \
-    static bool name(const Args *args, GString *out, GError **error) \
-    {                                                                \
-        g_autoptr(Job) job = the_job(args, error);                   \
-        if (job)                                                     \
-            (statement);                                             \
-        return job != NULL;                                          \
-    }
+static bool show(const Args *args, void (*aspect)(const Job *, GString *), GString *out,
+                 GError **error)
+{
+    g_autoptr(Job) job = the_job(args, error);
+    if (!job)
+        return false;
+    aspect(job, out);
+    return true;
+}
 
-DEFINE_SHOW(show_state, g_string_append_printf(out, "%s\n", job_state_names[job->state]))
-DEFINE_SHOW(show_command, g_string_append_printf(out, "%s\n", job_text(job, "command")))
-DEFINE_SHOW(show_exit, job_has_ended(job)
-                           ? g_string_append_printf(out, "%d\n", job_exit_status(job))
-                           : (void)0)
-DEFINE_SHOW(show_json, job_show_json(job, out))
-DEFINE_SHOW(show_status, (arg_flag(args, "json") ? job_show_json : job_show_status)(job, out))
+static void append_state(const Job *job, GString *out)
+{
+    g_string_append_printf(out, "%s\n", job_state_names[job->state]);
+}
+
+static void append_command(const Job *job, GString *out)
+{
+    g_string_append_printf(out, "%s\n", job->rec.command);
+}
+
+static void append_exit(const Job *job, GString *out)
+{
+    if (job_has_ended(job))
+        g_string_append_printf(out, "%d\n", job_exit_status(job));
+}
+
+static bool show_state(const Args *args, GString *out, GError **error)
+{
+    return show(args, append_state, out, error);
+}
+
+static bool show_command(const Args *args, GString *out, GError **error)
+{
+    return show(args, append_command, out, error);
+}
+
+static bool show_exit(const Args *args, GString *out, GError **error)
+{
+    return show(args, append_exit, out, error);
+}
+
+static bool show_json(const Args *args, GString *out, GError **error)
+{
+    return show(args, job_show_json, out, error);
+}
+
+static bool show_status(const Args *args, GString *out, GError **error)
+{
+    return show(args, arg_flag(args, "json") ? job_show_json : job_show_status, out, error);
+}
 
 bool jobs_show_last(Workspace *ws, const char *place, GString *out)
 {
@@ -53,11 +86,11 @@ static bool show_workspace(const Args *args, GString *out, GError **error)
     text_pairf(out, "unfinished", "%u", active->len);
     for (guint i = 0; i < MIN(active->len, UNFINISHED_SHOWN); i++) {
         g_autoptr(Job) job = job_load(args->ws, job_id_parse(active->pdata[i]), NULL);
-        g_autofree char *activity = job && !job_has_ended(job) ? job_activity(job) : NULL;
-        g_autofree char *command = activity ? text_one_line(job_text(job, "command"), 200) : NULL;
-        if (activity)
-            text_pairf(out, job_state_names[job->state], JOB_ID " %s (%s)", job->id, command,
-                       activity);
+        if (!job || job_has_ended(job))
+            continue;
+        g_autofree char *activity = job_activity(job);
+        g_autofree char *command = text_one_line(job->rec.command, 200);
+        text_pairf(out, job_state_names[job->state], JOB_ID " %s (%s)", job->id, command, activity);
     }
     return true;
 }
@@ -76,8 +109,9 @@ static void list_entry(const HistoryEntry *entry, void *data)
         return;
     g_snprintf(columns, sizeof columns, "%-6" G_GINT64_FORMAT " %-9s %.19sZ ", entry->id, state,
                entry->time);
-    g_string_append_c(g_string_append(g_string_append(listing->out, columns), entry->command),
-                      '\n');
+    g_string_append(listing->out, columns);
+    g_string_append(listing->out, entry->command);
+    g_string_append_c(listing->out, '\n');
 }
 
 static bool show_index(const Args *args, GString *out, GError **error)
@@ -87,15 +121,18 @@ static bool show_index(const Args *args, GString *out, GError **error)
         if (job_state_parse(state) == JOB_STATES)
             return fail_unknown(error, "state", state, job_state_names);
     g_string_append(out, "ID     STATE     SINCE                COMMAND\n");
-    history_each(args->ws, list_entry, &(Listing){out, states});
+    history_each(args->ws, list_entry, &(Listing){.out = out, .states = states});
     return true;
 }
 
 static bool print_log(const Args *args, GString *out, GError **error)
 {
     g_autoptr(Job) job = the_job(args, error);
-    return job && (arg_flag(args, "follow") ? job_follow(job, FOLLOW_LOG, 0, error)
-                                            : job_print_log(job, error));
+    if (!job)
+        return false;
+    if (arg_flag(args, "follow"))
+        return job_follow(job, FOLLOW_LOG, 0, error);
+    return job_print_log(job, error);
 }
 
 typedef bool (*JobAction)(Job *job, const Args *args, GString *out, GError **error);
@@ -107,12 +144,23 @@ static bool for_each_job(const Args *args, JobAction act, GString *out, GError *
     bool ok = true;
     FOR_EACH (const char, name, names) {
         g_autoptr(Job) job = job_find(args->ws, name, ok ? error : NULL);
-        ok &= job && act(job, args, out, ok ? error : NULL);
+        if (!job || !act(job, args, out, ok ? error : NULL))
+            ok = false;
     }
     return ok;
 }
 
-/* All are loaded first, since an id or a label may come to mean another job meanwhile. */
+/* What remains of --timeout, for job_follow(), to which 0 means no limit. */
+static double seconds_left(const Args *args, int64_t began)
+{
+    if (!arg_given(args, "timeout"))
+        return 0;
+    double waited = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;
+    double left = arg_seconds(args, "timeout") - waited;
+    return MAX(left, 1e-6);
+}
+
+/* All the jobs are loaded first, since an id or a label may come to mean another job meanwhile. */
 static bool wait_jobs(const Args *args, GString *out, GError **error)
 {
     g_autoptr(List) names = arg_split(args, "job");
@@ -127,9 +175,7 @@ static bool wait_jobs(const Args *args, GString *out, GError **error)
     }
     int64_t began = g_get_monotonic_time();
     FOR_EACH (Job, job, jobs) {
-        double waited = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;
-        double left = MAX(arg_seconds(args, "timeout") - waited, 1e-6);
-        if (job_follow(job, 0, arg_given(args, "timeout") ? left : 0, ok ? error : NULL))
+        if (job_follow(job, 0, seconds_left(args, began), ok ? error : NULL))
             g_string_append(out, "done\n");
         else
             ok = false;
@@ -155,15 +201,20 @@ static bool remove_one(Job *job, const Args *args, GString *out, GError **error)
     return job_remove(job, arg_flag(args, "results"), error);
 }
 
-#define DEFINE_FOR_EACH(name, act)                                   \
-    static bool name(const Args *args, GString *out, GError **error) \
-    {                                                                \
-        return for_each_job(args, act, out, error);                  \
-    }
+static bool cancel_jobs(const Args *args, GString *out, GError **error)
+{
+    return for_each_job(args, cancel_one, out, error);
+}
 
-DEFINE_FOR_EACH(cancel_jobs, cancel_one)
-DEFINE_FOR_EACH(retry_jobs, retry_one)
-DEFINE_FOR_EACH(remove_jobs, remove_one)
+static bool retry_jobs(const Args *args, GString *out, GError **error)
+{
+    return for_each_job(args, retry_one, out, error);
+}
+
+static bool remove_jobs(const Args *args, GString *out, GError **error)
+{
+    return for_each_job(args, remove_one, out, error);
+}
 
 static bool control(const Args *args, const char *line, GString *reply, GError **error)
 {
@@ -173,59 +224,6 @@ static bool control(const Args *args, const char *line, GString *reply, GError *
         if (g_ascii_strcasecmp(line, words[i]) == 0)
             return for_each_job(args, actions[i], reply, error);
     return fail_unknown(error, "request", line, words);
-}
-
-static bool store_capacity(const Args *args, const char *name, const char *value, GError **error)
-{
-    if (!store_set_setting(args->ws, name,
-                           *value && g_ascii_strcasecmp(value, "default") != 0 ? value : NULL,
-                           error))
-        return false;
-    link_look(args->ws, 0);
-    return true;
-}
-
-static bool show_slots(const Args *args, GString *out, GError **error)
-{
-    g_string_append_printf(out, "%" G_GINT64_FORMAT "\n", needs_slots(args->ws));
-    return true;
-}
-
-static bool store_slots(const Args *args, const char *text, GError **error)
-{
-    g_autofree char *value = text_clean_line(text);
-    if (*value && g_ascii_strcasecmp(value, "default") != 0 &&
-        !g_ascii_string_to_signed(value, 10, 1, MOST_SLOTS, NULL, NULL))
-        return fail_syntax(error,
-                           "slots takes a number from 1 to %d, or `default` for one for each core",
-                           MOST_SLOTS);
-    return store_capacity(args, "slots", value, error);
-}
-
-static bool show_memory(const Args *args, GString *out, GError **error)
-{
-    g_string_append_printf(out, "%" G_GINT64_FORMAT "M\n", needs_memory_mib(args->ws));
-    return true;
-}
-
-static bool store_memory(const Args *args, const char *text, GError **error)
-{
-    g_autofree char *value = text_clean_line(text);
-    return (!*value || g_ascii_strcasecmp(value, "default") == 0 ||
-            text_parse_size(value, &(int64_t){0}, error)) &&
-           store_capacity(args, "memory", value, error);
-}
-
-static bool answer_slots(const Args *args, GString *out, GError **error)
-{
-    return (!arg_given(args, "value") || store_slots(args, arg_text(args, "value"), error)) &&
-           show_slots(args, out, error);
-}
-
-static bool answer_memory(const Args *args, GString *out, GError **error)
-{
-    return (!arg_given(args, "value") || store_memory(args, arg_text(args, "value"), error)) &&
-           show_memory(args, out, error);
 }
 
 static char *in_job(const Args *args, const char *name)
@@ -242,10 +240,12 @@ static char *artifacts_link(const Args *args)
 {
     g_autofree char *path = in_job(args, "artifacts");
     g_autofree char *record = in_job(args, "record");
-    /* Made late, since most jobs are never looked at while they have none. */
-    return file_exists(path) || (file_exists(record) && mkdir(path, 0777) == 0)
-               ? g_steal_pointer(&path)
-               : NULL;
+    if (file_exists(path))
+        return g_steal_pointer(&path);
+    /* The directory is made only now, since few jobs are looked at while they have no artifacts. */
+    if (file_exists(record) && mkdir(path, 0777) == 0)
+        return g_steal_pointer(&path);
+    return NULL;
 }
 
 static char *events_file(const Args *args)
@@ -374,23 +374,23 @@ static const Operation operations[] = {
      NULL,
      OP_ACTS,
      {new_value},
-     .answer = answer_slots},
+     .answer = capacity_answer_slots},
     {"jobs memory",
      "Show or set the memory that they may take together",
      NULL,
      OP_ACTS,
      {new_value},
-     .answer = answer_memory},
+     .answer = capacity_answer_memory},
     {0},
 };
 
 static const View views[] = {
     {"events", "A line for each change of a job: TIME JOB STATE COMMAND", .file = events_file},
     {"jobs", "Every job, from the tree or the command line"},
-    {"jobs/slots", "How many compiles run at once; `default` is one for each core", show_slots,
-     .store = store_slots},
+    {"jobs/slots", "How many compiles run at once; `default` is one for each core",
+     capacity_show_slots, .store = capacity_store_slots},
     {"jobs/memory", "The memory that they may take together, such as 16G, or `default`",
-     show_memory, .store = store_memory},
+     capacity_show_memory, .store = capacity_store_memory},
     {"jobs/last", "The newest top-level job", .link = last_link},
     {"jobs/by-label", "Jobs by their --label"},
     {"jobs/by-label/{label}", "The newest job with that label", .link = label_link},
@@ -415,4 +415,4 @@ static const Collection collections[] = {
     {0},
 };
 
-const Subject jobs_subject = {operations, views, collections};
+const Subject jobs_subject = {.operations = operations, .views = views, .collections = collections};

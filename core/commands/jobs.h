@@ -5,7 +5,7 @@
 
 extern const Subject jobs_subject;
 
-/* The status of a directory with a trigger: that of its newest job. */
+/* Appends the status of a place, which is that of its newest job. False if it has had none. */
 bool jobs_show_last(Workspace *ws, const char *place, GString *out);
 
 bool plan_prune(Plan *plan, const Args *args, GError **error);

@@ -1,1 +1,1 @@
-sources += files('follow.c', 'jobs.c', 'prune.c', 'suite.c')
+sources += files('capacity.c', 'follow.c', 'jobs.c', 'prune.c', 'suite.c')

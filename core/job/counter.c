@@ -1,21 +1,22 @@
 #include "core/job/counter.h"
 
-#define EXEMPT_ROOM 100
+#define EXEMPT_ROOM 100 /* beyond the limit */
 
-/* Counting the queue is put off until it could be full. */
+/* Counting the unfinished jobs is slow, so it is put off until the queue could be full. */
 typedef struct {
-    JobId last;
-    JobId count_at;
-    JobId count_exempt_at;
-    JobId first_recent;
+    JobId last;            /* given out */
+    JobId count_at;        /* the id at which the queue must be counted again */
+    JobId count_exempt_at; /* likewise, for a job that is exempt */
+    JobId first_recent;    /* see counter_first_recent_id() */
 } Counter;
 
-/* Release 0.1.0 wrote only the first two. */
+/* Release 0.1.0 wrote only the first two fields. */
 static Counter read_counter(int lock)
 {
     Counter counter = {0};
-    return pread(lock, &counter, sizeof counter, 0) >= (ssize_t)sizeof(JobId) ? counter
-                                                                              : (Counter){0};
+    if (pread(lock, &counter, sizeof counter, 0) < (ssize_t)sizeof counter.last)
+        return (Counter){0};
+    return counter;
 }
 
 static bool write_counter(int lock, const Counter *counter, GError **error)
@@ -33,8 +34,10 @@ static int open_unlocked(const Workspace *ws)
 bool counter_skip_past(const Workspace *ws, JobId highest, GError **error)
 {
     g_auto(Fd) lock = store_lock(ws, error);
-    return lock >= 0 &&
-           write_counter(lock, &(Counter){.last = MAX(highest, read_counter(lock).last)}, error);
+    if (lock < 0)
+        return false;
+    JobId last = read_counter(lock).last;
+    return write_counter(lock, &(Counter){.last = MAX(highest, last)}, error);
 }
 
 JobId counter_next_id(const Workspace *ws)
@@ -47,7 +50,8 @@ JobId counter_first_unstored_id(const Workspace *ws)
 {
     g_auto(Fd) file = open_unlocked(ws);
     JobId last = read_counter(file).last;
-    return last && fd_is_locked(file, 0, 1) ? last : last + 1;
+    bool may_be_under_way = last && fd_is_locked(file, 0, 1);
+    return may_be_under_way ? last : last + 1;
 }
 
 JobId counter_first_recent_id(const Workspace *ws)
@@ -97,27 +101,41 @@ static int64_t count_expected(const Workspace *ws)
     return count;
 }
 
-/* Moves the mark that applies, so that it allows no more than there is room for. */
+static int64_t count_room(const Workspace *ws, Demand demand)
+{
+    if (demand.is_exempt)
+        return QUEUE_LIMIT + EXEMPT_ROOM - store_count_active(ws);
+    int64_t unfinished = store_count_active(ws);
+    return QUEUE_LIMIT - unfinished - count_expected(ws);
+}
+
+static bool check_room(int64_t room, int64_t wanted, GError **error)
+{
+    if (room < 1)
+        return fail(error, EAGAIN,
+                    "the queue is full, at its limit of %d unfinished jobs; wait for some, or "
+                    "cancel them",
+                    QUEUE_LIMIT);
+    if (room < wanted)
+        return fail(error, EAGAIN,
+                    "that makes %d jobs, and the queue's limit of %d leaves room for %d; wait "
+                    "for some, or split it up",
+                    (int)wanted, QUEUE_LIMIT, (int)room);
+    return true;
+}
+
+/* Counts the queue if that is due, and sets when it is next due. */
 static bool find_room(const Workspace *ws, Counter *counter, Demand demand, GError **error)
 {
-    JobId *mark = demand.is_exempt ? &counter->count_exempt_at : &counter->count_at;
-    int64_t wanted = 1 + (demand.is_exempt ? 0 : demand.descendants);
-    if (counter->last + wanted >= *mark) {
-        int64_t unfinished = store_count_active(ws) + (demand.is_exempt ? 0 : count_expected(ws));
-        int64_t room = QUEUE_LIMIT + (demand.is_exempt ? EXEMPT_ROOM : 0) - unfinished;
-        if (room < 1)
-            return fail(error, EAGAIN,
-                        "the queue is full, at its limit of %d unfinished jobs; wait for some, or "
-                        "cancel them",
-                        QUEUE_LIMIT);
-        if (room < wanted)
-            return fail(error, EAGAIN,
-                        "that makes %d jobs, and the queue's limit of %d leaves room for %d; wait "
-                        "for some, or split it up",
-                        (int)wanted, QUEUE_LIMIT, (int)room);
-        *mark = counter->last + room + 1;
+    JobId *count_at = demand.is_exempt ? &counter->count_exempt_at : &counter->count_at;
+    int64_t descendants = demand.is_exempt ? 0 : demand.descendants;
+    if (counter->last + 1 + descendants >= *count_at) {
+        int64_t room = count_room(ws, demand);
+        if (!check_room(room, 1 + descendants, error))
+            return false;
+        *count_at = counter->last + room + 1;
     }
-    *mark -= wanted - 1;
+    *count_at -= descendants;
     return true;
 }
 
@@ -138,7 +156,9 @@ JobId counter_take_id(const Workspace *ws, int lock, Demand demand, GError **err
     JobId id = ++counter.last;
     if (!counter.first_recent)
         counter.first_recent = id;
-    bool ok = write_counter(lock, &counter, error) &&
-              (!demand.descendants || keep_room(ws, id, demand.descendants, error));
-    return ok ? id : 0;
+    if (!write_counter(lock, &counter, error))
+        return 0;
+    if (demand.descendants && !keep_room(ws, id, demand.descendants, error))
+        return 0;
+    return id;
 }

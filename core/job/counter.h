@@ -1,5 +1,5 @@
-/* Giving out ids, and keeping the queue within its limit. The counts live in the file of the
- * store's lock, which `lock` is. */
+/* Giving out ids, and keeping the queue within its limit. The counts are kept in the file of
+ * the store's lock; a parameter `lock` is that file, locked. */
 #pragma once
 
 #include "core/job/store.h"

@@ -1,4 +1,5 @@
-/* Every job's latest state, folded from the journal and kept up to date from its tail. */
+/* The index of jobs: each one's latest state, read from the journal and kept up to date from its
+ * tail, so that listing them opens few records. */
 #pragma once
 
 #include "core/job/job.h"

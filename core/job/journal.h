@@ -10,7 +10,7 @@
 #define JOURNAL_REMOVED "removed"
 
 typedef struct {
-    const char *time;
+    const char *time; /* to add a line, NULL means now */
     JobId id;
     const char *state;
     const char *command;
@@ -28,8 +28,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JournalCursor, journal_cursor_clear)
 char *journal_path(const Workspace *ws);
 bool journal_add(const Job *job, const char *state, GError **error);
 
-/* For a caller that holds the store's lock. */
+/* These are for a caller that holds the store's lock. The second is for a job without a record. */
 bool journal_add_locked(const Workspace *ws, const JournalLine *line, GError **error);
+bool journal_add_removal_locked(const Workspace *ws, JobId id, GError **error);
 
 /* Calls `visit` (if any) for each new line. If the journal was rewritten meanwhile, visits the rest
  * of the old one, moves the cursor to the beginning, and gives false. */

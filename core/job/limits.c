@@ -92,7 +92,7 @@ static void append_groups(GString *text)
         g_string_append_printf(text, " %u", groups[i]);
 }
 
-/* What a process cannot be given later, and so must inherit from its launcher. */
+/* Describes what a process cannot be given later, and so must inherit from its launcher. */
 static GString *describe_inheritance(void)
 {
     GString *text = g_string_new(NULL);
@@ -118,6 +118,7 @@ char *limits_name(const Json *limits)
     return name;
 }
 
+/* A hard limit cannot be raised, so the soft one then comes as near as it may. */
 static void set_resource(int resource, struct rlimit wanted)
 {
     struct rlimit present = {0};

@@ -4,7 +4,7 @@
 
 #include "core/base/json.h"
 
-/* Those of this process, as an object for a job's record. */
+/* The limits of this process, as an object for a job's record. */
 Json *limits_read(void);
 
 /* A file name that is the same for processes with the same limits, groups, namespaces and

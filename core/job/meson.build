@@ -4,6 +4,7 @@ sources += files(
   'job.c',
   'journal.c',
   'limits.c',
+  'needs.c',
   'pointers.c',
   'private.c',
   'record.c',

@@ -1,4 +1,5 @@
-/* Each is a file of ids, oldest first. Their width divides a block, so a full disk tears none. */
+/* A pointer is a file of ids, oldest first. Their width divides a block, so that a full disk tears
+ * none. */
 #include "core/job/pointers.h"
 
 #define WIDTH 16
@@ -19,7 +20,9 @@ bool pointer_set_locked(const Workspace *ws, const char *group, const char *name
     g_auto(Fd) fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0 && directory_make_parent(path, NULL))
         fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    return (fd >= 0 && fd_write(fd, entry, WIDTH)) || fail_errno(error, "cannot write %s", path);
+    if (fd < 0 || !fd_write(fd, entry, WIDTH))
+        return fail_errno(error, "cannot write %s", path);
+    return true;
 }
 
 bool pointer_set(const Workspace *ws, const char *group, const char *name, JobId id, GError **error)
@@ -40,8 +43,9 @@ JobId pointer_find(const Workspace *ws, const char *group, const char *name,
     g_autofree char *path = pointer_path(ws, group, name);
     g_auto(Fd) fd = file_open_to_read(path);
     char entry[WIDTH];
-    for (off_t at = lseek(fd, 0, SEEK_END) - WIDTH; at >= 0 && pread(fd, entry, WIDTH, at) == WIDTH;
-         at -= WIDTH) {
+    for (off_t at = lseek(fd, 0, SEEK_END) - WIDTH; at >= 0; at -= WIDTH) {
+        if (pread(fd, entry, WIDTH, at) != WIDTH)
+            break;
         JobId id = entry_id(entry);
         if (accept(ws, id))
             return id;
@@ -60,6 +64,22 @@ JobId pointer_follow(const Workspace *ws, const char *group, const char *name)
     return pointer_find(ws, group, name, exists);
 }
 
+static bool advance(const Workspace *ws, const char *group, const char *name, JobId id,
+                    GError **error)
+{
+    if (!name || pointer_follow(ws, group, name) >= id)
+        return true;
+    return pointer_set_locked(ws, group, name, id, error);
+}
+
+bool pointers_add_job_locked(const Workspace *ws, JobId id, const JobRecord *record, GError **error)
+{
+    if (record->parent)
+        return true;
+    return advance(ws, "last", "", id, error) && advance(ws, "last", record->place, id, error) &&
+           advance(ws, "labels", record->label, id, error);
+}
+
 void pointer_remove(const Workspace *ws, const char *group, const char *name)
 {
     g_autofree char *path = pointer_path(ws, group, name);
@@ -72,7 +92,9 @@ List *pointers_list(const Workspace *ws, const char *group)
     g_autoptr(List) files = directory_list(path, "");
     List *names = list_new();
     FOR_EACH (const char, file, files) {
-        g_autofree char *name = file[0] == '=' ? g_uri_unescape_string(file + 1, NULL) : NULL;
+        if (file[0] != '=')
+            continue;
+        g_autofree char *name = g_uri_unescape_string(file + 1, NULL);
         if (name && pointer_follow(ws, group, name))
             list_add(names, name);
     }
@@ -83,9 +105,11 @@ static bool compact(const Workspace *ws, const char *path, GHashTable *present, 
                     GError **error)
 {
     g_auto(Fd) lock = store_lock(ws, error);
-    g_autoptr(GString) entries = lock < 0 ? NULL : file_read(path, FILE_LIMIT, NULL);
+    if (lock < 0)
+        return false;
+    g_autoptr(GString) entries = file_read(path, FILE_LIMIT, NULL);
     if (!entries) /* another pruning has removed it */
-        return lock >= 0;
+        return true;
     g_autoptr(GString) kept = g_string_new(NULL);
     for (size_t at = 0; at + WIDTH <= entries->len; at += WIDTH) {
         JobId id = entry_id(entries->str + at);

@@ -2,7 +2,7 @@
  * It remembers the earlier jobs, so that it falls back when the newest is removed. */
 #pragma once
 
-#include "core/job/store.h"
+#include "core/job/record.h"
 
 bool pointer_set(const Workspace *ws, const char *group, const char *name, JobId id,
                  GError **error);
@@ -10,6 +10,11 @@ bool pointer_set(const Workspace *ws, const char *group, const char *name, JobId
 /* For a caller that holds the store's lock. */
 bool pointer_set_locked(const Workspace *ws, const char *group, const char *name, JobId id,
                         GError **error);
+
+/* Makes `last`, the `last` of its place and its label name the job, unless they name a later one or
+ * it is a child. The caller holds the store's lock. */
+bool pointers_add_job_locked(const Workspace *ws, JobId id, const JobRecord *record,
+                             GError **error);
 
 JobId pointer_follow(const Workspace *ws, const char *group, const char *name); /* 0 if none */
 

@@ -10,13 +10,11 @@ static const char *const files[] = {
     "recovery.lock", "root",       "results.index", "runner.lock", "runner.log", "runner.socket",
     "runner.unsent", "start.lock", "ray.key",       NULL};
 
-static bool note_stranger(const char *name, void *found)
+static bool is_ours(const char *name)
 {
-    bool is_ours = g_strv_contains(directories, name) || g_strv_contains(files, name) ||
-                   streq(name, ".gitignore") || g_str_has_prefix(name, ".merlinfs-") ||
-                   g_str_has_prefix(name, "launcher.");
-    *(bool *)found = !is_ours;
-    return is_ours;
+    return g_strv_contains(directories, name) || g_strv_contains(files, name) ||
+           streq(name, ".gitignore") || g_str_has_prefix(name, ".merlinfs-") ||
+           g_str_has_prefix(name, "launcher.");
 }
 
 static bool has_other_uses(const Workspace *ws, const struct stat *info)
@@ -24,21 +22,28 @@ static bool has_other_uses(const Workspace *ws, const struct stat *info)
     g_autofree char *home = workspace_resolve(ws, "/", "~/", NULL);
     if (info->st_mode & S_ISVTX || streq(ws->state, home) || path_below(ws->root, ws->state))
         return true;
-    bool has_stranger = false;
-    if (!g_str_has_suffix(ws->state, "/.merlinfs"))
-        directory_each(ws->state, note_stranger, &has_stranger);
-    return has_stranger;
+    if (g_str_has_suffix(ws->state, "/.merlinfs"))
+        return false;
+    return !directory_holds_only(ws->state, is_ours);
+}
+
+static bool make_or_find(const char *path, struct stat *info)
+{
+    if (!directory_make_parent(path, NULL))
+        return false;
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        return false;
+    return stat(path, info) == 0;
 }
 
 bool state_create_private(const Workspace *ws, GError **error)
 {
     struct stat info;
-    bool exists = directory_make_parent(ws->state, NULL) &&
-                  (mkdir(ws->state, 0700) == 0 || errno == EEXIST) && stat(ws->state, &info) == 0;
-    if (!exists)
+    if (!make_or_find(ws->state, &info))
         return fail_errno(error, "cannot create %s (MERLINFS_STATE names another place)",
                           ws->state);
-    if (info.st_uid != geteuid() || (info.st_mode & OTHERS && has_other_uses(ws, &info)))
+    bool is_open = info.st_mode & OTHERS;
+    if (info.st_uid != geteuid() || (is_open && has_other_uses(ws, &info)))
         return fail(error, EINVAL,
                     "%s has other uses, so it cannot be made private; set MERLINFS_STATE to a "
                     "directory of its own, such as %s/merlinfs",
@@ -50,8 +55,9 @@ bool state_create_private(const Workspace *ws, GError **error)
 static void close_to_others(const char *path)
 {
     struct stat info;
-    if (lstat(path, &info) == 0 && !S_ISLNK(info.st_mode) && info.st_uid == geteuid() &&
-        info.st_mode & OTHERS)
+    if (lstat(path, &info) != 0 || S_ISLNK(info.st_mode) || info.st_uid != geteuid())
+        return;
+    if (info.st_mode & OTHERS)
         chmod(path, info.st_mode & ALLPERMS & ~(mode_t)OTHERS);
 }
 
@@ -66,7 +72,7 @@ void state_make_private(const Workspace *ws)
     }
     FOR_EACH_WORD (name, directories) {
         g_autofree char *path = path_join(ws->state, name);
-        mkdir(path, 0700); /* or a job would make it later, and open */
+        mkdir(path, 0700); /* or a job would make it later, open to others */
         close_to_others(path);
     }
     FOR_EACH_WORD (name, files) {

@@ -4,9 +4,8 @@
 
 #include "core/op/workspace.h"
 
-/* For a new store. Refuses a directory that other users can enter and that has other uses. */
+/* Makes the directory of a new store. Refuses one that others can enter and that has other uses. */
 bool state_create_private(const Workspace *ws, GError **error);
 
-/* For a store that release 0.1.0 left open. In a directory with other uses, closes only its parts.
- */
+/* Closes a store that release 0.1.0 left open; in a directory with other uses, only its parts. */
 void state_make_private(const Workspace *ws);

@@ -78,7 +78,6 @@ static void read_fields(JobRecord *record)
         .ended = json_get_text(json, "ended"),
         .exit = (int)json_get_int(json, "exit"),
         .error = json_get_text(json, "error"),
-        .needs = json_object_get(json, "needs"),
         .device = json_get_text(json, "device"),
         .replacing = json_get_text(json, "replacing"),
         .last_words = json_get_text(json, "last_words"),
@@ -199,7 +198,8 @@ static void write_replacements(Json *line, const JobChange *change)
         json_set_text(line, "replacing", NULL);
     json_set_optional_text(line, "stage", change->stage);
     json_set_optional_text(line, "warning", change->warning);
-    json_set_optional_value(line, "needs", change->needs);
+    if (change->needs)
+        json_object_set_new(line, "needs", needs_to_json(change->needs));
     json_set_optional_text(line, "device", change->device);
     json_set_optional_text(line, "replacing", change->replacing);
     json_set_optional_text(line, "last_words", change->last_words);
@@ -368,6 +368,11 @@ GArray *record_cache_steps(const JobRecord *record)
         g_array_append_val(steps, step);
     }
     return steps;
+}
+
+Needs *record_needs(const JobRecord *record)
+{
+    return needs_from_json(json_object_get(record->json, "needs"));
 }
 
 const char *record_cache_outcome(const JobRecord *record)

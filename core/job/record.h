@@ -8,7 +8,7 @@
  * marked "hidden" are left out of job.json. */
 #pragma once
 
-#include "core/base/json.h"
+#include "core/job/needs.h"
 #include "core/job/store.h"
 
 typedef enum {
@@ -63,8 +63,7 @@ typedef struct {
     int exit;
     const char *error;
 
-    /* These let a new runner or supervisor take over from one that died. */
-    Json *needs;            /* hidden: the resources that it last asked for */
+    /* These let a new supervisor take over from one that died. */
     const char *device;     /* the marker file of the device that it took */
     const char *replacing;  /* hidden: the output directory whose files it is replacing */
     const char *last_words; /* hidden: why its supervisor had to exit */
@@ -77,6 +76,7 @@ typedef struct {
      *   facts        the further `key value` lines of its status
      *   commands     the argument vector of each program that it ran
      *   cache_steps  a CacheStep for each look in the cache
+     *   needs        hidden: the resources that it last asked for, which a new runner takes as held
      * Any other key is an extension. */
     Json *json;
 } JobRecord;
@@ -107,10 +107,10 @@ typedef struct {
     bool release;  /* clears `held` */
     bool replaced; /* clears `replacing` */
 
-    /* Each of these replaces the field of its name. */
+    /* Each of these replaces the key of its name. */
     const char *stage;
     const char *warning;
-    Json *needs;
+    const Needs *needs;
     const char *device;
     const char *replacing;
     const char *last_words;
@@ -151,6 +151,7 @@ const char *record_tool_path(const JobRecord *record, const char *name);
 const char *record_tool_version(const JobRecord *record, const char *name);
 GPtrArray *record_commands(const JobRecord *record); /* of List */
 GArray *record_cache_steps(const JobRecord *record); /* of CacheStep */
+Needs *record_needs(const JobRecord *record);        /* NULL if it has never asked for any */
 
 /* "hit", "partial" or "miss"; NULL if the job never looked in the cache. */
 const char *record_cache_outcome(const JobRecord *record);

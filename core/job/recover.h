@@ -1,3 +1,4 @@
+/* Putting the store right after a restart of the machine. */
 #pragma once
 
 #include "core/job/store.h"

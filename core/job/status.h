@@ -14,5 +14,8 @@ char *job_activity(const Job *job);
 /* Why a job that has ended is not done. */
 char *job_failure(const Job *job);
 
-/* For its supervisor: sets the passing `key value` line of the status; NULL clears it. */
+/* Its name in a parent's table and log. */
+const char *job_title(const Job *job);
+
+/* The supervisor sets the `waiting` or `progress` line of the status with this. NULL clears it. */
 void job_set_progress(const Job *job, const char *key, const char *text);

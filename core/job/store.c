@@ -11,13 +11,12 @@
 JobId job_id_parse(const char *text)
 {
     JobId id = 0;
-    return text && text[0] >= '1' &&
-                   g_ascii_string_to_signed(text, 10, 1, G_MAXINT64 - 1, &id, NULL)
-               ? id
-               : 0;
+    if (!text || text[0] < '1') /* which refuses a sign and a leading zero */
+        return 0;
+    return g_ascii_string_to_signed(text, 10, 1, G_MAXINT64 - 1, &id, NULL) ? id : 0;
 }
 
-/* Other machines' locks and changes do not reach the runner or the mount on these. */
+/* On a network filesystem, other machines' locks and changes reach neither runner nor mount. */
 static bool check_is_local(const Workspace *ws, GError **error)
 {
     enum { LUSTRE = 0x0BD00BD0, GPFS = 0x47504653 };
@@ -36,8 +35,8 @@ static bool check_is_local(const Workspace *ws, GError **error)
         if ((uint32_t)system.f_type == remote[i])
             return fail(error, ENOTSUP,
                         "%s is on a network filesystem, where jobs cannot be tracked safely; the "
-                        "workspace can stay there, "
-                        "but set MERLINFS_STATE to a directory of its own on a local disk",
+                        "workspace can stay there, but set MERLINFS_STATE to a directory of its "
+                        "own on a local disk",
                         ws->state);
     return true;
 }
@@ -75,8 +74,9 @@ static bool make_parts(const Workspace *ws, GError **error)
 static bool check_root(const Workspace *ws, GError **error)
 {
     g_autofree char *path = path_join(ws->state, "root");
-    g_autofree char *named = file_read_value(path);
-    g_autofree char *owner = named ? g_steal_pointer(&named) : g_path_get_dirname(ws->state);
+    g_autofree char *owner = file_read_value(path);
+    if (!owner)
+        owner = g_path_get_dirname(ws->state);
     return streq(owner, ws->root) ||
            fail(error, EEXIST,
                 "%s holds the jobs of %s; give %s a MERLINFS_STATE of its own, or if it is that "
@@ -91,64 +91,85 @@ static bool write_root(const Workspace *ws, GError **error)
     return streq(parent, ws->root) || file_replace(path, ws->root, 0666, error);
 }
 
+static bool write_gitignore(const Workspace *ws, GError **error)
+{
+    g_autofree char *path = path_join(ws->state, ".gitignore");
+    return file_exists(path) || file_create(path, "*\n", 2, 0666, error);
+}
+
 /* The format file comes last, so a store that has one is whole. */
 static bool create_store(const Workspace *ws, GError **error)
 {
-    g_autofree char *format = path_join(ws->state, "format");
-    g_autofree char *ignore = path_join(ws->state, ".gitignore");
     if (!state_create_private(ws, error))
         return false;
     g_autofree char *parent = g_path_get_dirname(ws->state);
-    file_flush(parent, NULL); /* which we may be unable to read */
+    file_flush(parent, NULL); /* this fails harmlessly if we may not read the parent */
     g_auto(Fd) lock = store_lock(ws, error);
-    if (lock < 0 || file_exists(format))
-        return lock >= 0;
-    return make_parts(ws, error) && write_root(ws, error) &&
-           (file_exists(ignore) || file_create(ignore, "*\n", 2, 0666, error)) &&
+    if (lock < 0)
+        return false;
+    g_autofree char *format = path_join(ws->state, "format");
+    if (file_exists(format))
+        return true;
+    return make_parts(ws, error) && write_root(ws, error) && write_gitignore(ws, error) &&
            write_checkpoint(ws, 1, 0, error) &&
            file_replace(format, G_STRINGIFY(STORE_FORMAT) "\n", 0666, error);
 }
 
-/* Whether jobs from `*settled` on must be looked at, and since when their outputs are in doubt. */
-static bool needs_recovery(const Workspace *ws, JobId *settled, int64_t *synced)
+static bool has_all_parts(const Workspace *ws)
+{
+    FOR_EACH_WORD (name, WORDS("journal", "active", "jobs")) {
+        g_autofree char *path = path_join(ws->state, name);
+        if (!file_exists(path))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    bool is_needed;
+    JobId first;    /* the first job to look at; 0 if the checkpoint is of no use */
+    int64_t synced; /* the outputs of jobs that ended since then are in doubt */
+} Recovery;
+
+/* The checkpoint is the line `BOOT SETTLED TIME` of the last store_sync(). */
+static Recovery assess_recovery(const Workspace *ws)
 {
     g_autofree char *path = path_join(ws->state, "checkpoint");
-    g_autofree char *journal = path_join(ws->state, "journal");
-    g_autofree char *active = path_join(ws->state, "active");
-    g_autofree char *jobs = path_join(ws->state, "jobs");
     g_autofree char *line = file_read_value(path);
     g_auto(GStrv) fields = g_strsplit(line ? line : "", " ", 3);
-    bool known = g_strv_length(fields) == 3;
-    bool whole = file_exists(journal) && file_exists(active) && file_exists(jobs);
-    bool same_boot = known && streq(fields[0], machine_boot_id());
-    *settled = known && whole ? job_id_parse(fields[1]) : 0;
-    *synced = same_boot ? G_MAXINT64 : known ? g_ascii_strtoll(fields[2], NULL, 10) : 0;
-    return !same_boot || !whole;
+    if (g_strv_length(fields) != 3)
+        return (Recovery){.is_needed = true};
+    bool is_whole = has_all_parts(ws);
+    bool is_same_boot = streq(fields[0], machine_boot_id());
+    return (Recovery){.is_needed = !is_same_boot || !is_whole,
+                      .first = is_whole ? job_id_parse(fields[1]) : 0,
+                      .synced = is_same_boot ? G_MAXINT64 : g_ascii_strtoll(fields[2], NULL, 10)};
 }
 
 static bool recover_if_needed(Workspace *ws, GError **error)
 {
-    JobId settled = 0;
-    int64_t synced = 0;
-    if (!needs_recovery(ws, &settled, &synced))
+    if (!assess_recovery(ws).is_needed)
         return true;
     g_autofree char *path = path_join(ws->state, "recovery.lock");
     g_auto(Fd) lock = file_lock(path, error);
-    if (lock < 0 || !needs_recovery(ws, &settled, &synced))
-        return lock >= 0;
+    if (lock < 0)
+        return false;
+    Recovery recovery = assess_recovery(ws); /* another process may have recovered meanwhile */
+    if (!recovery.is_needed)
+        return true;
     /* Without a checkpoint, a recovery that is cut short starts again from the first job. */
     g_autofree char *checkpoint = path_join(ws->state, "checkpoint");
-    if (!settled)
+    if (!recovery.first)
         unlink(checkpoint);
-    return make_parts(ws, error) && recover_jobs(ws, settled, synced, error) &&
-           store_sync(ws, MAX(settled, 1), error);
+    return make_parts(ws, error) && recover_jobs(ws, recovery.first, recovery.synced, error) &&
+           store_sync(ws, MAX(recovery.first, 1), error);
 }
 
 bool store_open(Workspace *ws, bool create, GError **error)
 {
     struct stat info;
-    bool foreign = stat(ws->state, &info) == 0 && info.st_uid != geteuid();
-    if (foreign && (create || access(ws->state, R_OK | X_OK) != 0))
+    bool is_another_users = stat(ws->state, &info) == 0 && info.st_uid != geteuid();
+    if (is_another_users && (create || access(ws->state, R_OK | X_OK) != 0))
         return fail(error, EACCES,
                     "%s belongs to another user; set MERLINFS_STATE to a directory of your own, "
                     "or if it was made under sudo, take it back with `sudo chown -R`",
@@ -160,15 +181,19 @@ bool store_open(Workspace *ws, bool create, GError **error)
                     "%s has format %.20s, and this merlinfs reads format %d; upgrade merlinfs, or "
                     "set MERLINFS_STATE to another directory",
                     ws->state, format, STORE_FORMAT);
-    if (create && !file_exists(ws->root)) /* or its old place would be made again, empty */
+    /* Creating the store would make the old path of a workspace that has gone again, empty. */
+    if (create && !file_exists(ws->root))
         return fail(error, ENOENT, "the workspace %s has been moved or removed; mount it again",
                     ws->root);
-    if (foreign || (!format && !create))
+    if (is_another_users)
         return true;
-    if (format)
+    if (format) {
         state_make_private(ws);
-    return check_is_local(ws, error) && (format || create_store(ws, error)) &&
-           check_root(ws, error) && (!format || recover_if_needed(ws, error));
+        return check_is_local(ws, error) && check_root(ws, error) && recover_if_needed(ws, error);
+    }
+    if (!create)
+        return true;
+    return check_is_local(ws, error) && create_store(ws, error) && check_root(ws, error);
 }
 
 int store_lock(const Workspace *ws, GError **error)
@@ -189,8 +214,9 @@ int store_try_lock(const Workspace *ws)
 
 char *store_job_path(const Workspace *ws, JobId id, const char *name)
 {
-    return g_strdup_printf("%s/jobs/" JOB_ID "%s%s", ws->state, id, name ? "/" : "",
-                           name ? name : "");
+    if (!name)
+        return g_strdup_printf("%s/jobs/" JOB_ID, ws->state, id);
+    return g_strdup_printf("%s/jobs/" JOB_ID "/%s", ws->state, id, name);
 }
 
 char *store_active_path(const Workspace *ws, JobId id)
@@ -249,7 +275,10 @@ char *store_get_setting(const Workspace *ws, const char *name)
 bool store_set_setting(Workspace *ws, const char *name, const char *value, GError **error)
 {
     g_autofree char *path = path_join(ws->state, "settings", name);
-    g_autofree char *line = value ? g_strconcat(value, "\n", NULL) : NULL;
-    return store_open(ws, true, error) &&
-           (line ? file_replace(path, line, 0666, error) : file_remove_tree(path, error));
+    if (!store_open(ws, true, error))
+        return false;
+    if (!value)
+        return file_remove_tree(path, error);
+    g_autofree char *line = g_strconcat(value, "\n", NULL);
+    return file_replace(path, line, 0666, error);
 }

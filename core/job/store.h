@@ -15,7 +15,8 @@ typedef int64_t JobId;
  * store and checks that this user may add to it; without, a missing store reads as an empty one. */
 bool store_open(Workspace *ws, bool create, GError **error);
 
-/* Held while ids are given out and while the journal or a pointer is written. */
+/* The store's lock is held while ids are given out and while the journal or a pointer is written.
+ * Each gives the locked file, or -1. */
 int store_lock(const Workspace *ws, GError **error);
 int store_try_lock(const Workspace *ws);
 

@@ -1,9 +1,9 @@
-/* By F_NOTIFY, since a user has only 128 inotify instances, and there may be more supervisors. */
+/* This uses F_NOTIFY, since a user has only 128 inotify instances and may have more supervisors. */
 #include "core/job/watchdog.h"
 
 #include <signal.h>
 
-#define CHANGE_SIGNAL SIGURG /* which other programs ignore */
+#define CHANGE_SIGNAL SIGURG /* other programs ignore this one */
 
 typedef struct {
     char *path;
@@ -46,8 +46,9 @@ static void watch_directory(const char *path)
         return;
     g_array_append_val(watchdog.directories, fd);
     fcntl(fd, F_SETSIG, CHANGE_SIGNAL);
-    fcntl(fd, F_SETOWN, getpgrp() == watchdog.owner ? -watchdog.owner : watchdog.owner);
-    fcntl(fd, F_NOTIFY, DN_DELETE | DN_MULTISHOT); /* which includes renaming */
+    bool leads_group = getpgrp() == watchdog.owner;
+    fcntl(fd, F_SETOWN, leads_group ? -watchdog.owner : watchdog.owner);
+    fcntl(fd, F_NOTIFY, DN_DELETE | DN_MULTISHOT); /* a rename counts as a deletion */
 }
 
 /* Leaves out the directories that are also above `done`, which may be NULL. */
@@ -81,7 +82,7 @@ void watchdog_start(const Workspace *ws, const char *path, int fd, void (*leave)
     watch_above(path, NULL);
     watch_above(ws->root, path);
     is_on = true;
-    (void)raise(CHANGE_SIGNAL); /* for what happened before */
+    (void)raise(CHANGE_SIGNAL); /* the change may have come before the watches */
 }
 
 void watchdog_stop(void)

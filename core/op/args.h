@@ -1,4 +1,6 @@
-/* The values of a command, by option name. Views get the `{name}` values of their path this way. */
+/* The values of a command, by option name. Views get the `{name}` values of their path this way.
+ *
+ * Asking a command for a name that no table of the program declares is a bug, and aborts. */
 #pragma once
 
 #include "core/op/operation.h"
@@ -7,7 +9,7 @@ struct Args {
     const Operation *op; /* NULL for a view */
     Workspace *ws;
     char *cwd;
-    GHashTable *values; /* name to List */
+    GHashTable *values; /* a List for each name that was given */
 };
 
 Args *args_new(Workspace *ws, const Operation *op, const char *cwd);

@@ -43,8 +43,10 @@ static const char *built_in_text(const Catalog *catalog, const char *name)
 
 bool catalog_has(const Catalog *catalog, const Workspace *ws, const char *name)
 {
-    g_autofree char *path = built_in_text(catalog, name) ? NULL : catalog_path(catalog, ws, name);
-    return path || built_in_text(catalog, name);
+    if (built_in_text(catalog, name))
+        return true;
+    g_autofree char *path = catalog_path(catalog, ws, name);
+    return path != NULL;
 }
 
 int64_t catalog_time(const Catalog *catalog, const Workspace *ws, const char *name)
@@ -75,22 +77,26 @@ bool catalog_show(const Catalog *catalog, const Workspace *ws, const char *name,
                   GError **error)
 {
     g_autoptr(GString) text = catalog_read(catalog, ws, name, error);
-    if (text)
-        g_string_append_len(out, text->str, (gssize)text->len);
-    return text != NULL;
+    if (!text)
+        return false;
+    g_string_append_len(out, text->str, (gssize)text->len);
+    return true;
 }
 
 YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name, GError **error)
 {
     g_autofree char *path = catalog_path(catalog, ws, name);
     g_autoptr(GString) text = read_named(catalog, ws, name, path, error);
+    if (!text)
+        return NULL;
     g_autofree char *shown = path ? g_strdup(workspace_short_path(ws, path))
                                   : g_strdup_printf("built-in %s %s", catalog->kind, name);
-    g_autoptr(YamlDoc) doc = text ? yaml_parse_once(shown, text, error) : NULL;
-    if (doc && doc->root->kind == YAML_NULL) {
+    g_autoptr(YamlDoc) doc = yaml_parse_once(shown, text, error);
+    if (!doc)
+        return NULL;
+    if (doc->root->kind == YAML_NULL) {
         fail(error, EINVAL, "%s is empty; define the %s in it, or remove it", shown, catalog->kind);
         return NULL;
     }
-    return doc && yaml_expect(doc->root, YAML_MAP, "the file", error) ? g_steal_pointer(&doc)
-                                                                      : NULL;
+    return yaml_expect(doc->root, YAML_MAP, "the file", error) ? g_steal_pointer(&doc) : NULL;
 }

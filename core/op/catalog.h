@@ -23,10 +23,10 @@ int64_t catalog_time(const Catalog *catalog, const Workspace *ws, const char *na
 GString *catalog_read(const Catalog *catalog, const Workspace *ws, const char *name,
                       GError **error);
 
-/* Appends its text. */
+/* Appends the text of that name. */
 bool catalog_show(const Catalog *catalog, const Workspace *ws, const char *name, GString *out,
                   GError **error);
 
-/* Its root is a mapping. */
+/* Parses it, and fails unless its root is a mapping. */
 YamlDoc *catalog_load(const Catalog *catalog, const Workspace *ws, const char *name,
                       GError **error);

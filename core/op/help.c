@@ -25,17 +25,19 @@ char *help_synopsis(const Option *option)
 static void add_row(GString *out, const char *left, const char *right)
 {
     bool fits = strlen(left) + 4 <= HELP_COLUMN;
-    g_string_append_printf(out, "  %s%s%*s%s\n", left, fits ? "" : "\n",
-                           HELP_COLUMN - (fits ? (int)strlen(left) + 2 : 0), "", right);
+    if (fits)
+        g_string_append_printf(out, "  %-*s%s\n", HELP_COLUMN - 2, left, right);
+    else
+        g_string_append_printf(out, "  %s\n%*s%s\n", left, HELP_COLUMN, "", right);
 }
 
 char *help_explanation(const Option *option)
 {
     GString *text = g_string_new(option->help);
-    g_autofree char *choices =
-        option->choices && option->value ? g_strjoinv(", ", (char **)option->choices) : NULL;
-    if (choices)
+    if (option->choices && option->value) {
+        g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
         g_string_append_printf(text, ": %s", choices);
+    }
     if (option->fallback)
         g_string_append_printf(text, " (default %s)", option->fallback);
     if (option->alias)
@@ -43,6 +45,7 @@ char *help_explanation(const Option *option)
     return g_string_free(text, FALSE);
 }
 
+/* In the tree, the path gives some options, and a write never waits for its job. */
 static bool is_settled(const Option *option, const Args *bound)
 {
     return bound && (arg_given(bound, option->name) || streq(option->name, "detach"));
@@ -53,9 +56,10 @@ char *help_usage(const Operation *op, const Args *bound, const char *command)
     g_autoptr(GPtrArray) options = operation_options(op);
     GString *usage = g_string_new(command);
     FOR_EACH (const Option, option, options) {
+        if (!(option->flags & (POSITIONAL | REQUIRED)) || is_settled(option, bound))
+            continue;
         g_autofree char *word = help_synopsis(option);
-        if (option->flags & (POSITIONAL | REQUIRED) && !is_settled(option, bound) &&
-            !strstr(command, word))
+        if (!strstr(command, word))
             g_string_append_printf(usage, option->flags & REQUIRED ? " %s" : " [%s]", word);
     }
     return g_string_free(g_string_append(usage, " [OPTIONS]"), FALSE);
@@ -80,6 +84,6 @@ void help_operation(GString *out, const Operation *op, const Args *bound, const 
 void help_commands(GString *out, const char *group)
 {
     FOR_EACH_OPERATION (op)
-        if (!group || (g_str_has_prefix(op->name, group) && op->name[strlen(group)] == ' '))
+        if (!group || operation_is_in_group(op, group))
             add_row(out, op->name, op->summary);
 }

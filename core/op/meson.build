@@ -4,6 +4,9 @@ sources += files(
   'help.c',
   'operation.c',
   'parse.c',
+  'parse_name.c',
   'program.c',
   'workspace.c',
+  'workspace_env.c',
+  'workspace_paths.c',
 )

@@ -16,12 +16,34 @@ const Option job_options[] = {
     {0},
 };
 
-static bool is_shadowed(const GPtrArray *options, const Option *common)
+static const Option *find_in(const Option *table, const char *name)
 {
-    FOR_EACH (const Option, option, options)
-        if (streq(option->name, common->name))
-            return true;
-    return false;
+    FOR_EACH_ROW (Option, option, table, name)
+        if (strcmp(option->name, name) == 0)
+            return option;
+    return NULL;
+}
+
+const Option *operation_own_option(const Operation *op, const char *name)
+{
+    for (int i = 0; i < MOST_OPTION_TABLES; i++) {
+        const Option *option = find_in(op->options[i], name);
+        if (option)
+            return option;
+    }
+    return NULL;
+}
+
+bool operation_declares(const Operation *op, const char *name)
+{
+    return operation_own_option(op, name) || find_in(job_options, name);
+}
+
+static bool takes_common(const Operation *op, const Option *common)
+{
+    bool can_be_job = !(op->flags & (OP_ACTS | OP_TERMINAL));
+    return (can_be_job || streq(common->name, "dry-run")) &&
+           !operation_own_option(op, common->name);
 }
 
 GPtrArray *operation_options(const Operation *op)
@@ -30,11 +52,20 @@ GPtrArray *operation_options(const Operation *op)
     for (int i = 0; i < MOST_OPTION_TABLES; i++)
         FOR_EACH_ROW (Option, option, op->options[i], name)
             g_ptr_array_add(options, (void *)option);
-    bool can_be_job = !(op->flags & (OP_ACTS | OP_TERMINAL));
-    FOR_EACH_ROW (Option, option, job_options, name)
-        if ((can_be_job || streq(option->name, "dry-run")) && !is_shadowed(options, option))
-            g_ptr_array_add(options, (void *)option);
+    FOR_EACH_ROW (Option, common, job_options, name)
+        if (takes_common(op, common))
+            g_ptr_array_add(options, (void *)common);
     return options;
+}
+
+bool operation_is_in_group(const Operation *op, const char *group)
+{
+    return g_str_has_prefix(op->name, group) && op->name[strlen(group)] == ' ';
+}
+
+bool option_takes_value(const Option *option)
+{
+    return option->type != OPTION_FLAG && option->type != OPTION_SWITCH;
 }
 
 bool option_is_common(const Option *option)

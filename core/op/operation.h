@@ -27,6 +27,7 @@ enum {
     REPEATED = 1 << 2,  /* every value is kept; otherwise the last wins */
     REMAINDER = 1 << 3, /* a positional that takes all further words, options too */
     TRAILING = 1 << 4,  /* also takes the words after `--`, once the positionals have a value */
+    REREADS = 1 << 5,   /* with it, the command reads what an earlier one left in its outputs */
 };
 
 typedef struct {
@@ -67,6 +68,7 @@ enum {
 
 #define MOST_OPTION_TABLES 8
 
+/* A command. */
 typedef struct {
     const char *name; /* "jobs cancel"; an upper-case word stands for the first positional */
     const char *summary;
@@ -97,21 +99,22 @@ typedef struct {
     StoreFunc store;     /* makes it a setting: takes the whole new content */
     ControlFunc control; /* or: takes each line written */
     int flags;
-    /* For one that is slow and live: the real directories whose names decide what it shows. */
+    /* A view that is slow and live gives the real directories whose names decide what it shows. */
     List *(*sources)(const Args *args);
 } View;
 
+/* The names that `{name}` stands for in a path. */
 typedef struct {
     const char *name;
     List *(*list)(const Args *args);
     bool (*has)(const Args *args, const char *member); /* if quicker than listing */
     int64_t (*time)(const Args *args);                 /* when the member in `args` last changed */
-    /* Real directories, existing or not, in which a change may change the members or a live view.
-     */
+    /* Real directories, existing or not, whose changes may change the members or a live view. */
     List *(*sources)(const Args *args);
     bool mirrors; /* the members are exactly the files of its one source, and may be very many */
 } Collection;
 
+/* The tables of one part of the program. Each may be NULL. */
 typedef struct {
     const Operation *operations;
     const View *views;
@@ -123,6 +126,16 @@ extern const Option job_options[];
 
 /* An operation's own options, then the common ones that it takes. */
 GPtrArray *operation_options(const Operation *op);
+
+const Option *operation_own_option(const Operation *op, const char *name); /* or NULL */
+
+/* Whether that is one of its own options or a common one, even one that it does not take. */
+bool operation_declares(const Operation *op, const char *name);
+
+/* Whether its name begins with those whole words, and goes on. */
+bool operation_is_in_group(const Operation *op, const char *group);
+
+bool option_takes_value(const Option *option);
 bool option_is_common(const Option *option);
 
 #include "core/op/program.h" /* GOING */

@@ -1,6 +1,7 @@
 #include "core/op/parse.h"
 
 #include "core/base/text.h"
+#include "core/op/parse_name.h"
 #include "core/op/program.h"
 
 #include <math.h>
@@ -9,19 +10,16 @@ typedef struct {
     Args *args;
     const Args *begun;
     GPtrArray *options;
+    bool only_values; /* after `--`, or once a remainder has begun */
     GError **error;
 } Parser;
 
-static bool takes_value(const Option *option)
-{
-    return option->type != OPTION_FLAG && option->type != OPTION_SWITCH;
-}
-
 /* As in Python's argparse, a negative number or a word with a space is a value. */
-static bool looks_like_option(const char *word)
+bool parse_looks_like_option(const char *word)
 {
-    return word[0] == '-' && word[1] && !g_ascii_isdigit(word[1]) &&
-           word[strcspn(word, " =")] != ' ';
+    if (word[0] != '-' || !word[1] || g_ascii_isdigit(word[1]))
+        return false;
+    return word[strcspn(word, " =")] != ' ';
 }
 
 List *parse_spellings(const Option *option)
@@ -39,38 +37,77 @@ List *parse_spellings(const Option *option)
     return all;
 }
 
-/* The common options do not make a prefix ambiguous that Merlin accepts. */
-static const Option *find_option(const GPtrArray *options, const char *word, bool *negated,
-                                 GError **error)
+typedef struct {
+    const Option *option; /* NULL if there is none */
+    bool is_negated;
+} Spelled;
+
+static Spelled spelled(const Option *option, const char *spelling)
 {
-    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
-    g_autoptr(List) known = list_new();
-    g_autoptr(List) begun = list_new();
-    const Option *found = NULL;
+    bool is_negated = option->type == OPTION_SWITCH && g_str_has_prefix(spelling, "--no-");
+    return (Spelled){.option = option, .is_negated = is_negated};
+}
+
+static Spelled find_exact(const GPtrArray *options, const char *typed)
+{
     FOR_EACH (const Option, option, options) {
-        g_autoptr(List) names = parse_spellings(option);
-        list_add_all(known, list_words(names));
-        FOR_EACH (const char, name, names) {
-            bool exact = streq(name, typed),
-                 outranked = found && !option_is_common(found) && option_is_common(option);
-            if (!exact && (outranked || !g_str_has_prefix(name, typed)))
+        g_autoptr(List) spellings = parse_spellings(option);
+        if (list_has(spellings, typed))
+            return spelled(option, typed);
+    }
+    return (Spelled){0};
+}
+
+/* Adds the spellings that begin with `typed` to `matches`, and gives the last. The common options
+ * come last, and do not make a prefix ambiguous that an operation's own options have. */
+static Spelled find_by_prefix(const GPtrArray *options, const char *typed, List *matches)
+{
+    Spelled found = {0};
+    FOR_EACH (const Option, option, options) {
+        if (found.option && !option_is_common(found.option) && option_is_common(option))
+            continue;
+        g_autoptr(List) spellings = parse_spellings(option);
+        FOR_EACH (const char, spelling, spellings) {
+            if (!g_str_has_prefix(spelling, typed))
                 continue;
-            found = option;
-            *negated = option->type == OPTION_SWITCH && g_str_has_prefix(name, "--no-");
-            if (exact)
-                return option;
-            list_add(begun, name);
+            found = spelled(option, spelling);
+            list_add(matches, spelling);
         }
     }
-    if (begun->len == 1)
-        return found;
+    return found;
+}
+
+static void explain_no_option(const GPtrArray *options, const char *typed, const List *matches,
+                              GError **error)
+{
     g_autofree char *shown = text_one_line(typed, 100);
-    g_autofree char *choices = list_join(begun, " or ");
-    const char *nearest = found ? choices : text_nearest(typed, list_words(known));
-    fail_syntax(error, "%s option %s; %s%s%s", found ? "ambiguous" : "unknown", shown,
-                nearest ? "did you mean " : "",
-                nearest ? nearest : "--help and README list the options", nearest ? "?" : "");
-    return NULL;
+    if (matches->len) {
+        g_autofree char *choices = list_join(matches, " or ");
+        fail_syntax(error, "ambiguous option %s; did you mean %s?", shown, choices);
+        return;
+    }
+    g_autoptr(List) known = list_new();
+    FOR_EACH (const Option, option, options)
+        g_ptr_array_extend_and_steal(known, parse_spellings(option));
+    const char *nearest = text_nearest(typed, list_words(known));
+    if (nearest)
+        fail_syntax(error, "unknown option %s; did you mean %s?", shown, nearest);
+    else
+        fail_syntax(error, "unknown option %s; --help and README list the options", shown);
+}
+
+static Spelled find_option(const GPtrArray *options, const char *word, GError **error)
+{
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    Spelled exact = find_exact(options, typed);
+    if (exact.option)
+        return exact;
+    g_autoptr(List) matches = list_new();
+    Spelled begun = find_by_prefix(options, typed, matches);
+    if (matches->len == 1)
+        return begun;
+    explain_no_option(options, typed, matches, error);
+    return (Spelled){0};
 }
 
 static bool is_real(const char *text)
@@ -110,6 +147,7 @@ static char *make_real(const Args *args, const Option *option, const char *value
         return workspace_find_input(args->ws, args->cwd, value, error);
     if (option->type != OPTION_OUTPUT)
         return g_strdup(value);
+    /* The user's directory may be in the mount, where a relative path leads to no real file. */
     char *near = workspace_resolve(args->ws, args->cwd, value, NULL);
     return near ? near : workspace_resolve(args->ws, args->ws->root, value, error);
 }
@@ -121,89 +159,110 @@ static bool store_value(Parser *parser, const Option *option, const char *value)
         return fail_syntax(parser->error,
                            "this directory is for %s %s; write to the one for %s instead",
                            option->name, fixed, value);
-    g_autofree char *real = check_value(option, value, parser->error)
-                                ? make_real(parser->args, option, value, parser->error)
-                                : NULL;
+    if (!check_value(option, value, parser->error))
+        return false;
+    g_autofree char *real = make_real(parser->args, option, value, parser->error);
     if (!real)
         return false;
     if (!g_utf8_validate(real, -1, NULL))
         return fail_syntax(parser->error, "the %s is not valid UTF-8; rename it", option->name);
-    (option->flags & (REPEATED | REMAINDER) ? arg_add : arg_set)(parser->args, option->name, real);
+    if (option->flags & (REPEATED | REMAINDER))
+        arg_add(parser->args, option->name, real);
+    else
+        arg_set(parser->args, option->name, real);
     return true;
 }
 
 /* Advances `*at` to the last word that it used. */
 static bool take_option(Parser *parser, Words *at)
 {
-    bool negated = false;
-    const char *word = **at, *equals = strchr(word, '='), *next = (*at)[1];
-    const Option *option = find_option(parser->options, word, &negated, parser->error);
+    const char *word = (*at)[0], *next = (*at)[1];
+    const char *equals = strchr(word, '=');
+    Spelled found = find_option(parser->options, word, parser->error);
+    const Option *option = found.option;
     if (!option)
         return false;
-    if (!takes_value(option))
-        return equals ? fail_syntax(parser->error, "--%s takes no value", option->name)
-                      : store_value(parser, option, negated ? "false" : "true");
-    if (!equals && (!next || looks_like_option(next)))
+    if (!option_takes_value(option) && equals)
+        return fail_syntax(parser->error, "--%s takes no value", option->name);
+    if (!option_takes_value(option))
+        return store_value(parser, option, found.is_negated ? "false" : "true");
+    if (equals)
+        return store_value(parser, option, equals + 1);
+    if (!next || parse_looks_like_option(next))
         return fail_syntax(parser->error, "--%s needs a value; write --%s=%s", option->name,
                            option->name, next ? next : "VALUE");
-    return store_value(parser, option, equals ? equals + 1 : *++*at);
+    *at += 1;
+    return store_value(parser, option, next);
 }
 
 const Option *parse_next_positional(const GPtrArray *options, const Args *args)
 {
-    FOR_EACH (const Option, option, options)
-        if (option->flags & POSITIONAL &&
-            (!arg_given(args, option->name) || option->flags & (REPEATED | REMAINDER)))
+    FOR_EACH (const Option, option, options) {
+        if (!(option->flags & POSITIONAL))
+            continue;
+        if (!arg_given(args, option->name) || option->flags & (REPEATED | REMAINDER))
             return option;
+    }
     return NULL;
 }
 
-static const Option *trailing_option(const Parser *parser, const Option *positional)
+/* The option that takes the next plain word, or NULL. */
+static const Option *find_taker(const Parser *parser)
 {
+    const Option *positional = parse_next_positional(parser->options, parser->args);
+    bool lacks_value = positional && !arg_given(parser->args, positional->name);
+    if (!parser->only_values || lacks_value)
+        return positional;
     FOR_EACH (const Option, option, parser->options)
-        if (option->flags & TRAILING && (!positional || arg_given(parser->args, positional->name)))
+        if (option->flags & TRAILING)
             return option;
     return positional;
 }
 
+/* Advances `*at` to the last word that it used. */
+static bool take_word(Parser *parser, Words *at, bool may_begin_remainder)
+{
+    const char *word = **at;
+    if (!parser->only_values && streq(word, "--")) {
+        parser->only_values = true;
+        return true;
+    }
+    const Option *taker = find_taker(parser);
+    if (taker && taker->flags & REMAINDER && may_begin_remainder)
+        parser->only_values = true;
+    if (!parser->only_values && parse_looks_like_option(word))
+        return take_option(parser, at);
+    if (taker)
+        return store_value(parser, taker, word);
+    g_autofree char *shown = text_one_line(word, 100);
+    return fail_syntax(parser->error,
+                       "%s does not take the word '%s'; quote a path that has spaces",
+                       parser->args->op->name, shown);
+}
+
 static bool check_required(const Parser *parser)
 {
-    FOR_EACH (const Option, option, parser->options)
-        if (option->flags & REQUIRED && !arg_given(parser->args, option->name))
-            return fail_syntax(parser->error, "%s needs %s%s: %s", parser->args->op->name,
-                               option->flags & POSITIONAL ? "" : "--",
-                               option->flags & POSITIONAL ? option->value : option->name,
+    const char *command = parser->args->op->name;
+    FOR_EACH (const Option, option, parser->options) {
+        if (!(option->flags & REQUIRED) || arg_given(parser->args, option->name))
+            continue;
+        if (option->flags & POSITIONAL)
+            return fail_syntax(parser->error, "%s needs %s: %s", command, option->value,
                                option->help);
+        return fail_syntax(parser->error, "%s needs --%s: %s", command, option->name, option->help);
+    }
     return true;
 }
 
-/* `settled` words come first and may be options even where a remainder could begin. */
-static Args *parse_words(const Args *begun, Words words, guint settled, GError **error)
+/* The first `within_name` words stood before the end of the name, so none begins a remainder. */
+static Args *parse_words(const Args *begun, Words words, guint within_name, GError **error)
 {
     g_autoptr(Args) args = args_copy(begun);
     g_autoptr(GPtrArray) options = operation_options(args->op);
-    Parser parser = {args, begun, options, error};
-    bool literal = false;
-    for (Words at = words; *at; at++) {
-        const Option *positional = parse_next_positional(options, args);
-        positional = literal ? trailing_option(&parser, positional) : positional;
-        bool rest = positional && positional->flags & REMAINDER && at >= words + settled;
-        if (!literal && streq(*at, "--")) {
-            literal = true;
-        } else if (!literal && !rest && looks_like_option(*at)) {
-            if (!take_option(&parser, &at))
-                return NULL;
-        } else if (!positional) {
-            g_autofree char *shown = text_one_line(*at, 100);
-            fail_syntax(error, "%s does not take the word '%s'; quote a path that has spaces",
-                        args->op->name, shown);
+    Parser parser = {.args = args, .begun = begun, .options = options, .error = error};
+    for (Words at = words; *at; at++)
+        if (!take_word(&parser, &at, at >= words + within_name))
             return NULL;
-        } else if (!store_value(&parser, positional, *at)) {
-            return NULL;
-        } else {
-            literal |= rest;
-        }
-    }
     return check_required(&parser) ? g_steal_pointer(&args) : NULL;
 }
 
@@ -214,128 +273,26 @@ Args *parse_rest(const Args *begun, Words words, GError **error)
 
 const Option *parse_valued_option(const GPtrArray *options, const char *word)
 {
-    const Option *option = looks_like_option(word) && !streq(word, "--")
-                               ? find_option(options, word, &(bool){false}, NULL)
-                               : NULL;
-    return option && takes_value(option) ? option : NULL;
-}
-
-/* How many words the option at `at` spans. */
-static int option_span(const Operation *op, Words at)
-{
-    g_autoptr(GPtrArray) options = operation_options(op);
-    return parse_valued_option(options, *at) && !strchr(*at, '=') && at[1] ? 2 : 1;
-}
-
-typedef struct {
-    const Operation *op;
-    List *rest;        /* the words that are not part of the name */
-    guint settled;     /* how many of them stood before the name's end */
-    int depth;         /* words of the name that matched */
-    const char *stray; /* the word that did not */
-    bool whole;
-} Match;
-
-static Match match_name(const Operation *op, Words at)
-{
-    g_auto(GStrv) name = g_strsplit(op->name, " ", -1);
-    Match match = {.op = op, .rest = list_new()};
-    while (name[match.depth] && *at && !match.stray) {
-        if (match.depth && looks_like_option(*at)) {
-            for (int span = option_span(op, at); span; span--)
-                list_add(match.rest, *at++);
-        } else if (g_ascii_isupper(*name[match.depth])) {
-            list_add(match.rest, *at++);
-            match.depth++;
-        } else if (streq(name[match.depth], *at)) {
-            at++;
-            match.depth++;
-        } else {
-            match.stray = *at;
-        }
-    }
-    match.whole =
-        !name[match.depth] || (op->flags & OP_DEFAULT && !match.stray && !name[match.depth + 1]);
-    match.settled = match.rest->len;
-    list_add_all(match.rest, at);
-    return match;
-}
-
-List *parse_next_words(const char *prefix)
-{
-    List *next = list_new();
-    FOR_EACH_OPERATION (op) {
-        if (!g_str_has_prefix(op->name, prefix) || (*prefix && op->name[strlen(prefix)] != ' '))
-            continue;
-        const char *word = op->name + strlen(prefix) + (*prefix != '\0');
-        g_ptr_array_add(next, g_strndup(word, strcspn(word, " ")));
-    }
-    list_sort(next);
-    return next;
-}
-
-static void explain_mismatch(const Match *best, Words words, GError **error)
-{
-    g_auto(GStrv) name = g_strsplit(best->op ? best->op->name : "", " ", -1);
-    g_autoptr(List) matched = list_of((Words)name);
-    g_ptr_array_set_size(matched, best->depth);
-    g_autofree char *prefix = list_join(matched, " ");
-    g_autoptr(List) next = parse_next_words(prefix);
-    g_autofree char *choices = list_join(next, ", ");
-    const char *stray = best->op ? best->stray : words[0];
-    g_autoptr(GError) unknown = NULL;
-    if (stray)
-        error_set_unknown(&unknown, "command", stray, list_words(next));
-    if (unknown)
-        fail_syntax(error, "%s", unknown->message);
-    else
-        fail_syntax(error, "%s needs one of: %s", *prefix ? prefix : "merlinfs", choices);
-}
-
-static bool find_match(Words words, Match *best, GError **error)
-{
-    *best = (Match){0};
-    FOR_EACH_OPERATION (op) {
-        if (!words[0] || !g_str_has_prefix(op->name, words[0]))
-            continue;
-        Match match = match_name(op, words);
-        if (match.depth && 2 * match.depth + match.whole > 2 * best->depth + best->whole) {
-            g_clear_pointer(&best->rest, g_ptr_array_unref);
-            *best = match;
-        } else {
-            g_ptr_array_unref(match.rest);
-        }
-    }
-    if (!best->whole) {
-        explain_mismatch(best, words, error);
-        g_clear_pointer(&best->rest, g_ptr_array_unref);
-    }
-    return best->whole;
-}
-
-const Operation *parse_operation(Words words, GError **error)
-{
-    Match match;
-    if (!find_match(words, &match, error))
+    if (!parse_looks_like_option(word) || streq(word, "--"))
         return NULL;
-    g_ptr_array_unref(match.rest);
-    return match.op;
+    const Option *option = find_option(options, word, NULL).option;
+    return option && option_takes_value(option) ? option : NULL;
 }
 
 Args *parse_command(Workspace *ws, const char *cwd, Words words, GError **error)
 {
-    Match match;
-    if (!find_match(words, &match, error))
+    g_auto(NameMatch) match = {0};
+    if (!parse_name(words, &match, error))
         return NULL;
-    g_autoptr(List) rest = match.rest;
     g_autoptr(Args) begun = args_new(ws, match.op, cwd);
-    return parse_words(begun, list_words(rest), match.settled, error);
+    return parse_words(begun, list_words(match.rest), match.within_name, error);
 }
 
 static bool names_a_file(const Args *begun, const char *line)
 {
-    g_autofree char *path =
-        strpbrk(line, " \t'\"\\") ? workspace_find_input(begun->ws, begun->cwd, line, NULL) : NULL;
+    if (!strpbrk(line, " \t'\"\\")) /* then it is one word anyway */
+        return false;
+    g_autofree char *path = workspace_find_input(begun->ws, begun->cwd, line, NULL);
     return path && file_exists(path);
 }
 
@@ -353,6 +310,7 @@ Args *parse_line(const Args *begun, const char *line, GError **error)
         return NULL;
     if (begun->op)
         return parse_rest(begun, list_words(words), error);
-    bool named = words->len > 1 && g_strv_contains(this_program->names, words->pdata[0]);
-    return parse_command(begun->ws, begun->cwd, list_words(words) + named, error);
+    if (words->len > 1 && g_strv_contains(this_program->names, words->pdata[0]))
+        g_ptr_array_remove_index(words, 0);
+    return parse_command(begun->ws, begun->cwd, list_words(words), error);
 }

@@ -1,4 +1,4 @@
-/* Words into Args, by the rules of Merlin's own parser: `--x v` or `--x=v`, unique prefixes, the
+/* Words into Args, by the rules of Python's argparse: `--x v` or `--x=v`, unique prefixes, the
  * last value wins, and options may stand before a subcommand. */
 #pragma once
 
@@ -19,6 +19,8 @@ Args *parse_line(const Args *begun, const char *line, GError **error);
 
 /* The words that can follow `prefix` ("" for the first) in the name of an operation. */
 List *parse_next_words(const char *prefix);
+
+bool parse_looks_like_option(const char *word);
 
 /* The words that stand for an option: `--name`, its alias, `--no-name` and `-x`. */
 List *parse_spellings(const Option *option);

@@ -18,6 +18,9 @@ typedef struct {
 /* main() sets this before anything else. Until then it is a program without commands. */
 extern const Program *this_program;
 
+/* Whether any command has an option of that name, or a collection has it. */
+bool program_declares(const char *name);
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared, not evaluated. */
 #define FOR_EACH_SUBJECT(subject)                                               \
     for (const Subject *subject, *const *subject##_at = this_program->subjects; \

@@ -3,8 +3,7 @@
 
 #include "core/base/files.h"
 
-/* What a path of the tree stands for: a link's target or a real file, "" for a directory, or NULL.
- */
+/* What a path of the tree stands for: a link's target or real file, "" for a directory, or NULL. */
 typedef char *(*MountedPathFunc)(void *data, const char *path_in_tree);
 
 typedef struct {

@@ -12,7 +12,7 @@
 #define SOCKET_FILE_FD 4 /* the name that the listener was bound to, for the watchdog */
 #define SOCKET_VARIABLE "MERLINFS_SOCKET"
 
-/* Through a descriptor, since a socket's path may have only 107 bytes. */
+/* The address goes through a descriptor, since a socket's path may have only 107 bytes. */
 static struct sockaddr_un address_in(int directory, const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -54,6 +54,27 @@ static int listen_at(const Workspace *ws, int listener, const char *name)
     return -1;
 }
 
+static void start_session(void *unused)
+{
+    setsid();
+}
+
+static bool spawn_self(const Workspace *ws, const char *name, const char *socket_name, Fd listener,
+                       Fd socket_file, GError **error)
+{
+    g_auto(GStrv) env = g_strdupv(ws->own_env);
+    env = g_environ_setenv(env, "MERLINFS_STATE", ws->state, TRUE);
+    env = g_environ_setenv(env, SOCKET_VARIABLE, socket_name, TRUE);
+    Words file_and_argv = WORDS("/proc/self/exe", name, RUNNER_ARGUMENT, ws->root);
+    GSpawnFlags flags =
+        G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    const int ours[] = {listener, socket_file};
+    const int theirs[] = {DAEMON_LISTENER_FD, SOCKET_FILE_FD};
+    return g_spawn_async_with_pipes_and_fds("/", file_and_argv, (Words)env, flags, start_session,
+                                            NULL, -1, -1, -1, ours, theirs, G_N_ELEMENTS(ours),
+                                            NULL, NULL, NULL, NULL, error);
+}
+
 bool daemon_start(const Workspace *ws, const char *name, const char *socket_name, GError **error)
 {
     struct stat info;
@@ -63,18 +84,11 @@ bool daemon_start(const Workspace *ws, const char *name, const char *socket_name
     g_auto(Fd) file = listener < 0 ? -1 : listen_at(ws, listener, socket_name);
     if (file < 0)
         return fail_errno(error, "cannot create %s/%s", ws->state, socket_name);
-    g_auto(GStrv) env = g_environ_setenv(g_strdupv(ws->own_env), "MERLINFS_STATE", ws->state, TRUE);
-    env = g_environ_setenv(env, SOCKET_VARIABLE, socket_name, TRUE);
-    GSpawnFlags flags =
-        G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     g_autoptr(GError) cause = NULL;
-    return g_spawn_async_with_pipes_and_fds(
-               "/", WORDS("/proc/self/exe", name, RUNNER_ARGUMENT, ws->root), (Words)env, flags,
-               (GSpawnChildSetupFunc)(void (*)(void))setsid, NULL, -1, -1, -1,
-               (int[]){listener, file}, (int[]){DAEMON_LISTENER_FD, SOCKET_FILE_FD}, 2, NULL, NULL,
-               NULL, NULL, &cause) ||
-           fail(error, EIO, "cannot start %s: %s; see `ulimit -n` and `ulimit -u`", name,
-                cause->message);
+    if (!spawn_self(ws, name, socket_name, listener, file, &cause))
+        return fail(error, EIO, "cannot start %s: %s; see `ulimit -n` and `ulimit -u`", name,
+                    cause->message);
+    return true;
 }
 
 char *daemon_settle_in(const Workspace *ws)
@@ -95,16 +109,21 @@ char *daemon_settle_in(const Workspace *ws)
     return socket_name;
 }
 
-/* Out of descriptors it leaves, so that a caller with a higher limit can start another. */
+/* A daemon that is out of descriptors exits, so that a caller with a higher limit starts another.
+ */
 int daemon_accept(void)
 {
     g_auto(Fd) fd = accept4(DAEMON_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC);
-    if (fd < 0)
+    if (fd < 0) {
         fd_exit_if_exhausted();
-    struct ucred peer;
-    if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0)
         return -1;
-    return peer.uid == geteuid() || peer.uid == 0 ? g_steal_fd(&fd) : -1;
+    }
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return -1;
+    bool is_trusted = peer.uid == geteuid() || peer.uid == 0;
+    return is_trusted ? g_steal_fd(&fd) : -1;
 }
 
 void daemon_detach(Fd *link)

@@ -12,9 +12,9 @@
 int daemon_connect(const Workspace *ws, const char *name);
 bool daemon_start(const Workspace *ws, const char *name, const char *socket_name, GError **error);
 
-/* For the daemon. Gives the name of its socket, as daemon_start() got it. */
+/* A daemon calls this first. It gives the name of its socket, as daemon_start() got it. */
 char *daemon_settle_in(const Workspace *ws);
-int daemon_accept(void); /* -1 if the caller has gone, or is a stranger */
+int daemon_accept(void); /* -1 if the caller has gone, or is another user */
 
 /* In a fork that becomes a supervisor: keeps only the standard streams and `*link`, renumbered. */
 void daemon_detach(Fd *link);

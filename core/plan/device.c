@@ -1,3 +1,6 @@
+/* A job takes a device in two moves. It adds a hold, and keeps that unless it then finds another
+ * live hold, or another user's lease. Then it cleans up after any marker, and adds its own. Jobs
+ * that must wait add tickets, which give their order. */
 #include "core/plan/device.h"
 
 #include "core/base/processes.h"
@@ -8,11 +11,11 @@
 #include <sys/inotify.h>
 
 #define LEFTOVER_GRACE_MS 3000
-#define LONGEST_NAP_MS 60000 /* the clock that leases expire by can be set */
+#define LONGEST_PAUSE_MS 60000 /* the clock that leases expire by can be set */
 
 /* How long a free device is left to one who is ahead in line, and may be stopped. */
 #define TURN_PATIENCE_US 1000000
-#define TURN_NAP_MS 5
+#define TURN_PAUSE_MS 5
 
 struct DeviceLock {
     const Workspace *ws;
@@ -42,9 +45,11 @@ static DeviceFile *find_alive(const Workspace *ws, const char *name, const char 
                               const DeviceFile *except)
 {
     g_autoptr(GPtrArray) files = device_files(ws, name, kind);
-    FOR_EACH (const DeviceFile, file, files)
-        if (file->is_alive && !(except && streq(file->path, except->path)))
+    FOR_EACH (const DeviceFile, file, files) {
+        bool is_excepted = except && streq(file->path, except->path);
+        if (file->is_alive && !is_excepted)
             return g_ptr_array_steal_index(files, file_index);
+    }
     return NULL;
 }
 
@@ -60,7 +65,9 @@ static bool is_cleaned(const GPtrArray *notes, const DeviceFile *marker)
 static GPtrArray *find_markers(const Workspace *ws, const char *name)
 {
     GPtrArray *markers = device_files(ws, name, DEVICE_MARKER);
-    g_autoptr(GPtrArray) notes = markers->len ? device_files(ws, name, DEVICE_CLEANED) : NULL;
+    if (!markers->len)
+        return markers;
+    g_autoptr(GPtrArray) notes = device_files(ws, name, DEVICE_CLEANED);
     for (guint i = markers->len; i--;)
         if (is_cleaned(notes, markers->pdata[i]))
             g_ptr_array_remove_index(markers, i);
@@ -75,35 +82,43 @@ void device_show(const Workspace *ws, const char *name, GString *out)
     if (!hold)
         hold = find_alive(ws, name, DEVICE_HOLD, NULL);
     g_autoptr(DeviceFile) lease = lease_in_force(ws, name);
-    const DeviceFile *job = hold ? hold : array_item(markers, 0);
-    g_autofree char *who = job ? describe_job(job) : NULL;
-    g_autofree char *leased = lease ? lease_describe(lease) : NULL;
-    if (hold)
+    if (hold) {
+        g_autofree char *who = describe_job(hold);
         text_pairf(out, "device", "busy: %s", who);
-    else if (job)
+    } else if (markers->len) {
+        g_autofree char *who = describe_job(markers->pdata[0]);
         text_pairf(out, "device", "dirty: %s left it in use; the next job cleans up first", who);
-    else
+    } else {
         text_pair(out, "device", lease ? "leased" : "free");
-    text_pair(out, "lease", leased);
+    }
+    if (lease) {
+        g_autofree char *leased = lease_describe(lease);
+        text_pair(out, "lease", leased);
+    }
 }
 
-static void remove_own_litter(const Workspace *ws, const char *name)
+/* A note that we have cleaned up is of use for as long as its marker is there. */
+static bool is_of_no_use(const DeviceFile *file)
 {
-    FOR_EACH_WORD (kind, WORDS(DEVICE_TICKET, DEVICE_HOLD, DEVICE_CLEANED)) {
-        g_autoptr(GPtrArray) files = device_files(ws, name, kind);
-        FOR_EACH (const DeviceFile, file, files) {
-            const char *marker = json_get_text(file->content, "marker");
-            if (file->user == geteuid() && !file->is_alive && !(marker && file_exists(marker)))
-                device_file_remove(file);
-        }
-    }
+    const char *marker = json_get_text(file->content, "marker");
+    return !file->is_alive && !(marker && file_exists(marker));
+}
+
+static void remove_own_dead_files(const Workspace *ws, const char *name, const char *kind)
+{
+    g_autoptr(GPtrArray) files = device_files(ws, name, kind);
+    FOR_EACH (const DeviceFile, file, files)
+        if (file->user == geteuid() && is_of_no_use(file))
+            device_file_remove(file);
 }
 
 DeviceLock *device_open(const Workspace *ws, const char *name, JobId job)
 {
-    remove_own_litter(ws, name);
-    return g_memdup2(&(DeviceLock){.ws = ws, .name = g_strdup(name), .job = job},
-                     sizeof(DeviceLock));
+    FOR_EACH_WORD (kind, WORDS(DEVICE_TICKET, DEVICE_HOLD, DEVICE_CLEANED))
+        remove_own_dead_files(ws, name, kind);
+    DeviceLock *lock = g_new(DeviceLock, 1);
+    *lock = (DeviceLock){.ws = ws, .name = g_strdup(name), .job = job};
+    return lock;
 }
 
 static Json *name_our_job(const DeviceLock *lock)
@@ -120,7 +135,7 @@ static bool is_leased_to_another(const DeviceLock *lock)
 
 /* Each shows its hold before it looks for others, so of two at once at least one steps back.
  * Leaves `lock->hold` NULL if we did. */
-static bool reach_for_hold(DeviceLock *lock, GError **error)
+static bool try_for_hold(DeviceLock *lock, GError **error)
 {
     lock->hold = device_file_add(lock->ws, lock->name, DEVICE_HOLD, name_our_job(lock), error);
     if (!lock->hold)
@@ -134,7 +149,9 @@ static bool reach_for_hold(DeviceLock *lock, GError **error)
 bool device_try(DeviceLock *lock)
 {
     g_autoptr(DeviceFile) ticket = find_alive(lock->ws, lock->name, DEVICE_TICKET, NULL);
-    return !ticket && reach_for_hold(lock, NULL) && lock->hold;
+    if (!ticket)
+        try_for_hold(lock, NULL);
+    return lock->hold != NULL;
 }
 
 static void say_waiting(const DeviceLock *lock, const char *how, const char *who)
@@ -143,7 +160,7 @@ static void say_waiting(const DeviceLock *lock, const char *how, const char *who
     self_wait_begins(what);
 }
 
-/* Outside the line, so that the lease's owner can pass. */
+/* A job waits for a lease without a ticket, so that the lease's owner can pass it. */
 static bool wait_out_lease(const DeviceLock *lock, GError **error)
 {
     if (!is_leased_to_another(lock))
@@ -159,16 +176,16 @@ static bool wait_out_lease(const DeviceLock *lock, GError **error)
         g_autofree char *whose = lease_describe(lease);
         say_waiting(lock, whose, "");
         int64_t expires = text_parse_time(json_get_text(lease->content, "expires"));
-        int64_t left_ms = expires ? (expires - g_get_real_time()) / 1000 + 1 : LONGEST_NAP_MS;
-        int nap_ms = (int)CLAMP(left_ms, 0, LONGEST_NAP_MS);
-        if (!step_poll(&(struct pollfd){changes, POLLIN}, 1, nap_ms, error))
+        int64_t left_ms = expires ? (expires - g_get_real_time()) / 1000 + 1 : LONGEST_PAUSE_MS;
+        int pause_ms = (int)CLAMP(left_ms, 0, LONGEST_PAUSE_MS);
+        if (!step_poll(&(struct pollfd){.fd = changes, .events = POLLIN}, 1, pause_ms, error))
             return false;
         char events[4096];
         G_GNUC_UNUSED ssize_t size = read(changes, events, sizeof events);
     }
 }
 
-/* May end sooner. */
+/* This may return while the hold is still alive. */
 static bool wait_for_release(const DeviceLock *lock, const DeviceFile *hold, GError **error)
 {
     g_autofree char *who = describe_job(hold);
@@ -178,7 +195,24 @@ static bool wait_for_release(const DeviceLock *lock, const DeviceFile *hold, GEr
     return step_check_stop(error);
 }
 
-/* Tickets give only the order. Ends with the hold, or without it once there is a lease. */
+static bool is_first_in_line(const DeviceLock *lock, const DeviceFile *ticket)
+{
+    g_autoptr(DeviceFile) first = find_alive(lock->ws, lock->name, DEVICE_TICKET, NULL);
+    return !first || streq(first->path, ticket->path);
+}
+
+/* Tries for a device that nobody holds, if it is our turn. Without success, it pauses. */
+static bool try_in_turn(DeviceLock *lock, const DeviceFile *ticket, int64_t free_since,
+                        GError **error)
+{
+    bool is_our_turn =
+        is_first_in_line(lock, ticket) || g_get_monotonic_time() > free_since + TURN_PATIENCE_US;
+    if (is_our_turn && !try_for_hold(lock, error))
+        return false;
+    return lock->hold || step_poll(NULL, 0, g_random_int_range(1, TURN_PAUSE_MS + 1), error);
+}
+
+/* Ends with the hold, or without it once another user has a lease. */
 static bool wait_for_turn(DeviceLock *lock, const DeviceFile *ticket, GError **error)
 {
     int64_t free_since = g_get_monotonic_time();
@@ -188,15 +222,9 @@ static bool wait_for_turn(DeviceLock *lock, const DeviceFile *ticket, GError **e
             if (!wait_for_release(lock, hold, error))
                 return false;
             free_since = g_get_monotonic_time();
-            continue;
+        } else if (!try_in_turn(lock, ticket, free_since, error)) {
+            return false;
         }
-        g_autoptr(DeviceFile) first = find_alive(lock->ws, lock->name, DEVICE_TICKET, NULL);
-        bool is_our_turn = !first || streq(first->path, ticket->path) ||
-                           g_get_monotonic_time() > free_since + TURN_PATIENCE_US;
-        if (is_our_turn && !reach_for_hold(lock, error))
-            return false;
-        if (!lock->hold && !step_poll(NULL, 0, g_random_int_range(1, TURN_NAP_MS + 1), error))
-            return false;
     }
     return true;
 }
@@ -237,7 +265,8 @@ static bool clean_up_after(const DeviceFile *marker, Step *step, GError **error)
     return false;
 }
 
-static bool put_aside(const DeviceLock *lock, const DeviceFile *marker, GError **error)
+/* Another user's marker cannot be removed, so a note says that it no longer counts for us. */
+static bool clear_marker(const DeviceLock *lock, const DeviceFile *marker, GError **error)
 {
     bool may_remove = marker->user == geteuid() || geteuid() == 0;
     if (may_remove && device_file_remove(marker))
@@ -252,16 +281,15 @@ bool device_mark(DeviceLock *lock, Step *step, GError **error)
 {
     g_autoptr(GPtrArray) markers = find_markers(lock->ws, lock->name);
     FOR_EACH (const DeviceFile, marker, markers)
-        if (!clean_up_after(marker, step, error) || !put_aside(lock, marker, error))
+        if (!clean_up_after(marker, step, error) || !clear_marker(lock, marker, error))
             return false;
     Job *job = step->plan->job;
     g_autofree char *tag = job_tag(job);
     Json *content = name_our_job(lock);
     json_set_text(content, "tag", tag);
-    json_object_set_new(content, "outlives", json_boolean(step->device->recover));
+    json_set_bool(content, "outlives", step->device->recover != NULL); /* see device_forget() */
     lock->marker = device_file_add(lock->ws, lock->name, DEVICE_MARKER, content, error);
-    return lock->marker &&
-           job_note(job, json_pack("{so}", "device", json_text(lock->marker->path)), error);
+    return lock->marker && job_update(job, &(JobChange){.device = lock->marker->path}, error);
 }
 
 void device_close(DeviceLock *lock, bool clean)
@@ -279,7 +307,9 @@ void device_close(DeviceLock *lock, bool clean)
 void device_forget(const char *path, const char *tag)
 {
     g_autoptr(DeviceFile) marker = device_file_read(path);
-    if (marker && streq(json_get_text(marker->content, "tag"), tag) &&
-        !json_is_true(json_object_get(marker->content, "outlives")))
+    if (!marker || !streq(json_get_text(marker->content, "tag"), tag))
+        return;
+    bool needs_recovery = json_is_true(json_object_get(marker->content, "outlives"));
+    if (!needs_recovery)
         device_file_remove(marker);
 }

@@ -19,14 +19,15 @@ bool device_store_lease(const Workspace *ws, const char *name, const char *text,
 bool device_take_lease(const Workspace *ws, const char *name, const char *text, GError **error);
 char *device_lease_note(const Workspace *ws, const char *name); /* "" if there is none */
 
-/* The directories whose changes change those. */
+/* The directories in which a change may change the status or the lease. */
 List *device_sources(const Workspace *ws);
 
-/* The rest is for the executor. */
+/* The rest is for a supervisor. It opens the lock, comes to hold the device by trying or waiting,
+ * and marks it as in use. A close that is not `clean` leaves the marker. */
 DeviceLock *device_open(const Workspace *ws, const char *name, JobId job);
 bool device_try(DeviceLock *lock);
 bool device_wait(DeviceLock *lock, GError **error);             /* first come, first served */
-bool device_mark(DeviceLock *lock, Step *step, GError **error); /* after any clean-up */
+bool device_mark(DeviceLock *lock, Step *step, GError **error); /* first cleans up after others */
 void device_close(DeviceLock *lock, bool clean);
 
 /* Clears the marker of a dead job whose processes have ended, if that is all the device needs. */

@@ -30,10 +30,10 @@ bool device_directory_prepare(const Workspace *ws, GError **error)
         return fail_errno(error, "cannot use %s (MERLINFS_LOCKS names another directory)",
                           directory);
     bool is_ours = info.st_uid == geteuid();
-    bool is_sticky = info.st_mode & S_ISVTX || !(info.st_mode & OTHERS_WRITE);
-    if (is_ours && !is_sticky)
-        is_sticky = chmod(directory, (info.st_mode & ALLPERMS) | S_ISVTX) == 0;
-    if (is_sticky && (is_ours || info.st_uid == 0))
+    bool is_protected = info.st_mode & S_ISVTX || !(info.st_mode & OTHERS_WRITE);
+    if (is_ours && !is_protected)
+        is_protected = chmod(directory, (info.st_mode & ALLPERMS) | S_ISVTX) == 0;
+    if (is_protected && (is_ours || info.st_uid == 0))
         return true;
     return fail(error, EPERM,
                 "another user could remove locks and leases from %s; have root own it with mode "
@@ -55,8 +55,8 @@ void device_file_free(DeviceFile *file)
     g_free(file);
 }
 
-/* It is locked before others can open it, and before it has the content that makes it count. That
- * repeats its name, so that a link to it does not count. */
+/* The file is locked before others can open it, and before it has the content that makes it count.
+ * That content repeats the file's name, so that a link to it does not count. */
 DeviceFile *device_file_add(const Workspace *ws, const char *device, const char *kind,
                             Json *content, GError **error)
 {
@@ -88,10 +88,12 @@ DeviceFile *device_file_add(const Workspace *ws, const char *device, const char 
 DeviceFile *device_file_read(const char *path)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
+    if (fd < 0) {
         fd_exit_if_exhausted();
+        return NULL;
+    }
     struct stat info;
-    if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) || info.st_mode & OTHERS_WRITE)
+    if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) || info.st_mode & OTHERS_WRITE)
         return NULL;
     char text[CONTENT_LIMIT];
     ssize_t size = read(fd, text, sizeof text);

@@ -29,16 +29,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeviceFile, device_file_free)
 
 char *device_directory(const Workspace *ws);
 
-/* Makes it if it is missing, and refuses one from which another user could remove our files. */
+/* Makes that directory if it is missing, and refuses one from which another user could remove our
+ * files. */
 bool device_directory_prepare(const Workspace *ws, GError **error);
 
-/* It is alive until it is freed. Takes `content`. */
+/* Makes a file, which is alive until it is freed. Takes `content`. */
 DeviceFile *device_file_add(const Workspace *ws, const char *device, const char *kind,
                             Json *content, GError **error);
 
 DeviceFile *device_file_read(const char *path); /* NULL if it is no such file */
 
-/* Those of one kind, oldest first. */
+/* A device's files of one kind, oldest first. */
 GPtrArray *device_files(const Workspace *ws, const char *device, const char *kind);
 
 bool device_file_remove(const DeviceFile *file);
@@ -48,6 +49,7 @@ void device_file_withdraw(DeviceFile **file); /* removes and frees it, unless it
 char *device_file_text(const DeviceFile *file, const char *key);
 char *device_file_user(const DeviceFile *file);
 
+/* lease.c defines these. */
 DeviceFile *lease_in_force(const Workspace *ws, const char *device); /* or NULL */
 char *lease_describe(const DeviceFile *lease);
 bool lease_keeps_us_out(const DeviceFile *lease);

@@ -2,15 +2,21 @@
 
 #include "core/hash/hash.h"
 
-#define OFFSET_DIGITS 15
-
 typedef struct {
-    const char *name;
+    char *name; /* of the need */
+    int amount;
     off_t byte;
-} Wanted;
+} Directory;
 
 static Fd file = -1;
-static Json *held; /* by name: [byte, amount] */
+static GPtrArray *locked; /* of Directory, once the file is open */
+
+static void directory_free(void *data)
+{
+    Directory *directory = data;
+    g_free(directory->name);
+    g_free(directory);
+}
 
 static bool open_file(const Workspace *ws)
 {
@@ -21,75 +27,79 @@ static bool open_file(const Workspace *ws)
     if (!file_exists(cache))
         g_mkdir_with_parents(cache, 0700);
     file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (file < 0)
+    if (file < 0) {
         fd_exit_if_exhausted();
-    else
-        held = json_object();
-    return file >= 0;
+        return false;
+    }
+    locked = g_ptr_array_new_with_free_func(directory_free);
+    return true;
 }
 
-static off_t byte_of(const Workspace *ws, const char *name)
+static Directory *directory_new(const Workspace *ws, const Need *need)
 {
-    g_autofree char *path = g_canonicalize_filename(name + strlen(NEED_DIRECTORY), ws->root);
+    g_autofree char *path = g_canonicalize_filename(need->name + strlen(NEED_DIRECTORY), ws->root);
     Hash hash = hash_text(path);
-    hash.hex[OFFSET_DIGITS] = '\0';
-    return g_ascii_strtoll(hash.hex, NULL, 16);
+    Directory *directory = g_new(Directory, 1);
+    *directory = (Directory){
+        .name = g_strdup(need->name), .amount = need->amount, .byte = hash_lock_byte(&hash)};
+    return directory;
+}
+
+static bool is_locked(const char *name)
+{
+    FOR_EACH (const Directory, directory, locked)
+        if (streq(directory->name, name))
+            return true;
+    return false;
 }
 
 static int compare_bytes(const void *a, const void *b)
 {
-    off_t one = ((const Wanted *)a)->byte, other = ((const Wanted *)b)->byte;
-    return (one > other) - (one < other);
+    const Directory *one = *(Directory *const *)a, *other = *(Directory *const *)b;
+    return (one->byte > other->byte) - (one->byte < other->byte);
 }
 
-static GArray *list_missing(const Workspace *ws, Json *needs)
+/* The directories among `needs` that are not locked yet, in the order of their bytes. */
+static GPtrArray *list_missing(const Workspace *ws, const Needs *needs)
 {
-    GArray *missing = g_array_new(FALSE, FALSE, sizeof(Wanted));
-    const char *name = NULL;
-    Json *amount = NULL;
-    json_object_foreach (needs, name, amount) {
-        if (!g_str_has_prefix(name, NEED_DIRECTORY) || json_object_get(held, name))
-            continue;
-        Wanted wanted = {.name = name, .byte = byte_of(ws, name)};
-        g_array_append_val(missing, wanted);
-    }
-    g_array_sort(missing, compare_bytes);
+    GPtrArray *missing = g_ptr_array_new_with_free_func(directory_free);
+    FOR_EACH (const Need, need, needs)
+        if (need_is_directory(need->name) && !is_locked(need->name))
+            g_ptr_array_add(missing, directory_new(ws, need));
+    g_ptr_array_sort(missing, compare_bytes);
     return missing;
 }
 
-const char *directories_lock(const Workspace *ws, Json *needs, bool wait)
+const char *directories_lock(const Workspace *ws, const Needs *needs, bool wait)
 {
-    g_autoptr(GArray) missing = list_missing(ws, needs);
+    g_autoptr(GPtrArray) missing = list_missing(ws, needs);
     /* Jobs work without a cache, and then share nothing with other workspaces. */
     if (!missing->len || !open_file(ws))
         return NULL;
-    for (guint i = 0; i < missing->len; i++) {
-        const Wanted *wanted = &g_array_index(missing, Wanted, i);
-        json_int_t amount = json_get_int(needs, wanted->name);
-        short type = amount == NEED_ALL ? F_WRLCK : F_RDLCK;
-        if (!fd_lock(file, type, wanted->byte, 1, wait) && (errno == EAGAIN || errno == EINTR))
-            return wanted->name;
-        json_object_set_new(held, wanted->name,
-                            json_pack("[II]", (json_int_t)wanted->byte, amount));
+    while (missing->len) {
+        const Directory *next = missing->pdata[0];
+        short type = next->amount == NEED_ALL ? F_WRLCK : F_RDLCK;
+        if (!fd_lock(file, type, next->byte, 1, wait) && (errno == EAGAIN || errno == EINTR))
+            return needs_find(needs, next->name)->name;
+        g_ptr_array_add(locked, g_ptr_array_steal_index(missing, 0));
     }
     return NULL;
 }
 
-void directories_keep_only(const Json *needs)
+void directories_keep_only(const Needs *needs)
 {
-    const char *name = NULL;
-    Json *lock = NULL;
-    void *next = NULL;
-    json_object_foreach_safe (held, next, name, lock) {
-        if (json_equal(json_array_get(lock, 1), json_object_get(needs, name)))
+    for (guint i = locked ? locked->len : 0; i--;) {
+        const Directory *directory = locked->pdata[i];
+        const Need *need = needs_find(needs, directory->name);
+        if (need && need->amount == directory->amount)
             continue;
-        fd_lock(file, F_UNLCK, json_integer_value(json_array_get(lock, 0)), 1, false);
-        json_object_del(held, name);
+        fd_lock(file, F_UNLCK, directory->byte, 1, false);
+        g_ptr_array_remove_index(locked, i);
     }
 }
 
 void directories_forget(void)
 {
     fd_close(&file);
-    json_decref(g_steal_pointer(&held));
+    g_clear_pointer(&locked, g_ptr_array_unref);
 }

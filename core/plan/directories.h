@@ -5,14 +5,14 @@
  * hold one, and it need not exist. */
 #pragma once
 
-#include "core/plan/needs.h"
+#include "core/job/needs.h"
 
 /* Lets go of all that are not among `needs`, which may be NULL. */
-void directories_keep_only(const Json *needs);
+void directories_keep_only(const Needs *needs);
 
 /* Locks them, in an order that is the same for all jobs. Gives the name of the first that another
  * job has, or NULL. With `wait`, only a signal makes it stop short. */
-const char *directories_lock(const Workspace *ws, Json *needs, bool wait);
+const char *directories_lock(const Workspace *ws, const Needs *needs, bool wait);
 
-/* For a fork, which leaves them to its parent. */
+/* A fork calls this, and so leaves them to its parent. */
 void directories_forget(void);

@@ -35,7 +35,7 @@ static bool has_expired(const DeviceFile *lease)
     return expires && expires <= g_get_real_time();
 }
 
-/* The oldest, so that a file which is made by hand displaces nobody. */
+/* The oldest lease counts, so that a file which is made by hand displaces nobody. */
 DeviceFile *lease_in_force(const Workspace *ws, const char *device)
 {
     g_autoptr(GPtrArray) leases = device_files(ws, device, DEVICE_LEASE);
@@ -64,11 +64,13 @@ void device_show_lease(const Workspace *ws, const char *name, GString *out)
 
 static bool parse_expiry(const char *text, Json *lease, GError **error)
 {
-    double seconds = 0;
     int64_t time = text_parse_time(text);
-    if (!time && !text_parse_duration(text, &seconds, error))
-        return false;
-    time = time ? time : g_get_real_time() + (int64_t)(seconds * G_USEC_PER_SEC);
+    if (!time) {
+        double seconds = 0;
+        if (!text_parse_duration(text, &seconds, error))
+            return false;
+        time = g_get_real_time() + (int64_t)(seconds * G_USEC_PER_SEC);
+    }
     if (time <= g_get_real_time())
         return fail(error, EINVAL,
                     "the lease would already have expired; write `for 2h`, or `none` to end it");
@@ -82,11 +84,12 @@ static bool parse_line(const char *line, Json *lease, GError **error)
 {
     const char *value = NULL;
     g_autofree char *key = text_split_setting(line, &value);
-    if (streq(key, "expires") ||
-        (g_strv_contains(WORDS("for", "until"), key) && g_ascii_isdigit(*value)))
+    bool is_for_or_until = g_strv_contains(WORDS("for", "until"), key) && g_ascii_isdigit(*value);
+    if (is_for_or_until || streq(key, "expires"))
         return parse_expiry(value, lease, error);
     double seconds = 0;
-    if (g_ascii_isalpha(line[strlen(line) - 1]) && text_parse_duration(line, &seconds, NULL))
+    bool ends_in_unit = g_ascii_isalpha(line[strlen(line) - 1]);
+    if (ends_in_unit && text_parse_duration(line, &seconds, NULL))
         return parse_expiry(line, lease, error);
     bool keyed = streq(key, "owner") || streq(key, "note");
     g_autofree char *text = text_one_line(keyed ? value : line, NOTE_LIMIT);
@@ -107,19 +110,24 @@ static bool parse_lease(const char *text, Json *lease, GError **error)
         else if (*line && !parse_line(line, lease, error))
             return false;
     }
-    return says_something || !strchr(text, '#') ||
-           fail(error, EINVAL,
-                "a line that begins with # is a comment; write `note #...`, or `none` to end the "
-                "lease");
+    if (!says_something && strchr(text, '#'))
+        return fail(
+            error, EINVAL,
+            "a line that begins with # is a comment; write `note #...`, or `none` to end the "
+            "lease");
+    return true;
 }
 
-/* One that stands in the way of a new lease, other than `added`; or NULL. */
+/* A lease other than `added` that stands in the way of a new one; or NULL. With `replaces`, this
+ * user's own do not. */
 static const DeviceFile *find_obstacle(const GPtrArray *leases, const DeviceFile *added,
                                        bool replaces)
 {
     FOR_EACH (const DeviceFile, lease, leases) {
-        bool counts = !has_expired(lease) && !(added && streq(lease->path, added->path));
-        if (counts && (!replaces || lease_keeps_us_out(lease)))
+        bool is_added = added && streq(lease->path, added->path);
+        if (is_added || has_expired(lease))
+            continue;
+        if (!replaces || lease_keeps_us_out(lease))
             return lease;
     }
     return NULL;

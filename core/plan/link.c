@@ -56,24 +56,30 @@ bool link_provide(const Workspace *ws, GError **error)
     return link >= 0 || forgive_delay(&cause, error);
 }
 
-bool link_send(int link, const Json *message)
+bool link_send(int link, const LinkMessage *message)
 {
     char text[MESSAGE_LIMIT];
-    size_t size = json_dumpb(message, text, sizeof text, JSON_COMPACT);
+    g_autoptr(Json) object = link_message_to_json(message);
+    size_t size = json_dumpb(object, text, sizeof text, JSON_COMPACT);
     return size <= sizeof text && send(link, text, size, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-Json *link_receive(int link)
+LinkMessage *link_receive(int link)
 {
     char text[MESSAGE_LIMIT];
     ssize_t size = TEMP_FAILURE_RETRY(recv(link, text, sizeof text, 0));
-    return size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
+    if (size <= 0)
+        return NULL;
+    g_autoptr(Json) object = json_loadb(text, (size_t)size, 0, NULL);
+    return object ? link_message_from_json(object) : NULL;
 }
 
-bool link_deliver(const Workspace *ws, Fd *link, const Json *message, GError **error)
+bool link_deliver(const Workspace *ws, Fd *link, const LinkMessage *message, GError **error)
 {
     for (int tries = 0; tries < DELIVERY_TRIES; tries++) {
-        if (*link < 0 && (*link = link_connect(ws, error)) < 0)
+        if (*link < 0)
+            *link = link_connect(ws, error);
+        if (*link < 0)
             return false;
         if (link_send(*link, message))
             return true;
@@ -88,12 +94,11 @@ bool link_deliver(const Workspace *ws, Fd *link, const Json *message, GError **e
 static bool send_look(const Workspace *ws, JobId id)
 {
     g_auto(Fd) link = -1;
-    g_autoptr(Json) message = json_pack("{sI}", "look", (json_int_t)id);
-    return link_deliver(ws, &link, message, NULL);
+    return link_deliver(ws, &link, &(LinkMessage){.kind = LINK_LOOK, .job = id}, NULL);
 }
 
-/* If the second try fails too, the runner has yet to wake for others, and will then see the note.
- */
+/* If the second try fails too, the runner has others' messages to wake for, and will then read the
+ * file. */
 void link_look(const Workspace *ws, JobId id)
 {
     if (send_look(ws, id))
@@ -113,9 +118,8 @@ void link_revive(const Workspace *ws)
 
 bool link_watch(const Workspace *ws, Fd *link, JobId id, GError **error)
 {
-    g_autoptr(Json) message = json_pack("{sI}", "watch", (json_int_t)id);
     g_autoptr(GError) cause = NULL;
-    if (link_deliver(ws, link, message, &cause))
+    if (link_deliver(ws, link, &(LinkMessage){.kind = LINK_WATCH, .job = id}, &cause))
         return true;
     fd_close(link);
     return forgive_delay(&cause, error);
@@ -127,18 +131,20 @@ bool link_wait_briefly(const Workspace *ws, JobId id, int milliseconds)
     int64_t deadline = g_get_monotonic_time() + (int64_t)milliseconds * 1000;
     while (store_is_active(ws, id)) {
         int left_ms = (int)((deadline - g_get_monotonic_time()) / 1000);
-        if (left_ms <= 0 || (link < 0 && !link_watch(ws, &link, id, NULL)))
+        if (left_ms <= 0)
             return false;
-        link_await_news(&link, left_ms);
+        if (link < 0 && !link_watch(ws, &link, id, NULL))
+            return false;
+        link_await_message(&link, left_ms);
     }
     return true;
 }
 
-void link_await_news(Fd *link, int milliseconds)
+void link_await_message(Fd *link, int milliseconds)
 {
-    if (poll(&(struct pollfd){*link, POLLIN}, 1, milliseconds) <= 0)
+    if (poll(&(struct pollfd){.fd = *link, .events = POLLIN}, 1, milliseconds) <= 0)
         return;
-    g_autoptr(Json) news = link_receive(*link);
-    if (!news)
+    g_autoptr(LinkMessage) message = link_receive(*link);
+    if (!message)
         fd_close(link);
 }

@@ -5,7 +5,7 @@ sources += files(
   'directories.c',
   'lease.c',
   'link.c',
-  'needs.c',
+  'link_message.c',
   'output.c',
   'plan.c',
   'self.c',

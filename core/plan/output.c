@@ -9,18 +9,22 @@
 struct Output {
     Step *step;
     Spawn spawn;
-    GString *line;
-    GString *trimmed; /* what awaits the log under `trim_lines` */
-    List *errors;     /* the first lines that report one */
-    char last[LINES_QUOTED][4 * LINE_SHOWN];
-    size_t lines;
+    GString *line;                           /* the one that is arriving */
+    GString *trimmed;                        /* what awaits the log under `trim_lines` */
+    List *errors;                            /* the first lines that report one */
+    char last[LINES_QUOTED][4 * LINE_SHOWN]; /* a ring of the last lines that say something */
+    size_t lines;                            /* that have entered the ring */
 };
 
 Output *output_new(Step *step, const Spawn *spawn)
 {
     Output *output = g_new(Output, 1);
-    *output = (Output){step, spawn ? *spawn : (Spawn){0}, g_string_new(NULL), g_string_new(NULL),
-                       list_new()};
+    *output = (Output){.step = step,
+                       .line = g_string_new(NULL),
+                       .trimmed = g_string_new(NULL),
+                       .errors = list_new()};
+    if (spawn)
+        output->spawn = *spawn;
     return output;
 }
 
@@ -32,24 +36,30 @@ void output_free(Output *output)
     g_free(output);
 }
 
+static void note_line(Output *output, const char *line)
+{
+    if (output->step->on_line && !output->spawn.silent)
+        output->step->on_line(output->step, line);
+    if (output->errors->len < LINES_QUOTED && strcasestr(line, "error:"))
+        g_ptr_array_add(output->errors, text_one_line(line, 2 * LINE_SHOWN));
+    g_strlcpy(output->last[output->lines % LINES_QUOTED], line, sizeof output->last[0]);
+    output->lines++;
+}
+
 static void take_line(Output *output)
 {
     const Relocation *moved = output->step->relocation;
-    bool cut = output->line->len >= LINE_KEPT;
+    bool is_cut = output->line->len >= LINE_KEPT;
     if (moved)
         g_string_replace(output->line, moved->private_directory, moved->planned_directory, 0);
     const char *line = output->line->str;
-    if (output->spawn.trim_lines) {
-        g_string_append_printf(output->trimmed, "%.*s%s\n", cut ? LINE_SHOWN : LINE_KEPT, line,
-                               cut ? " [...]" : "");
-    }
-    if (line[strspn(line, " \t^~")]) {
-        if (output->step->on_line && !output->spawn.silent)
-            output->step->on_line(output->step, line);
-        if (output->errors->len < LINES_QUOTED && strcasestr(line, "error:"))
-            g_ptr_array_add(output->errors, text_one_line(line, 2 * LINE_SHOWN));
-        g_strlcpy(output->last[output->lines++ % LINES_QUOTED], line, sizeof output->last[0]);
-    }
+    if (output->spawn.trim_lines && is_cut)
+        g_string_append_printf(output->trimmed, "%.*s [...]\n", LINE_SHOWN, line);
+    else if (output->spawn.trim_lines)
+        g_string_append_printf(output->trimmed, "%.*s\n", LINE_KEPT, line);
+    /* A compiler underlines its source with ^ and ~, and such a line says nothing by itself. */
+    if (line[strspn(line, " \t^~")])
+        note_line(output, line);
     g_string_truncate(output->line, 0);
 }
 
@@ -88,8 +98,10 @@ char *output_explain(const Output *output)
     GString *text = g_string_new(NULL);
     FOR_EACH (const char, line, output->errors)
         g_string_append_printf(text, "\n%s", line);
-    for (size_t i = output->lines - MIN(output->lines, LINES_QUOTED);
-         !output->errors->len && i < output->lines; i++) {
+    if (output->errors->len)
+        return g_string_free(text, FALSE);
+    size_t first = output->lines - MIN(output->lines, LINES_QUOTED);
+    for (size_t i = first; i < output->lines; i++) {
         g_autofree char *line = text_one_line(output->last[i % LINES_QUOTED], LINE_SHOWN);
         g_string_append_printf(text, "\n%s", line);
     }

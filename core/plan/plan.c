@@ -10,7 +10,7 @@ static void step_free(void *data)
     Step *step = data;
     g_clear_pointer(&step->argv, g_ptr_array_unref);
     g_clear_pointer(&step->env, g_ptr_array_unref);
-    json_decref(step->needs);
+    needs_free(step->needs);
     g_free(step->stage);
     g_free(step);
 }
@@ -23,11 +23,13 @@ static void child_free(void *data)
     g_free(child);
 }
 
+/* The one step of a question that was written to a trigger. */
 static bool log_answer(Step *step, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     bool answered = step->plan->args->op->answer(step->plan->args, out, error);
-    return step_log_text(step, out->str, out->len, answered ? error : NULL) && answered;
+    bool logged = step_log_text(step, out->str, out->len, answered ? error : NULL);
+    return answered && logged;
 }
 
 static PlanMode mode_of(const Args *args, const Job *job)
@@ -46,7 +48,7 @@ Plan *plan_make(const Args *args, Job *job, GError **error)
                    .steps = g_ptr_array_new_with_free_func(step_free),
                    .children = g_ptr_array_new_with_free_func(child_free),
                    .notes = list_new(),
-                   .held = json_object(),
+                   .holds = needs_new(),
                    .owned = pool_new()};
     if (plan->mode == PLAN_JOB)
         plan->job = job;
@@ -64,7 +66,7 @@ void plan_free(Plan *plan)
     g_ptr_array_unref(plan->children);
     g_ptr_array_unref(plan->notes);
     g_ptr_array_unref(plan->owned);
-    json_decref(plan->held);
+    needs_free(plan->holds);
     g_free(plan);
 }
 
@@ -93,8 +95,10 @@ bool plan_count(Plan *plan, GError **error)
 
 static guint count_descendants(const Plan *plan)
 {
+    if (plan->mode == PLAN_DRY_RUN)
+        return 0;
     guint count = 0;
-    FOR_EACH (const Child, child, plan->mode == PLAN_DRY_RUN ? NULL : plan->children)
+    FOR_EACH (const Child, child, plan->children)
         count += 1 + child->descendants;
     return count;
 }
@@ -106,19 +110,37 @@ static bool fail_in(const Child *child, GError **error)
     return false;
 }
 
-/* `descendants` is NULL for a child, which was counted with its parent. */
+/* Makes the plan, and rehearses the command if it asks for that. */
+static Plan *try_out(const Args *args, GError **error)
+{
+    g_autoptr(Plan) plan = plan_make(args, NULL, error);
+    if (!plan || (args->op->flags & OP_REHEARSES && !rehearse(args, error)))
+        return NULL;
+    return g_steal_pointer(&plan);
+}
+
+static bool check_children(const Plan *plan, bool may_be_missing, GError **error);
+
+/* `may_be_missing` forgives ENOENT, since an earlier job may yet make what is missing.
+ * `descendants` is NULL for a child, which was counted with its parent. */
 static bool check(const Args *args, bool may_be_missing, guint *descendants, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Plan) plan = plan_make(args, NULL, &cause);
-    if (!plan || (args->op->flags & OP_REHEARSES && !rehearse(args, &cause)))
-        return (may_be_missing && g_error_matches(cause, FAILURE, ENOENT)) ||
-               fail_with(error, &cause);
+    g_autoptr(Plan) plan = try_out(args, &cause);
+    if (!plan && may_be_missing && g_error_matches(cause, FAILURE, ENOENT))
+        return true;
+    if (!plan)
+        return fail_with(error, &cause);
     if (descendants && plan->children->len) {
         *descendants = count_descendants(plan);
         if (!counter_has_room(args->ws, *descendants, error))
             return false;
     }
+    return check_children(plan, may_be_missing, error);
+}
+
+static bool check_children(const Plan *plan, bool may_be_missing, GError **error)
+{
     FOR_EACH (const Child, child, plan->children) {
         bool comes_later = child->after_previous || arg_given(child->args, "after");
         if (!check(child->args, may_be_missing || comes_later, NULL, error))
@@ -137,15 +159,19 @@ bool plan_check_and_count(const Args *args, guint *descendants, GError **error)
     return check(args, arg_given(args, "after"), descendants, error);
 }
 
+static void print_command(const Step *step, GString *out)
+{
+    g_autofree char *command = text_join_words(list_words(step->argv));
+    g_string_append_printf(out, "+ %s\n", command);
+}
+
 bool plan_print(const Plan *plan, GString *out, GError **error)
 {
     FOR_EACH (const char, note, plan->notes)
         text_pair(out, "#", note);
-    FOR_EACH (const Step, step, plan->steps) {
-        g_autofree char *command = step->argv ? text_join_words(list_words(step->argv)) : NULL;
-        if (command)
-            g_string_append_printf(out, "+ %s\n", command);
-    }
+    FOR_EACH (const Step, step, plan->steps)
+        if (step->argv)
+            print_command(step, out);
     FOR_EACH (const Child, child, plan->children) {
         g_autoptr(Plan) own = plan_make(child->args, NULL, error);
         text_pair(out, "#", child->title);
@@ -155,14 +181,14 @@ bool plan_print(const Plan *plan, GString *out, GError **error)
     return true;
 }
 
-Step *plan_call(Plan *plan, const char *stage, StepFunc run, void *data)
+Step *plan_call(Plan *plan, const char *stage, StepFunc function, void *data)
 {
     Step *step = g_new(Step, 1);
     *step = (Step){.plan = plan,
                    .stage = g_strdup(stage),
-                   .needs = json_copy(plan->held),
+                   .needs = needs_copy(plan->holds),
                    .device = plan->device,
-                   .run = run,
+                   .function = function,
                    .data = data};
     g_ptr_array_insert(plan->steps, (int)plan->next_place++, step);
     return step;
@@ -182,8 +208,9 @@ void plan_hold(Plan *plan, int amount, const char *name_format, ...)
     g_autofree char *name = g_strdup_vprintf(name_format, arguments);
     va_end(arguments);
     g_autofree char *valid = g_utf8_make_valid(name, -1);
-    if (json_get_int(plan->held, valid) != NEED_ALL)
-        json_object_set_new(plan->held, valid, json_integer(amount));
+    const Need *held = needs_find(plan->holds, valid);
+    if (!held || held->amount != NEED_ALL)
+        needs_set(plan->holds, valid, amount);
 }
 
 void plan_hold_directory(Plan *plan, int amount, const char *path)
@@ -196,25 +223,25 @@ void plan_hold_directory(Plan *plan, int amount, const char *path)
 void plan_hold_device(Plan *plan, const char *name, StepFunc recover, void *data)
 {
     Device *device = plan_new0(plan, Device);
-    *device = (Device){plan_string(plan, "%s", name), recover, data};
+    *device = (Device){.name = plan_string(plan, "%s", name), .recover = recover, .data = data};
     plan->device = device;
     plan_hold(plan, NEED_ALL, NEED_DEVICE "%s", name);
 }
 
 void plan_release(Plan *plan)
 {
-    json_object_clear(plan->held);
+    g_ptr_array_set_size(plan->holds, 0);
     plan->device = NULL;
 }
 
 void plan_release_one(Plan *plan, const char *name)
 {
-    json_object_del(plan->held, name);
+    needs_remove(plan->holds, name);
 }
 
 void step_drop_need(Step *step, const char *name)
 {
-    json_object_del(step->needs, name);
+    needs_remove(step->needs, name);
 }
 
 void step_name_files(Step *step, const char *input, const char *output)
@@ -230,7 +257,13 @@ void plan_drop_later_steps(Plan *plan)
 
 void step_need(Step *step, const char *name, int amount)
 {
-    json_object_set_new(step->needs, name, json_integer(amount));
+    needs_set(step->needs, name, amount);
+}
+
+static void inherit(Args *child, const Args *parent, const char *option)
+{
+    if (!arg_given(child, option))
+        arg_set(child, option, arg_text(parent, option));
 }
 
 Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
@@ -238,10 +271,10 @@ Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
     Child *child = g_new(Child, 1);
     *child = (Child){.args = args, .title = g_strdup(title)};
     g_ptr_array_add(plan->children, child);
-    FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache",
-                               this_program->can_move(args->op) ? "on" : NULL))
-        if (!arg_given(args, name))
-            arg_set(args, name, arg_text(plan->args, name));
+    FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache"))
+        inherit(args, plan->args, name);
+    if (this_program->can_move(args->op))
+        inherit(args, plan->args, "on");
     arg_set(args, "detach", NULL);
     if (plan->children->len <= MOST_CHILDREN)
         return child;
@@ -259,10 +292,11 @@ void plan_note(Plan *plan, const char *format, ...)
 
 bool plan_tolerate(Plan *plan, GError **lack, GError **error)
 {
-    if (*lack && !(plan->mode == PLAN_DRY_RUN && g_error_matches(*lack, FAILURE, ENOENT)))
+    if (!*lack)
+        return true;
+    if (plan->mode != PLAN_DRY_RUN || !g_error_matches(*lack, FAILURE, ENOENT))
         return fail_with(error, lack);
-    if (*lack)
-        plan_note(plan, "warning: %s", (*lack)->message);
+    plan_note(plan, "warning: %s", (*lack)->message);
     g_clear_error(lack);
     return true;
 }

@@ -4,8 +4,8 @@
 
 #include "core/base/pool.h"
 #include "core/job/job.h"
+#include "core/job/needs.h"
 #include "core/op/args.h"
-#include "core/plan/needs.h"
 
 #define MOST_CHILDREN 2000
 
@@ -23,9 +23,12 @@ enum {
     STEP_PASSES_STATUS = 1 << 3, /* the job exits with its program's status, not with 1 */
 };
 
+/* A board or an FPGA, which one job has at a time; see device.h. */
 typedef struct {
     char *name;
-    StepFunc recover; /* after a holder that died; without one, ending its processes is enough */
+    /* Cleans up after a holder that died. If it is NULL, ending the holder's processes is enough.
+     */
+    StepFunc recover;
     void *data;
 } Device;
 
@@ -40,7 +43,7 @@ struct Step {
     Plan *plan;
     char *stage; /* for `status` */
     int flags;
-    Json *needs;
+    Needs *needs;
     const Device *device;
 
     List *argv; /* what a dry run prints; may be NULL */
@@ -63,13 +66,14 @@ struct Step {
     void *data;
 };
 
+/* A job that this one submits and waits for. */
 typedef struct {
     Args *args;
-    char *title;
-    const char *origin; /* "FILE:LINE", for errors; may be NULL */
-    guint descendants;  /* once plan_count() has run */
-    bool after_previous;
-    union { /* GOING */
+    char *title;         /* its name in the table of children */
+    const char *origin;  /* "FILE:LINE", for errors; may be NULL */
+    guint descendants;   /* once plan_count() has run */
+    bool after_previous; /* it comes after the child before it, as with --after */
+    union {              /* GOING */
         bool held;
         bool waits_for_release; /* it starts after job_release(), or once its parent has ended */
     };
@@ -90,20 +94,27 @@ struct Plan {
     GPtrArray *steps;
     GPtrArray *children;
     List *notes;
-    guint next_place; /* where a new step goes: the end, or right after the running step */
-    Json *held;
-    const Device *device;
     GPtrArray *owned;
+
+    /* What a new step gets. */
+    guint next_place; /* the end, or right after the running step */
+    Needs *holds;
+    const Device *device;
+
     union { /* GOING */
         StepFunc escort;
+        /* A parent calls this once its children are submitted. It must call job_release() for
+         * each that waits for that. */
         StepFunc release_children;
     };
     union { /* GOING */
         const Supplier *supplier;
+        /* If set, makes the plan's products on another machine; see core/store/product.h. */
         const Supplier *remote_maker;
     };
 };
 
+/* `job` is the job that will execute it, or NULL for a check. */
 Plan *plan_make(const Args *args, Job *job, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
@@ -118,8 +129,8 @@ bool plan_check(const Args *args, GError **error);
 /* Likewise, but first counts the jobs below it, and checks that the queue has room for them. */
 bool plan_check_and_count(const Args *args, guint *descendants, GError **error);
 
-/* For a plan whose children may be parents. Counts theirs, and fails if all could never fit in the
- * queue. That is quick, since it plans no grandchild. */
+/* Counts the children's own children, and fails if all could never fit in the queue. That is quick,
+ * since it plans no grandchild. */
 bool plan_count(Plan *plan, GError **error);
 
 /* Appends the notes and `+ command` lines. */
@@ -127,7 +138,7 @@ bool plan_print(const Plan *plan, GString *out, GError **error);
 
 /* Adds a step. A running step may add more, which come next and keep what it holds. */
 Step *plan_command(Plan *plan, const char *stage, Words argv);
-Step *plan_call(Plan *plan, const char *stage, StepFunc run, void *data);
+Step *plan_call(Plan *plan, const char *stage, StepFunc function, void *data);
 
 /* The steps added until plan_release() hold these without a gap. Begin all holds at the same step.
  * A name reads well after "waiting for": "the directory /x". A directory is held as the real one

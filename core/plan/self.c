@@ -10,34 +10,38 @@
 #include <sys/wait.h>
 
 #define DELIVERY_PAUSE_US 50000
-#define NUDGE_US 100000
-#define ANNOUNCE_GAP_US 10000
+#define INTERRUPT_AGAIN_US 100000
+#define ANNOUNCE_GAP_MS 10
 #define MOST_POLLED 64
 
 static volatile sig_atomic_t stop_reason;
 
 static struct {
     Job *job;
-    bool worker;
-    Fd link;
-    bool declared;
+    bool is_worker;
     Fd log;
-    Json *held;
-    Json *wanted; /* until the runner grants it */
-    char *bound_for;
-    bool waiting_outside;
+    struct itimerval time_left; /* while the clock is stopped */
+
+    Fd link;
+    bool has_claimed; /* the runner has heard what we hold */
+    Needs *holds;
+    Needs *wants; /* until the runner grants it */
+    char *next_device;
+    bool has_waited_outside;
     bool shows_wait;
-    struct itimerval clock; /* what is left, while it is stopped */
-    int64_t announced;
+
+    int64_t announced; /* when the runner was last told of a change */
     bool owes_announcement;
 } self = {.link = -1, .log = -1};
 
-/* The timer goes on interrupting, in case this came just before a call that blocks. */
+/* The timer goes on interrupting, in case the signal came just before a call that blocks. */
 static void on_stop_signal(int signal)
 {
-    if (stop_reason != STOP_SIGNAL && (signal != SIGALRM || stop_reason == STOP_NONE))
-        stop_reason = signal == SIGALRM ? STOP_TIMEOUT : STOP_SIGNAL;
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = NUDGE_US}, NULL);
+    if (signal != SIGALRM)
+        stop_reason = STOP_SIGNAL;
+    else if (stop_reason == STOP_NONE)
+        stop_reason = STOP_TIMEOUT;
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = INTERRUPT_AGAIN_US}, NULL);
 }
 
 void self_catch_signals(void)
@@ -55,16 +59,16 @@ void self_attach(Job *job, int link)
 {
     self.link = link;
     self.job = job;
-    self.held = json_object();
+    self.holds = needs_new();
 }
 
 void self_become_worker(void)
 {
-    self.worker = true;
-    self.declared = false;
-    self.clock = (struct itimerval){0};
+    self.is_worker = true;
+    self.has_claimed = false;
+    self.time_left = (struct itimerval){0};
     fd_close(&self.link);
-    json_object_clear(self.held);
+    g_ptr_array_set_size(self.holds, 0);
     directories_forget();
 }
 
@@ -76,32 +80,35 @@ StopReason self_stop_reason(void)
 static void stop_clock(void)
 {
     struct itimerval left;
-    if (!stop_reason && setitimer(ITIMER_REAL, &(struct itimerval){0}, &left) == 0 &&
-        timerisset(&left.it_value))
-        self.clock = left;
+    if (stop_reason || setitimer(ITIMER_REAL, &(struct itimerval){0}, &left) != 0)
+        return;
+    if (timerisset(&left.it_value))
+        self.time_left = left;
 }
 
 static void start_clock(void)
 {
-    if (stop_reason || self.job->state != JOB_RUNNING || !timerisset(&self.clock.it_value))
+    if (stop_reason || self.job->state != JOB_RUNNING || !timerisset(&self.time_left.it_value))
         return;
-    setitimer(ITIMER_REAL, &self.clock, NULL);
-    self.clock = (struct itimerval){0};
+    setitimer(ITIMER_REAL, &self.time_left, NULL);
+    self.time_left = (struct itimerval){0};
 }
 
 void self_set_timeout(double seconds)
 {
-    int64_t microseconds = seconds > 0 ? MAX(1, (int64_t)(seconds * G_USEC_PER_SEC)) : 0;
+    int64_t microseconds = 0;
+    if (seconds > 0)
+        microseconds = MAX(1, (int64_t)(seconds * G_USEC_PER_SEC));
     stop_clock();
-    self.clock = (struct itimerval){
-        .it_value = {microseconds / G_USEC_PER_SEC, microseconds % G_USEC_PER_SEC}};
+    self.time_left = (struct itimerval){.it_value = {.tv_sec = microseconds / G_USEC_PER_SEC,
+                                                     .tv_usec = microseconds % G_USEC_PER_SEC}};
     start_clock();
 }
 
 void self_clear_stop(void)
 {
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    self.clock = (struct itimerval){0};
+    self.time_left = (struct itimerval){0};
     stop_reason = STOP_NONE;
 }
 
@@ -110,7 +117,7 @@ bool step_check_stop(GError **error)
     return !stop_reason || fail(error, ECANCELED, "stopped");
 }
 
-bool self_deliver(Fd *link, const Json *message, GError **error)
+bool self_deliver(Fd *link, const LinkMessage *message, GError **error)
 {
     for (;;) {
         g_autoptr(GError) cause = NULL;
@@ -124,48 +131,57 @@ bool self_deliver(Fd *link, const Json *message, GError **error)
     }
 }
 
-/* The whole truth each time, so that a new runner needs nothing else. */
-static bool declare(GError **error)
+/* A claim says everything each time, so that a new runner needs nothing else. */
+static bool send_claim(GError **error)
 {
-    g_autoptr(Json) message =
-        json_pack("{sI sO sO* ss* sb sb}", "job", (json_int_t)self.job->id, "holds", self.held,
-                  "wants", self.wanted, "bound_for", self.bound_for, "worker", self.worker,
-                  "started", self.job->state == JOB_RUNNING || self.waiting_outside);
-    return self.declared = self_deliver(&self.link, message, error);
+    LinkMessage claim = {
+        .kind = LINK_CLAIM,
+        .job = self.job->id,
+        .holds = self.holds,
+        .wants = self.wants,
+        .next_device = self.next_device,
+        .is_worker = self.is_worker,
+        .has_started = self.job->state == JOB_RUNNING || self.has_waited_outside,
+    };
+    self.has_claimed = self_deliver(&self.link, &claim, error);
+    return self.has_claimed;
 }
 
+/* An announcement that follows another too soon is left to the next poll. */
 void self_announce(void)
 {
     int64_t now = g_get_monotonic_time();
-    self.owes_announcement = now - self.announced < ANNOUNCE_GAP_US;
+    self.owes_announcement = now - self.announced < ANNOUNCE_GAP_MS * 1000;
     if (self.owes_announcement || self.link < 0)
         return;
-    g_autoptr(Json) message = json_pack("{sI}", "changed", (json_int_t)self.job->id);
-    link_send(self.link, message);
+    link_send(self.link, &(LinkMessage){.kind = LINK_CHANGED, .job = self.job->id});
     self.announced = now;
 }
 
 static void show_wait(const char *what)
 {
-    if (self.worker || (!what && !self.shows_wait))
+    if (self.is_worker || (!what && !self.shows_wait))
         return;
     self.shows_wait = what != NULL;
     job_set_progress(self.job, "waiting", what);
     self_announce();
 }
 
+/* Fails only if the runner has gone and no new one can be reached. */
 static bool hear_runner(GError **error)
 {
-    g_autoptr(Json) message = link_receive(self.link);
+    g_autoptr(LinkMessage) message = link_receive(self.link);
     if (!message) {
         fd_close(&self.link);
-        return declare(error);
+        return send_claim(error);
     }
-    if (self.wanted && json_get_text(message, "waiting"))
-        show_wait(json_get_text(message, "waiting"));
-    if (self.wanted && json_equal(json_object_get(message, "granted"), self.wanted)) {
-        json_decref(self.held);
-        self.held = g_steal_pointer(&self.wanted);
+    if (!self.wants)
+        return true;
+    if (message->kind == LINK_WAITING)
+        show_wait(message->reason);
+    if (message->kind == LINK_GRANTED && needs_equal(message->holds, self.wants)) {
+        needs_free(self.holds);
+        self.holds = g_steal_pointer(&self.wants);
     }
     return true;
 }
@@ -176,75 +192,91 @@ static bool poll_once(struct pollfd *fds, int count, int timeout_ms, GError **er
     struct pollfd all[MOST_POLLED + 1];
     g_assert(count <= MOST_POLLED);
     for (int i = 0; i < count; i++)
-        all[i] = (struct pollfd){fds[i].fd, fds[i].events, 0};
-    all[count] = (struct pollfd){self.link, POLLIN, 0};
-    int most_ms = self.owes_announcement ? ANNOUNCE_GAP_US / 1000 : -1;
+        all[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
+    struct pollfd *runner = &all[count];
+    *runner = (struct pollfd){.fd = self.link, .events = POLLIN};
+    if (self.owes_announcement && (timeout_ms < 0 || timeout_ms > ANNOUNCE_GAP_MS))
+        timeout_ms = ANNOUNCE_GAP_MS;
     if (!stop_reason)
-        poll(all, (nfds_t)count + 1, (int)MIN((unsigned)timeout_ms, (unsigned)most_ms));
+        poll(all, (nfds_t)count + 1, timeout_ms);
     for (int i = 0; i < count; i++)
         fds[i].revents = all[i].revents;
+
     if (self.owes_announcement)
         self_announce();
-    /* Without a runner a step can still go on, unless it is waiting for one. */
-    return step_check_stop(error) &&
-           (!all[count].revents || hear_runner(self.wanted ? error : NULL) || !self.wanted);
+    if (!step_check_stop(error))
+        return false;
+    if (!runner->revents)
+        return true;
+    if (self.wants)
+        return hear_runner(error);
+    hear_runner(NULL); /* a step that waits for no grant can go on without a runner */
+    return true;
+}
+
+static bool any_is_ready(const struct pollfd *fds, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (fds[i].revents)
+            return true;
+    return false;
 }
 
 bool step_poll(struct pollfd *fds, int count, int timeout_ms, GError **error)
 {
     int64_t deadline = g_get_monotonic_time() + (int64_t)timeout_ms * 1000;
     while (poll_once(fds, count, timeout_ms, error)) {
-        for (int i = 0; i < count; i++)
-            if (fds[i].revents)
-                return true;
-        if (timeout_ms >= 0 &&
-            (timeout_ms = (int)((deadline - g_get_monotonic_time() + 999) / 1000)) <= 0)
+        if (any_is_ready(fds, count))
+            return true;
+        if (timeout_ms < 0)
+            continue;
+        timeout_ms = (int)((deadline - g_get_monotonic_time() + 999) / 1000);
+        if (timeout_ms <= 0)
             return true;
     }
     return false;
 }
 
-static void drop_unless_in(Json *held, const Json *needs)
+static void release_all_but(const Needs *needs)
 {
-    const char *name = NULL;
-    Json *amount = NULL;
-    void *next = NULL;
-    json_object_foreach_safe (held, next, name, amount) {
-        if (!json_equal(amount, json_object_get(needs, name)))
-            json_object_del(held, name);
-    }
+    for (guint i = self.holds->len; i--;)
+        if (!needs_include(needs, self.holds->pdata[i]))
+            g_ptr_array_remove_index(self.holds, i);
 }
 
-static bool hold_from_runner(Json *needs, GError **error)
+static bool wait_for_grant(const Needs *needs, GError **error)
 {
-    if (json_equal(needs, self.held) && self.declared)
-        return true;
-    drop_unless_in(self.held, needs);
-    if (json_equal(needs, self.held))
-        return declare(error);
-    /* On the disk first: a new runner takes these as held until it hears otherwise. */
-    if (!self.worker && !job_note(self.job, json_pack("{sO}", "needs", needs), error))
-        return false;
-    self.wanted = json_copy(needs);
+    self.wants = needs_copy(needs);
     stop_clock();
-    bool ok = declare(error);
-    while (ok && self.wanted)
+    bool ok = send_claim(error);
+    while (ok && self.wants)
         ok = poll_once(NULL, 0, -1, error);
-    json_decref(g_steal_pointer(&self.wanted));
+    g_clear_pointer(&self.wants, needs_free);
     if (!ok)
-        declare(NULL);
+        send_claim(NULL); /* which withdraws the request */
     show_wait(NULL);
     start_clock();
     return ok;
 }
 
-/* Holds no CPU slot meanwhile, which the job that it waits for might be waiting for in turn. */
-static bool wait_for_directories(Json *needs, const char *lacked, GError **error)
+static bool hold_from_runner(const Needs *needs, GError **error)
 {
-    g_autoptr(Json) places = json_copy(needs);
-    FOR_EACH_WORD (name, WORDS(NEED_CPU, NEED_MEMORY, NEED_MACHINE))
-        json_object_del(places, name);
-    if (!hold_from_runner(places, error))
+    if (self.has_claimed && needs_equal(needs, self.holds))
+        return true;
+    release_all_but(needs);
+    if (needs_equal(needs, self.holds))
+        return send_claim(error);
+    /* The needs go on the disk first: a new runner takes them as held until it hears otherwise. */
+    if (!self.is_worker && !job_update(self.job, &(JobChange){.needs = needs}, error))
+        return false;
+    return wait_for_grant(needs, error);
+}
+
+/* We hold no CPU slot meanwhile, since the job that we wait for might be waiting for one. */
+static bool wait_for_directories(const Needs *needs, const char *lacked, GError **error)
+{
+    g_autoptr(Needs) meanwhile = needs_without_computing(needs);
+    if (!hold_from_runner(meanwhile, error))
         return false;
     g_autofree char *what = g_strdup_printf("for %s, which another workspace has", lacked);
     self_wait_begins(what);
@@ -254,7 +286,7 @@ static bool wait_for_directories(Json *needs, const char *lacked, GError **error
     return !lacked && hold_from_runner(needs, error);
 }
 
-bool self_hold(Json *needs, GError **error)
+bool self_hold(const Needs *needs, GError **error)
 {
     directories_keep_only(needs);
     if (!hold_from_runner(needs, error))
@@ -263,18 +295,18 @@ bool self_hold(Json *needs, GError **error)
     return !lacked || wait_for_directories(needs, lacked, error);
 }
 
-void self_head_for(const Device *device)
+void self_set_next_device(const Device *device)
 {
-    g_free(self.bound_for);
-    self.bound_for = device ? need_of_device(device->name) : NULL;
+    g_free(self.next_device);
+    self.next_device = device ? need_of_device(device->name) : NULL;
 }
 
 void self_wait_begins(const char *what)
 {
     stop_clock();
     show_wait(what);
-    self.waiting_outside = true;
-    declare(NULL);
+    self.has_waited_outside = true;
+    send_claim(NULL);
 }
 
 void self_wait_ends(void)
@@ -290,7 +322,7 @@ bool self_begin(GError **error)
     if (!step_check_stop(error) || !job_begin(self.job, error))
         return false;
     start_clock();
-    return declare(error);
+    return send_claim(error);
 }
 
 bool self_open_log(GError **error)
@@ -310,7 +342,7 @@ bool self_log(const char *text, size_t size, GError **error)
 
 void self_end_processes(void)
 {
-    if (self.worker) /* its supervisor does it, for all */
+    if (self.is_worker) /* the supervisor ends those of all its workers */
         return;
     g_autofree char *tag = job_tag(self.job);
     processes_end(tag, getpid(), TERM_GRACE_MS);
@@ -320,7 +352,6 @@ void self_end_processes(void)
 
 void self_leave(void)
 {
-    g_autoptr(Json) message = json_pack("{sI}", "look", (json_int_t)self.job->id);
-    if (!link_send(self.link, message))
+    if (!link_send(self.link, &(LinkMessage){.kind = LINK_LOOK, .job = self.job->id}))
         link_look(self.job->ws, self.job->id);
 }

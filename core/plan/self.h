@@ -1,7 +1,9 @@
-/* The state of this process when it is a supervisor, or a parallel step forked from one: why it
- * should stop, its clock, its log and what it holds. Private to core/run. */
+/* The state of this process when it is a supervisor, or a worker, which a supervisor forks for a
+ * parallel step: why it should stop, its clock, its log and what it holds. Steps reach it through
+ * step.h; only core/plan and core/runner use it directly. */
 #pragma once
 
+#include "core/plan/link_message.h"
 #include "core/plan/step.h"
 
 #define TERM_GRACE_MS 3000
@@ -23,18 +25,18 @@ void self_set_timeout(double seconds);
 /* Marks the job `running`, unless it is. */
 bool self_begin(GError **error);
 
-/* The device, or NULL, at which the job keeps its turn while it prepares. */
-void self_head_for(const Device *device);
+/* Names the device, or NULL, at which the job keeps its turn while it prepares. */
+void self_set_next_device(const Device *device);
 
-/* Comes to hold exactly `needs`. */
-bool self_hold(Json *needs, GError **error);
+/* Comes to hold exactly `needs`, which may be NULL. */
+bool self_hold(const Needs *needs, GError **error);
 
 /* Brackets a wait for something that the runner does not manage. `what` follows "waiting". */
 void self_wait_begins(const char *what);
 void self_wait_ends(void);
 
 /* link_deliver(), waiting for a runner that is behind until the job is told to stop. */
-bool self_deliver(Fd *link, const Json *message, GError **error);
+bool self_deliver(Fd *link, const LinkMessage *message, GError **error);
 
 /* Tells those who follow the job that its log or status has changed. */
 void self_announce(void);

@@ -11,15 +11,28 @@
 
 #define CAPTURE_LIMIT (64 << 20)
 
+enum { READ_END, WRITE_END };
+
 typedef struct {
     Step *step;
     Spawn spawn;
     char *name;
     pid_t pid;
-    Fd logged[2];
-    Fd captured[2];
+    Fd logged[2];   /* the pipe of stderr, and of stdout unless that is captured */
+    Fd captured[2]; /* the pipe of stdout, if it goes to `spawn.out` */
     Output *output;
 } Process;
+
+static void process_clear(Process *process)
+{
+    g_clear_pointer(&process->output, output_free);
+    g_free(process->name);
+    for (int end = READ_END; end <= WRITE_END; end++) {
+        fd_close(&process->logged[end]);
+        fd_close(&process->captured[end]);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Process, process_clear)
 
 static GStrv child_environment(const Process *process)
 {
@@ -31,7 +44,31 @@ static GStrv child_environment(const Process *process)
     return workspace_environ_with(process->step->plan->ws, list_words(changes));
 }
 
-/* posix_spawn() rather than GLib's, which forks when given a directory and resets no signals. */
+static void init_actions(posix_spawn_file_actions_t *actions, const int streams[3], const char *cwd)
+{
+    posix_spawn_file_actions_init(actions);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        int mode = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY;
+        if (streams[stream] < 0)
+            posix_spawn_file_actions_addopen(actions, stream, "/dev/null", mode, 0);
+        else
+            posix_spawn_file_actions_adddup2(actions, streams[stream], stream);
+    }
+    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(actions, cwd);
+}
+
+/* The program gets a process group of its own, and every signal's default action. */
+static void init_attributes(posix_spawnattr_t *attributes)
+{
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_init(attributes);
+    posix_spawnattr_setsigdefault(attributes, &all);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+}
+
+/* This uses posix_spawn(), since GLib's forks when given a directory, and resets no signals. */
 static bool launch(Process *process, const int streams[3], GError **error)
 {
     const Workspace *ws = process->step->plan->ws;
@@ -41,67 +78,93 @@ static bool launch(Process *process, const int streams[3], GError **error)
     if (!path)
         return fail(error, ENOENT, "%s is not on PATH; install it, or set PATH in %s/env", program,
                     ws->state);
+    const char *cwd = process->spawn.cwd ? process->spawn.cwd : ws->root;
     posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++)
-        if (streams[i] < 0)
-            posix_spawn_file_actions_addopen(&actions, i, "/dev/null", i ? O_WRONLY : O_RDONLY, 0);
-        else
-            posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&actions,
-                                         process->spawn.cwd ? process->spawn.cwd : ws->root);
-    sigset_t all;
-    sigfillset(&all);
+    init_actions(&actions, streams, cwd);
     posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+    init_attributes(&attributes);
     g_auto(GStrv) env = child_environment(process);
-    errno =
+    int failure =
         posix_spawn(&process->pid, path, &actions, &attributes, (char **)process->spawn.argv, env);
-    bool started = !errno || fail_errno(error, "cannot run %s in %s", path,
-                                        process->spawn.cwd ? process->spawn.cwd : ws->root);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    return started;
+    errno = failure;
+    return !failure || fail_errno(error, "cannot run %s in %s", path, cwd);
 }
 
 pid_t step_start(Step *step, Words argv, const int streams[3], GError **error)
 {
-    Process process = {step, {argv}};
+    Process process = {.step = step, .spawn.argv = argv};
     return launch(&process, streams, error) ? process.pid : 0;
 }
 
 static bool start(Process *process, GError **error)
 {
+    bool captures = process->spawn.out != NULL;
     if (pipe2(process->logged, O_CLOEXEC) != 0 ||
-        (process->spawn.out && pipe2(process->captured, O_CLOEXEC) != 0))
+        (captures && pipe2(process->captured, O_CLOEXEC) != 0))
         return fail_errno(error, "cannot run %s", process->name);
-    Fd out = (process->spawn.out ? process->captured : process->logged)[1];
-    bool started = launch(process, (int[]){-1, out, process->logged[1]}, error);
-    fd_close(&process->logged[1]);
-    fd_close(&process->captured[1]);
+    Fd to_log = process->logged[WRITE_END];
+    const int streams[3] = {-1, captures ? process->captured[WRITE_END] : to_log, to_log};
+    bool started = launch(process, streams, error);
+    fd_close(&process->logged[WRITE_END]);
+    fd_close(&process->captured[WRITE_END]);
     return started;
 }
 
-/* Only what is there now: a daemon that the program left behind may never stop writing. */
-static bool drain(Process *process, Fd *pipe, GError **error)
+typedef bool (*Sink)(Process *process, const char *bytes, size_t size, GError **error);
+
+static bool log_bytes(Process *process, const char *bytes, size_t size, GError **error)
+{
+    return output_feed(process->output, bytes, size, error);
+}
+
+static bool capture_bytes(Process *process, const char *bytes, size_t size, GError **error)
+{
+    g_string_append_len(process->spawn.out, bytes, (gssize)size);
+    if (process->spawn.out->len > CAPTURE_LIMIT)
+        return fail(error, EFBIG, "%s printed more than %d MiB", process->name,
+                    CAPTURE_LIMIT >> 20);
+    return true;
+}
+
+/* Reads only what is there now, since a daemon that the program left behind may never stop writing.
+ * Closes a pipe that has nothing. */
+static bool drain(Process *process, Fd *pipe, Sink sink, GError **error)
 {
     static char bytes[65536];
     int waiting = 0;
     if (*pipe >= 0 && (ioctl(*pipe, FIONREAD, &waiting) != 0 || !waiting))
         fd_close(pipe);
-    for (ssize_t count;
-         waiting > 0 && (count = TEMP_FAILURE_RETRY(read(*pipe, bytes, sizeof bytes))) > 0;
-         waiting -= (int)count) {
-        if (pipe == process->logged && !output_feed(process->output, bytes, (size_t)count, error))
+    while (waiting > 0) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(*pipe, bytes, sizeof bytes));
+        if (count <= 0)
+            break;
+        if (!sink(process, bytes, (size_t)count, error))
             return false;
-        if (pipe == process->captured &&
-            g_string_append_len(process->spawn.out, bytes, count)->len > CAPTURE_LIMIT)
-            return fail(error, EFBIG, "%s printed more than %d MiB", process->name,
-                        CAPTURE_LIMIT >> 20);
+        waiting -= (int)count;
     }
+    return true;
+}
+
+/* Waits once for output or for the program's end, which `handle` shows, and takes the output. */
+static bool take_output(Process *process, Fd handle, int timeout_ms, bool *ended, GError **error)
+{
+    enum { LOGGED, CAPTURED, HANDLE };
+    struct pollfd fds[] = {[LOGGED] = {.fd = process->logged[READ_END], .events = POLLIN},
+                           [CAPTURED] = {.fd = process->captured[READ_END], .events = POLLIN},
+                           [HANDLE] = {.fd = handle, .events = POLLIN}};
+    StepFunc tick = process->spawn.tick;
+    if (!step_poll(fds, G_N_ELEMENTS(fds), tick ? TICK_MS : timeout_ms, error))
+        return false;
+    if (tick && !tick(process->step, error))
+        return false;
+    *ended = fds[HANDLE].revents;
+    if ((*ended || fds[LOGGED].revents) &&
+        !drain(process, &process->logged[READ_END], log_bytes, error))
+        return false;
+    if (*ended || fds[CAPTURED].revents)
+        return drain(process, &process->captured[READ_END], capture_bytes, error);
     return true;
 }
 
@@ -110,28 +173,17 @@ static bool follow(Process *process, GError **error)
     g_auto(Fd) handle = pidfd_open(process->pid, 0);
     if (handle < 0)
         return fail_errno(error, "cannot wait for %s", process->name);
-    int64_t deadline =
-        g_get_monotonic_time() + (int64_t)(process->spawn.timeout_s * G_USEC_PER_SEC);
-    for (;;) {
-        struct pollfd fds[] = {
-            {process->logged[0], POLLIN}, {process->captured[0], POLLIN}, {handle, POLLIN}};
-        int left_ms = process->spawn.timeout_s > 0
-                          ? (int)MAX(0, (deadline - g_get_monotonic_time()) / 1000)
-                          : -1;
-        if (!left_ms)
-            return fail(error, ETIMEDOUT, "%s did not finish in %g s", process->name,
-                        process->spawn.timeout_s);
-        StepFunc tick = process->spawn.tick;
-        if (!step_poll(fds, G_N_ELEMENTS(fds), tick ? TICK_MS : left_ms, error) ||
-            (tick && !tick(process->step, error)))
+    double timeout_s = process->spawn.timeout_s;
+    int64_t deadline = g_get_monotonic_time() + (int64_t)(timeout_s * G_USEC_PER_SEC);
+    bool ended = false;
+    while (!ended) {
+        int64_t left_ms = (deadline - g_get_monotonic_time()) / 1000;
+        if (timeout_s > 0 && left_ms <= 0)
+            return fail(error, ETIMEDOUT, "%s did not finish in %g s", process->name, timeout_s);
+        if (!take_output(process, handle, timeout_s > 0 ? (int)left_ms : -1, &ended, error))
             return false;
-        bool ended = fds[2].revents;
-        if (((fds[0].revents || ended) && !drain(process, process->logged, error)) ||
-            ((fds[1].revents || ended) && !drain(process, process->captured, error)))
-            return false;
-        if (ended)
-            return output_finish(process->output, error);
     }
+    return output_finish(process->output, error);
 }
 
 static bool judge(const Process *process, int status, GError **error)
@@ -146,57 +198,58 @@ static bool judge(const Process *process, int status, GError **error)
     if (WIFEXITED(status))
         return fail_status(error, exit_status, "%s exited with status %d%s", process->name, code,
                            lines);
+    int signal = WTERMSIG(status);
+    const char *hint = signal == SIGKILL ? ", perhaps for lack of memory" : "";
     return fail_status(error, exit_status, "%s was ended by signal %d (%s)%s%s", process->name,
-                       WTERMSIG(status), g_strsignal(WTERMSIG(status)),
-                       WTERMSIG(status) == SIGKILL ? ", perhaps for lack of memory" : "", lines);
+                       signal, g_strsignal(signal), hint, lines);
 }
 
-static bool run(Process *process, GError **error)
+/* Ends a program that we have stopped following, and logs its last output. */
+static void end_early(Process *process)
 {
-    if (!start(process, error))
-        return false;
-    if (follow(process, error)) {
-        int status = 0;
-        (void)TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
-        return judge(process, status, error);
-    }
     if (self_stop_reason()) {
         self_end_processes();
     } else {
         kill(-process->pid, SIGKILL);
         (void)TEMP_FAILURE_RETRY(waitpid(process->pid, NULL, 0));
     }
-    if (drain(process, process->logged, NULL))
+    if (drain(process, &process->logged[READ_END], log_bytes, NULL))
         output_finish(process->output, NULL);
-    return false;
+}
+
+static void log_command(const Step *step, Words argv)
+{
+    g_autofree char *command = text_join_words(argv);
+    step_log(step, "+ %s", command);
+    step_record_command(step, argv);
 }
 
 bool step_spawn(Step *step, const Spawn *spawn, GError **error)
 {
-    Process process = {step, spawn ? *spawn : (Spawn){0}, .logged = {-1, -1}, .captured = {-1, -1}};
+    if (!step_check_stop(error))
+        return false;
+    g_auto(Process) process = {.step = step, .logged = {-1, -1}, .captured = {-1, -1}};
+    if (spawn)
+        process.spawn = *spawn;
     bool is_relocated = !process.spawn.argv && step->relocation;
     if (!process.spawn.argv)
         process.spawn.argv = list_words(step->argv);
     if (!process.spawn.cwd)
         process.spawn.cwd = step->cwd;
-    if (!step_check_stop(error))
-        return false;
-    if (!process.spawn.silent) {
-        Words shown = is_relocated ? step->relocation->planned : process.spawn.argv;
-        g_autofree char *command = text_join_words(shown);
-        step_log(step, "+ %s", command);
-        step_record_item(step, "commands", json_from_words(shown));
-    }
+    if (!process.spawn.silent)
+        log_command(step, is_relocated ? step->relocation->planned : process.spawn.argv);
     process.name = g_path_get_basename(process.spawn.argv[0]);
     process.output = output_new(step, &process.spawn);
-    bool ok = run(&process, error);
-    output_free(process.output);
-    g_free(process.name);
-    for (int i = 0; i < 2; i++) {
-        fd_close(&process.logged[i]);
-        fd_close(&process.captured[i]);
+
+    if (!start(&process, error))
+        return false;
+    if (!follow(&process, error)) {
+        end_early(&process);
+        return false;
     }
-    return ok;
+    int status = 0;
+    (void)TEMP_FAILURE_RETRY(waitpid(process.pid, &status, 0));
+    return judge(&process, status, error);
 }
 
 bool step_execute(Step *step, GError **error)

@@ -1,4 +1,4 @@
-/* What a step tells the world. Notes that do not fit on a full disk are dropped: the job's outputs
+/* A line of the log or the record that does not fit on a full disk is dropped: the job's outputs
  * and its end will not fit either, and those fail it. */
 #include "core/plan/step.h"
 
@@ -14,9 +14,10 @@ bool step_begin(Step *step, GError **error)
 
 bool step_begin_work(Step *step, Json *needs, GError **error)
 {
-    if (needs)
-        json_object_update(step->needs, needs);
-    return self_hold(step->needs, error) && self_begin(error);
+    g_autoptr(Needs) more = needs_from_json(needs);
+    FOR_EACH (const Need, need, more)
+        step_need(step, need->name, need->amount);
+    return step_begin(step, error);
 }
 
 void step_despite_stop(Step *step, StepFunc last)
@@ -46,17 +47,25 @@ void step_set_waiting(const char *what)
         self_wait_ends();
 }
 
+static bool wait_for_lock(int fd, short type, off_t byte, const char *what, GError **error)
+{
+    while (step_check_stop(error)) {
+        if (fd_lock(fd, type, byte, 1, true))
+            return true;
+        if (errno != EINTR)
+            return fail_errno(error, "cannot wait %s", what);
+    }
+    return false;
+}
+
 bool step_lock(int fd, short type, off_t byte, const char *what, GError **error)
 {
-    bool ok = fd_lock(fd, type, byte, 1, false);
-    if (ok)
+    if (fd_lock(fd, type, byte, 1, false))
         return true;
     self_wait_begins(what);
-    while (step_check_stop(error) && !(ok = fd_lock(fd, type, byte, 1, true)) &&
-           (errno == EINTR || fail_errno(error, "cannot wait %s", what)))
-        ;
+    bool is_locked = wait_for_lock(fd, type, byte, what, error);
     self_wait_ends();
-    return ok;
+    return is_locked;
 }
 
 bool step_log_text(const Step *step, const char *text, size_t size, GError **error)

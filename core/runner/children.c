@@ -1,185 +1,236 @@
-/* The work of a parent job. It holds nothing, and its children are jobs like any other. */
-#include "core/base/text.h"
+/* The work of a parent job. It holds nothing, and its children are jobs like any other.
+ *
+ * It submits them in order, and then waits until the runner has reported the end of each. A parent
+ * that is a retry keeps the children of the last try that are done or unfinished, by their titles.
+ */
 #include "core/job/counter.h"
 #include "core/job/status.h"
 #include "core/plan/link.h"
 #include "core/runner/control.h"
 #include "core/runner/execute.h"
+#include "core/runner/removal.h"
 #include "core/runner/submit.h"
 
 typedef struct {
     Job *job;
-    GHashTable *unfinished;
+    GHashTable *unfinished; /* the ids of its children, as a set */
     guint total;
     guint failed;
-    bool shares; /* some child has another parent, or none */
-} Family;
+    bool shares; /* some unfinished child has another parent, or none */
+} Parent;
 
 static void free_queue(void *queue)
 {
     g_queue_free(queue);
 }
 
-/* The ids of the last try's children: a queue for each title, since a suite may repeat a line. */
-static GHashTable *children_before(const Job *job)
+static void add_by_title(GHashTable *by_title, const Job *child)
 {
-    g_autoptr(Job) earlier = job_load(job->ws, json_get_int(job->record, "retry_of"), NULL);
-    const Json *children =
-        earlier && earlier->state != JOB_DONE ? json_object_get(earlier->record, "children") : NULL;
-    GHashTable *before = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_queue);
-    for (size_t i = 0; i < json_array_size(children); i++) {
-        JobId id = json_integer_value(json_array_get(children, i));
-        g_autoptr(Job) child = job_load(job->ws, id, NULL);
-        const char *title = child ? job_text(child, "title") : NULL;
-        if (title && !g_hash_table_contains(before, title))
-            g_hash_table_insert(before, g_strdup(title), g_queue_new());
-        if (title)
-            g_queue_push_tail(g_hash_table_lookup(before, title), GSIZE_TO_POINTER(id));
+    GQueue *ids = g_hash_table_lookup(by_title, child->rec.title);
+    if (!ids) {
+        ids = g_queue_new();
+        g_hash_table_insert(by_title, g_strdup(child->rec.title), ids);
     }
-    return before;
+    g_queue_push_tail(ids, GSIZE_TO_POINTER(child->id));
 }
 
-static Job *take_earlier(Workspace *ws, GHashTable *before, const Child *child)
+/* The ids of the last try's children: a queue for each title, since a suite may repeat a line. */
+static GHashTable *children_of_last_try(const Job *job)
 {
-    GQueue *ids = g_hash_table_lookup(before, child->title);
+    GHashTable *by_title = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_queue);
+    g_autoptr(Job) last_try = job_load(job->ws, job->rec.retry_of, NULL);
+    if (!last_try || last_try->state == JOB_DONE)
+        return by_title;
+    for (size_t i = 0; i < last_try->rec.children.count; i++) {
+        g_autoptr(Job) child = job_load(job->ws, last_try->rec.children.ids[i], NULL);
+        if (child && child->rec.title)
+            add_by_title(by_title, child);
+    }
+    return by_title;
+}
+
+static Job *take_earlier(Workspace *ws, GHashTable *by_title, const Child *child)
+{
+    GQueue *ids = g_hash_table_lookup(by_title, child->title);
     return ids ? job_load(ws, (JobId)GPOINTER_TO_SIZE(g_queue_pop_head(ids)), NULL) : NULL;
 }
 
-/* One that has children of its own is a retry too, and so keeps those that are done. */
-static JobId submit_one(const Job *parent, const Child *child, const Job *earlier, GError **error)
+static bool is_worth_keeping(const Job *earlier)
 {
-    g_autoptr(Json) extra =
-        json_pack("{sI so}", "parent", (json_int_t)parent->id, "title", json_text(child->title));
-    bool resumes = earlier && json_array_size(json_object_get(earlier->record, "children"));
-    if (child->held)
-        json_object_set_new(extra, "held", json_true());
-    if (resumes)
-        json_object_set_new(extra, "retry_of", json_integer(earlier->id));
-    JobId id = submit_child(parent, child->args, child->descendants, extra, error);
-    if (id && resumes)
-        job_note_retry(parent->ws, earlier->id, id);
+    return earlier && (earlier->state == JOB_DONE || !job_has_ended(earlier));
+}
+
+/* A child that has children of its own is a retry too, and so keeps those that are done. */
+static JobId submit_anew(const Job *parent, const Child *child, const Job *earlier, GError **error)
+{
+    JobId retry_of = earlier && earlier->rec.children.count ? earlier->id : 0;
+    JobId id = submit_child(parent, child, retry_of, error);
+    if (id && retry_of)
+        job_note_retry(parent->ws, retry_of, id);
     return id;
 }
 
-static bool share(Family *family, JobId id, GError **error)
+/* A job that does not name us as its parent must be kept from removal in another way. */
+static bool share(Parent *parent, JobId id, GError **error)
 {
-    const Job *job = family->job;
-    family->shares |= store_is_active(job->ws, id);
+    const Job *job = parent->job;
+    parent->shares |= store_is_active(job->ws, id);
     g_auto(Fd) lock = store_lock(job->ws, error);
     return lock >= 0 && job_note_user_locked(job->ws, id, job->id, error);
 }
 
-static bool submit_all(Family *family, const Plan *plan, GError **error)
+/* Keeps `earlier`, which may be NULL, or else submits the child. Sets its id. */
+static bool add_child(Parent *parent, Child *child, const Job *earlier, GError **error)
 {
-    g_autoptr(GHashTable) before = children_before(family->job);
-    JobId id = 0;
-    bool is_kept = true;
-    FOR_EACH (Child, child, plan->children) {
-        g_autofree char *previous = g_strdup_printf(JOB_ID, id);
-        if (child->after_previous && id)
-            arg_add(child->args, "after", previous);
-        g_autoptr(Job) earlier = take_earlier(plan->ws, before, child);
-        if (child->after_previous && !is_kept) /* what it did rested on what is done anew */
-            g_clear_pointer(&earlier, job_free);
-        is_kept = earlier && earlier->state <= JOB_DONE;
-        child->held = child->held && !is_kept;
-        if (!step_check_stop(error) ||
-            !(id = is_kept ? earlier->id : submit_one(family->job, child, earlier, error)))
-            return false;
-        if ((is_kept || child->args->op->flags & OP_ONCE) && !share(family, id, error))
-            return false;
-        family->total += g_hash_table_add(family->unfinished, GSIZE_TO_POINTER(id));
-        if (!job_note(family->job, json_pack("{s[I]}", "+children", (json_int_t)id), error))
-            return false;
-        child->id = id;
-        if (!child->held)
-            link_look(plan->ws, id);
-    }
-    counter_release(plan->ws, family->job->id);
+    if (!step_check_stop(error))
+        return false;
+    bool is_kept = is_worth_keeping(earlier);
+    if (is_kept)
+        child->waits_for_release = false;
+    JobId id = is_kept ? earlier->id : submit_anew(parent->job, child, earlier, error);
+    if (!id)
+        return false;
+    bool may_be_anothers = is_kept || child->args->op->flags & OP_ONCE;
+    if (may_be_anothers && !share(parent, id, error))
+        return false;
+    if (g_hash_table_add(parent->unfinished, GSIZE_TO_POINTER(id)))
+        parent->total++;
+    if (!job_update(parent->job, &(JobChange){.child = id}, error))
+        return false;
+    child->id = id;
+    if (!child->waits_for_release)
+        link_look(parent->job->ws, id);
     return true;
 }
 
-static gboolean take_if_ended(void *id, void *unused, void *data)
+static bool add_children(Parent *parent, const Plan *plan, GError **error)
 {
-    Family *family = data;
-    if (store_is_active(family->job->ws, (JobId)GPOINTER_TO_SIZE(id)))
+    g_autoptr(GHashTable) by_title = children_of_last_try(parent->job);
+    JobId previous = 0;
+    bool previous_is_kept = true;
+    FOR_EACH (Child, child, plan->children) {
+        if (child->after_previous && previous) {
+            g_autofree char *id = g_strdup_printf(JOB_ID, previous);
+            arg_add(child->args, "after", id);
+        }
+        g_autoptr(Job) earlier = take_earlier(plan->ws, by_title, child);
+        /* The earlier job is of no use if it rested on work that is now done anew. */
+        if (child->after_previous && !previous_is_kept)
+            g_clear_pointer(&earlier, job_free);
+        if (!add_child(parent, child, earlier, error))
+            return false;
+        previous = child->id;
+        previous_is_kept = is_worth_keeping(earlier);
+    }
+    counter_release(plan->ws, parent->job->id);
+    return true;
+}
+
+static void log_end(const Job *child)
+{
+    const char *state = job_state_names[child->state];
+    if (child->state != JOB_DONE && child->rec.error)
+        step_log(NULL, "job " JOB_ID " %s: %s\n%s", child->id, state, job_title(child),
+                 child->rec.error);
+    else
+        step_log(NULL, "job " JOB_ID " %s: %s", child->id, state, job_title(child));
+}
+
+/* Counts and logs a child that has ended. For g_hash_table_foreach_remove(), it tells if it has. */
+static gboolean count_if_ended(void *key, void *unused, void *data)
+{
+    Parent *parent = data;
+    JobId id = (JobId)GPOINTER_TO_SIZE(key);
+    if (store_is_active(parent->job->ws, id))
         return FALSE;
-    g_autoptr(Job) child = job_load(family->job->ws, (JobId)GPOINTER_TO_SIZE(id), NULL);
-    family->failed += !child || child->state != JOB_DONE;
-    g_autofree char *why =
-        child && child->state != JOB_DONE && job_text(child, "error") ? job_failure(child) : NULL;
+    g_autoptr(Job) child = job_load(parent->job->ws, id, NULL);
+    if (!child || child->state != JOB_DONE)
+        parent->failed++;
     if (child)
-        step_log(NULL, "job " JOB_ID " %s: %s%s%s", child->id, job_state_names[child->state],
-                 job_text(child, job_text(child, "title") ? "title" : "command"), why ? "\n" : "",
-                 why ? why : "");
+        log_end(child);
     return TRUE;
 }
 
-static bool wait_for_all(Family *family, GError **error)
+static void hear_of_end(Parent *parent, JobId id)
 {
-    g_auto(Fd) watch = -1;
-    while (g_hash_table_size(family->unfinished)) {
-        if (watch < 0) {
-            g_autoptr(Json) message = json_pack("{sI}", "watch_children",
-                                                (json_int_t)(family->shares ? 0 : family->job->id));
-            if (!self_deliver(&watch, message, error))
-                return false;
-        }
-        g_autofree char *progress = g_strdup_printf(
-            "%u of %u ended, %u failed", family->total - g_hash_table_size(family->unfinished),
-            family->total, family->failed);
-        job_set_progress(family->job, "progress", progress);
-        if (!step_poll(&(struct pollfd){watch, POLLIN}, 1, -1, error))
+    void *key = GSIZE_TO_POINTER(id);
+    if (!id) /* the runner will report every end from now on, so the earlier ones are looked for */
+        g_hash_table_foreach_remove(parent->unfinished, count_if_ended, parent);
+    else if (g_hash_table_contains(parent->unfinished, key) && count_if_ended(key, NULL, parent))
+        g_hash_table_remove(parent->unfinished, key);
+}
+
+static void show_progress(const Parent *parent)
+{
+    guint ended = parent->total - g_hash_table_size(parent->unfinished);
+    g_autofree char *progress =
+        g_strdup_printf("%u of %u ended, %u failed", ended, parent->total, parent->failed);
+    job_set_progress(parent->job, "progress", progress);
+}
+
+static bool wait_for_children(Parent *parent, GError **error)
+{
+    LinkMessage request = {.kind = LINK_WATCH_CHILDREN,
+                           .job = parent->shares ? 0 : parent->job->id};
+    g_auto(Fd) link = -1;
+    while (g_hash_table_size(parent->unfinished)) {
+        if (link < 0 && !self_deliver(&link, &request, error))
             return false;
-        g_autoptr(Json) news = link_receive(watch);
-        void *id = GSIZE_TO_POINTER(json_get_int(news, "ended"));
-        if (!news)
-            fd_close(&watch);
-        else if (!id) /* the runner's greeting: it will report every end from now on */
-            g_hash_table_foreach_remove(family->unfinished, take_if_ended, family);
-        else if (g_hash_table_contains(family->unfinished, id) && take_if_ended(id, NULL, family))
-            g_hash_table_remove(family->unfinished, id);
+        show_progress(parent);
+        if (!step_poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, -1, error))
+            return false;
+        g_autoptr(LinkMessage) ended = link_receive(link);
+        if (ended)
+            hear_of_end(parent, ended->job);
+        else
+            fd_close(&link);
     }
     return true;
 }
 
-/* Latest first, so that cancelling one does not start the next. */
-static void cancel_all(Family *family)
+/* The latest is cancelled first, so that cancelling one does not start the next. */
+static void cancel_children(Parent *parent)
 {
-    const Json *children = json_object_get(family->job->record, "children");
-    for (size_t i = json_array_size(children); i--;) {
-        g_autoptr(Job) child =
-            job_load(family->job->ws, json_integer_value(json_array_get(children, i)), NULL);
-        if (child && job_answers_for(family->job, child))
+    const Job *job = parent->job;
+    for (size_t i = job->rec.children.count; i--;) {
+        g_autoptr(Job) child = job_load(job->ws, job->rec.children.ids[i], NULL);
+        if (child && job_answers_for(job, child))
             job_cancel(child, NULL);
         else if (child)
-            g_hash_table_remove(family->unfinished, GSIZE_TO_POINTER(child->id));
+            g_hash_table_remove(parent->unfinished, GSIZE_TO_POINTER(child->id));
     }
+}
+
+static bool submit_and_wait(Parent *parent, Plan *plan, GError **error)
+{
+    if (!self_begin(error) || !job_update(plan->job, &(JobChange){.stage = "children"}, error) ||
+        !add_children(parent, plan, error))
+        return false;
+    if (plan->release_children && !plan->release_children(&(Step){.plan = plan}, error))
+        return false;
+    return wait_for_children(parent, error);
 }
 
 bool execute_children(Plan *plan, StopReason *stopped, GError **error)
 {
     g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
-    Family family = {plan->job, unfinished};
-    bool ok = self_begin(error) &&
-              job_note(plan->job, json_pack("{ss}", "stage", "children"), error) &&
-              submit_all(&family, plan, error) &&
-              (!plan->escort || plan->escort(&(Step){.plan = plan}, error)) &&
-              wait_for_all(&family, error);
+    Parent parent = {.job = plan->job, .unfinished = unfinished};
+    bool ok = submit_and_wait(&parent, plan, error);
     *stopped = ok ? STOP_NONE : self_stop_reason();
     self_clear_stop();
-    /* Any other TERM is the machine going down, which the children's own supervisors deal with. */
-    if (!ok && (!*stopped ||
-                (job_reload(plan->job, NULL) && json_object_get(plan->job->record, "cancel")))) {
-        cancel_all(&family);
-        wait_for_all(&family, NULL);
+    /* A stop that is no cancel is the machine going down, which the children's supervisors deal
+     * with. */
+    if (!ok && (!*stopped || job_was_cancelled(plan->job))) {
+        cancel_children(&parent);
+        wait_for_children(&parent, NULL);
     }
     g_autoptr(GString) table = g_string_new("\n");
     job_show_children(plan->job, table);
     self_log(table->str, table->len, NULL);
-    return ok &&
-           (!family.failed ||
-            fail(error, EIO,
-                 "%u of %u jobs did not finish; `merlinfs jobs retry " JOB_ID "` reruns only those",
-                 family.failed, family.total, plan->job->id));
+    if (ok && parent.failed)
+        return fail(error, EIO,
+                    "%u of %u jobs did not finish; `merlinfs jobs retry " JOB_ID
+                    "` reruns only those",
+                    parent.failed, parent.total, plan->job->id);
+    return ok;
 }

@@ -24,27 +24,34 @@ bool launcher_provide(const Workspace *ws, const char *name, GError **error)
 int launcher_ask(const Workspace *ws, const char *name, JobId id)
 {
     g_autofree char *socket = g_strconcat(SOCKET_PREFIX, name, NULL);
-    g_autoptr(Json) message = json_pack("{sI}", "supervise", (json_int_t)id);
     g_auto(Fd) link = daemon_connect(ws, socket);
-    return link >= 0 && link_send(link, message) ? g_steal_fd(&link) : -1;
+    if (link < 0 || !link_send(link, &(LinkMessage){.kind = LINK_SUPERVISE, .job = id}))
+        return -1;
+    return g_steal_fd(&link);
 }
 
 static void answer(Workspace *ws)
 {
     g_auto(Fd) link = daemon_accept();
-    g_autoptr(Json) message = link >= 0 ? link_receive(link) : NULL;
-    JobId id = json_get_int(message, "supervise");
-    if (!id || fork() != 0)
+    if (link < 0)
         return;
-    daemon_detach(&link);
-    supervise(ws, id, false, link);
-    _exit(0);
+    g_autoptr(LinkMessage) message = link_receive(link);
+    if (!message || message->kind != LINK_SUPERVISE)
+        return;
+    if (fork() == 0) {
+        daemon_detach(&link);
+        supervise(ws, message->job, false, link);
+        _exit(0);
+    }
 }
 
 static void answer_until_idle(Workspace *ws)
 {
     int64_t deadline = g_get_monotonic_time() + IDLE_US;
-    for (int64_t left_us; (left_us = deadline - g_get_monotonic_time()) > 0;) {
+    for (;;) {
+        int64_t left_us = deadline - g_get_monotonic_time();
+        if (left_us <= 0)
+            return;
         struct pollfd listener = {.fd = DAEMON_LISTENER_FD, .events = POLLIN};
         if (poll(&listener, 1, (int)(left_us / 1000 + 1)) > 0) {
             answer(ws);
@@ -55,14 +62,15 @@ static void answer_until_idle(Workspace *ws)
     }
 }
 
-/* The newest, which is likely to be the last to end. 0 if there is none from `first` on. */
+/* The newest unfinished job of this launcher, which is likely to be the last to end. 0 if there is
+ * none from `first` on. */
 static JobId find_own_job(Workspace *ws, const char *name, JobId first)
 {
     g_autoptr(List) active = store_list_active(ws);
     for (guint i = active->len; i--;) {
         JobId id = job_id_parse(active->pdata[i]);
         g_autoptr(Job) job = id >= first ? job_load(ws, id, NULL) : NULL;
-        if (job && streq(job_text(job, "launcher"), name))
+        if (job && streq(job->rec.launcher, name))
             return id;
     }
     return 0;
@@ -73,7 +81,8 @@ bool launcher_serve(Workspace *ws)
     g_autofree char *socket = daemon_settle_in(ws);
     (void)signal(SIGCHLD, SIG_DFL); /* the CPU time of supervisors counts only if they are reaped */
     const char *name = socket + strlen(SOCKET_PREFIX);
-    for (JobId own = 0;;) {
+    JobId own = 0; /* a job that keeps us here for as long as it is unfinished */
+    for (;;) {
         answer_until_idle(ws);
         if (store_is_active(ws, own))
             continue;

@@ -16,4 +16,5 @@ bool launcher_provide(const Workspace *ws, const char *name, GError **error);
 /* Asks for a supervisor, and gives the link to it. -1 if there is no such launcher. */
 int launcher_ask(const Workspace *ws, const char *name, JobId id);
 
+/* The life of a launcher. */
 bool launcher_serve(Workspace *ws);

@@ -1,12 +1,15 @@
 sources += files(
-  'burial.c',
   'children.c',
   'control.c',
   'execute.c',
   'launcher.c',
+  'parallel.c',
   'queue.c',
+  'queue_advance.c',
+  'removal.c',
   'runner.c',
   'scheduler.c',
   'submit.c',
   'supervisor.c',
+  'tidy.c',
 )

@@ -1,16 +1,16 @@
-/* The runner has supervisors started, shares out resources and passes on news. It changes no job
- * and owns nothing that is not on the disk, so it can be killed at any time. It has one thread,
- * which lets a supervisor be a plain fork. */
+/* The runner has supervisors started, shares out resources and tells those who watch a job when it
+ * changes. It changes no job and owns nothing that is not on the disk, so it can be killed at any
+ * time. It has one thread, which lets a supervisor be a plain fork. */
 #include "core/runner/runner.h"
 
 #include "core/job/counter.h"
 #include "core/job/watchdog.h"
 #include "core/plan/daemon.h"
 #include "core/plan/link.h"
-#include "core/runner/burial.h"
 #include "core/runner/launcher.h"
 #include "core/runner/queue.h"
 #include "core/runner/supervisor.h"
+#include "core/runner/tidy.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
@@ -24,8 +24,8 @@
 typedef struct {
     Fd fd;
     JobId supervises; /* if the link was made along with that job's supervisor */
-    JobId watches;
-    bool watches_children; /* of that job, or of any if it is 0 */
+    enum { WATCHES_NOTHING, WATCHES_JOB, WATCHES_CHILDREN } watches;
+    JobId watched; /* for WATCHES_CHILDREN, 0 stands for every job */
 } Client;
 
 static struct {
@@ -35,24 +35,23 @@ static struct {
     Client listener;
     GHashTable *clients; /* owns them; some are still connected when we leave */
     GPtrArray *watchers;
-    Fd unsent;
+    Fd unsent;                 /* UNSENT_FILE */
     struct rlimit descriptors; /* as inherited */
     int64_t sync_due;          /* 0 while all is on the disk */
-    Client *syncer;
+    Client *syncer;            /* the link to the fork that is flushing, if there is one */
 } runner;
 
 /* A client that is far behind is cut off. It then connects again and reads the disk. */
-static void tell(void *link, Json *message)
+static void tell(void *link, const LinkMessage *message)
 {
     const Client *client = link;
     if (client && !link_send(client->fd, message))
         shutdown(client->fd, SHUT_RDWR);
-    json_decref(message);
 }
 
-static void tell_news(Client *client, const char *news, JobId id)
+static void tell_about(Client *client, LinkMessageKind kind, JobId id)
 {
-    tell(client, json_pack("{sI}", news, (json_int_t)id));
+    tell(client, &(LinkMessage){.kind = kind, .job = id});
 }
 
 static void sync_soon(void)
@@ -64,24 +63,29 @@ static void sync_soon(void)
 static void on_changed(JobId id)
 {
     FOR_EACH (Client, client, runner.watchers)
-        if (client->watches == id && !client->watches_children)
-            tell_news(client, "changed", id);
+        if (client->watches == WATCHES_JOB && client->watched == id)
+            tell_about(client, LINK_CHANGED, id);
+}
+
+static bool awaits_end_of(const Client *client, JobId id, JobId parent)
+{
+    if (client->watches == WATCHES_JOB)
+        return client->watched == id;
+    return !client->watched || client->watched == parent;
 }
 
 static void on_ended(JobId id, JobId parent)
 {
-    FOR_EACH (Client, client, runner.watchers) {
-        bool as_child = !client->watches || client->watches == parent;
-        if (client->watches_children ? as_child : client->watches == id)
-            tell_news(client, "ended", id);
-    }
+    FOR_EACH (Client, client, runner.watchers)
+        if (awaits_end_of(client, id, parent))
+            tell_about(client, LINK_ENDED, id);
     sync_soon();
 }
 
 static void listen_to(Client *client)
 {
     epoll_ctl(runner.poller, EPOLL_CTL_ADD, client->fd,
-              &(struct epoll_event){EPOLLIN, {.ptr = client}});
+              &(struct epoll_event){.events = EPOLLIN, .data.ptr = client});
 }
 
 /* Takes `fd`. NULL if that is -1. */
@@ -89,7 +93,8 @@ static Client *add_client(int fd, JobId supervises)
 {
     if (fd < 0)
         return NULL;
-    Client *client = g_memdup2(&(Client){.fd = fd, .supervises = supervises}, sizeof(Client));
+    Client *client = g_new(Client, 1);
+    *client = (Client){.fd = fd, .supervises = supervises};
     g_hash_table_add(runner.clients, client);
     listen_to(client);
     return client;
@@ -104,8 +109,9 @@ static pid_t fork_linked(Fd *link)
         return -1;
     }
     pid_t pid = fork();
-    *link = ends[pid == 0];
-    close(ends[pid != 0]);
+    bool is_fork = pid == 0;
+    *link = is_fork ? ends[1] : ends[0];
+    close(is_fork ? ends[0] : ends[1]);
     if (pid < 0)
         fd_close(link);
     return pid;
@@ -117,7 +123,7 @@ static bool start_supervisor(JobId id, const char *launcher, bool give_up)
     Fd link = launcher && !give_up ? launcher_ask(runner.ws, launcher, id) : -1;
     if (link < 0 && fork_linked(&link) == 0) {
         daemon_detach(&link);
-        if (!give_up) /* which must work, however low the limit was */
+        if (!give_up) /* giving up must work, however low the inherited limit was */
             setrlimit(RLIMIT_NOFILE, &runner.descriptors);
         supervise(runner.ws, id, give_up, link);
         _exit(0);
@@ -147,7 +153,7 @@ static void drop_client(Client *client)
     if (client == runner.syncer)
         runner.syncer = NULL;
     queue_disconnect(runner.queue, client);
-    if (client->watches || client->watches_children)
+    if (client->watches)
         g_ptr_array_remove_fast(runner.watchers, client);
     epoll_ctl(runner.poller, EPOLL_CTL_DEL, client->fd, NULL);
     close(client->fd);
@@ -156,16 +162,26 @@ static void drop_client(Client *client)
         queue_reap(runner.queue, supervised);
 }
 
-static void watch(Client *client, JobId id, bool children)
+static void add_watcher(Client *client, JobId watched)
 {
-    if (!client->watches && !client->watches_children)
+    if (!client->watches)
         g_ptr_array_add(runner.watchers, client);
-    client->watches = id;
-    client->watches_children = children;
-    if (children)
-        tell_news(client, "ended", 0);
-    else /* for what happened before it asked */
-        tell_news(client, queue_look(runner.queue, id) ? "changed" : "ended", id);
+    client->watched = watched;
+}
+
+static void watch_job(Client *client, JobId id)
+{
+    add_watcher(client, id);
+    client->watches = WATCHES_JOB;
+    /* The answer covers whatever happened before the client asked. */
+    tell_about(client, queue_look(runner.queue, id) ? LINK_CHANGED : LINK_ENDED, id);
+}
+
+static void watch_children(Client *client, JobId parent)
+{
+    add_watcher(client, parent);
+    client->watches = WATCHES_CHILDREN;
+    tell_about(client, LINK_ENDED, 0);
 }
 
 static void look(JobId id)
@@ -180,19 +196,30 @@ static void look(JobId id)
 
 static void hear(Client *client)
 {
-    g_autoptr(Json) message = link_receive(client->fd);
-    if (!message)
+    g_autoptr(LinkMessage) message = link_receive(client->fd);
+    if (!message) {
         drop_client(client);
-    else if (json_get_int(message, "job"))
-        queue_declare(runner.queue, client, message);
-    else if (json_get_int(message, "changed"))
-        on_changed(json_get_int(message, "changed"));
-    else if (json_object_get(message, "look"))
-        look(json_get_int(message, "look"));
-    else if (json_get_int(message, "watch"))
-        watch(client, json_get_int(message, "watch"), false);
-    else
-        watch(client, json_get_int(message, "watch_children"), true);
+        return;
+    }
+    switch (message->kind) {
+    case LINK_LOOK:
+        look(message->job);
+        break;
+    case LINK_WATCH:
+        watch_job(client, message->job);
+        break;
+    case LINK_WATCH_CHILDREN:
+        watch_children(client, message->job);
+        break;
+    case LINK_CHANGED:
+        on_changed(message->job);
+        break;
+    case LINK_CLAIM:
+        queue_take_claim(runner.queue, client, message);
+        break;
+    default: /* no other kind is meant for the runner */
+        break;
+    }
 }
 
 static void serve_once(int timeout_ms)
@@ -213,16 +240,34 @@ static void serve_once(int timeout_ms)
 static bool settle_in(GError **error)
 {
     getrlimit(RLIMIT_NOFILE, &runner.descriptors);
-    setrlimit(RLIMIT_NOFILE,
-              &(struct rlimit){runner.descriptors.rlim_max, runner.descriptors.rlim_max});
+    rlim_t most = runner.descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = most, .rlim_max = most});
     g_free(daemon_settle_in(runner.ws));
     runner.listener.fd = DAEMON_LISTENER_FD;
-    if ((runner.poller = epoll_create1(EPOLL_CLOEXEC)) < 0)
+    runner.poller = epoll_create1(EPOLL_CLOEXEC);
+    if (runner.poller < 0)
         return fail_errno(error, "cannot start the runner");
     listen_to(&runner.listener);
     runner.clients = g_hash_table_new_full(NULL, NULL, g_free, NULL);
     runner.watchers = g_ptr_array_new();
     return true;
+}
+
+/* Advances the queue, and then starts a flush that is due, or waits for the next event. */
+static void take_turn(void)
+{
+    int timeout_ms = queue_advance(runner.queue);
+    if (runner.sync_due && !runner.syncer) {
+        int64_t until_sync_us = runner.sync_due - g_get_monotonic_time();
+        if (until_sync_us <= 0) {
+            start_sync();
+            return;
+        }
+        int until_sync_ms = (int)(until_sync_us / 1000 + 1);
+        if (timeout_ms < 0 || until_sync_ms < timeout_ms)
+            timeout_ms = until_sync_ms;
+    }
+    serve_once(timeout_ms);
 }
 
 static bool serve(Workspace *ws, GError **error)
@@ -239,17 +284,9 @@ static bool serve(Workspace *ws, GError **error)
     runner.queue = queue_open(
         ws, &(QueueHooks){.tell = tell, .ended = on_ended, .start_supervisor = start_supervisor});
     sync_soon();
-    while (!queue_is_empty(runner.queue) || runner.sync_due || runner.syncer) {
-        int timeout_ms = queue_advance(runner.queue);
-        int64_t until_sync = runner.sync_due - g_get_monotonic_time();
-        if (runner.sync_due && !runner.syncer && until_sync <= 0)
-            start_sync();
-        else if (runner.sync_due && !runner.syncer)
-            serve_once((int)MIN((unsigned)timeout_ms, (unsigned)(until_sync / 1000 + 1)));
-        else
-            serve_once(timeout_ms);
-    }
-    /* Whoever submitted as we were leaving thinks that we have heard. */
+    while (!queue_is_empty(runner.queue) || runner.sync_due || runner.syncer)
+        take_turn();
+    /* Whoever submitted as we were leaving thinks that we have heard, so we start a successor. */
     watchdog_stop();
     close(runner.listener.fd);
     if (counter_next_id(ws) != queue_first_unfinished(runner.queue))
@@ -261,7 +298,7 @@ bool runner_serve(Workspace *ws, GError **error)
 {
     if (streq(program_invocation_short_name, LAUNCHER_NAME))
         return launcher_serve(ws);
-    if (streq(program_invocation_short_name, BURIAL_NAME))
-        return burial_serve(ws);
+    if (streq(program_invocation_short_name, TIDY_NAME))
+        return tidy_serve(ws);
     return serve(ws, error);
 }

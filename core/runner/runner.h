@@ -1,7 +1,8 @@
+/* The processes that serve a workspace's jobs in the background. */
 #pragma once
 
 #include "core/op/workspace.h"
 
-/* Serves the socket on RUNNER_SOCKET_FD until the workspace has been idle and flushed. */
-/* Serves as the runner, a launcher or a burial, by the name that the process was given. */
+/* Serves as the runner, as a launcher or as the process that tidies up, by the name that this
+ * process was given. The runner leaves once no job is unfinished and the store is flushed. */
 bool runner_serve(Workspace *ws, GError **error);

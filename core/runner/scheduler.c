@@ -1,88 +1,128 @@
 #include "core/runner/scheduler.h"
 
-#define UNLIMITED (1LL << 40)
+#define UNLIMITED (1LL << 40) /* how much there is of a resource that any number may share */
 
+/* One resource, as the claims that have been looked at leave it. */
 typedef struct {
+    int64_t total;
     int64_t held;
-    int64_t reserved;
-    JobId holder;
-    JobId reserver;
-} Use;
+    int64_t reserved; /* for claims that wait */
+    JobId first_holder;
+    JobId first_reserver;
+} Resource;
 
 typedef struct {
     const Capacity *capacity;
-    GHashTable *uses; /* by name */
-    int expected;
+    GHashTable *resources; /* by name */
+    Expectation expected;  /* the most that an earlier claim expects */
 } Pass;
 
-static int64_t total(const Pass *pass, const char *name)
+static int64_t total_of(const Capacity *capacity, const char *name)
 {
-    return streq(name, NEED_CPU)      ? pass->capacity->slots
-           : streq(name, NEED_MEMORY) ? pass->capacity->memory_mib
-                                      : UNLIMITED;
+    if (streq(name, NEED_CPU))
+        return capacity->slots;
+    if (streq(name, NEED_MEMORY))
+        return capacity->memory_mib;
+    return UNLIMITED;
+}
+
+static Resource *resource_named(Pass *pass, const char *name)
+{
+    Resource *resource = g_hash_table_lookup(pass->resources, name);
+    if (!resource) {
+        resource = g_new0(Resource, 1);
+        resource->total = total_of(pass->capacity, name);
+        g_hash_table_insert(pass->resources, g_strdup(name), resource);
+    }
+    return resource;
 }
 
 /* More than there is means all there is, so that a large job runs alone rather than never. */
-static int64_t amount(const Pass *pass, const Json *needs, const char *name)
+static int64_t share_of(const Resource *resource, const Need *need)
 {
-    int64_t asked = json_get_int(needs, name);
-    return asked == NEED_ALL ? total(pass, name) : MIN(asked, total(pass, name));
+    if (need->amount == NEED_ALL)
+        return resource->total;
+    return MIN(need->amount, resource->total);
 }
 
-static Use *use_of(Pass *pass, const char *name)
+static void count_as_held(Pass *pass, const Claim *claim, const Need *need)
 {
-    Use *use = g_hash_table_lookup(pass->uses, name);
-    if (!use)
-        g_hash_table_insert(pass->uses, g_strdup(name), use = g_new0(Use, 1));
-    return use;
+    Resource *resource = resource_named(pass, need->name);
+    resource->held += share_of(resource, need);
+    if (!resource->first_holder)
+        resource->first_holder = claim->job;
 }
 
-static void count_held(Pass *pass, Claim *claim, Json *needs, const Json *except)
+static bool is_available(Pass *pass, const Need *need)
 {
-    const char *name = NULL;
-    Json *unused = NULL;
-    json_object_foreach (needs, name, unused) {
-        Use *use = use_of(pass, name);
-        use->held += json_object_get(except, name) ? 0 : amount(pass, needs, name);
-        use->holder = use->holder ? use->holder : claim->job;
+    if (pass->expected == EXPECTS_ANYTHING)
+        return false;
+    if (pass->expected == EXPECTS_CPU && streq(need->name, NEED_CPU))
+        return false;
+    const Resource *resource = resource_named(pass, need->name);
+    return resource->held + resource->reserved + share_of(resource, need) <= resource->total;
+}
+
+/* The first of its wants, in the order of resources, that the claim cannot have; or NULL. */
+static const char *first_lack(Pass *pass, const Claim *claim)
+{
+    FOR_EACH (const Need, need, claim->wants)
+        if (!needs_find(claim->holds, need->name) && !is_available(pass, need))
+            return need->name;
+    return NULL;
+}
+
+static void reserve(Pass *pass, const Claim *claim, const char *name, int64_t share)
+{
+    Resource *resource = resource_named(pass, name);
+    if (!needs_find(claim->holds, name))
+        resource->reserved += share;
+    if (!resource->first_reserver)
+        resource->first_reserver = claim->job;
+}
+
+static void make_wait(Pass *pass, Claim *claim)
+{
+    const Resource *lacked = resource_named(pass, claim->lacks);
+    claim->blocker = lacked->first_holder ? lacked->first_holder : lacked->first_reserver;
+    FOR_EACH (const Need, need, claim->wants) {
+        const Resource *resource = resource_named(pass, need->name);
+        reserve(pass, claim, need->name, share_of(resource, need));
+        if (resource == lacked)
+            break;
     }
 }
 
-/* The first of its wants, in the order of resources, that the claim cannot have. */
-static const char *first_lack(Pass *pass, Claim *claim)
+static void grant(Pass *pass, Claim *claim)
 {
-    const char *name = NULL, *lack = NULL;
-    Json *unused = NULL;
-    json_object_foreach (claim->wants, name, unused) {
-        const Use *use = use_of(pass, name);
-        bool left_for_others = pass->expected == EXPECTS_ANYTHING ||
-                               (pass->expected == EXPECTS_CPU && streq(name, NEED_CPU));
-        bool fits =
-            !left_for_others &&
-            use->held + use->reserved + amount(pass, claim->wants, name) <= total(pass, name);
-        if (!fits && !json_object_get(claim->holds, name) &&
-            (!lack || need_compare(name, lack) < 0))
-            lack = name;
+    FOR_EACH (const Need, need, claim->wants)
+        if (!needs_find(claim->holds, need->name))
+            count_as_held(pass, claim, need);
+    needs_free(claim->holds);
+    claim->holds = g_steal_pointer(&claim->wants);
+}
+
+/* Gives true if the claim gets what it was waiting for. */
+static bool serve(Pass *pass, Claim *claim)
+{
+    claim->lacks = first_lack(pass, claim);
+    if (claim->lacks) {
+        make_wait(pass, claim);
+        return false;
     }
-    return lack;
+    bool was_waiting = claim->wants != NULL;
+    if (was_waiting)
+        grant(pass, claim);
+    if (claim->next_device)
+        reserve(pass, claim, claim->next_device, UNLIMITED);
+    pass->expected = MAX(pass->expected, claim->expects);
+    return was_waiting;
 }
 
-static void set_aside(Pass *pass, const Claim *claim, const char *name, int64_t share)
+static void count_holds(Pass *pass, const Claim *claim)
 {
-    Use *use = use_of(pass, name);
-    use->reserved += json_object_get(claim->holds, name) ? 0 : share;
-    use->reserver = use->reserver ? use->reserver : claim->job;
-}
-
-static void reserve(Pass *pass, Claim *claim)
-{
-    const Use *lacked = use_of(pass, claim->lacks);
-    claim->blocker = lacked->holder ? lacked->holder : lacked->reserver;
-    const char *name = NULL;
-    Json *unused = NULL;
-    json_object_foreach (claim->wants, name, unused)
-        if (need_compare(name, claim->lacks) <= 0)
-            set_aside(pass, claim, name, amount(pass, claim->wants, name));
+    FOR_EACH (const Need, need, claim->holds)
+        count_as_held(pass, claim, need);
 }
 
 int claim_compare(const Claim *a, const Claim *b)
@@ -97,27 +137,17 @@ static int compare_claims(const void *a, const void *b)
     return claim_compare(*(Claim *const *)a, *(Claim *const *)b);
 }
 
-void scheduler_run(GPtrArray *claims, const Capacity *capacity, void (*grant)(Claim *))
+GPtrArray *scheduler_pass(GPtrArray *claims, const Capacity *capacity)
 {
-    g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Pass pass = {capacity, uses, EXPECTS_NOTHING};
+    g_autoptr(GHashTable) resources =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Pass pass = {.capacity = capacity, .resources = resources, .expected = EXPECTS_NOTHING};
     g_ptr_array_sort(claims, compare_claims);
+    FOR_EACH (const Claim, claim, claims)
+        count_holds(&pass, claim);
+    GPtrArray *granted = g_ptr_array_new();
     FOR_EACH (Claim, claim, claims)
-        count_held(&pass, claim, claim->holds, NULL);
-    FOR_EACH (Claim, claim, claims) {
-        claim->lacks = first_lack(&pass, claim);
-        if (claim->lacks) {
-            reserve(&pass, claim);
-            continue;
-        }
-        if (claim->wants) {
-            count_held(&pass, claim, claim->wants, claim->holds);
-            json_decref(claim->holds);
-            claim->holds = g_steal_pointer(&claim->wants);
-            grant(claim);
-        }
-        if (claim->bound_for)
-            set_aside(&pass, claim, claim->bound_for, UNLIMITED);
-        pass.expected = MAX(pass.expected, (int)claim->expects);
-    }
+        if (serve(&pass, claim))
+            g_ptr_array_add(granted, claim);
+    return granted;
 }

@@ -5,22 +5,29 @@
  * of needs.h, so it cannot starve; resources after that stay free for others. */
 #pragma once
 
+#include "core/job/needs.h"
 #include "core/job/store.h"
-#include "core/plan/needs.h"
 
+/* A job that has just started will soon want something. Until it has said what, later claims leave
+ * everything (while it plans) or the CPU (while it prepares) to it. */
+typedef enum { EXPECTS_NOTHING, EXPECTS_CPU, EXPECTS_ANYTHING } Expectation;
+
+/* What one process of a job holds and wants. */
 typedef struct {
     JobId job;
     int priority;
-    /* A job that has just started will soon want something. Until it has said what, later claims
-     * leave everything (while it plans) or the CPU (while it prepares) to it. */
-    enum { EXPECTS_NOTHING, EXPECTS_CPU, EXPECTS_ANYTHING } expects;
-    char *bound_for; /* the device that it will want once it has prepared, and keeps its turn at */
-    Json *holds;
-    Json *wants;       /* NULL unless it waits; includes what it holds and keeps */
-    const char *lacks; /* a name in `wants`, after scheduler_run() */
-    JobId blocker;
-    void *owner;   /* the caller's */
-    int64_t since; /* likewise */
+    Needs *holds;
+    Needs *wants; /* NULL unless it waits; includes what it holds and keeps */
+    Expectation expects;
+    char *next_device; /* which it will want once it has prepared, and keeps its turn at */
+
+    /* A pass sets these for a claim that must wait. */
+    const char *lacks; /* a name in `wants` */
+    JobId blocker;     /* a job that holds that, or is ahead in line for it; may be 0 */
+
+    /* These are the caller's. */
+    void *link;
+    int64_t since;
 } Claim;
 
 typedef struct {
@@ -30,5 +37,5 @@ typedef struct {
 
 int claim_compare(const Claim *a, const Claim *b);
 
-/* Sorts `claims`. Each that can be served has its `wants` moved to `holds`, and goes to `grant`. */
-void scheduler_run(GPtrArray *claims, const Capacity *capacity, void (*grant)(Claim *));
+/* Sorts `claims`. Each that can be served has its `wants` moved to `holds`. Gives those. */
+GPtrArray *scheduler_pass(GPtrArray *claims, const Capacity *capacity);

@@ -1,9 +1,8 @@
+/* A supervisor: the process that one job has to itself. */
 #pragma once
 
 #include "core/job/store.h"
 
-/* The whole life of a job's own process, forked from a launcher or the runner. It does whatever the
- * job's state calls for: runs it, buries it, or waits behind the supervisor that it already has.
- * `give_up` fails a job that has killed its supervisors before it could start.
- * `link` leads to the runner. */
+/* The whole life of that process, which a launcher or the runner has forked. `link` leads to the
+ * runner. `give_up` fails a job whose supervisors have kept dying before it could start. */
 void supervise(Workspace *ws, JobId id, bool give_up, int link);

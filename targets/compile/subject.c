@@ -58,7 +58,7 @@ const Option compile_options[] = {
      "a job for each value of a compiler flag; \\, is a comma"},
     {"suffix", OPTION_NAME, .value = "NAME",
      .help = "append _NAME to the output directory, as a sweep does"},
-    {"reuse-imported-mlir", OPTION_FLAG,
+    {"reuse-imported-mlir", OPTION_FLAG, REREADS,
      .help = "compile the MLIR that is already in the output directory"},
     {"tracy", OPTION_FLAG, .help = "build for profiling with Tracy"},
     {"dump-artifacts", OPTION_FLAG,

@@ -81,7 +81,7 @@ def test_an_old_job_leaves_the_new_one_with_its_id_alone(space):
     for pid in old:
         os.kill(pid, signal.SIGCONT)
     assert waiter.wait() == 125
-    eventually(lambda: not any(map(is_alive, old)) and not space.processes("merlinfs-burial"))
+    eventually(lambda: not any(map(is_alive, old)) and not space.processes("merlinfs-tidy"))
     assert is_alive(compiler) and space.status(1)["state"] == "running"
     space.open_gate("new")
     assert space.finish(1) == "done" and sorted(os.listdir(space.state / "jobs/1/artifacts")) == ["new.mlir", "new.vmfb"]

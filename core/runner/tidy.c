@@ -1,4 +1,4 @@
-#include "core/runner/burial.h"
+#include "core/runner/tidy.h"
 
 #include "core/base/processes.h"
 #include "core/job/watchdog.h"
@@ -13,63 +13,64 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define TAG_VARIABLE "MERLINFS_BURIES"
+#define TAG_VARIABLE "MERLINFS_TIDIES"
 
-/* Made beforehand, since a signal handler can allocate nothing. */
+/* What the new process gets is made beforehand, since a signal handler can allocate nothing. */
 static struct {
     volatile sig_atomic_t is_arranged;
     int record;
     GStrv env;
-} burial;
+} handover;
 
-static void release_belongings(Job *job, const char *tag)
+static void release_outputs_and_device(Job *job, const char *tag)
 {
     outdir_settle(job, false, NULL);
-    if (job_text(job, "device"))
-        device_forget(job_text(job, "device"), tag);
+    if (job->rec.device)
+        device_forget(job->rec.device, tag);
 }
 
-void burial_perform(Job *job)
+void tidy_after_death(Job *job)
 {
     g_autofree char *tag = job_tag(job);
     self_end_processes();
-    release_belongings(job, tag);
+    release_outputs_and_device(job, tag);
 }
 
+/* The watchdog calls this in its signal handler. */
 static void hand_over(void)
 {
-    static const char *const argv[] = {BURIAL_NAME, RUNNER_ARGUMENT, "/", NULL};
-    if (!burial.is_arranged)
+    static const char *const argv[] = {TIDY_NAME, RUNNER_ARGUMENT, "/", NULL};
+    if (!handover.is_arranged)
         return;
     pid_t pid = _Fork();
     if (pid == 0) {
-        dup2(burial.record, STDIN_FILENO);
-        execve("/proc/self/exe", (char **)argv, burial.env);
+        dup2(handover.record, STDIN_FILENO);
+        execve("/proc/self/exe", (char **)argv, handover.env);
     }
     if (pid > 0)
         (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 }
 
-void burial_arrange(const Job *job)
+void tidy_on_removal(const Job *job)
 {
     g_autofree char *tag = job_tag(job);
     g_autofree char *record = job_path(job, "record");
-    burial.record = job->fd;
-    burial.env = g_environ_setenv(g_strdupv(job->ws->own_env), TAG_VARIABLE, tag, TRUE);
-    /* It has no state directory, and can make none there. */
-    burial.env = g_environ_setenv(burial.env, "MERLINFS_STATE", "/dev/null", TRUE);
-    burial.is_arranged = true;
+    handover.record = job->fd;
+    handover.env = g_environ_setenv(g_strdupv(job->ws->own_env), TAG_VARIABLE, tag, TRUE);
+    /* The process must make no new state directory, and can make none there. */
+    handover.env = g_environ_setenv(handover.env, "MERLINFS_STATE", "/dev/null", TRUE);
+    handover.is_arranged = true;
     watchdog_start(job->ws, record, job->fd, hand_over);
 }
 
-void burial_call_off(void)
+void tidy_call_off(void)
 {
-    burial.is_arranged = false;
+    handover.is_arranged = false;
 }
 
-bool burial_serve(Workspace *ws)
+bool tidy_serve(Workspace *ws)
 {
-    prctl(PR_SET_NAME, BURIAL_NAME);
+    prctl(PR_SET_NAME, TIDY_NAME);
     const char *tag = g_getenv(TAG_VARIABLE);
     pid_t supervisor = getppid();
     g_auto(Fd) handle = pidfd_open(supervisor, 0);
@@ -80,6 +81,6 @@ bool burial_serve(Workspace *ws)
     processes_end(tag, supervisor, TERM_GRACE_MS);
     pidfd_send_signal(handle, SIGKILL, NULL, 0);
     (void)TEMP_FAILURE_RETRY(poll(&(struct pollfd){handle, POLLIN}, 1, -1));
-    release_belongings(job, tag);
+    release_outputs_and_device(job, tag);
     return true;
 }

@@ -181,24 +181,33 @@ static void assess_row(Row *row)
     row->is_comparable = is_comparable(row);
 }
 
-/* Chooses the table's scale and baseline, gives each row its speed-up and notes, and sorts them. */
-static void judge(Table *table, Words baselines)
+/* A table is shown in the unit that suits its least mean. */
+static Scale choose_scale(const Table *table)
 {
     double least = INFINITY;
-    FOR_EACH (Row, row, table->rows) {
-        assess_row(row);
+    FOR_EACH (const Row, row, table->rows)
         least = MIN(least, row->summary.mean);
-    }
-    table->scale = scale_for(least, table_sample(table)->cell[MEASUREMENT_UNIT]);
+    return scale_for(least, table_sample(table)->cell[MEASUREMENT_UNIT]);
+}
+
+static void judge_row(Row *row, const Row *baseline)
+{
+    if (row == baseline)
+        list_add(row->notes, "baseline");
+    if (baseline && row->is_comparable)
+        compare_with(row, baseline);
+    note_doubts(row);
+}
+
+static void judge_table(Table *table, Words baselines)
+{
+    FOR_EACH (Row, row, table->rows)
+        assess_row(row);
+    table->scale = choose_scale(table);
     if (!measurement_digest_is_empty(table_sample(table)))
         table->baseline = choose_baseline(table, baselines);
-    FOR_EACH (Row, row, table->rows) {
-        if (row == table->baseline)
-            list_add(row->notes, "baseline");
-        if (table->baseline && row->is_comparable)
-            compare_with(row, table->baseline);
-        note_doubts(row);
-    }
+    FOR_EACH (Row, row, table->rows)
+        judge_row(row, table->baseline);
     g_ptr_array_sort_with_data(table->rows, compare_rows, (void *)table->baseline);
 }
 
@@ -225,7 +234,7 @@ Comparison *comparison_new(const ResultIndex *index, Words baselines)
     };
     grouping_fill(comparison, index, baselines);
     FOR_EACH (Table, table, comparison->tables)
-        judge(table, baselines);
+        judge_table(table, baselines);
     g_ptr_array_sort(comparison->tables, grouping_compare_tables);
     FOR_EACH_WORD (name, baselines)
         if (!any_is_named(index, name))

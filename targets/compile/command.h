@@ -8,7 +8,7 @@
 Step *command_add_step(Plan *plan, const char *stage, const Tool *compiler, const char *input,
                        const char *output, Words flags);
 
-/* The flags of such a step. While the compiler runs, they name its private directory. */
+/* The flags of such a step. While a product is being made, they name its private directory. */
 Words command_flags(const Step *step);
 
 /* How a job made a module. */

@@ -8,11 +8,6 @@
 #include "targets/compile/staging.h"
 #include "targets/iree/version.h"
 
-char *steps_pointer_group(const char *target)
-{
-    return g_strconcat("out-", target, NULL);
-}
-
 /* Phases that are meant for a directory of their own must become artifacts first, like any dump. */
 static void dump_phases_privately(List *argv, const char *private_directory)
 {

@@ -8,5 +8,3 @@
 #include "targets/compile/compile.h"
 
 void steps_add(Plan *plan, const Compilation *compilation);
-
-char *steps_pointer_group(const char *target); /* GOING */

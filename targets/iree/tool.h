@@ -1,5 +1,5 @@
 /* Finding IREE's programs: in the workspace's build trees, among the stock releases, then on PATH.
- * Finding runs nothing, and gives the native program behind any of pip's Python wrappers. */
+ * Finding executes nothing, and gives the native program behind any of pip's Python wrappers. */
 #pragma once
 
 #include "core/plan/plan.h"

@@ -10,6 +10,7 @@
 #include "fs/reference/reference.h"
 #include "fs/subjects.h"
 #include "fs/watch/notifier.h"
+#include "recipes/ray/merlin/runs.h"
 
 #include <stdio.h>
 
@@ -77,6 +78,7 @@ static bool dispatch(Words words, GError **error)
 int main(int argc, char **argv)
 {
     this_program = &merlinfs_program;
+    ray_run_submitter = ray_run_submit;
     g_autoptr(GError) error = NULL;
     if (dispatch((Words)argv + 1, &error))
         return 0;

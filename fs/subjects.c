@@ -2,9 +2,6 @@
 #include "fs/subjects.h"
 
 #include "core/commands/jobs.h"
-#include "core/plan/plan.h"
-#include "core/ray/cluster.h"
-#include "core/ray/runs.h"
 #include "core/store/cache.h"
 #include "recipes/backends/chipyard/commands.h"
 #include "recipes/backends/commands.h"
@@ -12,8 +9,11 @@
 #include "recipes/chipyard/commands/hwdb_views.h"
 #include "recipes/chipyard/commands/subject.h"
 #include "recipes/dual/dual.h"
-#include "recipes/ray/resources.h"
-#include "recipes/ray/worker.h"
+#include "recipes/ray/merlin/cluster.h"
+#include "recipes/ray/merlin/resources.h"
+#include "recipes/ray/merlin/runs.h"
+#include "recipes/ray/node/worker.h"
+#include "recipes/ray/on.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
 #include "targets/compile/compile.h"
@@ -56,6 +56,6 @@ const Program merlinfs_program = {
     .root_variable = "MERLIN_ROOT",
     .root_signs = WORDS(".merlinfs/format", "tools/merlin.py", "build_tools/hardware"),
     .names = WORDS("merlin", "merlinfs"),
-    .can_move = plan_can_move,
-    .plan_elsewhere = plan_elsewhere,
+    .can_move = ray_can_take,
+    .plan_elsewhere = ray_plan,
 };

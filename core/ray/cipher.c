@@ -2,11 +2,11 @@
 
 #include "core/base/module.h"
 #include "core/ray/curve.h"
-#include "core/ray/state.h"
 
 #include <nettle/chacha-poly1305.h>
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
+#include <sys/random.h>
 
 #define SECRET_FILE "ray.key"
 #define SECRET_DIGITS 64
@@ -20,18 +20,25 @@ typedef struct {
 typedef struct chacha_poly1305_ctx Cipher;
 typedef void (*CryptFunc)(Cipher *cipher, size_t size, uint8_t *to, const uint8_t *from);
 
-/* By a link, so that all the jobs which find none end up with the same. */
+char *cipher_random_hex(int digits)
+{
+    guint8 bytes[32] = {0};
+    if (TEMP_FAILURE_RETRY(getrandom(bytes, sizeof bytes, 0)) != sizeof bytes)
+        g_error("the kernel gives no random bytes");
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < sizeof bytes; i++)
+        g_string_append_printf(hex, "%02x", bytes[i]);
+    g_string_truncate(hex, (gsize)digits);
+    return g_string_free(hex, FALSE);
+}
+
+/* The first secret stays, so that all the jobs which find none end up with the same. */
 static bool make_secret(const char *path, GError **error)
 {
-    g_autofree char *secret = ray_random_hex(SECRET_DIGITS);
-    g_autofree char *temporary = g_strdup_printf("%s.%d", path, getpid());
-    if (!file_replace(temporary, secret, 0600, error))
-        return false;
-    bool made = link(temporary, path) == 0 || errno == EEXIST;
-    if (!made)
-        error_set_errno(error, "cannot create %s", path);
-    unlink(temporary);
-    return made;
+    g_autofree char *digits = cipher_random_hex(SECRET_DIGITS);
+    g_autoptr(GString) secret = g_string_new(digits);
+    return atomic_file_put(path, secret, 0600,
+                           ATOMIC_SYNC_CONTENT | ATOMIC_SYNC_NAME | ATOMIC_KEEP_EXISTING, error);
 }
 
 char *cipher_secret(const Workspace *ws, GError **error)
@@ -94,35 +101,20 @@ static Cipher start_cipher(const Exchange *exchange, const char *name)
     return cipher;
 }
 
-static bool write_through(int fd, Cipher *cipher, CryptFunc crypt, const uint8_t *bytes,
-                          size_t size)
+static bool write_through(AtomicFile *file, Cipher *cipher, CryptFunc crypt, const uint8_t *bytes,
+                          size_t size, GError **error)
 {
     uint8_t chunk[CIPHER_CHUNK];
     for (size_t done = 0; done < size; done += sizeof chunk) {
         size_t count = MIN(sizeof chunk, size - done);
         crypt(cipher, count, chunk, bytes + done);
-        if (!fd_write(fd, chunk, count))
+        if (!atomic_file_write(file, chunk, count, error))
             return false;
     }
     return true;
 }
 
-static int create_private(const char *path, GError **error)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        error_set_errno(error, "cannot create %s", path);
-    return fd;
-}
-
-static bool fail_writing(const char *path, GError **error)
-{
-    error_set_errno(error, "cannot write %s", path);
-    unlink(path);
-    return false;
-}
-
-bool cipher_seal(const char *public_key, const char *name, GBytes *content, const char *to,
+bool cipher_seal(const char *public_key, const char *name, GBytes *content, AtomicFile *to,
                  GError **error)
 {
     gsize size = 0;
@@ -130,11 +122,10 @@ bool cipher_seal(const char *public_key, const char *name, GBytes *content, cons
     if (size != KEY_SIZE)
         return fail(error, EINVAL, "the key to encrypt %s with is damaged", name);
     const CurveModule *curve = module_load("curve", error);
-    g_auto(Fd) fd = curve ? create_private(to, error) : -1;
-    if (fd < 0)
+    if (!curve)
         return false;
 
-    g_autofree char *random = ray_random_hex(SECRET_DIGITS);
+    g_autofree char *random = cipher_random_hex(SECRET_DIGITS);
     Key own = key_of_text(random);
     Exchange exchange = {.one_time = public_key_of(curve, &own)};
     memcpy(exchange.recipient.bytes, recipient, KEY_SIZE);
@@ -142,12 +133,12 @@ bool cipher_seal(const char *public_key, const char *name, GBytes *content, cons
     Cipher cipher = start_cipher(&exchange, name);
 
     const uint8_t *bytes = g_bytes_get_data(content, &size);
-    if (!fd_write(fd, exchange.one_time.bytes, KEY_SIZE) ||
-        !write_through(fd, &cipher, chacha_poly1305_encrypt, bytes, size))
-        return fail_writing(to, error);
+    if (!atomic_file_write(to, exchange.one_time.bytes, KEY_SIZE, error) ||
+        !write_through(to, &cipher, chacha_poly1305_encrypt, bytes, size, error))
+        return false;
     uint8_t tag[TAG_SIZE];
     chacha_poly1305_digest(&cipher, TAG_SIZE, tag);
-    return fd_write(fd, tag, TAG_SIZE) || fail_writing(to, error);
+    return atomic_file_write(to, tag, TAG_SIZE, error);
 }
 
 static bool fail_damaged(const char *name, GError **error)
@@ -166,8 +157,10 @@ bool cipher_unseal(const char *secret, const char *name, const char *from, const
         return fail_damaged(name, error);
     size_t size = g_mapped_file_get_length(sealed) - KEY_SIZE - TAG_SIZE;
     const CurveModule *curve = module_load("curve", error);
-    g_auto(Fd) fd = curve ? create_private(to, error) : -1;
-    if (fd < 0)
+    if (!curve)
+        return false;
+    g_autoptr(AtomicFile) opened = atomic_file_open(to, 0600, error);
+    if (!opened)
         return false;
 
     Key own = key_of_text(secret);
@@ -176,14 +169,13 @@ bool cipher_unseal(const char *secret, const char *name, const char *from, const
     curve->shared_secret(exchange.shared.bytes, own.bytes, exchange.one_time.bytes);
     Cipher cipher = start_cipher(&exchange, name);
 
-    if (!write_through(fd, &cipher, chacha_poly1305_decrypt, bytes + KEY_SIZE, size))
-        return fail_writing(to, error);
+    if (!write_through(opened, &cipher, chacha_poly1305_decrypt, bytes + KEY_SIZE, size, error))
+        return false;
     uint8_t tag[TAG_SIZE];
     chacha_poly1305_digest(&cipher, TAG_SIZE, tag);
-    if (memeql_sec(tag, bytes + KEY_SIZE + size, TAG_SIZE))
-        return true;
-    unlink(to);
-    return fail_damaged(name, error);
+    if (!memeql_sec(tag, bytes + KEY_SIZE + size, TAG_SIZE))
+        return fail_damaged(name, error);
+    return atomic_file_commit(opened, ATOMIC_UNSYNCED, error);
 }
 
 void cipher_apply(const Hash *key, int64_t offset, void *chunk, size_t size)

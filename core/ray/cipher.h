@@ -5,18 +5,22 @@
  * cipher's key is the SHA-256 of the shared secret, the one-time key and the recipient's. */
 #pragma once
 
+#include "core/base/atomic_file.h"
 #include "core/hash/hash.h"
 #include "core/op/workspace.h"
 
-/* This workspace's own, which is made on first use and never leaves its state directory. */
+char *cipher_random_hex(int digits); /* at most 64 */
+
+/* This workspace's secret, which is made on first use and never leaves its state directory. */
 char *cipher_secret(const Workspace *ws, GError **error);
 
 char *cipher_public_key(const char *secret, GError **error); /* in Base64 */
 
-/* Each writes a new file that only its owner can read. cipher_unseal() fails with EBADMSG, and
- * leaves nothing, unless `from` is whole and was sealed for this secret and name. */
-bool cipher_seal(const char *public_key, const char *name, GBytes *content, const char *to,
+bool cipher_seal(const char *public_key, const char *name, GBytes *content, AtomicFile *to,
                  GError **error);
+
+/* Writes a file that only its owner can read. Fails with EBADMSG, and leaves nothing, unless `from`
+ * is whole and was sealed for this secret and name. */
 bool cipher_unseal(const char *secret, const char *name, const char *from, const char *to,
                    GError **error);
 

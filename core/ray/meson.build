@@ -1,5 +1,2 @@
-sources += files('cipher.c', 'client.c', 'cluster.c', 'package.c', 'runs.c', 'state.c', 'workdir.c')
-modules += {
-  'curve': [files('curve.c'), dependency('hogweed')],
-  'package': [files('zip.c'), dependency('libarchive')],
-}
+sources += files('cipher.c', 'client.c', 'package.c', 'pieces.c')
+modules += {'curve': [files('curve.c'), dependency('hogweed')]}

@@ -1,38 +1,30 @@
-/* Getting files to a job. A package is named for its content, and is sent only if Ray lacks it. */
+/* Getting files to a job. A package is a zip that is named for its content, and is sent only if Ray
+ * lacks it. */
 #pragma once
 
+#include "core/hash/hash.h"
 #include "core/ray/client.h"
-#include "core/ray/zip.h"
 
 #define PACKAGE_LIMIT (100 << 20) /* Ray's */
+#define PACKAGE_PREFIX "merlinfs_"
 
-/* Whether a real path is the token, or lies in our state or cache, which are never sent along. */
-bool package_is_private(const Workspace *ws, const char *path);
+/* A stretch of a file, as a file in a package. */
+typedef struct {
+    char *name;
+    char *path;
+    Hash hash; /* of the whole file */
+    int64_t offset;
+    int64_t size;
+    Hash key; /* if set, the stretch is encrypted with cipher_apply() */
+} Member;
 
 GArray *members_new(void);
 
 /* Adds a whole file. */
 bool members_add(GArray *members, const char *name, const char *path, GError **error);
 
-/* Gives the URI of a package of these. */
+/* Whether the path leads to Ray's token, or path_holds_secrets(). Such files are never sent. */
+bool package_is_secret(const Workspace *ws, const char *path);
+
+/* Gives the URI of a package of these members. */
 char *package_send(Ray *ray, const Member *members, guint count, GError **error);
-
-/* Sends files of any size, in pieces that are encrypted with `key`. Gives the URIs, for a job's
- * `py_modules`: that is the one field which takes several packages. */
-Json *package_send_pieces(Ray *ray, const char *key, const GArray *files, GError **error);
-
-/* The key belongs in this field of the job's `metadata`. The dashboard shows that, but hands out no
- * package; a node's other accounts can read its packages and Ray's logs, but no metadata. */
-#define PACKAGE_KEY_FIELD "merlinfs_inputs"
-
-/* The pieces, as such a job has them. */
-typedef struct Pieces Pieces;
-
-/* Also takes them out of this process's environment. */
-Pieces *pieces_open(GError **error);
-void pieces_free(Pieces *pieces);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pieces, pieces_free)
-
-/* Puts the file with that hash together, at a new path, and checks it. */
-bool pieces_assemble(const Pieces *pieces, const char *hash, const char *path, mode_t mode,
-                     GError **error);

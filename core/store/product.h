@@ -33,6 +33,7 @@ typedef struct {
 struct Supplier {
     StepFunc await; /* waits until they are made, or else takes itself out of the plan */
     bool (*deliver)(Step *step, const Product *product, GString *transcript, GError **error);
+    void *data; /* for those two */
 };
 
 /* Makes the outputs artifacts of the job: from the cache if it can, else by taking a CPU slot and

@@ -1,48 +1,50 @@
-/* --on ray: which commands can go, how each is planned, and how a parent sends its children in
- * batches. Such children are held back from the queue until there is news for them, so a large
- * sweep has few processes here. */
+#include "recipes/ray/on.h"
+
 #include "core/base/elf.h"
-#include "core/plan/link.h"
-#include "core/ray/cluster.h"
-#include "core/runner/submit.h"
 #include "recipes/backends/backends.h"
 #include "recipes/backends/chipyard/backend.h"
-#include "recipes/ray/dispatch.h"
-#include "recipes/ray/errand.h"
+#include "recipes/ray/merlin/cluster.h"
+#include "recipes/ray/sender/children.h"
+#include "recipes/ray/sender/remote_job.h"
 #include "recipes/run/run.h"
-#include "targets/compile/key.h"
 
 typedef bool (*WorkFunc)(Plan *plan, Work *work, GError **error);
 
 static bool plan_compile(Plan *plan, Work *work, GError **error)
 {
-    work->target = arg_text(plan->args, "target");
+    CompileRequest request = compile_command_request(plan->args);
+    work->target = request.target;
     if (!sweep_plan(plan, plan->args, work->target, error))
         return false;
-    errand_supply(plan, work);
-    return plan->children->len ||
-           (work->compilation = compilation_plan(plan, plan->args, work->target, error));
+    if (plan->children->len)
+        return true;
+    remote_job_make_products(plan, work);
+    work->compilation = compilation_plan_request(plan, &request, error);
+    return work->compilation != NULL;
 }
 
 static bool open_backend(Plan *plan, Work *work, const char *option, GError **error)
 {
-    work->backend = plan_own(plan, backend_open(plan->ws, arg_text(plan->args, option), error),
-                             (GDestroyNotify)backend_free);
-    return work->backend != NULL;
+    Backend *backend = backend_open(plan->ws, arg_text(plan->args, option), error);
+    work->backend = plan_own(plan, backend, backend_free);
+    return backend != NULL;
 }
 
 static bool plan_in_checkout(Plan *plan, Work *work, GError **error)
 {
-    errand_add_step(plan, work);
-    return !g_str_has_prefix(plan->args->op->name, "chipyard run") ||
-           open_backend(plan, work, "recipe", error);
+    remote_job_add_step(plan, work);
+    if (g_str_has_prefix(plan->args->op->name, "chipyard run"))
+        return open_backend(plan, work, "recipe", error);
+    return true;
 }
 
+/* Without a file, a simulator runs the programs that the options choose. */
 static bool names_programs(const Args *args)
 {
-    g_autoptr(ElfFile) first =
-        arg_given(args, "model") ? elf_read(arg_words(args, "model")[0]) : NULL;
-    return first || !arg_given(args, "model");
+    if (!arg_given(args, "model"))
+        return true;
+    g_autoptr(ElfFile) first = elf_read(arg_words(args, "model")[0]);
+    return first != NULL;
 }
 
 /* The backend's config is the node's, so nothing of that is checked here. */
@@ -57,16 +59,17 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     }
     if (!arg_given(args, "model"))
         return fail_syntax(error, "run needs MODEL: %s", input_options->help);
-    work->target =
-        arg_given(args, "target") ? arg_text(args, "target") : backend_target(work->backend);
+    work->target = run_target(work->backend, args);
     if (work->target && !sweep_plan(plan, args, work->target, error))
         return false;
     if (plan->children->len)
         return true;
-    errand_add_step(plan, work);
+    remote_job_add_step(plan, work);
     work->run = run_plan_artifact(plan, work->backend, args, error);
-    work->compilation = work->run ? work->run->compilation : NULL;
-    return work->run != NULL;
+    if (!work->run)
+        return false;
+    work->compilation = work->run->compilation;
+    return true;
 }
 
 static bool plan_as_usual(Plan *plan, Work *work, GError **error)
@@ -77,7 +80,7 @@ static bool plan_as_usual(Plan *plan, Work *work, GError **error)
 static const struct Route {
     const char *command; /* its first word */
     WorkFunc plan;
-    const char *checkout;
+    const char *checkout; /* see Work */
 } routes[] = {
     {"compile", plan_compile},
     {"run", plan_run},
@@ -96,79 +99,12 @@ static const struct Route *route_of(const Operation *op)
     return NULL;
 }
 
-bool plan_can_move(const Operation *op)
+bool ray_can_take(const Operation *op)
 {
     return route_of(op) != NULL;
 }
 
-static void release(Workspace *ws, JobId id)
-{
-    g_autoptr(Job) child = job_load(ws, id, NULL);
-    if (child && job_note(child, json_pack("{sb}", "held", false), NULL))
-        link_look(ws, id);
-}
-
-/* A mailbox that cannot be written is removed. Its job is then lost, or goes to Ray by itself. */
-static void post(Step *step, Task *task, Json *event)
-{
-    g_autofree char *path = store_job_path(step->plan->ws, task->job, MAILBOX);
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (!task->has_mailbox)
-        g_string_printf(text, "{\"task\":\"%s\"}\n", task->digest.hex);
-    json_append(text, event, JSON_COMPACT);
-    g_auto(Fd) fd =
-        open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (task->has_mailbox ? 0 : O_CREAT), 0600);
-    if (fd < 0 || !fd_write(fd, text->str, text->len))
-        unlink(path);
-    if (!task->has_mailbox)
-        release(step->plan->ws, task->job);
-    task->has_mailbox = true;
-}
-
-/* NULL for one that will go on by itself: from the cache, as a parent, or to report its mistake. */
-static Task *task_for(Step *step, const Child *child)
-{
-    g_autoptr(Plan) plan = plan_make(child->args, NULL, NULL);
-    const Work *work = plan && !plan->children->len ? errand_work(plan) : NULL;
-    g_autoptr(Json) hit =
-        work && work->compilation && !work->backend ? key_look_up(plan, work->compilation) : NULL;
-    if (!work || hit)
-        return NULL;
-    Task *task = task_new(step, plan, work, NULL);
-    if (task)
-        task->job = child->id;
-    return task;
-}
-
-static bool escort(Step *step, GError **error)
-{
-    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
-    FOR_EACH (const Child, child, step->plan->children) {
-        Task *task = child->held ? task_for(step, child) : NULL;
-        if (!step_check_stop(error)) {
-            g_clear_pointer(&task, task_free);
-            return false;
-        }
-        if (task)
-            g_ptr_array_add(tasks, task);
-        else if (child->held)
-            release(step->plan->ws, child->id);
-    }
-    return !tasks->len || dispatch_tasks(step, tasks, post, error);
-}
-
-/* An OP_ONCE child may turn out to be a job that is already under way. */
-static void hold_children(Plan *plan)
-{
-    plan->escort = escort;
-    FOR_EACH (Child, child, plan->children) {
-        child->held = arg_given(child->args, "on") && !child->after_previous &&
-                      !arg_given(child->args, "after") && !arg_flag(child->args, "dry-run") &&
-                      !(child->args->op->flags & OP_ONCE);
-    }
-}
-
-/* With ENOENT, since --after may be waiting for the cluster to start. */
+/* The lack of a cluster is ENOENT, since --after may be waiting for the cluster to start. */
 static bool check_cluster(Plan *plan, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -181,7 +117,7 @@ static bool check_cluster(Plan *plan, GError **error)
     return plan_tolerate(plan, &lack, error);
 }
 
-bool plan_elsewhere(Plan *plan, const Args *args, GError **error)
+bool ray_plan(Plan *plan, const Args *args, GError **error)
 {
     const struct Route *route = route_of(args->op);
     if (!route)
@@ -199,6 +135,6 @@ bool plan_elsewhere(Plan *plan, const Args *args, GError **error)
     if (plan->mode == PLAN_DRY_RUN && work->checkout)
         plan_note(plan, "in the workspace of a node that has the resource %s", work->checkout);
     if (plan->children->len)
-        hold_children(plan);
+        children_send_together(plan);
     return true;
 }

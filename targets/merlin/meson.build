@@ -1,3 +1,3 @@
-sources += files('chipyard_root.c')
+sources += files('chipyard_root.c', 'ray_run.c')
 subdir('targetgen')
 subdir('toolchain')

@@ -99,7 +99,7 @@ def sweep_under_way(space, pretender, *events):
 
 def test_a_child_whose_news_cannot_be_stored_is_lost(space, pretender):
     child = sweep_under_way(space, pretender, {"task": 0, "begin": "n"}) + 1
-    (space.state / f"jobs/{child}/mailbox").unlink()  # as its parent does when a write fails
+    (space.state / f"jobs/{child}/ray-events").unlink()  # as its parent does when a write fails
     assert space.finish(child) == "lost" and "could not be stored" in space.status(child)["error"]
 
 

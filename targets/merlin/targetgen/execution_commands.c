@@ -1,6 +1,6 @@
 #include "targets/merlin/targetgen/execution_commands.h"
 
-#include "core/ray/runs.h"
+#include "targets/merlin/ray_run.h"
 #include "targets/merlin/targetgen/arguments.h"
 #include "targets/merlin/targetgen/bundle.h"
 #include "targets/merlin/targetgen/progress.h"
@@ -109,14 +109,14 @@ static bool send_to_ray(const Args *args, Execution *execution, GString *out, GE
     g_autoptr(Json) metadata = json_object();
     FOR_EACH_WORD (key, WORDS("prompt_backend", "workflow"))
         json_object_set(metadata, key, json_object_get(execution->bundle, key));
-    RunRequest request = {.target = json_get_text(execution->bundle, "target"),
-                          .workflow = "targetgen_execute",
-                          .source = "targetgen_execute",
-                          .target_dir = outputs->directory,
-                          .command = list_words(command),
-                          .variables = arg_words(args, "env"),
-                          .metadata = metadata};
-    return ray_run_submit(args, &request, out, error);
+    RayRunRequest request = {.target = json_get_text(execution->bundle, "target"),
+                             .workflow = "targetgen_execute",
+                             .source = "targetgen_execute",
+                             .target_dir = outputs->directory,
+                             .command = list_words(command),
+                             .variables = arg_words(args, "env"),
+                             .metadata = metadata};
+    return ray_run_submitter(args, &request, out, error);
 }
 
 bool targetgen_orchestrate(const Args *args, GString *out, GError **error)

@@ -2,7 +2,7 @@
  * line answers at once, with no job. */
 #include "targets/merlin/targetgen/targetgen.h"
 
-#include "core/ray/runs.h"
+#include "targets/merlin/ray_run.h"
 #include "targets/merlin/targetgen/arguments.h"
 #include "targets/merlin/targetgen/execution.h"
 #include "targets/merlin/targetgen/execution_commands.h"

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "core/op/args.h"
-#include "recipes/chipyard/commands/all.h"
+#include "core/op/operation.h"
 
 bool show_recipe_status(const Args *args, GString *out, GError **error);

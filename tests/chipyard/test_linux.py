@@ -1,0 +1,118 @@
+"""The options of `run` under Linux on FireSim. IREE's tools for this machine stand in for those of
+RISC-V, so the models are built for VMVX."""
+
+import pytest
+from chipyard.rig import write
+from harness import DATA
+
+SQUARE = """func.func @square(%x: tensor<300xf32>) -> tensor<300xf32> {
+  %y = arith.mulf %x, %x : tensor<300xf32>
+  return %y : tensor<300xf32>
+}
+"""
+QUICK = ("--target", "portable", "--repetitions", "2", "--min-time", "0.01")
+BIN = "build/firesim-merlin-release/install/bin"
+
+
+@pytest.fixture
+def linux(fpga):
+    space = fpga.with_runtime().space.use_iree()
+    write(space.root, {f"{BIN}/iree-run-module": fpga.upstream.runtime})
+    for tool in "iree-benchmark-module", "iree-run-module":
+        (space.home / tool).symlink_to(next(DATA.glob(f"merlinfs/**/_runtime_libs/{tool}")))
+    space.put("models/portable.yaml", "generic: [--iree-hal-target-backends=vmvx]\n")
+    space.put("square.mlir", SQUARE)
+    space.put("double.mlir", SQUARE.replace("mulf", "addf"))
+    return fpga
+
+
+def artifacts(lab):
+    return lab.space.state / f"jobs/{lab.space.job()['id']}/artifacts"
+
+
+def test_each_run_of_a_boot_is_checked_by_itself(linux):
+    linux.habits("chatty-kernel")
+    said = linux.fails("run", "opu", "double.mlir", "square.mlir", "--check", "--reference", "square.mlir", *QUICK)
+    assert "the check failed" in said and linux.calls()[1:] == ["infrasetup", "runworkload"]
+    wrong, right = linux.results()
+    assert (wrong["model"], wrong["verdict"], right["model"], right["verdict"]) == ("double", "failed", "square", "passed")
+    assert "300 of 300 values differ" in wrong["check"]["difference"] and wrong["measurements"]
+    assert right["check"] == {"values": 300, "largest_error": 0, "tolerance": 0.0001}
+    kept = artifacts(linux)
+    assert b"random: crng" in (kept / "uartlog").read_bytes()
+    assert (kept / "2/outputs.txt").read_text() == (kept / "2/expected.txt").read_text() != (kept / "1/outputs.txt").read_text()
+
+
+def test_outputs_that_the_console_damaged_are_neither_right_nor_wrong(linux):
+    linux.habits("lossy-console")
+    assert "did not arrive whole" in linux.fails("run", "opu", "square.mlir", "--check", *QUICK)
+    (result,) = linux.results()
+    assert result["verdict"] == "unknown" and "check" not in result
+
+
+def test_an_accepted_exit_does_not_excuse_wrong_outputs(linux):
+    tool = linux.space.home / "iree-benchmark-module"
+    real = tool.resolve()
+    tool.unlink()
+    linux.space.put(tool, f'#!/bin/sh\n{real} "$@"; exit 1\n', 0o755)
+    linux.space.run("backend", "config", "opu", "accept_exit=1")
+    linux.do("run", "opu", "square.mlir", "--check", *QUICK)
+    assert linux.results()[0]["accepted"]
+    assert "the check failed" in linux.fails("run", "opu", "double.mlir", "--check", "--reference", "square.mlir", *QUICK)
+    assert "accepted" not in linux.results()[0]
+
+
+def test_what_a_check_cannot_do_is_refused_before_the_boot(linux):
+    linux.space.put("large.mlir", SQUARE.replace("300", "400000"))
+    assert "come over its console" in linux.fails("run", "opu", "large.mlir", "--check", *QUICK)
+    (linux.space.root / BIN / "iree-run-module").unlink()
+    assert "--check needs an iree-run-module" in linux.fails("run", "opu", "square.mlir", "--check", *QUICK)
+    assert linux.calls() == ["buildbitstream"] and not linux.results()
+
+
+def test_dispatches_are_timed_and_an_import_does_not_take_them_for_the_model(linux):
+    linux.do("run", "opu", "square.mlir", "--dispatches", "--check", *QUICK)
+    (result,) = linux.results()
+    assert [row["name"] for row in result["measurements"]] == ["square"]
+    assert [(row["name"][:10], len(row["samples"])) for row in result["dispatches"]] == [("dispatch_0", 2)]
+    linux.space.run("results", "import", artifacts(linux) / "uartlog")
+    (imported,) = linux.results()
+    assert (imported["model"], imported["measurements"]) == ("square", result["measurements"])
+
+
+def test_a_program_gets_its_files_variables_and_repetitions(fpga):
+    space = fpga.space
+    space.put("data/it's here/x.txt", "7")
+    (space.root / "data/empty").mkdir()
+    script = """#!/bin/sh
+echo "early_ms=1"; test -d data/empty && echo "Run complete:"
+echo "total_ms=$(cat "data/it's here/x.txt")"; echo "said=$WORDS/$1/$WRAPPED"
+"""
+    words = "a 'b' $(c) `d` \\"
+    options = ("--file", "data", f"--env=WORDS={words}", "--wrapper", "env WRAPPED=yes", "--repetitions", "2")
+    fpga.do("run", "opu", space.put("a=b.sh", script, 0o755), *options, "--", "$x")
+    (result,) = fpga.results()
+    assert result["measurements"] == [{"name": "total", "unit": "ns", "mean": 7e6, "samples": [7e6, 7e6]}]
+    assert result["reported"]["said"] == f"{words}/$x/yes"
+    assert str(space.root / "data/it's here/x.txt") in result["inputs"]
+
+
+@pytest.mark.parametrize("option", ["--check", "--file=bench", "--env=A=b", "--wrapper=time", "--arg=x", "--repetitions=2", "--min-time=1"])
+def test_bare_metal_refuses_what_cannot_reach_it(fpga, option):
+    for recipe in "opu", "gem":
+        assert "cannot reach a bare-metal program" in fpga.fails("run", recipe, fpga.program(), option, status=2)
+
+
+def test_linux_refuses_what_a_simulation_cannot_do(fpga):
+    module = fpga.with_runtime().space.put("m.vmfb", "1")
+    for option in "--cpus=0", "--tracy":
+        assert "does not work in a simulation" in fpga.fails("run", "opu", module, option, status=2)
+    assert "add --check" in fpga.fails("run", "opu", module, "--tolerance=1", status=2)
+    assert "is for programs" in fpga.fails("run", "opu", module, "--file=m.vmfb", status=2)
+
+
+def test_a_run_time_that_cannot_start_is_no_verdict(linux):
+    (linux.space.home / "iree-benchmark-module").unlink()
+    linux.space.put(linux.space.home / "iree-benchmark-module", "#!/bin/sh\nexit 127\n", 0o755)
+    assert "one of its libraries is missing" in linux.fails("run", "opu", "square.mlir", *QUICK)
+    assert not linux.results()

@@ -63,7 +63,7 @@ static double read_real(const Json *value)
     return is_usable ? json_number_value(value) : NAN;
 }
 
-static int64_t read_whole(const Json *value)
+int64_t number_or_none(const Json *value)
 {
     return json_is_integer(value) ? json_integer_value(value) : NO_NUMBER;
 }
@@ -82,8 +82,8 @@ static Measurement *measurement_from_json(const Json *object)
     if (isnan(measurement->mean))
         measurement->mean = mean_of_samples(measurement);
     measurement->ops_per_cycle = read_real(json_object_get(object, "ops_per_cycle"));
-    measurement->ordinal = read_whole(json_object_get(object, "ordinal"));
-    measurement->workgroups = read_whole(json_object_get(object, "workgroups"));
+    measurement->ordinal = number_or_none(json_object_get(object, "ordinal"));
+    measurement->workgroups = number_or_none(json_object_get(object, "workgroups"));
     return measurement;
 }
 

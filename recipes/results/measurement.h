@@ -10,6 +10,7 @@
 
 /* A whole number that a result does not have. A real one is NAN. */
 #define NO_NUMBER INT64_MIN
+int64_t number_or_none(const Json *value);
 
 typedef struct {
     char *name;

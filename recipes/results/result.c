@@ -112,7 +112,7 @@ static void read_field(FieldType type, void *field, Json *value)
         *(char **)field = g_strdup(json_string_value(value));
         break;
     case WHOLE:
-        *(int64_t *)field = json_is_integer(value) ? json_integer_value(value) : NO_NUMBER;
+        *(int64_t *)field = number_or_none(value);
         break;
     case REAL:
         *(double *)field = json_is_number(value) ? json_number_value(value) : NAN;

@@ -118,13 +118,11 @@ static char *summarise(const Comparison *found)
                            found->values, found->largest_error);
 }
 
-void check_outputs(Step *step, const Run *run, const char *actual, Check *check)
+char *check_outputs(const Run *run, const char *actual, Check *check)
 {
     double tolerance = run->options.tolerance;
     Comparison found = values_compare(run->reference->expected->str, actual, tolerance);
-    g_autofree char *summary = summarise(&found);
-    step_log(step, "check: %s", summary);
-    step_fact(step, "check", summary);
+    char *summary = summarise(&found);
     *check = (Check){
         .was_made = true,
         .values = found.values,
@@ -132,4 +130,5 @@ void check_outputs(Step *step, const Run *run, const char *actual, Check *check)
         .tolerance = tolerance,
         .difference = found.wrong ? g_strdup(summary) : NULL,
     };
+    return summary;
 }

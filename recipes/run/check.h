@@ -13,5 +13,5 @@ struct Reference {
 /* Sets the run's `reference`, and adds the steps that compute it. */
 bool check_plan(Plan *plan, Run *run, GError **error);
 
-/* Compares what the run printed, and says so in the log and the job's status. */
-void check_outputs(Step *step, const Run *run, const char *actual, Check *check);
+/* Compares what the run printed, and sums that up in a line. */
+char *check_outputs(const Run *run, const char *actual, Check *check);

@@ -16,6 +16,7 @@ typedef struct {
     const Run *run; /* NULL for a program of a workload that was staged before */
     Outcome *outcome;
     Result *result;
+    bool sets_status;   /* of the job, which tells of the first run that fails */
     bool lacks_outputs; /* of a captured command */
 } Judging;
 
@@ -35,8 +36,15 @@ static bool read_output(Judging *judging, const Command *command, const GString 
     const char *name = run_artifact_name(judging->step->plan, judging->run, "outputs.txt");
     if (!artifact_add_text(judging->step, name, output->str, error))
         return false;
-    if (judging->run->reference)
-        check_outputs(judging->step, judging->run, output->str, &judging->result->check);
+    if (!judging->run->reference)
+        return true;
+    g_autofree char *summary = check_outputs(judging->run, output->str, &judging->result->check);
+    if (judging->batch->runs->len > 1)
+        step_log(judging->step, "check of %s: %s", judging->run->path, summary);
+    else
+        step_log(judging->step, "check: %s", summary);
+    if (judging->sets_status)
+        step_fact(judging->step, "check", summary);
     return true;
 }
 
@@ -89,6 +97,8 @@ static void drop_timings(Result *result)
 static const char *verdict_in_words(Plan *plan, const Result *result)
 {
     const char *verdict = verdict_names[result->verdict];
+    if (result->check.difference && !exit_status(result))
+        return plan_string(plan, "%s: the outputs are wrong", verdict);
     bool status_decided = result->verdict == VERDICT_PASSED || exit_status(result);
     if (result->guest_reported == STATED_YES && status_decided)
         return plan_string(plan, "%s: the program exited with status %d", verdict,
@@ -127,9 +137,10 @@ static bool fail_as_machine_says(const Judging *judging, GError **error)
     Plan *plan = judging->step->plan;
     const Result *result = judging->result;
     const char *complaint = judging->outcome->complaint;
+    bool passes_status = judging->run && judging->run->passes_status;
     if (complaint)
-        return fail_status(error, judging->run->passes_status ? exit_status(result) : 1, "%s%s",
-                           complaint, runtime_advice(complaint, 0));
+        return fail_status(error, passes_status ? exit_status(result) : 1, "%s%s", complaint,
+                           runtime_advice(complaint, 0));
     const char *subject = judging->run ? plan_string(plan, " on %s", judging->run->model) : "";
     const char *where = result->measurements->len ? "" : judge_last_dispatch(plan, result);
     return fail_status(error, result->verdict == VERDICT_TIMEOUT ? EXIT_TIMED_OUT : 1,
@@ -199,17 +210,15 @@ static bool judge_outcome(Judging *judging, GError **first_failure, GError **err
 {
     GError **failure = *first_failure ? NULL : first_failure;
     const Machine *machine = judging->batch->machine;
-    if (judging->run && !(read_outputs(judging, failure) && check_no_mistake(judging, failure)))
+    bool gets_result =
+        !judging->run || (read_outputs(judging, failure) && check_no_mistake(judging, failure));
+    if (!gets_result)
         return true;
     if (!(machine->can & CAN_TIME))
         drop_timings(judging->result);
     decide(judging, failure);
-    if (failure && machine->can & HAS_CONSOLE) {
-        const char *words = judging->result->check.difference
-                                ? verdict_names[judging->result->verdict]
-                                : verdict_in_words(judging->step->plan, judging->result);
-        step_fact(judging->step, "verdict", words);
-    }
+    if (judging->sets_status && (machine->can & HAS_CONSOLE))
+        step_fact(judging->step, "verdict", verdict_in_words(judging->step->plan, judging->result));
     return publish(judging, error);
 }
 
@@ -224,6 +233,7 @@ bool judge_batch(Step *step, Batch *batch, GError **error)
             .run = array_item(batch->runs, batch->judged),
             .outcome = outcome,
             .result = outcome->result,
+            .sets_status = !first_failure,
         };
         batch->judged++;
         if (!judge_outcome(&judging, &first_failure, error))

@@ -54,9 +54,9 @@ static RunFile *module_file(Plan *plan, const char *path, const char *name)
     return run_file_new(plan, ROLE_MODULE, path, without_at);
 }
 
-static Command *tool_command(Plan *plan, const Run *run, Purpose purpose, RunFile *module)
+static Command *tool_command(Plan *plan, const Run *run, const Tool *tool, Purpose purpose,
+                             RunFile *module)
 {
-    const Tool *tool = purpose == PURPOSE_OUTPUTS ? run->runner : run->benchmark;
     const char *name = purpose == PURPOSE_OUTPUTS ? IREE_RUN : IREE_BENCHMARK;
     Command *command = command_new(plan, run, purpose, name);
     command->is_captured = true;
@@ -104,7 +104,7 @@ static void add_timing_flags(Plan *plan, const Run *run, Command *command)
 
 static Command *outputs_command(Plan *plan, const Run *run, RunFile *module, Words call)
 {
-    Command *command = tool_command(plan, run, PURPOSE_OUTPUTS, module);
+    Command *command = tool_command(plan, run, run->runner, PURPOSE_OUTPUTS, module);
     add_call(plan, command, call);
     command_add(command, WORDS(ALL_VALUES_FLAG));
     return command;
@@ -113,7 +113,7 @@ static Command *outputs_command(Plan *plan, const Run *run, RunFile *module, Wor
 /* On a console the timings are rows, so that whoever has only the log can read and import them. */
 static Command *timing_command(Plan *plan, const Run *run, RunFile *module, Words call)
 {
-    Command *command = tool_command(plan, run, PURPOSE_TIMING, module);
+    Command *command = tool_command(plan, run, run->benchmark, PURPOSE_TIMING, module);
     command->is_captured = !(run->machine->can & HAS_CONSOLE);
     command->is_traced = run->options.is_traced;
     add_call(plan, command, call);
@@ -128,7 +128,7 @@ static void list_dispatch_commands(Plan *plan, Run *run)
     FOR_EACH (const char, name, names) {
         g_autofree char *path = path_join(directory, name);
         RunFile *module = module_file(plan, path, plan_string(plan, DISPATCH_MODULES "/%s", name));
-        Command *command = tool_command(plan, run, PURPOSE_DISPATCH, module);
+        Command *command = tool_command(plan, run, run->benchmark, PURPOSE_DISPATCH, module);
         command->progress = plan_string(plan, "dispatch %u of %u", name_index + 1, names->len);
         add_timing_flags(plan, run, command);
         g_ptr_array_add(run->commands, command);
@@ -149,7 +149,7 @@ bool module_list_commands(Step *step, Run *run, GError **error)
     }
     if (run->benchmark)
         g_ptr_array_add(run->commands, timing_command(plan, run, module, call));
-    if (run->options.times_dispatches)
+    if (run->benchmark && run->options.times_dispatches)
         list_dispatch_commands(plan, run);
     return true;
 }

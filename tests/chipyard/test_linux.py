@@ -38,6 +38,7 @@ def test_each_run_of_a_boot_is_checked_by_itself(linux):
     assert (wrong["model"], wrong["verdict"], right["model"], right["verdict"]) == ("double", "failed", "square", "passed")
     assert "300 of 300 values differ" in wrong["check"]["difference"] and wrong["measurements"]
     assert right["check"] == {"values": 300, "largest_error": 0, "tolerance": 0.0001}
+    assert "values differ" in linux.space.status()["check"]
     kept = artifacts(linux)
     assert b"random: crng" in (kept / "uartlog").read_bytes()
     assert (kept / "2/outputs.txt").read_text() == (kept / "2/expected.txt").read_text() != (kept / "1/outputs.txt").read_text()
@@ -90,7 +91,7 @@ echo "total_ms=$(cat "data/it's here/x.txt")"; echo "said=$WORDS/$1/$WRAPPED"
 """
     words = "a 'b' $(c) `d` \\"
     options = ("--file", "data", f"--env=WORDS={words}", "--wrapper", "env WRAPPED=yes", "--repetitions", "2")
-    fpga.do("run", "opu", space.put("a=b.sh", script, 0o755), *options, "--", "$x")
+    fpga.do("run", "opu", space.put("my program.sh", script, 0o755), *options, "--", "$x")
     (result,) = fpga.results()
     assert result["measurements"] == [{"name": "total", "unit": "ns", "mean": 7e6, "samples": [7e6, 7e6]}]
     assert result["reported"]["said"] == f"{words}/$x/yes"

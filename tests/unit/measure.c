@@ -38,9 +38,15 @@ static void damaged_executables_are_read_safely(void)
         Elf64_Shdr section;
         char text[24];
     } whole = {
-        {ELFMAG "\2\1\1", .e_machine = EM_RISCV, .e_shoff = sizeof whole.header, .e_shnum = 1},
-        {.sh_type = SHT_RISCV_ATTRIBUTES, .sh_offset = offsetof(struct Image, text), 24},
-        "riscv rv64i_zvl512b"};
+        .header = {.e_ident = ELFMAG "\2\1\1",
+                   .e_machine = EM_RISCV,
+                   .e_shoff = sizeof whole.header,
+                   .e_shnum = 1},
+        .section = {.sh_type = SHT_RISCV_ATTRIBUTES,
+                    .sh_offset = offsetof(struct Image, text),
+                    .sh_size = 24},
+        .text = "riscv rv64i_zvl512b",
+    };
     g_assert_cmpint(isa_of_bytes((char *)&whole, sizeof whole).vector_bits, ==, 512);
     for (int round = 0; round < 20000; round++) {
         size_t size = 1 + (size_t)below(sizeof whole);

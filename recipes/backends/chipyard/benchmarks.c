@@ -61,6 +61,15 @@ static List *find_programs(const char *tree, const char *target)
     return programs;
 }
 
+static Args *command_for_program(const Args *args, const char *path)
+{
+    Args *command = args_copy(args);
+    FOR_EACH_WORD (option, WORDS("cmake-target", "only", "no-build", "after"))
+        arg_set(command, option, NULL);
+    arg_set(command, "model", path);
+    return command;
+}
+
 static bool plan_sweep(Plan *plan, const Args *args, GError **error)
 {
     const char *target = arg_text(args, "cmake-target");
@@ -71,11 +80,7 @@ static bool plan_sweep(Plan *plan, const Args *args, GError **error)
         const char *name = strrchr(path, '/') + 1;
         if (only && fnmatch(only, name, 0) != 0)
             continue;
-        Args *child = args_copy(args);
-        FOR_EACH_WORD (option, WORDS("cmake-target", "only", "no-build", "after"))
-            arg_set(child, option, NULL);
-        arg_set(child, "model", path);
-        if (!plan_child(plan, child, name, error))
+        if (!plan_child(plan, command_for_program(args, path), name, error))
             return false;
     }
     if (plan->children->len)

@@ -2,6 +2,5 @@
 #pragma once
 
 #include "core/op/args.h"
-#include "core/op/operation.h"
 
 bool show_recipe_status(const Args *args, GString *out, GError **error);

@@ -55,14 +55,22 @@ static bool put_file(Plan *plan, Guest *guest, const char *directory, RunFile *f
     return directory_make_parent(copy, error) && file_copy(file->path, copy, 0755, error);
 }
 
+static bool put_files(Plan *plan, Guest *guest, const char *directory, const Command *command,
+                      GError **error)
+{
+    FOR_EACH (RunFile, file, command->files)
+        if (!file->there && !put_file(plan, guest, directory, file, error))
+            return false;
+    return true;
+}
+
 bool guest_add(Plan *plan, Guest *guest, const Run *run, const char *variant, GError **error)
 {
     guest->run_count++;
     const char *directory = plan_string(plan, OWN_DIRECTORY "/%u", guest->run_count);
     FOR_EACH (const Command, command, run->commands)
-        FOR_EACH (RunFile, file, command->files)
-            if (!file->there && !put_file(plan, guest, directory, file, error))
-                return false;
+        if (!put_files(plan, guest, directory, command, error))
+            return false;
     script_add_run(guest->script, run, variant, directory);
     return true;
 }

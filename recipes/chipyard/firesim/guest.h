@@ -4,7 +4,7 @@
 
 #include "core/store/privacy.h"
 #include "recipes/chipyard/firesim/design.h"
-#include "recipes/run/run.h"
+#include "recipes/run/command.h"
 
 #define GUEST_HOME "/opt/merlin"
 #define GUEST_SCRIPT GUEST_HOME "/run.sh"

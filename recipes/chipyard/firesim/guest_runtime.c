@@ -4,6 +4,7 @@
 #include "recipes/chipyard/program.h"
 #include "recipes/chipyard/settings.h"
 
+#define NO_RUNTIME "there is no Linux run-time for RISC-V: "
 #define DEFAULT_OVERLAY "build/firesim-merlin-release/install"
 
 static const char *const usual_paths[] = {
@@ -57,15 +58,17 @@ static List *list_candidates(Words paths)
     return candidates;
 }
 
-static char *explain_lack(const List *candidates, Words paths)
+static char *explain_lack(Words paths)
 {
+    g_autoptr(List) candidates = list_candidates(paths);
     FOR_EACH (const char, path, candidates) {
         bool is_bare = program_kind(path) == PROGRAM_BARE_METAL;
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            return g_strdup_printf("%s is %s", path, is_bare ? "for bare metal" : "not for RISC-V");
+            return g_strdup_printf(NO_RUNTIME "%s is %s", path,
+                                   is_bare ? "for bare metal" : "not for RISC-V");
     }
     g_autofree char *searched = g_strjoinv(" or ", (char **)paths);
-    return g_strconcat("no " IREE_BENCHMARK " is in ", searched, NULL);
+    return g_strconcat(NO_RUNTIME "no " IREE_BENCHMARK " is in ", searched, NULL);
 }
 
 char *guest_runtime_search(Words paths, GError **error)
@@ -74,8 +77,8 @@ char *guest_runtime_search(Words paths, GError **error)
     FOR_EACH (const char, path, candidates)
         if (program_kind(path) == PROGRAM_LINUX)
             return g_strdup(path);
-    g_autofree char *why = explain_lack(candidates, paths);
-    fail(error, ENOENT, "there is no Linux run-time for RISC-V: %s", why);
+    g_autofree char *lack = explain_lack(paths);
+    fail(error, ENOENT, "%s", lack);
     return NULL;
 }
 
@@ -87,15 +90,15 @@ static char *find_benchmark(Chipyard *cy, Json *overlays, GError **error)
     if (!paths->len)
         json_object_foreach (overlays, source, destination)
             list_add(paths, source);
-    g_autoptr(GError) cause = NULL;
-    char *path = guest_runtime_search(list_words(paths), &cause);
-    if (!path)
-        fail(
-            error, ENOENT,
-            "%s. Merlin's firesim profile builds for bare metal, so either run one of its ELFs, or "
-            "name a Linux build with `merlinfs backend config %s runtime=PATH`",
-            cause->message, cy->name);
-    return path;
+    char *path = guest_runtime_search(list_words(paths), NULL);
+    if (path)
+        return path;
+    g_autofree char *lack = explain_lack(list_words(paths));
+    fail(error, ENOENT,
+         "%s. Merlin's firesim profile builds for bare metal, so either run one of its ELFs, or "
+         "name a Linux build with `merlinfs backend config %s runtime=PATH`",
+         lack, cy->name);
+    return NULL;
 }
 
 static char *find_path(Chipyard *cy, Json *overlays, const char *name, GError **error)

@@ -35,6 +35,16 @@ static bool is_for_target(const char *output, const char *target, const List *ta
     return begins_with_target(output, target);
 }
 
+static void add_family(Chipyard *cy, const char *directory, const char *target,
+                       const List *all_targets, Json *models)
+{
+    g_autoptr(List) outputs = directory_list(directory, "");
+    FOR_EACH (const char, output, outputs)
+        if (is_for_target(output, target, all_targets))
+            add_modules_of(cy, chipyard_text(cy, "%s/%s", directory, output),
+                           output + strlen(target), models);
+}
+
 Json *overlay_compiled_models(Chipyard *cy)
 {
     const char *target = chipyard_target(cy);
@@ -44,14 +54,8 @@ Json *overlay_compiled_models(Chipyard *cy)
         return models;
     g_autoptr(List) families = directory_list(top, "");
     g_autoptr(List) targets = catalog_list(&target_catalog, cy->ws);
-    FOR_EACH (const char, family, families) {
-        const char *parent = chipyard_text(cy, "%s/%s", top, family);
-        g_autoptr(List) outputs = directory_list(parent, "");
-        FOR_EACH (const char, output, outputs)
-            if (is_for_target(output, target, targets))
-                add_modules_of(cy, chipyard_text(cy, "%s/%s", parent, output),
-                               output + strlen(target), models);
-    }
+    FOR_EACH (const char, family, families)
+        add_family(cy, chipyard_text(cy, "%s/%s", top, family), target, targets, models);
     return models;
 }
 

@@ -17,8 +17,7 @@ bool objects_share(const char *from, const char *to, const Hash *hash, GError **
 /* Gives `directory` the content of a file that nobody is writing, and gives its hash. */
 bool objects_add(const char *directory, const char *path, Hash *hash, GError **error);
 
-#define objects_open objects_directory      /* GOING */
-#define objects_heed_no_cache(plan) (void)0 /* GOING */
+#define objects_open objects_directory /* GOING */
 
 /* Makes a file's present content an artifact of the job, under `name`, and gives its hash (if
  * `hash` is set). With `ours`, the job has just written the file. */

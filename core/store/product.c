@@ -213,8 +213,7 @@ static bool make(Step *step, const Product *product, const Inputs *inputs, int64
 {
     record_outcome(step, product, inputs, NULL);
     g_autoptr(Workdir) workdir =
-        workdir_new(step->plan->job, product, step->input ? step->input : list_words(step->argv)[1],
-                    !inputs->doubt, error);
+        workdir_new(step->plan->job, product, step->input, !inputs->doubt, error);
     if (!workdir)
         return false;
     g_autoptr(GString) transcript = g_string_new(NULL);

@@ -3,6 +3,8 @@
 #include "core/base/elf.h"
 #include "core/base/walk.h"
 
+#define PROGRAM "/bin/sh"
+
 static char *scratch;
 
 static void enter_empty_directory(const char *name)
@@ -77,35 +79,49 @@ static void follows_links_as_told(void)
 static void expect_only_file(const char *name, const char *content)
 {
     g_autoptr(List) names = directory_names(".");
-    g_assert_cmpstrv(list_words(names), WORDS(name));
+    g_autofree char *all = list_join(names, " ");
+    g_assert_cmpstr(all, ==, name);
     g_autofree char *found = file_read_value(name);
     g_assert_cmpstr(found, ==, content);
 }
 
-static void replaces_whole_or_not_at_all(void)
+static void an_abandoned_file_leaves_nothing(void)
 {
-    enter_empty_directory("atomic");
+    enter_empty_directory("abandoned");
     make_files(WORDS("f", "left-by-a-killed-writer"));
-    AtomicFile *abandoned = atomic_file_open_via("f", "left-by-a-killed-writer", 0600, NULL);
-    g_assert_true(atomic_file_write(abandoned, "half", 4, NULL));
-    atomic_file_free(abandoned);
+    AtomicFile *file = atomic_file_open_via("f", "left-by-a-killed-writer", 0600, NULL);
+    g_assert_true(atomic_file_write(file, "half", 4, NULL));
+    atomic_file_free(file);
     expect_only_file("f", "old");
+}
 
+/* Gives the errno, or 0. */
+static int put_new(const char *path, unsigned flags)
+{
     g_autoptr(GString) content = g_string_new("new");
-    g_assert_true(atomic_file_put("f", content, 0600, ATOMIC_KEEP_EXISTING, NULL));
-    expect_only_file("f", "old");
-    g_assert_true(atomic_file_put("f", content, 0600, ATOMIC_UNSYNCED, NULL));
-    expect_only_file("f", "new");
-
-    g_assert_true(directory_make("d", NULL));
     g_autoptr(GError) error = NULL;
-    g_assert_false(atomic_file_put("d", content, 0600, ATOMIC_UNSYNCED, &error));
-    g_assert_error(error, FAILURE, EISDIR);
-    g_assert_no_errno(rmdir("d"));
+    return atomic_file_put(path, content, 0600, flags, &error) ? 0 : error->code;
+}
+
+static void replaces_unless_told_to_keep(void)
+{
+    enter_empty_directory("replaced");
+    make_files(WORDS("f"));
+    g_assert_cmpint(put_new("f", ATOMIC_KEEP_EXISTING), ==, 0);
+    expect_only_file("f", "old");
+    g_assert_cmpint(put_new("f", ATOMIC_UNSYNCED), ==, 0);
     expect_only_file("f", "new");
 }
 
-/* The headers of this program, and what the loader reads, lie in its first pages. */
+static void a_failed_commit_leaves_nothing(void)
+{
+    enter_empty_directory("failed");
+    make_files(WORDS("directory/f"));
+    g_assert_cmpint(put_new("directory", ATOMIC_UNSYNCED), ==, EISDIR);
+    expect_only_file("directory", NULL);
+}
+
+/* The headers of a program, and what the loader reads, lie in its first pages. */
 static void damage(GString *program)
 {
     if (g_test_rand_bit())
@@ -116,28 +132,48 @@ static void damage(GString *program)
             (char)g_test_rand_int();
 }
 
+static void reads_a_programs_libraries(void)
+{
+    g_autoptr(ElfFile) program = elf_read(PROGRAM);
+    g_assert_true(list_has(program->libraries, "libc.so.6"));
+}
+
+static void reads_a_header_alone(void)
+{
+    g_autoptr(ElfFile) intact = elf_read(PROGRAM);
+    g_autoptr(GString) header = file_read_start(PROGRAM, sizeof(Elf64_Ehdr), NULL);
+    g_autoptr(ElfFile) cut = elf_read_bytes(header->str, header->len);
+    g_assert_cmpint(cut->machine, ==, intact->machine);
+    g_assert_cmpuint(cut->entry, ==, intact->entry);
+}
+
+static void write_program(const GString *program)
+{
+    unlink("program");
+    g_assert_true(file_create("program", program->str, program->len, 0600, NULL));
+}
+
+static void read_from_memory_and_disk(const GString *program)
+{
+    g_autofree char *exact = g_memdup2(program->str, program->len);
+    g_autoptr(ElfFile) in_memory = elf_read_bytes(exact, program->len);
+    write_program(program);
+    g_autoptr(ElfFile) on_disk = elf_read("program");
+    if (in_memory && on_disk)
+        g_assert_cmpint(in_memory->machine, ==, on_disk->machine);
+    bool was_read = in_memory || on_disk;
+    bool begins_right = elf_find(exact, program->len) == exact;
+    g_assert_cmpint(was_read, <=, begins_right);
+}
+
 static void reads_damaged_programs(void)
 {
     enter_empty_directory("elf");
-    g_autoptr(GString) whole = file_read("/bin/sh", 64 << 20, NULL);
-    g_autoptr(ElfFile) intact = elf_read("/bin/sh");
-    g_assert_true(list_has(intact->libraries, "libc.so.6"));
-    g_autoptr(ElfFile) cut = elf_read_bytes(whole->str, sizeof(Elf64_Ehdr));
-    g_assert_cmpint(cut->machine, ==, intact->machine);
-    g_assert_cmpuint(cut->entry, ==, intact->entry);
-
+    g_autoptr(GString) whole = file_read(PROGRAM, 64 << 20, NULL);
     for (int round = 0; round < 1000; round++) {
         g_autoptr(GString) program = g_string_new_len(whole->str, (gssize)whole->len);
         damage(program);
-        unlink("p");
-        g_assert_true(file_create("p", program->str, program->len, 0600, NULL));
-        g_autofree char *exact = g_memdup2(program->str, program->len);
-        g_autoptr(ElfFile) in_memory = elf_read_bytes(exact, program->len);
-        g_autoptr(ElfFile) on_disk = elf_read("p");
-        if (in_memory && on_disk)
-            g_assert_cmpint(in_memory->machine, ==, on_disk->machine);
-        if (elf_find(exact, program->len) != exact)
-            g_assert_true(!in_memory && !on_disk);
+        read_from_memory_and_disk(program);
     }
 }
 
@@ -147,7 +183,11 @@ int main(int argc, char **argv)
     scratch = g_dir_make_tmp("merlinfs-XXXXXX", NULL);
     g_test_add_func("/walk/order", walks_in_order_and_prunes);
     g_test_add_func("/walk/links", follows_links_as_told);
-    g_test_add_func("/atomic-file/replace", replaces_whole_or_not_at_all);
+    g_test_add_func("/atomic-file/abandoned", an_abandoned_file_leaves_nothing);
+    g_test_add_func("/atomic-file/replaced", replaces_unless_told_to_keep);
+    g_test_add_func("/atomic-file/failed", a_failed_commit_leaves_nothing);
+    g_test_add_func("/elf/libraries", reads_a_programs_libraries);
+    g_test_add_func("/elf/header", reads_a_header_alone);
     g_test_add_func("/elf/damaged", reads_damaged_programs);
     int status = g_test_run();
     file_remove_tree(scratch, NULL);

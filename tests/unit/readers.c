@@ -30,72 +30,108 @@ static GString *damaged(const char *sample)
     return text;
 }
 
-static void yaml(void)
+static void expect_kind(const YamlDoc *doc, const char *keys, YamlKind kind)
+{
+    g_assert_cmpint(yaml_find(doc->root, keys)->kind, ==, kind);
+}
+
+static void good_yaml(void)
 {
     g_autoptr(YamlDoc) good = yaml_parse("f", yaml_sample, strlen(yaml_sample), NULL);
     g_assert_true(yaml_is_true(yaml_find(good->root, "use.on")));
-    g_assert_cmpint(yaml_find(good->root, "use.n")->kind, ==, YAML_FLOAT);
+    expect_kind(good, "use.n", YAML_FLOAT);
     g_assert_cmpint(yaml_find(good->root, "use.list")->line, ==, 4);
+}
+
+static void damaged_yaml(void)
+{
     for (int round = 0; round < 5000; round++) {
         g_autoptr(GString) text = damaged(yaml_sample);
         g_autoptr(GError) error = NULL;
         g_autoptr(YamlDoc) doc = yaml_parse("f", text->str, text->len, &error);
-        g_assert_true(doc ? !error : g_str_has_prefix(error->message, "f:"));
+        bool is_answered = doc ? !error : g_str_has_prefix(error->message, "f:");
+        g_assert_true(is_answered);
     }
+}
+
+static void expect_refusal(const char *yaml, const char *part_of_message)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(YamlDoc) doc = yaml_parse("f", yaml, strlen(yaml), &error);
+    g_assert_true(!doc && strstr(error->message, part_of_message));
 }
 
 static void yaml_mistakes(void)
 {
-    static const char *const cases[][2] = {
-        {"a:\n\tb: 1\n", "not tabs"},
-        {"```yaml\na: 1\n```\n", "remove the ```"},
-        {"a:" NO_BREAK_SPACE "1\nb: 2\n", "no-break"},
-        {"a:\n" NO_BREAK_SPACE NO_BREAK_SPACE "b: 1\n", "f:2: a no-break"},
-        {"a:\n  b:" NO_BREAK_SPACE "1\n", "f:2: a no-break"},
-        {"a" NO_BREAK_SPACE ": 1\n", "f:1: a no-break"},
-        {"a: Tiny" NO_BREAK_SPACE "MAC\nb: '" NO_BREAK_SPACE "'\n", NULL},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    expect_refusal("a:\n\tb: 1\n", "not tabs");
+    expect_refusal("```yaml\na: 1\n```\n", "remove the ```");
+    expect_refusal("a:" NO_BREAK_SPACE "1\nb: 2\n", "no-break");
+    expect_refusal("a:\n" NO_BREAK_SPACE NO_BREAK_SPACE "b: 1\n", "f:2: a no-break");
+    expect_refusal("a:\n  b:" NO_BREAK_SPACE "1\n", "f:2: a no-break");
+    expect_refusal("a" NO_BREAK_SPACE ": 1\n", "f:1: a no-break");
+    const char *meant = "a: Tiny" NO_BREAK_SPACE "MAC\nb: '" NO_BREAK_SPACE "'\n";
+    g_autoptr(YamlDoc) doc = yaml_parse("f", meant, strlen(meant), NULL);
+    g_assert_nonnull(doc);
+}
+
+static const char ssh_sample[] =
+    "user ann\nhostname h\nport 22\nidentityagent $A\nidentityfile /k/%r%%@%h\n"
+    "identityfile ~/%n%\nuserknownhostsfile ~/a /b\nproxyjump one,two\nproxycommand nc %h %p\n";
+static const SshAddress board = {.host = "board"};
+
+static void good_ssh_settings(void)
+{
+    g_autoptr(Workspace) ws = workspace_open("/", NULL);
+    g_autoptr(Endpoint) good = endpoint_read(ws, &board, ssh_sample, NULL);
+    g_assert_cmpstr(good->identities->pdata[0], ==, "/k/ann%@h");
+    g_assert_cmpuint(good->known_hosts->len, ==, 2);
+    bool jumps_twice = list_has(good->proxy, "-Jone") && list_has(good->proxy, "ssh://two");
+    g_assert_true(jumps_twice);
+}
+
+static void damaged_ssh_settings(void)
+{
+    g_autoptr(Workspace) ws = workspace_open("/", NULL);
+    for (int round = 0; round < 5000; round++) {
+        g_autoptr(GString) text = damaged(ssh_sample);
         g_autoptr(GError) error = NULL;
-        g_autoptr(YamlDoc) doc = yaml_parse("f", cases[i][0], strlen(cases[i][0]), &error);
-        g_assert_true(cases[i][1] ? !doc && strstr(error->message, cases[i][1]) : doc != NULL);
+        g_autoptr(Endpoint) to = endpoint_read(ws, &board, text->str, &error);
+        bool is_answered = to ? to->host && to->port && to->user : error != NULL;
+        g_assert_true(is_answered);
     }
 }
 
-static void ssh_settings(void)
+/* These give -1 for a text that is refused. */
+static double seconds_in(const char *text)
 {
-    static const char sample[] =
-        "user ann\nhostname h\nport 22\nidentityagent $A\nidentityfile /k/%r%%@%h\n"
-        "identityfile ~/%n%\nuserknownhostsfile ~/a /b\nproxyjump one,two\nproxycommand nc %h %p\n";
-    g_autoptr(Workspace) ws = workspace_open("/", NULL);
-    const SshAddress address = {.host = "board"};
-    g_autoptr(Endpoint) good = endpoint_read(ws, &address, sample, NULL);
-    g_assert_cmpstr(good->identities->pdata[0], ==, "/k/ann%@h");
-    g_assert_true(good->known_hosts->len == 2 && list_has(good->proxy, "-Jone") &&
-                  list_has(good->proxy, "ssh://two"));
-    for (int round = 0; round < 5000; round++) {
-        g_autoptr(GString) text = damaged(sample);
-        g_autoptr(GError) error = NULL;
-        g_autoptr(Endpoint) endpoint = endpoint_read(ws, &address, text->str, &error);
-        g_assert_true(endpoint ? endpoint->host && endpoint->port && endpoint->user
-                               : error != NULL);
-    }
+    double seconds = 0;
+    return text_parse_duration(text, &seconds, NULL) ? seconds : -1;
+}
+
+static int64_t bytes_in(const char *text)
+{
+    int64_t bytes = 0;
+    return text_parse_size(text, &bytes, NULL) ? bytes : -1;
+}
+
+static void expect_seconds(double seconds, Words texts)
+{
+    FOR_EACH_WORD (text, texts)
+        g_assert_cmpfloat_with_epsilon(seconds_in(text), seconds, 1e-6);
+}
+
+static void expect_bytes(int64_t bytes, Words texts)
+{
+    FOR_EACH_WORD (text, texts)
+        g_assert_cmpint(bytes_in(text), ==, bytes);
 }
 
 static void amounts(void)
 {
-    double seconds = 0;
-    int64_t bytes = 0;
-    FOR_EACH_WORD (text, WORDS("5400", "90M", "1.5h", "1h30m", "1 hour 30 min", "5400000ms")) {
-        g_assert_true(text_parse_duration(text, &seconds, NULL));
-        g_assert_cmpfloat_with_epsilon(seconds, 5400, 1e-6);
-    }
-    FOR_EACH_WORD (text, WORDS("", "h", "-1s", "1h30", "1 30m", "1 month", "1h!", "1e99", "1h s"))
-        g_assert_false(text_parse_duration(text, &seconds, NULL));
-    FOR_EACH_WORD (text, WORDS("2097152", "2m", "2 MB", "2048KiB"))
-        g_assert_true(text_parse_size(text, &bytes, NULL) && bytes == 2 << 20);
-    FOR_EACH_WORD (text, WORDS("", "G", "2x", "1G2M", "1e99"))
-        g_assert_false(text_parse_size(text, &bytes, NULL));
+    expect_seconds(5400, WORDS("5400", "90M", "1.5h", "1h30m", "1 hour 30 min", "5400000ms"));
+    expect_seconds(-1, WORDS("", "h", "-1s", "1h30", "1 30m", "1 month", "1h!", "1e99", "1h s"));
+    expect_bytes(2 << 20, WORDS("2097152", "2m", "2 MB", "2048KiB"));
+    expect_bytes(-1, WORDS("", "G", "2x", "1G2M", "1e99"));
 }
 
 static void far_times(void)
@@ -115,32 +151,50 @@ static void settings(void)
     }
 }
 
-static void signatures(void)
+static void expect_signature(const Signature *signature, const char *name, const char *inputs)
+{
+    g_assert_cmpstr(signature->name, ==, name);
+    g_autofree char *joined = list_join(signature->inputs, ", ");
+    g_assert_cmpstr(joined, ==, inputs);
+}
+
+static void good_signatures(void)
 {
     g_autoptr(GPtrArray) good = signatures_read(mlir_sample, strlen(mlir_sample));
     g_assert_cmpuint(good->len, ==, 2);
-    const Signature *first = good->pdata[0], *second = good->pdata[1];
-    g_assert_cmpstr(first->name, ==, "main");
-    g_assert_cmpstrv(list_words(first->inputs), WORDS("1x10xi64=1", "2x1xf16=1", "f32=1", "1"));
+    expect_signature(good->pdata[0], "main", "1x10xi64=1, 2x1xf16=1, f32=1, 1");
+    const Signature *second = good->pdata[1];
     g_assert_cmpstr(second->unreadable, ==, "!hal.buffer_view");
+}
+
+static void expect_name_from(const GString *text, const Signature *signature)
+{
+    g_assert_true(*signature->name && strstr(text->str, signature->name));
+}
+
+static void damaged_signatures(void)
+{
     for (int round = 0; round < 20000; round++) {
         g_autoptr(GString) text = damaged(mlir_sample);
         g_autofree char *unterminated = g_memdup2(text->str, MAX(text->len, 1));
         g_autoptr(GPtrArray) found = signatures_read(unterminated, text->len);
         FOR_EACH (const Signature, signature, found)
-            g_assert_true(*signature->name && strstr(text->str, signature->name));
+            expect_name_from(text, signature);
     }
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/readers/yaml", yaml);
+    g_test_add_func("/readers/yaml", good_yaml);
+    g_test_add_func("/readers/damaged-yaml", damaged_yaml);
     g_test_add_func("/readers/yaml-mistakes", yaml_mistakes);
     g_test_add_func("/readers/amounts", amounts);
     g_test_add_func("/readers/far-times", far_times);
     g_test_add_func("/readers/settings", settings);
-    g_test_add_func("/readers/signatures", signatures);
-    g_test_add_func("/ssh/settings", ssh_settings);
+    g_test_add_func("/readers/signatures", good_signatures);
+    g_test_add_func("/readers/damaged-signatures", damaged_signatures);
+    g_test_add_func("/ssh/settings", good_ssh_settings);
+    g_test_add_func("/ssh/damaged-settings", damaged_ssh_settings);
     return g_test_run();
 }

@@ -25,6 +25,30 @@ static Json *read_back(const GString *text)
     return yaml_to_json(doc->root);
 }
 
+static void expect_comment_kept(const char *before, const GString *after, const char *comment)
+{
+    g_assert_true(!strstr(before, comment) || strstr(after->str, comment));
+}
+
+static void expect_same_but_for(const char *key, Json *old, Json *now)
+{
+    json_object_del(old, key);
+    json_object_del(now, key);
+    g_assert_true(json_is_null(old) || json_equal(old, now));
+}
+
+static void expect_edited(const char *before, const GString *after, Words path, const Json *value)
+{
+    g_autoptr(GString) old_text = g_string_new(before);
+    g_autoptr(Json) old = read_back(old_text);
+    g_autoptr(Json) now = read_back(after);
+    g_assert_true(json_equal(json_find(now, path), value));
+    expect_same_but_for(path[0], old, now);
+    FOR_EACH_WORD (comment, WORDS("# one", "# two", "# three", "# four"))
+        expect_comment_kept(before, after, comment);
+}
+
+/* False if the editor gave up on an edit that makes sense. */
 static bool edit_at_random(GRand *random, GString *text)
 {
     static const char *const keys[] = {"a", "b", "c", "yes"};
@@ -34,19 +58,12 @@ static bool edit_at_random(GRand *random, GString *text)
     g_autoptr(Json) value = json_loads(values[g_rand_int_range(random, 0, G_N_ELEMENTS(values))],
                                        JSON_DECODE_ANY, NULL);
     g_autofree char *before = g_strdup(text->str);
-    g_autoptr(Json) old = read_back(text);
     g_autoptr(GError) error = NULL;
     if (!yaml_edit(text, "test", path, value, &error)) {
         g_assert_cmpstr(text->str, ==, before);
         return strstr(error->message, "must be a mapping");
     }
-    g_autoptr(Json) now = read_back(text);
-    g_assert_true(json_equal(json_find(now, path), value));
-    json_object_del(old, *path);
-    json_object_del(now, *path);
-    g_assert_true(json_is_null(old) || json_equal(old, now));
-    FOR_EACH_WORD (comment, WORDS("# one", "# two", "# three", "# four"))
-        g_assert_true(!strstr(before, comment) || strstr(text->str, comment));
+    expect_edited(before, text, path, value);
     return true;
 }
 

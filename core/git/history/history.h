@@ -1,2 +1,0 @@
-/* The old path of core/git/history.h. */
-#include "core/git/history.h"

@@ -136,6 +136,14 @@ static bool handle_interrupt(Follower *follower, GError **error)
     return job_reload(follower->job, error) && job_cancel(follower->job, error);
 }
 
+static int64_t milliseconds_left(const Follower *follower, double timeout_s)
+{
+    if (timeout_s <= 0)
+        return G_MAXINT;
+    int64_t waited_ms = (g_get_monotonic_time() - follower->began) / 1000;
+    return (int64_t)(timeout_s * 1000) - waited_ms;
+}
+
 static bool wait_for_end(Follower *follower, double timeout_s, GError **error)
 {
     const Job *job = follower->job;
@@ -145,8 +153,7 @@ static bool wait_for_end(Follower *follower, double timeout_s, GError **error)
             return false;
         if (link < 0 && !link_watch(job->ws, &link, job->id, error))
             return false;
-        int64_t waited_ms = (g_get_monotonic_time() - follower->began) / 1000;
-        int64_t left_ms = timeout_s > 0 ? (int64_t)(timeout_s * 1000) - waited_ms : G_MAXINT;
+        int64_t left_ms = milliseconds_left(follower, timeout_s);
         if (left_ms <= 0)
             return fail_status(error, EXIT_TIMED_OUT,
                                "job " JOB_ID " has not ended yet, and goes on", job->id);

@@ -160,11 +160,10 @@ static double seconds_left(const Args *args, int64_t began)
     return MAX(left, 1e-6);
 }
 
-/* All the jobs are loaded first, since an id or a label may come to mean another job meanwhile. */
-static bool wait_jobs(const Args *args, GString *out, GError **error)
+/* Goes on after a failure, and reports the first. */
+static bool load_jobs(const Args *args, GPtrArray *jobs, GError **error)
 {
     g_autoptr(List) names = arg_split(args, "job");
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     bool ok = true;
     FOR_EACH (const char, name, names) {
         Job *job = job_find(args->ws, name, ok ? error : NULL);
@@ -173,6 +172,14 @@ static bool wait_jobs(const Args *args, GString *out, GError **error)
         else
             ok = false;
     }
+    return ok;
+}
+
+/* All the jobs are loaded first, since an id or a label may come to mean another job meanwhile. */
+static bool wait_jobs(const Args *args, GString *out, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    bool ok = load_jobs(args, jobs, error);
     int64_t began = g_get_monotonic_time();
     FOR_EACH (Job, job, jobs) {
         if (job_follow(job, 0, seconds_left(args, began), ok ? error : NULL))

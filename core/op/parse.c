@@ -58,21 +58,27 @@ static Spelled find_exact(const GPtrArray *options, const char *typed)
     return (Spelled){0};
 }
 
-/* Adds the spellings that begin with `typed` to `matches`, and gives the last. The common options
- * come last, and do not make a prefix ambiguous that an operation's own options have. */
+/* Adds the option's spellings that begin with `typed` to `matches`, and notes the last in `found`.
+ */
+static void match_prefix(const Option *option, const char *typed, List *matches, Spelled *found)
+{
+    g_autoptr(List) spellings = parse_spellings(option);
+    FOR_EACH (const char, spelling, spellings) {
+        if (g_str_has_prefix(spelling, typed)) {
+            *found = spelled(option, spelling);
+            list_add(matches, spelling);
+        }
+    }
+}
+
+/* The common options come last, and do not make a prefix of an operation's own ambiguous. */
 static Spelled find_by_prefix(const GPtrArray *options, const char *typed, List *matches)
 {
     Spelled found = {0};
     FOR_EACH (const Option, option, options) {
-        if (found.option && !option_is_common(found.option) && option_is_common(option))
-            continue;
-        g_autoptr(List) spellings = parse_spellings(option);
-        FOR_EACH (const char, spelling, spellings) {
-            if (!g_str_has_prefix(spelling, typed))
-                continue;
-            found = spelled(option, spelling);
-            list_add(matches, spelling);
-        }
+        bool has_found_own = found.option && !option_is_common(found.option);
+        if (!has_found_own || !option_is_common(option))
+            match_prefix(option, typed, matches, &found);
     }
     return found;
 }

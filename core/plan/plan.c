@@ -159,19 +159,21 @@ bool plan_check_and_count(const Args *args, guint *descendants, GError **error)
     return check(args, arg_given(args, "after"), descendants, error);
 }
 
-static void print_command(const Step *step, GString *out)
+static void print_commands(const Plan *plan, GString *out)
 {
-    g_autofree char *command = text_join_words(list_words(step->argv));
-    g_string_append_printf(out, "+ %s\n", command);
+    FOR_EACH (const Step, step, plan->steps) {
+        if (!step->argv)
+            continue;
+        g_autofree char *command = text_join_words(list_words(step->argv));
+        g_string_append_printf(out, "+ %s\n", command);
+    }
 }
 
 bool plan_print(const Plan *plan, GString *out, GError **error)
 {
     FOR_EACH (const char, note, plan->notes)
         text_pair(out, "#", note);
-    FOR_EACH (const Step, step, plan->steps)
-        if (step->argv)
-            print_command(step, out);
+    print_commands(plan, out);
     FOR_EACH (const Child, child, plan->children) {
         g_autoptr(Plan) own = plan_make(child->args, NULL, error);
         text_pair(out, "#", child->title);

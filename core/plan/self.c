@@ -186,27 +186,32 @@ static bool hear_runner(GError **error)
     return true;
 }
 
-/* Also returns after a message from the runner, and after a signal. */
-static bool poll_once(struct pollfd *fds, int count, int timeout_ms, GError **error)
+/* Polls the link to the runner as well, and tells whether that is ready. */
+static bool poll_with_link(struct pollfd *fds, int count, int timeout_ms)
 {
     struct pollfd all[MOST_POLLED + 1];
     g_assert(count <= MOST_POLLED);
     for (int i = 0; i < count; i++)
         all[i] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
-    struct pollfd *runner = &all[count];
-    *runner = (struct pollfd){.fd = self.link, .events = POLLIN};
-    if (self.owes_announcement && (timeout_ms < 0 || timeout_ms > ANNOUNCE_GAP_MS))
-        timeout_ms = ANNOUNCE_GAP_MS;
+    all[count] = (struct pollfd){.fd = self.link, .events = POLLIN};
     if (!stop_reason)
         poll(all, (nfds_t)count + 1, timeout_ms);
     for (int i = 0; i < count; i++)
         fds[i].revents = all[i].revents;
+    return all[count].revents;
+}
 
+/* Also returns after a message from the runner, and after a signal. */
+static bool poll_once(struct pollfd *fds, int count, int timeout_ms, GError **error)
+{
+    if (self.owes_announcement && (timeout_ms < 0 || timeout_ms > ANNOUNCE_GAP_MS))
+        timeout_ms = ANNOUNCE_GAP_MS;
+    bool runner_speaks = poll_with_link(fds, count, timeout_ms);
     if (self.owes_announcement)
         self_announce();
     if (!step_check_stop(error))
         return false;
-    if (!runner->revents)
+    if (!runner_speaks)
         return true;
     if (self.wants)
         return hear_runner(error);

@@ -103,16 +103,21 @@ static bool add_child(Parent *parent, Child *child, const Job *earlier, GError *
     return true;
 }
 
+static void chain_to(Child *child, JobId previous)
+{
+    if (!child->after_previous || !previous)
+        return;
+    g_autofree char *id = g_strdup_printf(JOB_ID, previous);
+    arg_add(child->args, "after", id);
+}
+
 static bool add_children(Parent *parent, const Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) by_title = children_of_last_try(parent->job);
     JobId previous = 0;
     bool previous_is_kept = true;
     FOR_EACH (Child, child, plan->children) {
-        if (child->after_previous && previous) {
-            g_autofree char *id = g_strdup_printf(JOB_ID, previous);
-            arg_add(child->args, "after", id);
-        }
+        chain_to(child, previous);
         g_autoptr(Job) earlier = take_earlier(plan->ws, by_title, child);
         /* The earlier job is of no use if it rested on work that is now done anew. */
         if (child->after_previous && !previous_is_kept)

@@ -12,18 +12,31 @@
 #define HEAD_START_US 1000000
 #define REASON_DELAY_US 20000    /* most waits are over before anyone would read why */
 #define RESTART_DELAY_US 1000000 /* between the supervisors of a job that has been given up */
+#define SOON_US 1000
 #define NEVER G_MAXINT64
+
+static int64_t earlier(int64_t one, int64_t other)
+{
+    return MIN(one, other);
+}
+
+static int64_t replace_if_dead(const Queue *queue, Entry *entry, int64_t now)
+{
+    int64_t restart = entry->claim.since;
+    if (entry->deaths > MOST_DEATHS)
+        restart += RESTART_DELAY_US;
+    if (entry->state == UNSUPERVISED && now >= restart)
+        queue_start_supervisor(queue, entry);
+    if (entry->state != UNSUPERVISED)
+        return NEVER;
+    return MAX(restart, now + SOON_US);
+}
 
 static int64_t replace_dead_supervisors(const Queue *queue, int64_t now)
 {
     int64_t due = NEVER;
-    FOR_EACH (Entry, entry, queue->scheduled) {
-        int64_t restart = entry->claim.since + (entry->deaths > MOST_DEATHS ? RESTART_DELAY_US : 0);
-        if (entry->state == UNSUPERVISED && now >= restart)
-            queue_start_supervisor(queue, entry);
-        if (entry->state == UNSUPERVISED)
-            due = MIN(due, MAX(restart, now + 1000));
-    }
+    FOR_EACH (Entry, entry, queue->scheduled)
+        due = earlier(due, replace_if_dead(queue, entry, now));
     return due;
 }
 
@@ -156,11 +169,11 @@ static int64_t next_change_of_claims(const Queue *queue, int64_t now)
     FOR_EACH (const Entry, entry, queue->scheduled) {
         const Claim *claim = &entry->claim;
         if (has_head_start(claim))
-            due = MIN(due, MAX(claim->since + HEAD_START_US, now));
+            due = earlier(due, claim->since + HEAD_START_US);
         if (stuck_from(claim) > now)
-            due = MIN(due, stuck_from(claim));
+            due = earlier(due, stuck_from(claim));
     }
-    return due;
+    return MAX(due, now);
 }
 
 int queue_advance(Queue *queue)
@@ -174,7 +187,7 @@ int queue_advance(Queue *queue)
         admit_more(queue);
         int64_t reasons_due = tell_reasons_when_due(queue, now);
         int64_t claims_due = next_change_of_claims(queue, now);
-        due = MIN(restart_due, MIN(reasons_due, claims_due));
+        due = earlier(restart_due, earlier(reasons_due, claims_due));
     }
     return due == NEVER ? -1 : (int)((due - now) / 1000 + 1);
 }

@@ -16,9 +16,9 @@ typedef enum { EXPECTS_NOTHING, EXPECTS_CPU, EXPECTS_ANYTHING } Expectation;
 typedef struct {
     JobId job;
     int priority;
-    Needs *holds;
-    Needs *wants; /* NULL unless it waits; includes what it holds and keeps */
     Expectation expects;
+    Needs *holds;
+    Needs *wants;      /* NULL unless it waits; includes what it holds and keeps */
     char *next_device; /* which it will want once it has prepared, and keeps its turn at */
 
     /* A pass sets these for a claim that must wait. */

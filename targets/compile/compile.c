@@ -220,15 +220,3 @@ const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *re
     steps_add(plan, compilation);
     return compilation;
 }
-
-const Compilation *compilation_plan(Plan *plan, const Args *args, const char *target,
-                                    GError **error)
-{
-    CompileRequest request = {.args = args, .target = target};
-    if (g_hash_table_contains(args->values, "compile-to"))
-        request.last_phase = arg_text(args, "compile-to");
-    if (g_hash_table_contains(args->values, "dispatches"))
-        request.times_dispatches =
-            arg_flag(args, "dispatches") && arg_flag(args, "build-benchmarks");
-    return compilation_plan_request(plan, &request, error);
-}

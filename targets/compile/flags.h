@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/store/product.h"
-#include "targets/model/side_files.h" /* GOING */
 
 /* What else the key must have because of the flags. */
 typedef struct {

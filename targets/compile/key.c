@@ -130,17 +130,6 @@ void key_describe_planned_compile(Inputs *inputs, const Workspace *ws,
     add_call(inputs, ws, compilation, &call);
 }
 
-void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
-                          Words argv)
-{
-    Call call = {.input_name = path_below(argv[1], compilation->directory),
-                 .output_name = path_below(argv[3], compilation->directory),
-                 .flags = argv + 4};
-    inputs_add_path(inputs, MODEL_PART, argv[1]);
-    call.links_with_system = add_objects(inputs, ws, compilation, argv[1]);
-    add_call(inputs, ws, compilation, &call);
-}
-
 /* Adds the cache's entry to `found`, which owns it. Gives NULL if there is none. */
 static const Json *look_up(Json *found, const Workspace *ws, const Inputs *inputs)
 {

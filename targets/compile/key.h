@@ -20,9 +20,6 @@ void key_describe_artifact_compile(Inputs *inputs, const Step *step, const Compi
 void key_describe_planned_compile(Inputs *inputs, const Workspace *ws,
                                   const Compilation *compilation);
 
-void key_describe_compile(Inputs *inputs, const Workspace *ws, const Compilation *compilation,
-                          Words argv); /* GOING */
-
 /* The cache's entries, by key, that will make the compile a hit; NULL if it will be none. For a
  * supervisor, before any of the steps has begun. */
 Json *key_look_up(const Plan *plan, const Compilation *compilation);

@@ -17,8 +17,6 @@ bool objects_share(const char *from, const char *to, const Hash *hash, GError **
 /* Gives `directory` the content of a file that nobody is writing, and gives its hash. */
 bool objects_add(const char *directory, const char *path, Hash *hash, GError **error);
 
-#define objects_open objects_directory /* GOING */
-
 /* Makes a file's present content an artifact of the job, under `name`, and gives its hash (if
  * `hash` is set). With `ours`, the job has just written the file. */
 bool artifact_add_file(Step *step, const char *name, const char *path, bool ours, Hash *hash,

@@ -337,4 +337,4 @@ static const View views[] = {{"ray", "Merlin's commands for Ray; see also --on r
                              {"ray/cluster", "The Ray cluster that work is sent to"},
                              {0}};
 
-const Subject ray_cluster_subject = {operations, views};
+const Subject ray_cluster_subject = {.operations = operations, .views = views};

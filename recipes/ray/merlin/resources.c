@@ -182,4 +182,4 @@ static const Operation operations[] = {
 
 static const View views[] = {{"ray/resources", "Reservations of devices"}, {0}};
 
-const Subject ray_resources_subject = {operations, views};
+const Subject ray_resources_subject = {.operations = operations, .views = views};

@@ -262,4 +262,4 @@ static const View views[] = {{"ray/jobs", "Commands run as Ray jobs; each answer
                              {"ray/artifacts", "What those runs left; each answer is in `log`"},
                              {0}};
 
-const Subject ray_runs_subject = {operations, views};
+const Subject ray_runs_subject = {.operations = operations, .views = views};

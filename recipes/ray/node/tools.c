@@ -59,6 +59,19 @@ static bool fail_differing(List *differences, const char *origin, GError **error
                 listed, origin);
 }
 
+/* Takes `differences`. */
+static void keep_if_fewer(List **fewest, List *differences)
+{
+    if (*fewest && (*fewest)->len <= differences->len) {
+        g_ptr_array_unref(differences);
+        return;
+    }
+    if (*fewest)
+        g_ptr_array_unref(*fewest);
+    *fewest = differences;
+}
+
+/* If no build is the same, the error is about the one that comes closest. */
 bool tools_choose(Args *args, const Order *order, GError **error)
 {
     g_autofree char *stock = stock_origin(order);
@@ -70,10 +83,7 @@ bool tools_choose(Args *args, const Order *order, GError **error)
             continue;
         if (!differences->len)
             return true;
-        if (!fewest || differences->len < fewest->len) {
-            g_clear_pointer(&fewest, g_ptr_array_unref);
-            fewest = g_steal_pointer(&differences);
-        }
+        keep_if_fewer(&fewest, g_steal_pointer(&differences));
     }
     if (fewest)
         return fail_differing(fewest, order->iree_origin, error);

@@ -141,4 +141,4 @@ static const Operation operations[] = {
     {0},
 };
 
-const Subject ray_worker_subject = {operations};
+const Subject ray_worker_subject = {.operations = operations};

@@ -137,12 +137,12 @@ static guint hand_of(guint position, guint width)
 static void deal(Lane *lane)
 {
     g_autoptr(GPtrArray) given = lane->waiting;
+    lane->size = MIN((given->len + lane->width - 1) / lane->width, LARGEST_BATCH);
     lane->waiting = g_ptr_array_new();
     for (guint hand = 0; hand < lane->width; hand++)
         FOR_EACH (Task, task, given)
             if (hand_of(task_index, lane->width) == hand)
                 g_ptr_array_add(lane->waiting, task);
-    lane->size = MIN((given->len + lane->width - 1) / lane->width, LARGEST_BATCH);
 }
 
 /* In a job that is being stopped, the cause is only that stop, and the tasks get no end. */

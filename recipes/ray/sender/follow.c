@@ -326,18 +326,24 @@ static bool stop(RayBatch *batch, GError **error)
 }
 
 /* After one failure the cluster is asked no more, so that a cancel does not wait for each batch. */
-void ray_batches_stop(GPtrArray *batches)
+static bool stop_all(GPtrArray *batches)
 {
     g_autoptr(GError) failure = NULL;
     FOR_EACH (RayBatch, batch, batches)
         if (failure || !stop(batch, &failure))
             step_log(batch->session->step, "merlinfs: the Ray job %s may still run: %s", batch->id,
                      failure->message);
+    return !failure;
+}
+
+void ray_batches_stop(GPtrArray *batches)
+{
+    bool ray_answers = stop_all(batches);
     int64_t deadline = g_get_monotonic_time() + (int64_t)STOP_PATIENCE_S * G_USEC_PER_SEC;
     FOR_EACH (RayBatch, batch, batches) {
         if (batch->withdrawn)
             wait_until_stopped(batch, deadline);
-        if (!failure)
+        if (ray_answers)
             ray_batch_discard_report(batch);
     }
 }

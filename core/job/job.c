@@ -43,7 +43,6 @@ static bool load_record(Job *job, const char *path, GError **error)
         return false;
     record_clear(&job->rec);
     job->rec = record;
-    job->record = record.json; /* GOING */
     job->state = record.state;
     record = (JobRecord){0};
     return true;
@@ -128,11 +127,6 @@ int job_exit_status(const Job *job)
     return job->state == JOB_LOST ? EXIT_LOST : job->rec.exit;
 }
 
-const char *job_text(const Job *job, const char *key)
-{
-    return json_get_text(job->record, key);
-}
-
 char *job_path(const Job *job, const char *name)
 {
     return store_job_path(job->ws, job->id, name);
@@ -167,16 +161,6 @@ bool job_update(Job *job, const JobChange *change, GError **error)
     if (!open_for_writing(job, error))
         return false;
     if (!record_append(&job->rec, job->fd, change))
-        return fail_errno(error, "cannot write the record of job " JOB_ID, job->id);
-    return true;
-}
-
-bool job_note(Job *job, Json *changes, GError **error) /* GOING */
-{
-    g_autoptr(Json) owned = changes;
-    if (!open_for_writing(job, error))
-        return false;
-    if (!record_append_line(&job->rec, job->fd, changes))
         return fail_errno(error, "cannot write the record of job " JOB_ID, job->id);
     return true;
 }

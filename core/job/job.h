@@ -14,7 +14,6 @@ typedef struct {
     Workspace *ws;
     JobId id;
     JobRecord rec;
-    Json *record;   /* GOING */
     JobState state; /* the true one: `lost` if the record says `running` and nothing is alive */
     Fd fd;          /* of the record, once this process writes to it */
 } Job;
@@ -44,9 +43,6 @@ bool job_was_cancelled(Job *job);
 
 /* Adds a line to the record, as any process may. The state changes only through the calls below. */
 bool job_update(Job *job, const JobChange *change, GError **error);
-
-const char *job_text(const Job *job, const char *key);  /* GOING */
-bool job_note(Job *job, Json *changes, GError **error); /* GOING */
 
 /* Makes this process the owner, and reloads. A supervisor waits for that; others fail with EBUSY.
  */

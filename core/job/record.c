@@ -251,7 +251,7 @@ static void write_additions(Json *line, const JobChange *change)
     }
 }
 
-bool record_append_line(JobRecord *record, int fd, Json *line)
+static bool append_line(JobRecord *record, int fd, Json *line)
 {
     /* The newline comes first, so that it ends any torn line. */
     g_autoptr(GString) text = g_string_new("\n");
@@ -270,7 +270,7 @@ bool record_append(JobRecord *record, int fd, const JobChange *change)
         write_state(line, change);
     write_replacements(line, change);
     write_additions(line, change);
-    return record_append_line(record, fd, line);
+    return append_line(record, fd, line);
 }
 
 void record_show(const JobRecord *record, JobId id, JobState state, int exit_status, GString *out)

@@ -163,5 +163,3 @@ Json *record_commands_json(const JobRecord *record);
 
 /* What a higher layer keeps under a key of its own, which job.json shows as it is; or NULL. */
 Json *record_extension(const JobRecord *record, const char *key);
-
-bool record_append_line(JobRecord *record, int fd, Json *line); /* GOING */

@@ -137,5 +137,3 @@ bool operation_is_in_group(const Operation *op, const char *group);
 
 bool option_takes_value(const Option *option);
 bool option_is_common(const Option *option);
-
-#include "core/op/program.h" /* GOING */

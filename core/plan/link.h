@@ -39,7 +39,5 @@ bool link_watch(const Workspace *ws, Fd *link, JobId id, GError **error);
 /* Waits that long at most for a message, and drops it. Closes `*link` if the runner has gone. */
 void link_await_message(Fd *link, int milliseconds);
 
-#define link_await_news link_await_message /* GOING */
-
 /* Whether the job ended within that time. */
 bool link_wait_briefly(const Workspace *ws, JobId id, int milliseconds);

@@ -56,10 +56,7 @@ struct Step {
     LineFunc on_line;
     const Relocation *relocation; /* of `argv`; may be NULL */
 
-    union { /* GOING */
-        StepFunc run;
-        StepFunc function; /* runs `argv` if NULL */
-    };
+    StepFunc function; /* runs `argv` if NULL */
     /* If the job fails or is stopped in this step or a later one, runs before anything is released,
      * latest step first. If it fails too, the device is left marked dirty. */
     StepFunc cleanup;
@@ -69,15 +66,12 @@ struct Step {
 /* A job that this one submits and waits for. */
 typedef struct {
     Args *args;
-    char *title;         /* its name in the table of children */
-    const char *origin;  /* "FILE:LINE", for errors; may be NULL */
-    guint descendants;   /* once plan_count() has run */
-    bool after_previous; /* it comes after the child before it, as with --after */
-    union {              /* GOING */
-        bool held;
-        bool waits_for_release; /* it starts after job_release(), or once its parent has ended */
-    };
-    JobId id; /* once it is submitted */
+    char *title;            /* its name in the table of children */
+    const char *origin;     /* "FILE:LINE", for errors; may be NULL */
+    guint descendants;      /* once plan_count() has run */
+    bool after_previous;    /* it comes after the child before it, as with --after */
+    bool waits_for_release; /* it starts after job_release(), or once its parent has ended */
+    JobId id;               /* once it is submitted */
 } Child;
 
 typedef enum {
@@ -101,27 +95,17 @@ struct Plan {
     Needs *holds;
     const Device *device;
 
-    union { /* GOING */
-        StepFunc escort;
-        /* A parent calls this once its children are submitted. It must call job_release() for
-         * each that waits for that. */
-        StepFunc release_children;
-    };
-    union { /* GOING */
-        const Supplier *supplier;
-        /* If set, makes the plan's products on another machine; see core/store/product.h. */
-        const Supplier *remote_maker;
-    };
+    /* A parent calls this once its children are submitted. It must call job_release() for
+     * each that waits for that. */
+    StepFunc release_children;
+    /* If set, makes the plan's products on another machine; see core/store/product.h. */
+    const Supplier *remote_maker;
 };
 
 /* `job` is the job that will execute it, or NULL for a check. */
 Plan *plan_make(const Args *args, Job *job, GError **error);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
-
-/* GOING */
-bool plan_can_move(const Operation *op);
-bool plan_elsewhere(Plan *plan, const Args *args, GError **error);
 
 /* Makes the plan and those of its children, and drops them. */
 bool plan_check(const Args *args, GError **error);
@@ -168,8 +152,10 @@ void plan_note(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Fails with `*lack`, if there is one; a dry run only warns of an ENOENT. Clears it. */
 bool plan_tolerate(Plan *plan, GError **lack, GError **error);
 
-/* Gives `data` back, and frees it with the plan. `destroy` needs no cast. */
-#define plan_own(plan, data, destroy) pool_add((plan)->owned, data, (GDestroyNotify)(destroy))
+/* Gives `data` back, and frees it with the plan. `destroy` needs no cast: the `sizeof`, which runs
+ * nothing, has the compiler check that it takes `data`. */
+#define plan_own(plan, data, destroy) \
+    ((void)sizeof((destroy)(data), 0), pool_add((plan)->owned, data, (GDestroyNotify)(destroy)))
 
 /* A printf whose text belongs to the plan. */
 char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);

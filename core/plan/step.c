@@ -12,14 +12,6 @@ bool step_begin(Step *step, GError **error)
     return self_hold(step->needs, error) && self_begin(error);
 }
 
-bool step_begin_work(Step *step, Json *needs, GError **error)
-{
-    g_autoptr(Needs) more = needs_from_json(needs);
-    FOR_EACH (const Need, need, more)
-        step_need(step, need->name, need->amount);
-    return step_begin(step, error);
-}
-
 void step_despite_stop(Step *step, StepFunc last)
 {
     StopReason reason = self_stop_reason();
@@ -99,19 +91,6 @@ void step_progress(const Step *step, const char *format, ...)
     va_end(arguments);
     job_set_progress(step->plan->job, "progress", text);
     self_announce();
-}
-
-void step_record(const Step *step, const char *object, const char *name, Json *value)
-{
-    g_autofree char *key = g_strconcat("+", object, NULL);
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    job_note(step->plan->job, json_pack("{s{so}}", key, valid, value), NULL);
-}
-
-void step_record_item(const Step *step, const char *array, Json *value)
-{
-    g_autofree char *key = g_strconcat("+", array, NULL);
-    job_note(step->plan->job, json_pack("{s[o]}", key, value), NULL);
 }
 
 static void update(const Step *step, const JobChange *change)

@@ -32,7 +32,6 @@ bool step_lock(int fd, short type, off_t byte, const char *what, GError **error)
 /* In a STEP_PREPARES step: comes to hold what the step needs by now, and makes the job `running`.
  */
 bool step_begin(Step *step, GError **error);
-bool step_begin_work(Step *step, Json *needs, GError **error); /* GOING */
 
 bool step_log_text(const Step *step, const char *text, size_t size, GError **error);
 void step_log(const Step *step, const char *format, ...) G_GNUC_PRINTF(2, 3); /* a line */
@@ -52,9 +51,6 @@ void step_record_cache(const Step *step, bool hit, const char *why_missed);
 
 /* Extends the array or object that a higher layer keeps under `key`. Takes `more`. */
 void step_record_extension(const Step *step, const char *key, Json *more);
-
-void step_record(const Step *step, const char *object, const char *name, Json *value); /* GOING */
-void step_record_item(const Step *step, const char *array, Json *value);               /* GOING */
 
 /* Where the step's command names one of its planned paths, such as its `input` or `output`, at this
  * moment. That differs from `planned` only while the command runs in a private directory. */

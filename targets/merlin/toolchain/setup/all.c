@@ -16,7 +16,7 @@ static bool execute_component(Plan *plan, PlanFunc add_steps, GError **error)
     for (guint i = first; ok && i < plan->next_place; i++) {
         Step *step = plan->steps->pdata[i];
         step_set_stage(step, step->stage);
-        ok = step->run ? step->run(step, error) : step_spawn(step, NULL, error);
+        ok = step_execute(step, error);
     }
     g_ptr_array_remove_range(plan->steps, first, plan->next_place - first);
     plan->next_place = first;

@@ -27,7 +27,7 @@ static void set_fallback(Step *step, const char *description, Spawn spawn)
 {
     Fallback *fallback = plan_new0(step->plan, Fallback);
     *fallback = (Fallback){.description = description, .spawn = spawn};
-    step->run = spawn_or_fall_back;
+    step->function = spawn_or_fall_back;
     step->data = fallback;
 }
 

@@ -146,7 +146,7 @@ static bool add_script(Plan *plan, const Toolchain *toolchain, GError **error)
         plan_command(plan, plan_string(plan, "install the %s toolchain", toolchain->target),
                      WORDS("bash", script));
     step->flags = STEP_PASSES_STATUS;
-    step->run = call_script;
+    step->function = call_script;
     step->data = (void *)toolchain;
     if (arg_flag(plan->args, "toolchain-force"))
         list_add(step->argv, "--force");

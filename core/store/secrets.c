@@ -19,6 +19,10 @@ bool path_holds_secrets(const Workspace *ws, const char *path)
     const char *in_state = part_in_state(ws, real);
     if (in_state)
         return !strstr(in_state, "/artifacts");
+    /* The copies that another machine has sent for this job are kept in the cache. */
+    g_autofree char *copied_root = workspace_getenv(ws, COPIED_ROOT_VARIABLE);
+    if (copied_root && path_below(real, copied_root))
+        return false;
     g_autofree char *cache = workspace_cache_dir(ws);
     g_autofree char *real_cache = realpath(cache, NULL);
     return real_cache && path_below(real, real_cache);

@@ -43,3 +43,19 @@ def test_links_lead_somewhere():
     for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]:
         for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_architecture_page_names_what_exists():
+    page = (SOURCE / "docs/architecture.md").read_text()
+    paths = re.findall(r"`((?:core|fs|recipes|targets|tests)/[\w/.]*)`", page)
+    assert len(paths) > 50 and [path for path in paths if not (SOURCE / path).exists()] == []
+    functions = re.findall(r"`(\w+)`\s+\(`([\w/]+\.[ch])`\)", page)
+    assert len(functions) > 15
+    assert [name for name, path in functions if not re.search(rf"^\S.*\b{name}\b", (SOURCE / path).read_text(), re.M)] == []
+
+
+def test_the_architecture_page_has_each_key_of_a_record():
+    section = (SOURCE / "docs/architecture.md").read_text().split("## A job's record")[1].split("\n## ")[0]
+    struct = re.sub(r"(?s)/\*.*?\*/", "", (SOURCE / "core/job/record.h").read_text().split("} JobRecord;")[0].split("} JobIds;")[1])
+    fields = set(re.findall(r"(\w+);", struct)) - {"json"}
+    assert len(fields) > 25 and fields - set(re.findall(r"`(\w+)`", section)) == set()

@@ -45,7 +45,7 @@ RANKS = {folder: rank for rank, line in enumerate(ORDER.splitlines()) for folder
 TOP_FOLDERS = sorted({folder.split("/")[0] for folder in RANKS})
 
 NOT_IN_CORE = {"merlin", "iree", "model", "models", "mlir", "onnx", "vmfb"}
-CPUINFO_KEYS = {Path("core/base/machine.c"): ['"model name"', '"model"']}  # the CPU's model
+CPUINFO_KEYS = {Path("core/base/system.c"): ['"model name"', '"model"']}  # the CPU's model
 
 LITERAL_OR_COMMENT = re.compile(r""" "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | (/\*.*?\*/ | //[^\n]*) """, re.S | re.X)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')

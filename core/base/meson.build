@@ -6,7 +6,7 @@ sources += files(
   'files.c',
   'json.c',
   'list.c',
-  'machine.c',
+  'system.c',
   'module.c',
   'pool.c',
   'proc_stat.c',

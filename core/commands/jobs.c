@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/commands/capacity.h"
 #include "core/commands/follow.h"
-#include "core/job/history.h"
+#include "core/job/index.h"
 #include "core/job/journal.h"
 #include "core/job/pointers.h"
 #include "core/job/status.h"
@@ -35,7 +35,7 @@ static void append_state(const Job *job, GString *out)
 
 static void append_command(const Job *job, GString *out)
 {
-    g_string_append_printf(out, "%s\n", job->rec.command);
+    g_string_append_printf(out, "%s\n", job->record.command);
 }
 
 static void append_exit(const Job *job, GString *out)
@@ -89,7 +89,7 @@ static bool show_workspace(const Args *args, GString *out, GError **error)
         if (!job || job_has_ended(job))
             continue;
         g_autofree char *activity = job_activity(job);
-        g_autofree char *command = text_one_line(job->rec.command, 200);
+        g_autofree char *command = text_one_line(job->record.command, 200);
         text_pairf(out, job_state_names[job->state], JOB_ID " %s (%s)", job->id, command, activity);
     }
     return true;
@@ -100,7 +100,7 @@ typedef struct {
     List *states;
 } Listing;
 
-static void list_entry(const HistoryEntry *entry, void *data)
+static void list_entry(const JobIndexEntry *entry, void *data)
 {
     Listing *listing = data;
     const char *state = job_state_names[entry->state];
@@ -121,7 +121,7 @@ static bool show_index(const Args *args, GString *out, GError **error)
         if (job_state_parse(state) == JOB_STATES)
             return fail_unknown(error, "state", state, job_state_names);
     g_string_append(out, "ID     STATE     SINCE                COMMAND\n");
-    history_each(args->ws, list_entry, &(Listing){.out = out, .states = states});
+    job_index_each(args->ws, list_entry, &(Listing){.out = out, .states = states});
     return true;
 }
 

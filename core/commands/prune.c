@@ -2,7 +2,7 @@
 #include "core/base/text.h"
 #include "core/commands/jobs.h"
 #include "core/job/counter.h"
-#include "core/job/history.h"
+#include "core/job/index.h"
 #include "core/job/journal.h"
 #include "core/job/pointers.h"
 #include "core/plan/step.h"
@@ -16,7 +16,7 @@ typedef struct {
     GArray *ids;
 } Choice;
 
-static void choose(const HistoryEntry *entry, void *data)
+static void choose(const JobIndexEntry *entry, void *data)
 {
     Choice *choice = data;
     if (entry->state < JOB_DONE || text_parse_time(entry->time) > choice->ended_before)
@@ -32,7 +32,7 @@ static GArray *chosen_jobs(const Args *args)
     Choice choice = {.ended_before = g_get_real_time() - age_us,
                      .states = states,
                      .ids = g_array_new(FALSE, FALSE, sizeof(JobId))};
-    history_each(args->ws, choose, &choice);
+    job_index_each(args->ws, choose, &choice);
     return choice.ids;
 }
 

@@ -1,6 +1,6 @@
 #include "core/git/changes.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/git/query.h"
 
 #define STATUS_COLUMNS 3 /* before the path, in git's porcelain format */
@@ -46,7 +46,7 @@ Json *repo_changes(const Workspace *ws, Words directories, Json *untracked, GErr
 {
     g_autoptr(GPtrArray) queries = g_ptr_array_new_with_free_func((GDestroyNotify)query_free);
     g_autoptr(Json) changes = json_object();
-    guint most_at_once = 2 * (guint)machine_cores();
+    guint most_at_once = 2 * (guint)system_cores();
     for (guint i = 0; directories[i]; i++) {
         while (directories[queries->len] && queries->len < i + most_at_once)
             g_ptr_array_add(queries, ask(ws, directories[queries->len], untracked));

@@ -34,7 +34,7 @@ bool history_is_shallow(const char *directory)
 bool history_has(const Workspace *ws, const char *directory, const char *commit)
 {
     g_autofree char *peeled = g_strconcat(commit, "^{commit}", NULL);
-    g_autofree char *found = query_run(ws, directory, WORDS("cat-file", "-e", peeled), NULL);
+    g_autofree char *found = query_ask(ws, directory, WORDS("cat-file", "-e", peeled), NULL);
     return found != NULL;
 }
 
@@ -50,7 +50,7 @@ bool history_compare(const Workspace *ws, const char *directory, const char *bas
 
     g_autoptr(GError) cause = NULL;
     g_autofree char *counts =
-        query_run(ws, directory, WORDS("rev-list", "--left-right", "--count", range, "--"), &cause);
+        query_ask(ws, directory, WORDS("rev-list", "--left-right", "--count", range, "--"), &cause);
     if (!counts) {
         *divergence = (Divergence){.state = shallow ? HISTORY_TOO_SHALLOW : HISTORY_LACKS_BASE};
         bool lacks_only_base = history_has(ws, directory, tip) && !history_has(ws, directory, base);
@@ -118,7 +118,7 @@ bool history_keep_head(Step *step, const char *directory, GError **error)
         return true;
     /* refs/stash does not count, since it holds a commit only until it is popped. */
     g_autofree char *holder =
-        query_run(step->plan->ws, directory,
+        query_ask(step->plan->ws, directory,
                   WORDS("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads",
                         "refs/tags", "refs/remotes", "refs/merlinfs"),
                   error);
@@ -141,7 +141,7 @@ static bool check_exportable(const Workspace *ws, const char *directory, const c
                     "the history is too shallow to show what %.10s changed; run `git -C %s fetch "
                     "--deepen=1`",
                     commit, workspace_short_path(ws, directory));
-    g_autofree char *changes = query_run(
+    g_autofree char *changes = query_ask(
         ws, directory, WORDS("diff-tree", "--root", "--no-commit-id", commit, "--"), error);
     if (!changes)
         return false;
@@ -170,7 +170,7 @@ char *history_export(Step *step, const char *directory, const char *revision, co
 {
     const Workspace *ws = step->plan->ws;
     g_autofree char *peeled = g_strconcat(revision, "^{commit}", NULL);
-    g_autofree char *commit_and_title = query_run(
+    g_autofree char *commit_and_title = query_ask(
         ws, directory,
         WORDS("rev-list", "-1", "--no-commit-header", "--format=%H %f", peeled, "--"), error);
     if (!commit_and_title) {

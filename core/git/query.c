@@ -110,7 +110,7 @@ void query_free(Query *query)
     g_free(query);
 }
 
-char *query_run(const Workspace *ws, const char *directory, Words words, GError **error)
+char *query_ask(const Workspace *ws, const char *directory, Words words, GError **error)
 {
     g_autoptr(Query) query = query_start(ws, directory, words);
     return query_finish(query, 0, error);

@@ -18,7 +18,7 @@ void query_free(Query *query); /* ends it, if need be */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 /* Starts one and finishes it. */
-char *query_run(const Workspace *ws, const char *directory, Words words, GError **error);
+char *query_ask(const Workspace *ws, const char *directory, Words words, GError **error);
 
 /* Not a question: a command that may fetch or change the repository, with its output in the log. */
 bool query_change(Step *step, const char *directory, Words words, GError **error);

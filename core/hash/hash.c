@@ -1,6 +1,6 @@
 #include "core/hash/hash.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/hash/stamp.h"
 #include "core/hash/writers.h"
 
@@ -78,7 +78,7 @@ static Slot make_slot(const FileStamp *stamp, const char *hex)
 {
     Slot slot = {.stamp = *stamp};
     memcpy(slot.hex, hex, sizeof slot.hex);
-    g_snprintf(slot.check, sizeof slot.check, "%d %s", RULES_VERSION, machine_boot_id());
+    g_snprintf(slot.check, sizeof slot.check, "%d %s", RULES_VERSION, system_boot_id());
     Hash check = hash_bytes(&slot, sizeof slot);
     memcpy(slot.check, check.hex, sizeof slot.check);
     return slot;

@@ -28,7 +28,7 @@ static bool read_record(const Job *job, const char *path, JobRecord *record, GEr
     if (cause && cause->code != ENOENT)
         return fail_with(error, &cause);
     bool is_whole = record_parse(record, text);
-    if (job->rec.submitted && !streq(job->rec.submitted, record->submitted))
+    if (job->record.submitted && !streq(job->record.submitted, record->submitted))
         return fail(error, ENOENT, "job " JOB_ID " " JOB_IS_GONE, job->id);
     if (!is_whole)
         return fail(error, ENOENT, "there is no job " JOB_ID "; `merlinfs jobs list` shows them",
@@ -41,8 +41,8 @@ static bool load_record(Job *job, const char *path, GError **error)
     g_auto(JobRecord) record = {0};
     if (!read_record(job, path, &record, error))
         return false;
-    record_clear(&job->rec);
-    job->rec = record;
+    record_clear(&job->record);
+    job->record = record;
     job->state = record.state;
     record = (JobRecord){0};
     return true;
@@ -100,7 +100,7 @@ Job *job_find(Workspace *ws, const char *name, GError **error)
 void job_free(Job *job)
 {
     fd_close(&job->fd);
-    record_clear(&job->rec);
+    record_clear(&job->record);
     g_free(job);
 }
 
@@ -119,12 +119,12 @@ bool job_is_unfinished(const Workspace *ws, JobId id)
 
 bool job_was_cancelled(Job *job)
 {
-    return job_reload(job, NULL) && job->rec.cancel;
+    return job_reload(job, NULL) && job->record.cancel;
 }
 
 int job_exit_status(const Job *job)
 {
-    return job->state == JOB_LOST ? EXIT_LOST : job->rec.exit;
+    return job->state == JOB_LOST ? EXIT_LOST : job->record.exit;
 }
 
 char *job_path(const Job *job, const char *name)
@@ -137,7 +137,7 @@ char *job_path(const Job *job, const char *name)
 char *job_tag(const Job *job)
 {
     g_autofree char *path = job_path(job, NULL);
-    return g_strjoin("#", path, job->rec.nonce, NULL);
+    return g_strjoin("#", path, job->record.nonce, NULL);
 }
 
 static bool open_for_writing(Job *job, GError **error)
@@ -160,7 +160,7 @@ bool job_update(Job *job, const JobChange *change, GError **error)
 {
     if (!open_for_writing(job, error))
         return false;
-    if (!record_append(&job->rec, job->fd, change))
+    if (!record_append(&job->record, job->fd, change))
         return fail_errno(error, "cannot write the record of job " JOB_ID, job->id);
     return true;
 }
@@ -190,7 +190,7 @@ pid_t job_supervisor(const Job *job)
 
 static bool move(Job *job, const JobChange *change, GError **error)
 {
-    g_assert(may_move[job->rec.state][change->state]);
+    g_assert(may_move[job->record.state][change->state]);
     if (!job_update(job, change, error))
         return false;
     job->state = change->state;
@@ -226,7 +226,7 @@ bool job_end(Job *job, JobState state, int exit_status, const char *why, GError 
         unlink(path);
     }
     counter_release(job->ws, job->id);
-    if (may_move[job->rec.state][state] && !record_end(job, state, exit_status, why, error))
+    if (may_move[job->record.state][state] && !record_end(job, state, exit_status, why, error))
         return false;
     if (!journal_add(job, job_state_names[job->state], error))
         return false;

@@ -13,7 +13,7 @@ enum { EXIT_TIMED_OUT = 124, EXIT_LOST = 125, EXIT_CANCELLED = 130 };
 typedef struct {
     Workspace *ws;
     JobId id;
-    JobRecord rec;
+    JobRecord record;
     JobState state; /* the true one: `lost` if the record says `running` and nothing is alive */
     Fd fd;          /* of the record, once this process writes to it */
 } Job;

@@ -52,7 +52,7 @@ bool journal_add_removal_locked(const Workspace *ws, JobId id, GError **error)
 bool journal_add(const Job *job, const char *state, GError **error)
 {
     g_auto(Fd) lock = store_lock(job->ws, error);
-    JournalLine line = {.id = job->id, .state = state, .command = job->rec.command};
+    JournalLine line = {.id = job->id, .state = state, .command = job->record.command};
     return lock >= 0 && journal_add_locked(job->ws, &line, error);
 }
 

@@ -1,6 +1,6 @@
 sources += files(
   'counter.c',
-  'history.c',
+  'index.c',
   'job.c',
   'journal.c',
   'limits.c',

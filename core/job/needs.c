@@ -1,6 +1,6 @@
 #include "core/job/needs.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/job/store.h"
 
@@ -145,7 +145,7 @@ int64_t needs_slots(const Workspace *ws)
 {
     g_autofree char *setting = store_get_setting(ws, "slots");
     int64_t slots = setting ? g_ascii_strtoll(setting, NULL, 10) : 0;
-    return slots > 0 ? slots : machine_all_cores();
+    return slots > 0 ? slots : system_all_cores();
 }
 
 int64_t needs_memory_mib(const Workspace *ws)
@@ -153,6 +153,6 @@ int64_t needs_memory_mib(const Workspace *ws)
     g_autofree char *setting = store_get_setting(ws, "memory");
     int64_t bytes = 0;
     if (!setting || !text_parse_size(setting, &bytes, NULL))
-        bytes = (int64_t)((double)machine_memory() * MEMORY_SHARE);
+        bytes = (int64_t)((double)system_memory() * MEMORY_SHARE);
     return MAX(1, bytes >> 20);
 }

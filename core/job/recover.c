@@ -26,11 +26,12 @@ static void remember(const JournalLine *line, void *data)
 static bool outputs_are_whole(const Job *job)
 {
     g_autofree char *artifacts = job_path(job, "artifacts");
-    g_autoptr(List) names = record_output_names(&job->rec);
+    g_autoptr(List) names = record_output_names(&job->record);
     FOR_EACH (const char, name, names) {
         g_autofree char *path = path_join(artifacts, name);
         Hash hash;
-        if (!hash_file(path, &hash, NULL) || !streq(hash.hex, record_output_hash(&job->rec, name)))
+        if (!hash_file(path, &hash, NULL) ||
+            !streq(hash.hex, record_output_hash(&job->record, name)))
             return false;
     }
     return true;
@@ -40,7 +41,7 @@ static bool has_lost_outputs(const Job *job, int64_t synced)
 {
     if (job->state != JOB_DONE)
         return false;
-    bool was_flushed = text_parse_time(job->rec.ended) + RECORD_PRECISION_US < synced;
+    bool was_flushed = text_parse_time(job->record.ended) + RECORD_PRECISION_US < synced;
     return !was_flushed && !outputs_are_whole(job);
 }
 
@@ -56,7 +57,7 @@ static bool list_as_unfinished(const Job *job, GError **error)
 /* `journalled` is the job's last state in the journal, or NULL. */
 static bool restore_job(Job *job, const char *journalled, int64_t synced, GError **error)
 {
-    const JobRecord *record = &job->rec;
+    const JobRecord *record = &job->record;
     if (has_lost_outputs(job, synced))
         return job_end(job, JOB_LOST, EXIT_LOST,
                        "the machine stopped before its outputs reached the disk; retry it", error);

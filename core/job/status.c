@@ -24,8 +24,8 @@ void job_set_progress(const Job *job, const char *key, const char *text)
 
 static char *describe_unfinished_dependency(const Job *job)
 {
-    for (size_t i = 0; i < job->rec.after.count; i++) {
-        g_autoptr(Job) other = job_load(job->ws, job->rec.after.ids[i], NULL);
+    for (size_t i = 0; i < job->record.after.count; i++) {
+        g_autoptr(Job) other = job_load(job->ws, job->record.after.ids[i], NULL);
         if (other && !job_has_ended(other))
             return g_strdup_printf("waiting for job " JOB_ID ", which is %s", other->id,
                                    job_state_names[other->state]);
@@ -55,7 +55,7 @@ static char *read_progress(const Job *job)
 char *job_activity(const Job *job)
 {
     g_autofree char *progress = read_progress(job);
-    const char *stage = job->rec.stage ? job->rec.stage : "starting";
+    const char *stage = job->record.stage ? job->record.stage : "starting";
     if (!progress)
         return g_strdup(stage);
     if (g_str_has_prefix(progress, "progress "))
@@ -65,8 +65,8 @@ char *job_activity(const Job *job)
 
 char *job_failure(const Job *job)
 {
-    if (job->rec.error)
-        return g_strdup(job->rec.error);
+    if (job->record.error)
+        return g_strdup(job->record.error);
     if (job->state == JOB_LOST)
         return g_strdup("its supervisor died, or the machine restarted; retry it");
     return g_strdup(job_state_names[job->state]);
@@ -74,14 +74,15 @@ char *job_failure(const Job *job)
 
 const char *job_title(const Job *job)
 {
-    return job->rec.title ? job->rec.title : job->rec.command;
+    return job->record.title ? job->record.title : job->record.command;
 }
 
 /* Gives -1 if the job has not started, or has no recorded end. */
 static double elapsed_seconds(const Job *job)
 {
-    int64_t started = text_parse_time(job->rec.started);
-    int64_t until = job->state == JOB_RUNNING ? g_get_real_time() : text_parse_time(job->rec.ended);
+    int64_t started = text_parse_time(job->record.started);
+    int64_t until =
+        job->state == JOB_RUNNING ? g_get_real_time() : text_parse_time(job->record.ended);
     if (!started || !until)
         return -1;
     return (double)(until - started) / G_USEC_PER_SEC;
@@ -90,7 +91,7 @@ static double elapsed_seconds(const Job *job)
 static char *child_detail(const Job *child)
 {
     if (child->state == JOB_DONE)
-        return g_strdup(record_fact(&child->rec, "summary"));
+        return g_strdup(record_fact(&child->record, "summary"));
     return job_has_ended(child) ? job_failure(child) : job_activity(child);
 }
 
@@ -99,7 +100,7 @@ static void add_child_row(List *rows, const Job *child)
     g_autofree char *detail = child_detail(child);
     g_autofree char *short_detail = text_one_line(detail ? detail : "", 200);
     g_autofree char *title = text_one_line(job_title(child), 100);
-    const char *cache = record_cache_outcome(&child->rec);
+    const char *cache = record_cache_outcome(&child->record);
     double elapsed = elapsed_seconds(child);
     list_addf(rows, JOB_ID "\t%s\t%.1f\t%s\t%s\t%s", child->id, job_state_names[child->state],
               MAX(0, elapsed), cache ? cache : "-", title, short_detail);
@@ -108,8 +109,8 @@ static void add_child_row(List *rows, const Job *child)
 void job_show_children(const Job *job, GString *out)
 {
     g_autoptr(List) rows = list_of(WORDS("JOB\tSTATE\tELAPSED_S\tCACHE\tVARIANT\tDETAIL"));
-    for (size_t i = 0; i < job->rec.children.count; i++) {
-        g_autoptr(Job) child = job_load(job->ws, job->rec.children.ids[i], NULL);
+    for (size_t i = 0; i < job->record.children.count; i++) {
+        g_autoptr(Job) child = job_load(job->ws, job->record.children.ids[i], NULL);
         if (child)
             add_child_row(rows, child);
     }
@@ -134,9 +135,9 @@ static void show_silence(const Job *job, GString *out)
 
 static void show_times(const Job *job, GString *out)
 {
-    text_pair(out, "submitted", job->rec.submitted);
-    text_pair(out, "started", job->rec.started);
-    text_pair(out, "ended", job->rec.ended);
+    text_pair(out, "submitted", job->record.submitted);
+    text_pair(out, "started", job->record.started);
+    text_pair(out, "ended", job->record.ended);
     double elapsed = elapsed_seconds(job);
     if (elapsed >= 0)
         text_pairf(out, "elapsed_s", "%.1f", elapsed);
@@ -146,15 +147,15 @@ static void show_times(const Job *job, GString *out)
 
 static void show_facts(const Job *job, GString *out)
 {
-    g_autoptr(List) keys = record_fact_keys(&job->rec);
+    g_autoptr(List) keys = record_fact_keys(&job->record);
     FOR_EACH (const char, key, keys)
-        text_pair(out, key, record_fact(&job->rec, key));
+        text_pair(out, key, record_fact(&job->record, key));
 }
 
 static void show_cache(const Job *job, GString *out)
 {
-    text_pair(out, "cache", record_cache_outcome(&job->rec));
-    g_autoptr(GArray) steps = record_cache_steps(&job->rec);
+    text_pair(out, "cache", record_cache_outcome(&job->record));
+    g_autoptr(GArray) steps = record_cache_steps(&job->record);
     int shown = 0;
     for (guint i = 0; i < steps->len && shown < MOST_MISSES_SHOWN; i++) {
         const CacheStep *step = &g_array_index(steps, CacheStep, i);
@@ -176,7 +177,7 @@ static void show_end(const Job *job, GString *out)
 
 void job_show_status(const Job *job, GString *out)
 {
-    const JobRecord *record = &job->rec;
+    const JobRecord *record = &job->record;
     text_pairf(out, "job", JOB_ID, job->id);
     text_pair(out, "state", job_state_names[job->state]);
     text_pair(out, "command", record->command);
@@ -202,5 +203,5 @@ void job_show_status(const Job *job, GString *out)
 
 void job_show_json(const Job *job, GString *out)
 {
-    record_show(&job->rec, job->id, job->state, job_exit_status(job), out);
+    record_show(&job->record, job->id, job->state, job_exit_status(job), out);
 }

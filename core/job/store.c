@@ -1,6 +1,6 @@
 #include "core/job/store.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/job/private.h"
 #include "core/job/recover.h"
 #include "core/job/watchdog.h"
@@ -45,7 +45,7 @@ static bool write_checkpoint(const Workspace *ws, JobId settled, int64_t time, G
 {
     g_autofree char *path = path_join(ws->state, "checkpoint");
     g_autofree char *line =
-        g_strdup_printf("%s " JOB_ID " %" G_GINT64_FORMAT "\n", machine_boot_id(), settled, time);
+        g_strdup_printf("%s " JOB_ID " %" G_GINT64_FORMAT "\n", system_boot_id(), settled, time);
     return file_replace(path, line, 0600, error);
 }
 
@@ -140,7 +140,7 @@ static Recovery assess_recovery(const Workspace *ws)
     if (g_strv_length(fields) != 3)
         return (Recovery){.is_needed = true};
     bool is_whole = has_all_parts(ws);
-    bool is_same_boot = streq(fields[0], machine_boot_id());
+    bool is_same_boot = streq(fields[0], system_boot_id());
     return (Recovery){.is_needed = !is_same_boot || !is_whole,
                       .first = is_whole ? job_id_parse(fields[1]) : 0,
                       .synced = is_same_boot ? G_MAXINT64 : g_ascii_strtoll(fields[2], NULL, 10)};

@@ -192,7 +192,7 @@ Step *plan_call(Plan *plan, const char *stage, StepFunc function, void *data)
                    .device = plan->device,
                    .function = function,
                    .data = data};
-    g_ptr_array_insert(plan->steps, (int)plan->next_place++, step);
+    g_ptr_array_insert(plan->steps, (int)plan->next_position++, step);
     return step;
 }
 
@@ -254,7 +254,7 @@ void step_name_files(Step *step, const char *input, const char *output)
 
 void plan_drop_later_steps(Plan *plan)
 {
-    g_ptr_array_set_size(plan->steps, (int)plan->next_place);
+    g_ptr_array_set_size(plan->steps, (int)plan->next_position);
 }
 
 void step_need(Step *step, const char *name, int amount)

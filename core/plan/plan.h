@@ -10,7 +10,7 @@
 #define MOST_CHILDREN 2000
 
 typedef struct Step Step;
-typedef struct Supplier Supplier;
+typedef struct RemoteMaker RemoteMaker;
 typedef bool (*StepFunc)(Step *step, GError **error);
 
 /* Gets each line of a program's output, without its end, cut to 4 KiB. */
@@ -91,7 +91,7 @@ struct Plan {
     GPtrArray *owned;
 
     /* What a new step gets. */
-    guint next_place; /* the end, or right after the running step */
+    guint next_position; /* the end, or right after the running step */
     Needs *holds;
     const Device *device;
 
@@ -99,7 +99,7 @@ struct Plan {
      * each that waits for that. */
     StepFunc release_children;
     /* If set, makes the plan's products on another machine; see core/store/product.h. */
-    const Supplier *remote_maker;
+    const RemoteMaker *remote_maker;
 };
 
 /* `job` is the job that will execute it, or NULL for a check. */

@@ -78,7 +78,7 @@ void step_log(const Step *step, const char *format, ...)
 
 void step_set_stage(Step *step, const char *stage)
 {
-    if (!streq(step->plan->job->rec.stage, stage))
+    if (!streq(step->plan->job->record.stage, stage))
         job_update(step->plan->job, &(JobChange){.stage = stage}, NULL);
     self_announce();
 }

@@ -26,10 +26,10 @@ static void free_queue(void *queue)
 
 static void add_by_title(GHashTable *by_title, const Job *child)
 {
-    GQueue *ids = g_hash_table_lookup(by_title, child->rec.title);
+    GQueue *ids = g_hash_table_lookup(by_title, child->record.title);
     if (!ids) {
         ids = g_queue_new();
-        g_hash_table_insert(by_title, g_strdup(child->rec.title), ids);
+        g_hash_table_insert(by_title, g_strdup(child->record.title), ids);
     }
     g_queue_push_tail(ids, GSIZE_TO_POINTER(child->id));
 }
@@ -38,12 +38,12 @@ static void add_by_title(GHashTable *by_title, const Job *child)
 static GHashTable *children_of_last_try(const Job *job)
 {
     GHashTable *by_title = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_queue);
-    g_autoptr(Job) last_try = job_load(job->ws, job->rec.retry_of, NULL);
+    g_autoptr(Job) last_try = job_load(job->ws, job->record.retry_of, NULL);
     if (!last_try || last_try->state == JOB_DONE)
         return by_title;
-    for (size_t i = 0; i < last_try->rec.children.count; i++) {
-        g_autoptr(Job) child = job_load(job->ws, last_try->rec.children.ids[i], NULL);
-        if (child && child->rec.title)
+    for (size_t i = 0; i < last_try->record.children.count; i++) {
+        g_autoptr(Job) child = job_load(job->ws, last_try->record.children.ids[i], NULL);
+        if (child && child->record.title)
             add_by_title(by_title, child);
     }
     return by_title;
@@ -63,7 +63,7 @@ static bool is_worth_keeping(const Job *earlier)
 /* A child that has children of its own is a retry too, and so keeps those that are done. */
 static JobId submit_anew(const Job *parent, const Child *child, const Job *earlier, GError **error)
 {
-    JobId retry_of = earlier && earlier->rec.children.count ? earlier->id : 0;
+    JobId retry_of = earlier && earlier->record.children.count ? earlier->id : 0;
     JobId id = submit_child(parent, child, retry_of, error);
     if (id && retry_of)
         job_note_retry(parent->ws, retry_of, id);
@@ -134,9 +134,9 @@ static bool add_children(Parent *parent, const Plan *plan, GError **error)
 static void log_end(const Job *child)
 {
     const char *state = job_state_names[child->state];
-    if (child->state != JOB_DONE && child->rec.error)
+    if (child->state != JOB_DONE && child->record.error)
         step_log(NULL, "job " JOB_ID " %s: %s\n%s", child->id, state, job_title(child),
-                 child->rec.error);
+                 child->record.error);
     else
         step_log(NULL, "job " JOB_ID " %s: %s", child->id, state, job_title(child));
 }
@@ -197,8 +197,8 @@ static bool wait_for_children(Parent *parent, GError **error)
 static void cancel_children(Parent *parent)
 {
     const Job *job = parent->job;
-    for (size_t i = job->rec.children.count; i--;) {
-        g_autoptr(Job) child = job_load(job->ws, job->rec.children.ids[i], NULL);
+    for (size_t i = job->record.children.count; i--;) {
+        g_autoptr(Job) child = job_load(job->ws, job->record.children.ids[i], NULL);
         if (child && job_answers_for(job, child))
             job_cancel(child, NULL);
         else if (child)

@@ -36,19 +36,19 @@ static bool request_cancel(Job *job, GError **error)
 
 bool job_answers_for(const Job *parent, const Job *child)
 {
-    if (!child->rec.parent)
+    if (!child->record.parent)
         return false;
-    if (child->rec.parent == parent->id)
+    if (child->record.parent == parent->id)
         return true;
-    g_autoptr(Job) submitter = job_load(parent->ws, child->rec.parent, NULL);
+    g_autoptr(Job) submitter = job_load(parent->ws, child->record.parent, NULL);
     return !submitter || job_has_ended(submitter);
 }
 
 /* This is for a parent that is lost. One that is alive cancels its children itself. */
 static bool cancel_children(const Job *parent, GError **error)
 {
-    for (size_t i = parent->rec.children.count; i--;) {
-        g_autoptr(Job) child = job_load(parent->ws, parent->rec.children.ids[i], NULL);
+    for (size_t i = parent->record.children.count; i--;) {
+        g_autoptr(Job) child = job_load(parent->ws, parent->record.children.ids[i], NULL);
         if (!child || job_has_ended(child) || !job_answers_for(parent, child))
             continue;
         if (!request_cancel(child, error))

@@ -91,7 +91,7 @@ static bool execute_next(Execution *execution, GError **error)
     if (!take_needs(execution, step, error))
         return false;
     execution->begun++;
-    plan->next_place = execution->begun;
+    plan->next_position = execution->begun;
     if (!(step->flags & STEP_PREPARES) && !self_begin(error))
         return false;
     return step_execute(step, error);

@@ -70,7 +70,7 @@ static JobId find_own_job(Workspace *ws, const char *name, JobId first)
     for (guint i = active->len; i--;) {
         JobId id = job_id_parse(active->pdata[i]);
         g_autoptr(Job) job = id >= first ? job_load(ws, id, NULL) : NULL;
-        if (job && streq(job->rec.launcher, name))
+        if (job && streq(job->record.launcher, name))
             return id;
     }
     return 0;

@@ -105,7 +105,7 @@ static GSequence *line_of(Queue *queue, const char *place)
 
 static void enter(Queue *queue, const Job *job)
 {
-    const JobRecord *record = &job->rec;
+    const JobRecord *record = &job->record;
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){.claim = {.job = job->id, .priority = record->priority},
                      .parent = record->parent,
@@ -169,7 +169,7 @@ static void drop(Queue *queue, Entry *entry)
 static bool is_still_held(const Queue *queue, JobId id)
 {
     g_autoptr(Job) job = job_load(queue->ws, id, NULL);
-    return job && job->rec.held;
+    return job && job->record.held;
 }
 
 bool queue_look(Queue *queue, JobId id)

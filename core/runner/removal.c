@@ -37,8 +37,8 @@ Removal removal_begin(Workspace *ws, bool with_results)
         g_autoptr(Job) job = job_load(ws, id, NULL);
         if (!job || job_has_ended(job))
             continue;
-        add_ids(removal.used_without_note, job->rec.after);
-        add_ids(removal.used_without_note, job->rec.children);
+        add_ids(removal.used_without_note, job->record.after);
+        add_ids(removal.used_without_note, job->record.children);
     }
     return removal;
 }
@@ -52,16 +52,16 @@ static bool is_in_use(const Removal *removal, const Job *job)
 {
     g_autofree char *name = g_strdup_printf(JOB_ID, job->id);
     return g_hash_table_contains(removal->used_without_note, GSIZE_TO_POINTER(job->id)) ||
-           job_is_unfinished(job->ws, job->rec.parent) ||
+           job_is_unfinished(job->ws, job->record.parent) ||
            pointer_find(job->ws, "users", name, job_is_unfinished);
 }
 
 /* `objects/` only lets equal outputs share their blocks, so a name there can go at any time. */
 static void remove_objects(const Job *job)
 {
-    g_autoptr(List) outputs = record_output_names(&job->rec);
+    g_autoptr(List) outputs = record_output_names(&job->record);
     FOR_EACH (const char, name, outputs) {
-        const char *hash = record_output_hash(&job->rec, name);
+        const char *hash = record_output_hash(&job->record, name);
         g_autofree char *path = path_join(job->ws->state, "objects", hash);
         unlink(path);
     }
@@ -69,7 +69,7 @@ static void remove_objects(const Job *job)
 
 static void remove_results(const Job *job)
 {
-    FOR_EACH_WORD (result, job->rec.results) {
+    FOR_EACH_WORD (result, job->record.results) {
         g_autofree char *path = path_join(job->ws->state, "results", result);
         unlink(path);
     }
@@ -111,9 +111,9 @@ static bool remove_children(const Removal *removal, const Job *parent, GError **
 {
     bool was_retried =
         parent->state != JOB_DONE && job_latest_try(parent->ws, parent->id) != parent->id;
-    for (size_t i = 0; i < parent->rec.children.count; i++) {
-        g_autoptr(Job) child = job_load(parent->ws, parent->rec.children.ids[i], NULL);
-        if (!child || child->rec.parent != parent->id)
+    for (size_t i = 0; i < parent->record.children.count; i++) {
+        g_autoptr(Job) child = job_load(parent->ws, parent->record.children.ids[i], NULL);
+        if (!child || child->record.parent != parent->id)
             continue;
         if (was_retried && child->state == JOB_DONE)
             continue;

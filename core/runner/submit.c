@@ -170,9 +170,9 @@ static JobId find_unfinished_equal(Workspace *ws, const JobRecord *record)
     g_autoptr(List) active = store_list_active(ws);
     FOR_EACH (const char, name, active) {
         g_autoptr(Job) job = job_load(ws, job_id_parse(name), NULL);
-        if (!job || job_has_ended(job) || job->rec.cancel)
+        if (!job || job_has_ended(job) || job->record.cancel)
             continue;
-        if (is_same_work(&job->rec, record))
+        if (is_same_work(&job->record, record))
             return job->id;
     }
     return 0;
@@ -202,8 +202,8 @@ JobId submit_child(const Job *parent, const Child *child, JobId retry_of, GError
     record.title = child->title;
     record.held = child->waits_for_release;
     record.retry_of = retry_of;
-    record.limits = parent->rec.limits;
-    record.launcher = parent->rec.launcher;
+    record.limits = parent->record.limits;
+    record.launcher = parent->record.launcher;
     g_auto(Fd) lock = store_lock(child->args->ws, error);
     if (lock < 0)
         return 0;
@@ -297,7 +297,7 @@ JobId submit_job(const Args *typed, const Job *retried, GError **error)
  * is a whole word, or follows the @ of an input. */
 static char *in_present_root(const Job *job, const char *word)
 {
-    const char *old_root = job->rec.root;
+    const char *old_root = job->record.root;
     if (!old_root || !word || streq(old_root, job->ws->root))
         return g_strdup(word);
     const char *at_sign = *word == '/' ? NULL : strchr(word, '@');
@@ -311,8 +311,8 @@ static char *in_present_root(const Job *job, const char *word)
 Args *job_args(const Job *job, GError **error)
 {
     g_autoptr(List) words = list_new();
-    FOR_EACH_WORD (word, job->rec.words)
+    FOR_EACH_WORD (word, job->record.words)
         g_ptr_array_add(words, in_present_root(job, word));
-    g_autofree char *directory = in_present_root(job, job->rec.directory);
+    g_autofree char *directory = in_present_root(job, job->record.directory);
     return parse_command(job->ws, directory, list_words(words), error);
 }

@@ -43,8 +43,8 @@ static void end(Job *job, JobState state, int exit_status, const char *why)
 
 static bool check_dependencies(const Job *job, GError **error)
 {
-    for (size_t i = 0; i < job->rec.after.count; i++) {
-        JobId id = job->rec.after.ids[i];
+    for (size_t i = 0; i < job->record.after.count; i++) {
+        JobId id = job->record.after.ids[i];
         g_autoptr(Job) other = job_load(job->ws, id, NULL);
         if (!other || (job_has_ended(other) && other->state != JOB_DONE))
             return fail(error, ECANCELED,
@@ -69,7 +69,7 @@ static bool enter_environment(Job *job, GError **error)
  * machine. That is only a warning, or every restart would fail the whole queue. */
 static bool enter_limits(Job *job, GError **error)
 {
-    g_autofree char *missed = limits_apply(job->rec.limits);
+    g_autofree char *missed = limits_apply(job->record.limits);
     if (!missed)
         return true;
     g_autofree char *warning = g_strdup_printf(
@@ -126,7 +126,7 @@ static bool try_with_retries(Job *job, const Args *args, Attempt *attempt, GErro
         if (attempt->stopped == STOP_TIMEOUT) {
             g_clear_error(&cause);
             fail_status(&cause, EXIT_TIMED_OUT, "timed out after %s, in stage '%s'",
-                        arg_text(args, "timeout"), job->rec.stage);
+                        arg_text(args, "timeout"), job->record.stage);
         }
         bool may_retry = attempt->is_repeatable && attempt->stopped != STOP_SIGNAL &&
                          number <= arg_int(args, "retries");
@@ -141,7 +141,7 @@ static bool try_with_retries(Job *job, const Args *args, Attempt *attempt, GErro
 
 static bool execute_job(Job *job, Attempt *attempt, GError **error)
 {
-    umask(job->rec.umask);
+    umask(job->record.umask);
     if (!self_open_log(error) || !check_dependencies(job, error) ||
         !enter_environment(job, error) || !enter_limits(job, error))
         return false;
@@ -173,13 +173,13 @@ static void execute_and_end(Job *job)
 
 static void serve(Job *job, bool give_up)
 {
-    g_autofree char *last_words = g_strdup(job->rec.last_words);
+    g_autofree char *last_words = g_strdup(job->record.last_words);
     if (job->state == JOB_LOST) {
         tidy_after_death(job);
         end(job, JOB_LOST, EXIT_LOST, last_words);
     } else if (job_has_ended(job)) {
         end(job, job->state, 0, NULL);
-    } else if (job->rec.cancel) {
+    } else if (job->record.cancel) {
         end(job, JOB_CANCELLED, EXIT_CANCELLED, NULL);
     } else if (give_up) {
         const char *unexplained = "its supervisor died several times before the job could start";

@@ -25,8 +25,8 @@ static struct {
 static void release_outputs_and_device(Job *job, const char *tag)
 {
     outdir_settle(job, false, NULL);
-    if (job->rec.device)
-        device_forget(job->rec.device, tag);
+    if (job->record.device)
+        device_forget(job->record.device, tag);
 }
 
 void tidy_after_death(Job *job)

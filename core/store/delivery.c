@@ -98,7 +98,7 @@ static bool add_copy(Work *work, const OutputFile *file, const Hash *content, co
         g_prefix_error(error, "%s/%s: ", file->directory, file->name);
         return false;
     }
-    if (!ownership_claim(file, copy->draft, content, replaced, error))
+    if (!ownership_note_written(file, copy->draft, content, replaced, error))
         return false;
     hash_seal(copy->draft, content); /* any write now shows in its time */
     if (lstat(copy->draft, &copy->info) != 0)
@@ -148,7 +148,7 @@ static bool swap(Work *work, GError **error)
 {
     list_sort(work->leaving);
     FOR_EACH (const char, name, work->leaving)
-        if (!outdir_set_aside(&work->outdir, name, error))
+        if (!outdir_move_away(&work->outdir, name, error))
             return false;
     FOR_EACH (const Copy, copy, work->copies)
         if (!outdir_put(&work->outdir, copy->draft, copy->name, error))

@@ -7,11 +7,11 @@
 /* All that a product depends on. Each part has a name that reads well before "changed". */
 typedef struct {
     Json *parts;
-    GString *stamps;      /* of the files, to notice an edit that was undone again */
-    char *doubt;          /* if set, why this cannot be cached */
-    List *paths;          /* as given to inputs_add_path() */
-    bool names_its_place; /* the product holds the paths of the machine that makes it */
-    size_t names_left;    /* how many more names may be read from directories */
+    GString *stamps;        /* of the files, to notice an edit that was undone again */
+    char *doubt;            /* if set, why this cannot be cached */
+    List *paths;            /* as given to inputs_add_path() */
+    bool holds_local_paths; /* the product holds the paths of the machine that makes it */
+    size_t names_left;      /* how many more names may be read from directories */
 } Inputs;
 
 Inputs *inputs_new(void);

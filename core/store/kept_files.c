@@ -25,7 +25,7 @@ char *kept_files_make_directory(const char *directory, mode_t mode, GError **err
     }
 }
 
-char *outfile_place_to_keep(const char *directory, const char *path)
+char *kept_files_free_path(const char *directory, const char *path)
 {
     for (int number = 1;; number++) {
         g_autofree char *numbered = numbered_directory(directory, number);
@@ -35,7 +35,7 @@ char *outfile_place_to_keep(const char *directory, const char *path)
     }
 }
 
-bool outfile_keep(const char *path, const char *kept, GError **error)
+bool kept_files_move(const char *path, const char *kept, GError **error)
 {
     if (!directory_make_parent(kept, error))
         return false;

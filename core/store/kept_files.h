@@ -11,7 +11,7 @@ char *kept_files_make_directory(const char *directory, mode_t mode, GError **err
 
 /* The first free `directory/merlinfs-kept/N/NAME` for `path`, which is `directory/NAME`. This
  * changes nothing, so a dry run may ask. */
-char *outfile_place_to_keep(const char *directory, const char *path);
+char *kept_files_free_path(const char *directory, const char *path);
 
 /* Moves the file to such a path. */
-bool outfile_keep(const char *path, const char *kept, GError **error);
+bool kept_files_move(const char *path, const char *kept, GError **error);

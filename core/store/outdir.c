@@ -128,7 +128,7 @@ static void tell_job_of_kept(Job *job, const char *what)
     g_autofree char *path = job_path(job, "log");
     g_auto(Fd) log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     dprintf(log, KEPT_FILES_NOTE "%s\n", what);
-    const char *earlier = record_fact(&job->rec, "kept");
+    const char *earlier = record_fact(&job->record, "kept");
     g_autofree char *fact = earlier ? g_strjoin("\n", earlier, what, NULL) : g_strdup(what);
     job_update(job, &(JobChange){.fact = {.name = "kept", .text = fact}}, NULL);
 }
@@ -210,7 +210,7 @@ static bool empty_discarded(const Outdir *outdir, GError **error)
     return file_remove_tree(discarded, error);
 }
 
-bool outdir_set_aside(const Outdir *outdir, const char *name, GError **error)
+bool outdir_move_away(const Outdir *outdir, const char *name, GError **error)
 {
     g_autofree char *path = path_join(outdir->path, name);
     g_autofree char *previous = path_join(outdir->path, PREVIOUS);
@@ -336,7 +336,7 @@ bool outdir_take(Job *job, const char *directory, GError **error)
 
 bool outdir_settle(Job *job, bool commit, GError **error)
 {
-    g_autofree char *directory = g_strdup(job->rec.replacing);
+    g_autofree char *directory = g_strdup(job->record.replacing);
     g_autoptr(DirLock) lock = g_steal_pointer(&taken);
     if (!directory)
         return true;

@@ -22,7 +22,7 @@ bool outdir_is_taken(const char *directory); /* by this process */
 bool outdir_settle(Job *job, bool commit, GError **error);
 
 /* Clears the way for a new file or directory `name`. */
-bool outdir_set_aside(const Outdir *outdir, const char *name, GError **error);
+bool outdir_move_away(const Outdir *outdir, const char *name, GError **error);
 
 /* Says that the file of this stat() is ours, for as long as it does not change. */
 bool outdir_vouch(const Outdir *outdir, const struct stat *file, GError **error);

@@ -34,13 +34,13 @@ static bool put(const Workspace *ws, const char *draft, const char *path, GStrin
     if (!hash_file(draft, &content, error))
         return false;
     if (!can_be_replaced(&file, path, &content)) {
-        g_autofree char *kept = outfile_place_to_keep(directory, path);
-        if (!outfile_keep(path, kept, error))
+        g_autofree char *kept = kept_files_free_path(directory, path);
+        if (!kept_files_move(path, kept, error))
             return false;
         g_string_append_printf(notes, KEPT_FILES_NOTE "%s\n", kept);
     }
     if (file_exists(ws->state)) /* without this proof, the next output only keeps a copy */
-        ownership_claim(&file, draft, &content, NULL, NULL);
+        ownership_note_written(&file, draft, &content, NULL, NULL);
     return rename(draft, path) == 0 || fail_errno(error, "cannot write %s", path);
 }
 

@@ -58,15 +58,15 @@ Owner ownership_of(const OutputFile *file, const Hash *content)
     return lists(likely, content) ? OWNER_LIKELY_US : OWNER_UNKNOWN;
 }
 
-bool ownership_has_history(const OutputFile *file)
+bool ownership_had_output(const OutputFile *file)
 {
     g_autofree char *proof = proof_path(file);
     g_autofree char *likely = likely_path(file);
     return file_exists(proof) || file_exists(likely);
 }
 
-bool ownership_claim(const OutputFile *file, const char *draft, const Hash *content,
-                     const Hash *replaced, GError **error)
+bool ownership_note_written(const OutputFile *file, const char *draft, const Hash *content,
+                            const Hash *replaced, GError **error)
 {
     Hash attribute = attribute_for(file, content);
     /* This may fail, since not every filesystem keeps attributes. */

@@ -22,12 +22,12 @@ typedef enum {
 Owner ownership_of(const OutputFile *file, const Hash *content);
 
 /* Whether a job of this workspace has had an output there before. */
-bool ownership_has_history(const OutputFile *file);
+bool ownership_had_output(const OutputFile *file);
 
 /* Notes that we wrote `draft`, before it replaces the file. `replaced` is the content there now if
  * that is ours, since it may be put back; else NULL. */
-bool ownership_claim(const OutputFile *file, const char *draft, const Hash *content,
-                     const Hash *replaced, GError **error);
+bool ownership_note_written(const OutputFile *file, const char *draft, const Hash *content,
+                            const Hash *replaced, GError **error);
 
 /* Notes that the file equals our output, whoever wrote it. */
 bool ownership_note_equal(const OutputFile *file, const Hash *content, GError **error);

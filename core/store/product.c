@@ -179,7 +179,7 @@ static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entr
     json_set_text(entry, "log", transcript->str);
     if (!are_unchanged(before, after))
         step_log(step, "# not cached: an input changed while this ran");
-    else if (before->names_its_place && step->plan->remote_maker)
+    else if (before->holds_local_paths && step->plan->remote_maker)
         step_log(step, "# not cached: it holds the paths of the machine that made it");
     else if (!whole_log)
         step_log(step, "# not cached: it printed too much to replay");
@@ -189,7 +189,7 @@ static void store(Step *step, Workdir *workdir, const Inputs *before, Json *entr
 
 static bool make_in(Step *step, const Workdir *workdir, GString *transcript, GError **error)
 {
-    const Supplier *remote = step->plan->remote_maker;
+    const RemoteMaker *remote = step->plan->remote_maker;
     if (remote) {
         Product there = *workdir->product;
         there.directory = workdir->real;

@@ -30,7 +30,7 @@ typedef struct {
 } Product;
 
 /* Stands in for the `make` of all the products of a plan, and needs no CPU slot. */
-struct Supplier {
+struct RemoteMaker {
     StepFunc await; /* waits until they are made, or else takes itself out of the plan */
     bool (*deliver)(Step *step, const Product *product, GString *transcript, GError **error);
     void *data; /* for those two */

@@ -129,7 +129,7 @@ static bool work_check_job(Workspace *ws, Message *input, Message *output, GErro
     /* The record is read second, so that it shows an end that falls between the two. */
     bool is_active = store_is_active(ws, id);
     g_autoptr(Job) job = job_load(ws, id, NULL);
-    if (!job || !streq(job->rec.submitted, message_text(input, "submitted")))
+    if (!job || !streq(job->record.submitted, message_text(input, "submitted")))
         return fail(error, EIO, "job " JOB_ID " is gone: it or %s was removed or moved", id,
                     ws->state);
     if (is_active && !job_has_ended(job)) {

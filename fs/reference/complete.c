@@ -68,7 +68,7 @@ static void offer_job(Completion *completion, const char *id)
     g_autoptr(Job) job = job_load(completion->args->ws, job_id_parse(id), NULL);
     if (!job)
         return;
-    g_autofree char *help = g_strjoin(" ", job_state_names[job->state], job->rec.command, NULL);
+    g_autofree char *help = g_strjoin(" ", job_state_names[job->state], job->record.command, NULL);
     g_autofree char *line = text_one_line(help, LONGEST_JOB_HELP);
     offer(completion, id, line);
 }

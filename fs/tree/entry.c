@@ -133,7 +133,7 @@ static int64_t time_in_job(const TreeEntry *entry, JobId id)
     if (pattern_is_directory(pattern) && (pattern->is_place || store_is_active(ws, id))) {
         g_autoptr(Job) job = job_load(ws, id, NULL);
         if (job)
-            return text_parse_time(job->rec.submitted);
+            return text_parse_time(job->record.submitted);
     }
     g_autofree char *record = store_job_path(ws, id, "record");
     return file_time(record);

@@ -17,7 +17,7 @@ bool work_lookup(Workspace *ws, Message *input, Message *output, GError **error)
         return true;
     g_autoptr(Job) job = job_load(ws, id, NULL);
     if (job)
-        message_set_text(output, "submitted", job->rec.submitted);
+        message_set_text(output, "submitted", job->record.submitted);
     return true;
 }
 

@@ -61,7 +61,7 @@ static void add_line(const JournalLine *line, void *data)
         reading->newest = MAX(reading->newest, line->id);
     JobState state = job_state_parse(line->state);
     g_autoptr(Job) job = state == JOB_QUEUED ? job_load(reading->ws, line->id, NULL) : NULL;
-    const char *place = job ? job->rec.place : NULL;
+    const char *place = job ? job->record.place : NULL;
     g_variant_builder_add(&reading->lines, LINE_TYPE, line->id, state, place ? place : "");
 }
 

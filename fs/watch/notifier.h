@@ -6,7 +6,7 @@
 
 #include "core/base/base.h"
 
-#define NOTIFIER_ARGUMENT "--poker"
+#define NOTIFIER_ARGUMENT "--notifier"
 #define NOTIFIER_BATCH_BYTES 32768
 
 /* A batch is one packet on stdin, answered by one byte. Each item is a letter, a path and a NUL. */

@@ -1,6 +1,6 @@
 #include "recipes/backends/host.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "recipes/backends/shell/local.h"
 
 #define DEVICE "host"
@@ -25,8 +25,8 @@ static bool starts(Step *step, const Tool *tool, const char *flag, GError **erro
 
 static bool check(Step *step, GError **error)
 {
-    g_autofree char *cpu = machine_cpu_name();
-    step_log(step, "cpu %s\ncores %d", cpu, machine_cores());
+    g_autofree char *cpu = system_cpu_name();
+    step_log(step, "cpu %s\ncores %d", cpu, system_cores());
     g_autoptr(Tool) compiler = tool_find(step->plan->ws, IREE_COMPILE, NULL, false, error);
     if (!compiler)
         return false;

@@ -64,7 +64,7 @@ const char *chipyard_deploy_path(Chipyard *cy, const char *path)
     return g_path_is_absolute(path) ? path : chipyard_path(cy, DEPLOY "/%s", path);
 }
 
-const char *chipyard_short(const Chipyard *cy, const char *path)
+const char *chipyard_short_path(const Chipyard *cy, const char *path)
 {
     const char *below = path_below(path, cy->root);
     if (!below)
@@ -118,7 +118,7 @@ bool chipyard_choose(Chipyard *cy, const char *name, GError **error)
     return recipe != NULL;
 }
 
-bool check_unquoted(const char *what, const char *text, GError **error)
+bool chipyard_check_unquoted(const char *what, const char *text, GError **error)
 {
     bool has_only_safe_characters = strspn(text, SAFE_UNQUOTED) == strlen(text);
     if (*text && *text != '-' && has_only_safe_characters)
@@ -135,7 +135,7 @@ bool chipyard_check_root(const char *root, GError **error)
     g_autofree char *sims = path_join(root, "sims");
     g_autofree char *generators = path_join(root, "generators");
     if (file_exists(sims) || file_exists(generators))
-        return check_unquoted("the path of Chipyard", root, error);
+        return chipyard_check_unquoted("the path of Chipyard", root, error);
     const char *problem = file_exists(root)
                               ? "is not a Chipyard checkout: it has no sims/ or generators/"
                               : "does not exist";
@@ -167,7 +167,7 @@ Chipyard *chipyard_for_plan(Plan *plan, GError **error)
     return chipyard_locate(cy, plan->args, error) ? cy : NULL;
 }
 
-bool plan_require_file(Plan *plan, const char *path, const char *advice, GError **error)
+bool chipyard_require_file(Plan *plan, const char *path, const char *advice, GError **error)
 {
     if (file_exists(path))
         return true;
@@ -177,8 +177,8 @@ bool plan_require_file(Plan *plan, const char *path, const char *advice, GError 
 
 bool chipyard_require_env(Plan *plan, Chipyard *cy, GError **error)
 {
-    return plan_require_file(plan, chipyard_path(cy, "env.sh"), "run Chipyard's ./build-setup.sh",
-                             error);
+    return chipyard_require_file(plan, chipyard_path(cy, "env.sh"),
+                                 "run Chipyard's ./build-setup.sh", error);
 }
 
 /* A sourced file sees the caller's arguments, so the script saves and clears those first. */

@@ -30,7 +30,13 @@ typedef struct {
     GPtrArray *owned;
 } Chipyard;
 
-typedef enum { STEP_TO_DO, STEP_DONE, STEP_STALE, STEP_RUNNING, STEP_FAILED } Standing;
+typedef enum {
+    STANDING_TO_DO,
+    STANDING_DONE,
+    STANDING_STALE,
+    STANDING_RUNNING,
+    STANDING_FAILED
+} Standing;
 
 /* How far one step of a recipe has got. The strings belong to the Chipyard, and may be NULL. */
 typedef struct {
@@ -70,7 +76,7 @@ const char *chipyard_path(Chipyard *cy, const char *format, ...) G_GNUC_PRINTF(2
 const char *chipyard_deploy_path(Chipyard *cy, const char *path);
 
 /* An absolute path as messages show it: relative to the root if it is below that. */
-const char *chipyard_short(const Chipyard *cy, const char *path);
+const char *chipyard_short_path(const Chipyard *cy, const char *path);
 
 /* Where merlinfs keeps a file of its own about the checkout, out of sight of `git status`. */
 const char *chipyard_private_path(Chipyard *cy, const char *name);
@@ -84,10 +90,10 @@ Finding chipyard_finding(Chipyard *cy, Standing standing, GError **cause);
 
 /* FireSim and Chipyard's makefiles paste paths and names into shells unquoted, so this refuses text
  * that a shell would not take for one plain word. */
-bool check_unquoted(const char *what, const char *text, GError **error);
+bool chipyard_check_unquoted(const char *what, const char *text, GError **error);
 
 /* Fails with the advice if the file is missing. A dry run only warns of that. */
-bool plan_require_file(Plan *plan, const char *path, const char *advice, GError **error);
+bool chipyard_require_file(Plan *plan, const char *path, const char *advice, GError **error);
 
 /* `argv` with Chipyard's env.sh loaded. The list belongs to the Chipyard. */
 Words chipyard_command(Chipyard *cy, Words argv);

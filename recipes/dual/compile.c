@@ -87,7 +87,7 @@ static bool deliver(Step *step, GError **error)
     g_autoptr(Json) files = json_object();
     FOR_EACH_WORD (model, models) {
         const char *name = plan_string(plan, "%s.vmfb", model);
-        json_set_text(files, name, record_output_hash(&plan->job->rec, name));
+        json_set_text(files, name, record_output_hash(&plan->job->record, name));
     }
     Delivery delivery = {.directory = directory,
                          .files = files,

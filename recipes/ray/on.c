@@ -19,7 +19,7 @@ static bool plan_compile(Plan *plan, Work *work, GError **error)
     if (plan->children->len)
         return true;
     remote_job_make_products(plan, work);
-    work->compilation = compilation_plan_request(plan, &request, error);
+    work->compilation = compilation_plan(plan, &request, error);
     return work->compilation != NULL;
 }
 

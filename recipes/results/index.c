@@ -1,6 +1,6 @@
 #include "recipes/results/index.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/hash/stamp.h"
 #include "recipes/results/model_names.h"
 
@@ -152,7 +152,7 @@ static void digest_file(void *item, void *data)
 static void add_by_parsing(Loader *loader, const GPtrArray *files)
 {
     GThreadPool *pool =
-        g_thread_pool_new(digest_file, loader, MIN(machine_cores(), MOST_THREADS), FALSE, NULL);
+        g_thread_pool_new(digest_file, loader, MIN(system_cores(), MOST_THREADS), FALSE, NULL);
     FOR_EACH (ResultFile, file, files)
         g_thread_pool_push(pool, file, NULL);
     g_thread_pool_free(pool, FALSE, TRUE);

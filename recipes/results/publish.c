@@ -12,12 +12,12 @@
 static char *choose_path(Step *step)
 {
     const Job *job = step->plan->job;
-    guint earlier = job->rec.results ? g_strv_length((GStrv)job->rec.results) : 0;
+    guint earlier = job->record.results ? g_strv_length((GStrv)job->record.results) : 0;
     g_autofree char *first = g_strdup_printf(JOB_ID RESULT_SUFFIX, job->id);
     g_autofree char *next = g_strdup_printf(JOB_ID "-%u" RESULT_SUFFIX, job->id, earlier + 1);
     g_autofree char *first_path = results_path(job->ws, first);
     g_autofree char *next_path = results_path(job->ws, next);
-    bool is_retry = earlier && !record_fact(&job->rec, "result");
+    bool is_retry = earlier && !record_fact(&job->record, "result");
     step_record_result(step, earlier ? next : first);
     if (!earlier || (is_retry && rename(first_path, next_path) == 0))
         return g_steal_pointer(&first_path);

@@ -18,7 +18,7 @@ static void add_compilation(Result *result, const Job *job, const Run *run)
         result->flags = list_of(list_words(run->compilation->flags));
     result_fill_text(&result->compiler, run->compiler);
     result_set_text(&result->source, workspace_short_path(job->ws, source));
-    result_set_text(&result->model_sha256, record_input_hash(&job->rec, source));
+    result_set_text(&result->model_sha256, record_input_hash(&job->record, source));
 }
 
 static void quote(Json **field, Json *part_of_record)
@@ -44,13 +44,13 @@ bool run_publish(Step *step, const Run *run, Result *result, GError **error)
     result_fill_text(&result->backend, run->backend->name);
     result_fill_text(&result->target, run->target);
     result_fill_text(&result->hw, run->hw);
-    result_fill_text(&result->label, job->rec.label);
+    result_fill_text(&result->label, job->record.label);
     result_fill_text(&result->model, model_of(step->plan, run));
     result_fill_text(&result->artifact_sha256, run->artifact_hash);
     g_autofree char *variant = variant_of(step->plan, run, result);
     result_fill_text(&result->variant, variant);
-    quote(&result->inputs, record_inputs_json(&job->rec));
-    quote(&result->tools, record_tools_json(&job->rec));
+    quote(&result->inputs, record_inputs_json(&job->record));
+    quote(&result->tools, record_tools_json(&job->record));
     if (run->compilation)
         add_compilation(result, job, run);
     return result_publish(step, result, error);
@@ -69,7 +69,7 @@ bool workload_publish(Step *step, const Backend *backend, Result *result, GError
 {
     result_set_text(&result->backend, backend->name);
     result_set_text(&result->target, backend_target(backend));
-    result_set_text(&result->label, step->plan->job->rec.label);
+    result_set_text(&result->label, step->plan->job->record.label);
     result_name_as_reported(result, "workload");
     return result_publish(step, result, error);
 }

@@ -89,7 +89,7 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
         .target = run->target,
         .times_dispatches = run->options.times_dispatches,
     };
-    run->compilation = compilation_plan_request(plan, &request, error);
+    run->compilation = compilation_plan(plan, &request, error);
     if (!run->compilation)
         return false;
     run->artifact = run->compilation->result;

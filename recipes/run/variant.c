@@ -49,7 +49,7 @@ static bool has_own_name(const Plan *plan, const Run *run)
     bool shares_job = *run->folder != '\0';
     if (!is_named || (shares_job && g_strv_length((GStrv)arg_words(plan->args, "model")) > 1))
         return false;
-    g_autoptr(Job) parent = job_load(plan->ws, plan->job->rec.parent, NULL);
+    g_autoptr(Job) parent = job_load(plan->ws, plan->job->record.parent, NULL);
     g_autoptr(Args) shared = parent ? job_args(parent, NULL) : NULL;
     if (!shared)
         return true;

@@ -70,7 +70,7 @@ CompiledModule *compiled_module_of(const Job *job, const char *hash)
 {
     if (!hash)
         return NULL;
-    const JobRecord *record = &job->rec;
+    const JobRecord *record = &job->record;
     g_autoptr(GPtrArray) commands = record_commands(record);
     for (guint i = commands->len; i--;) {
         const List *command = commands->pdata[i];

@@ -211,8 +211,7 @@ static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *r
     return true;
 }
 
-const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *request,
-                                            GError **error)
+const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error)
 {
     Compilation *compilation = plan_new0(plan, Compilation);
     if (!decide(plan, compilation, request, error))

@@ -55,8 +55,7 @@ CompileRequest compile_command_request(const Args *args);
 bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error);
 
 /* Adds the steps for a request that is no sweep. They hold nothing afterwards. */
-const Compilation *compilation_plan_request(Plan *plan, const CompileRequest *request,
-                                            GError **error);
+const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error);
 
 /* The path of `name` in the output directory. It belongs to the plan. */
 const char *compilation_path(Plan *plan, const Compilation *compilation, const char *name);

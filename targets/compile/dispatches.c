@@ -59,7 +59,7 @@ static List *collect_files(Plan *plan, CompileOutputs *outputs)
     List *paths = list_new();
     FOR_EACH (const char, dispatch, dispatches) {
         FOR_EACH_WORD (name, WORDS(source_name(plan, dispatch), module_name(plan, dispatch))) {
-            const char *hash = record_output_hash(&plan->job->rec, name);
+            const char *hash = record_output_hash(&plan->job->record, name);
             if (!hash)
                 continue;
             json_set_text(outputs->delivery.files, name, hash);

@@ -1,6 +1,6 @@
 #include "targets/compile/key.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "targets/compile/command.h"
 #include "targets/compile/flag_kinds.h"
@@ -71,12 +71,12 @@ static void add_call(Inputs *inputs, const Workspace *ws, const Compilation *com
         inputs, ws, call->flags, list_words(compilation->own_flags), compilation->directory);
     add_compiler(inputs, ws, compilation->compiler, call->flags,
                  call->links_with_system || effects.links_with_system);
-    inputs->names_its_place = effects.embeds_paths;
+    inputs->holds_local_paths = effects.embeds_paths;
     if (effects.embeds_paths)
         inputs_add_text(inputs, "the directory of this debug build", compilation->directory);
     /* With no triple, IREE compiles for this machine's architecture. */
     if (effects.for_this_cpu || !effects.names_a_triple) {
-        g_autofree char *cpu = machine_cpu_identity();
+        g_autofree char *cpu = system_cpu_identity();
         Hash hash = hash_text(cpu);
         inputs_add_text(inputs, "this machine's CPU", hash.hex);
     }

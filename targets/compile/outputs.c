@@ -126,7 +126,7 @@ static bool staged_may_be_users(const Plan *plan, const Compilation *compilation
         return false;
     OutputFile staged = {
         .ws = plan->ws, .directory = compilation->directory, .name = compilation->staged};
-    return compilation->user_chose_directory || ownership_has_history(&staged);
+    return compilation->user_chose_directory || ownership_had_output(&staged);
 }
 
 static bool is_mlir_or_directory(const Compilation *compilation, const char *name)

@@ -16,7 +16,7 @@ static bool plan_compile(Plan *plan, const Args *args, GError **error)
     CompileRequest request = compile_command_request(args);
     if (!sweep_plan(plan, args, request.target, error))
         return false;
-    return plan->children->len || compilation_plan_request(plan, &request, error);
+    return plan->children->len || compilation_plan(plan, &request, error);
 }
 
 static List *list_variants(const Args *args)

@@ -52,7 +52,7 @@ static bool stage_linux(Step *step, GError **error)
         if (!guest_add(step->plan, guest, run, variant, error))
             return false;
     }
-    return pins_enter(step, cy, LOCK_ELABORATION, error) &&
+    return pins_lock_and_check(step, cy, LOCK_ELABORATION, error) &&
            guest_make_linux(step, guest, GUEST_SCRIPT, error) &&
            artifact_add_text(step, "run.sh", guest->script->str, error) &&
            chipyard_lock(step, cy, 0, error);
@@ -73,7 +73,7 @@ static bool plan_staging(Plan *plan, Firesim *firesim, GError **error)
     Step *step = plan_call(plan, "marshal", stage_linux, firesim);
     step->cleanup = remove_workload;
     plan_release(plan);
-    return workload_require_marshal(plan, cy, error);
+    return marshal_require(plan, cy, error);
 }
 
 static bool plan_firesim(Plan *plan, Machine *machine, Batch *batch, GError **error)

@@ -36,7 +36,7 @@ static bool learn_hardware(Step *step, Rtl *rtl, GError **error)
 {
     Simulator *simulator = &rtl->simulator;
     Chipyard *cy = simulator->cy;
-    if (!pins_enter(step, cy, LOCK_SHARED, error))
+    if (!pins_lock_and_check(step, cy, LOCK_SHARED, error))
         return false;
     int elaborated = vectors_in_device_tree(rtl_device_tree(cy, rtl->name));
     vectors_learn(simulator->vectors, elaborated, WORDS(rtl_config(cy)));

@@ -239,7 +239,8 @@ static bool flash(Step *step, GError **error)
     Simulation *simulation = step->data;
     Chipyard *cy = simulation->design->cy;
     g_autofree char *slot = g_path_get_dirname(simulation->live_log);
-    if (!pins_enter(step, cy, LOCK_ELABORATION, error) || !check_fpga_is_free(slot, error) ||
+    if (!pins_lock_and_check(step, cy, LOCK_ELABORATION, error) ||
+        !check_fpga_is_free(slot, error) ||
         !fpga_examine(step, &simulation->fpga, simulation->simulator->machine.hardware, error) ||
         !permissions_limit_slot(cy, simulation->workload, slot, error))
         return false;
@@ -292,7 +293,8 @@ static bool choose_entry(Plan *plan, Simulation *simulation, GError **error)
     const char *name = asked ? asked : design->hw_config;
     GError *lack = NULL;
     Json *entry = hwdb_entry(design, name, &lack);
-    if (!plan_tolerate(plan, &lack, error) || !check_unquoted("the hwdb entry", name, error))
+    if (!plan_tolerate(plan, &lack, error) ||
+        !chipyard_check_unquoted("the hwdb entry", name, error))
         return false;
     simulation->fpga =
         (Fpga){.design = design, .name = name, .entry = entry, .was_named = asked != NULL};

@@ -1,6 +1,6 @@
 #include "recipes/backends/shell/local.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 #include "core/ssh/ssh.h"
 #include "core/store/objects.h"
 #include "recipes/run/scratch.h"
@@ -19,8 +19,8 @@ static bool enter(Shell *shell, Step *step, GError **error)
     Hardware *hardware = shell->machine.hardware;
     if (!hardware->name) {
         hardware->name = g_strdup(g_get_host_name());
-        hardware->cpu = machine_cpu_name();
-        hardware->cores = machine_cores();
+        hardware->cpu = system_cpu_name();
+        hardware->cores = system_cores();
     }
     getloadavg(&shell->machine.load, 1);
     local->directory = scratch_path(step->plan, "work");

@@ -25,7 +25,7 @@ static bool is_wanted(const RecipeStep *step, const char *simulator, const List 
     FOR_EACH_WORD (earlier, step->follows)
         if (list_has(chosen, earlier))
             return true;
-    if (step->output.standing != STEP_DONE || step->overall.standing == STEP_RUNNING)
+    if (step->output.standing != STANDING_DONE || step->overall.standing == STANDING_RUNNING)
         return true;
     /* The detail of `build-sim` is the path of what it built, which names the simulator. */
     return simulator && !step->is_for_fpga && !strstr(step->output.detail, simulator);

@@ -1,7 +1,7 @@
 #include "recipes/chipyard/commands/progress.h"
 
 #include "core/base/text.h"
-#include "core/job/history.h"
+#include "core/job/index.h"
 #include "core/job/status.h"
 #include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/configure.h"
@@ -23,7 +23,7 @@ typedef struct {
 static RecipeStep *add_step(Progress *progress, const char *name)
 {
     RecipeStep *step = g_new(RecipeStep, 1);
-    *step = (RecipeStep){.name = name, .output.standing = STEP_TO_DO};
+    *step = (RecipeStep){.name = name, .output.standing = STANDING_TO_DO};
     g_ptr_array_add(progress->steps, step);
     return step;
 }
@@ -35,7 +35,7 @@ static void add_checkout_step(Progress *progress)
     if (!cy->root)
         return;
     step->output = pins_inspect(cy);
-    if (step->output.standing != STEP_DONE)
+    if (step->output.standing != STANDING_DONE)
         return;
     int64_t scanned = sources_last_scan(cy);
     if (!scanned)
@@ -51,7 +51,7 @@ static void add_simulator_step(Progress *progress, bool scan)
     RecipeStep *step = add_step(progress, "build-sim");
     if (!rtl_config(cy))
         step->output =
-            (Finding){.standing = STEP_FAILED, .detail = "the recipe has no bare_metal.config"};
+            (Finding){.standing = STANDING_FAILED, .detail = "the recipe has no bare_metal.config"};
     else if (cy->root)
         step->output = rtl_inspect(cy, scan);
 }
@@ -78,11 +78,11 @@ static void add_fpga_steps(Progress *progress, bool scan)
     Chipyard *cy = progress->cy;
     if (!cy->root)
         return;
-    firemarshal->output = firemarshal_inspect(cy);
+    firemarshal->output = marshal_inspect(cy);
     GError *cause = NULL;
     const Design *design = design_read(cy, &cause);
     if (!design) {
-        configure->output = chipyard_finding(cy, STEP_FAILED, &cause);
+        configure->output = chipyard_finding(cy, STANDING_FAILED, &cause);
         return;
     }
     configure->output = configure_inspect(design);
@@ -127,7 +127,7 @@ static bool is_for_step(const char *subcommand, const Chipyard *cy, const Recipe
 }
 
 /* Jobs come oldest first, so each replaces the one before it unless that is unfinished. */
-static void assign_job(const HistoryEntry *entry, void *data)
+static void assign_job(const JobIndexEntry *entry, void *data)
 {
     const Progress *progress = data;
     const char *subcommand = after_word(entry->command, "chipyard");
@@ -146,10 +146,10 @@ static Finding describe_activity(Chipyard *cy, const Job *job)
 {
     g_autofree char *activity = job_activity(job);
     int64_t began =
-        text_parse_time(job->state == JOB_RUNNING ? job->rec.started : job->rec.submitted);
+        text_parse_time(job->state == JOB_RUNNING ? job->record.started : job->record.submitted);
     g_autofree char *elapsed = text_duration((double)(g_get_real_time() - began) / G_USEC_PER_SEC);
     const char *detail = chipyard_text(cy, "%s, %s (job " JOB_ID ")", activity, elapsed, job->id);
-    return (Finding){.standing = STEP_RUNNING, .detail = detail};
+    return (Finding){.standing = STANDING_RUNNING, .detail = detail};
 }
 
 static Finding describe_failure(Chipyard *cy, const Job *job)
@@ -157,19 +157,19 @@ static Finding describe_failure(Chipyard *cy, const Job *job)
     g_autofree char *failure = job_failure(job);
     g_autofree char *why = text_one_line(g_strdelimit(failure, "\n", ' '), REASON_SHOWN);
     const char *detail = chipyard_text(cy, "%s (job " JOB_ID ")", why, job->id);
-    return (Finding){.standing = STEP_FAILED, .detail = detail};
+    return (Finding){.standing = STANDING_FAILED, .detail = detail};
 }
 
 static bool was_in_other_checkout(const Chipyard *cy, const Job *job)
 {
-    const char *root = record_fact(&job->rec, "chipyard");
+    const char *root = record_fact(&job->record, "chipyard");
     return root && !streq(root, cy->root);
 }
 
 static bool comes_after_failure(const Job *job)
 {
-    for (size_t i = 0; i < job->rec.after.count; i++) {
-        g_autoptr(Job) earlier = job_load(job->ws, job->rec.after.ids[i], NULL);
+    for (size_t i = 0; i < job->record.after.count; i++) {
+        g_autoptr(Job) earlier = job_load(job->ws, job->record.after.ids[i], NULL);
         if (!earlier || earlier->state != JOB_DONE)
             return true;
     }
@@ -179,13 +179,13 @@ static bool comes_after_failure(const Job *job)
 /* Such a job tells nothing about its step. */
 static bool was_never_tried(const Job *job)
 {
-    return !job->rec.started && (job->state == JOB_CANCELLED || comes_after_failure(job));
+    return !job->record.started && (job->state == JOB_CANCELLED || comes_after_failure(job));
 }
 
 static bool has_newer_output(const RecipeStep *step, const Job *job)
 {
-    int64_t ended = text_parse_time(job->rec.ended ? job->rec.ended : job->rec.started);
-    return step->output.standing == STEP_DONE && ended < step->output.time;
+    int64_t ended = text_parse_time(job->record.ended ? job->record.ended : job->record.started);
+    return step->output.standing == STANDING_DONE && ended < step->output.time;
 }
 
 static Finding find_overall(Chipyard *cy, const RecipeStep *step)
@@ -212,9 +212,9 @@ GPtrArray *progress_read(Chipyard *cy, bool scan)
     if (streq(cy->mode, "firesim"))
         add_fpga_steps(&progress, scan);
 
-    history_each(cy->ws, assign_job, &progress);
+    job_index_each(cy->ws, assign_job, &progress);
     FOR_EACH (RecipeStep, step, steps) {
-        bool is_running_by_hand = step->output.standing == STEP_RUNNING;
+        bool is_running_by_hand = step->output.standing == STANDING_RUNNING;
         if (is_running_by_hand)
             step->job = 0;
         step->overall = find_overall(cy, step);

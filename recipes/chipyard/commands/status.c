@@ -4,8 +4,8 @@
 #include "recipes/chipyard/commands/progress.h"
 
 static const char *const standings[] = {
-    [STEP_TO_DO] = "to do",     [STEP_DONE] = "done",     [STEP_STALE] = "stale",
-    [STEP_RUNNING] = "running", [STEP_FAILED] = "failed",
+    [STANDING_TO_DO] = "to do",     [STANDING_DONE] = "done",     [STANDING_STALE] = "stale",
+    [STANDING_RUNNING] = "running", [STANDING_FAILED] = "failed",
 };
 
 static void show_step(GString *out, const char *name, Standing standing, const char *detail)
@@ -21,7 +21,7 @@ static void show_step(GString *out, const char *name, Standing standing, const c
 static const RecipeStep *first_running(const GPtrArray *steps)
 {
     FOR_EACH (const RecipeStep, step, steps)
-        if (step->overall.standing == STEP_RUNNING)
+        if (step->overall.standing == STANDING_RUNNING)
             return step;
     return NULL;
 }
@@ -36,7 +36,7 @@ static char *next_command(const Chipyard *cy, const GPtrArray *steps)
     if (running) /* It was started by hand, so there is no job to wait for. */
         return g_strconcat("chipyard status ", cy->name, NULL);
     FOR_EACH (const RecipeStep, step, steps) {
-        if (step->output.standing == STEP_DONE)
+        if (step->output.standing == STANDING_DONE)
             continue;
         g_autoptr(List) words = progress_command(cy, step);
         return text_join_words(list_words(words));
@@ -57,9 +57,9 @@ bool show_recipe_status(const Args *args, GString *out, GError **error)
     }
     g_autoptr(GError) cause = NULL;
     if (chipyard_locate(cy, args, &cause))
-        show_step(out, "set-path", STEP_DONE, cy->root);
+        show_step(out, "set-path", STANDING_DONE, cy->root);
     else
-        show_step(out, "set-path", STEP_TO_DO, cause->message);
+        show_step(out, "set-path", STANDING_TO_DO, cause->message);
     const GPtrArray *steps = progress_read(cy, false);
     FOR_EACH (const RecipeStep, step, steps)
         show_step(out, step->name, step->overall.standing, step->overall.detail);

@@ -106,7 +106,8 @@ Json *bitstream_settings(const Design *design)
     Json *settings = json_deep_copy(design->build);
     const char *makefrag = json_get_text(settings, "TARGET_PROJECT_MAKEFRAG");
     if (makefrag) /* so that moving the checkout changes nothing */
-        json_set_text(settings, "TARGET_PROJECT_MAKEFRAG", chipyard_short(design->cy, makefrag));
+        json_set_text(settings, "TARGET_PROJECT_MAKEFRAG",
+                      chipyard_short_path(design->cy, makefrag));
     json_object_del(settings, "post_build_hook");
     json_object_del(settings, "metasim_customruntimeconfig");
     return settings;
@@ -131,7 +132,7 @@ Finding bitstream_under_way(const Design *design)
     const char *log = by_hand_log(cy, "buildbitstream");
     g_autoptr(GString) start = log ? file_read_start(log, LOG_READ, NULL) : NULL;
     if (!start || !strstr(start->str, chipyard_text(cy, STAGE_VERILOG "%s\n", design->quintuplet)))
-        return (Finding){.standing = STEP_TO_DO};
+        return (Finding){.standing = STANDING_TO_DO};
     g_autoptr(GString) end = file_read_end(log, LOG_READ);
     g_auto(GStrv) lines = g_strsplit(end->str, "\n", -1);
     BuildLog read = {0};
@@ -146,11 +147,11 @@ static Finding inspect_built(const Design *design, const char *tarball, bool sca
     const Json *record = bitstream_record(cy, tarball);
     const char *change = record ? bitstream_change(design, record, scan) : NULL;
     if (change)
-        return (Finding){.standing = STEP_STALE, .detail = change, .time = file_time(tarball)};
+        return (Finding){.standing = STANDING_STALE, .detail = change, .time = file_time(tarball)};
     const char *origin = record ? "" : " (built by hand, from unknown sources)";
     return (Finding){
-        .standing = STEP_DONE,
-        .detail = chipyard_text(cy, "%s%s", chipyard_short(cy, tarball), origin),
+        .standing = STANDING_DONE,
+        .detail = chipyard_text(cy, "%s%s", chipyard_short_path(cy, tarball), origin),
         .time = file_time(tarball),
     };
 }
@@ -158,16 +159,16 @@ static Finding inspect_built(const Design *design, const char *tarball, bool sca
 Finding bitstream_inspect(const Design *design, bool scan)
 {
     Finding under_way = bitstream_under_way(design);
-    if (under_way.standing == STEP_RUNNING)
+    if (under_way.standing == STANDING_RUNNING)
         return under_way;
     const char *tarball = bitstream_find(design);
     if (tarball)
         return inspect_built(design, tarball, scan);
     const char *prebuilt = hwdb_prebuilt(design);
     if (!prebuilt)
-        return (Finding){.standing = STEP_TO_DO};
+        return (Finding){.standing = STANDING_TO_DO};
     return (Finding){
-        .standing = STEP_DONE,
+        .standing = STANDING_DONE,
         .detail = chipyard_text(design->cy, "built elsewhere: %s", prebuilt),
     };
 }

@@ -70,7 +70,7 @@ static bool explain_failure(Step *step, const Build *build, const GError *cause,
     if (outcome)
         return fail(error, EIO, "%s; see %s/vivado.log", outcome, directory);
     return fail(error, EIO, "firesim buildbitstream failed in the stage %s: %s",
-                step->plan->job->rec.stage, cause ? cause->message : "it left no bitstream");
+                step->plan->job->record.stage, cause ? cause->message : "it left no bitstream");
 }
 
 /* `record` has the sources, as they were when the build began. */
@@ -97,8 +97,8 @@ static bool write_record(Step *step, const Build *build, Json *record, GError **
 
 static bool is_part_of_all(const Job *job)
 {
-    g_autoptr(Job) parent = job_load(job->ws, job->rec.parent, NULL);
-    return parent && g_str_has_prefix(parent->rec.command, "chipyard all ");
+    g_autoptr(Job) parent = job_load(job->ws, job->record.parent, NULL);
+    return parent && g_str_has_prefix(parent->record.command, "chipyard all ");
 }
 
 /* Whether someone else has made the bitstream that this job waited to make. A child of `all` takes
@@ -108,18 +108,18 @@ static bool was_built_meanwhile(const Job *job, const Design *design)
     int64_t built = bitstream_inspect(design, false).time;
     if (!built)
         return false;
-    int64_t submitted = text_parse_time(job->rec.submitted);
+    int64_t submitted = text_parse_time(job->record.submitted);
     bool is_new = built > submitted && built <= g_get_real_time();
     if (!is_new && !is_part_of_all(job))
         return false;
-    return bitstream_inspect(design, true).standing == STEP_DONE;
+    return bitstream_inspect(design, true).standing == STANDING_DONE;
 }
 
 /* Two builds of one design would delete each other's directory. */
 static bool require_no_build_by_hand(const Design *design, GError **error)
 {
     Finding finding = bitstream_under_way(design);
-    return finding.standing != STEP_RUNNING ||
+    return finding.standing != STANDING_RUNNING ||
            fail(error, EBUSY, "this bitstream is being built: %s; wait for that, or end it",
                 finding.detail);
 }
@@ -142,7 +142,8 @@ static bool build_bitstream(Step *step, GError **error)
 {
     Build *build = step->data;
     const Design *design = build->design;
-    if (!pins_enter(step, design->cy, ALL_LOCKS, error) || !require_no_build_by_hand(design, error))
+    if (!pins_lock_and_check(step, design->cy, ALL_LOCKS, error) ||
+        !require_no_build_by_hand(design, error))
         return false;
     if (was_built_meanwhile(step->plan->job, design)) {
         step_log(step, "# %s was built while this job waited", bitstream_find(design));
@@ -169,11 +170,11 @@ static bool mark_unfinished(Step *step, GError **error)
 static bool require_named_files(Plan *plan, const Design *design, GError **error)
 {
     const char *makefrag = json_get_text(design->build, MAKEFRAG);
-    if (makefrag && !plan_require_file(plan, makefrag, "correct the recipe's " MAKEFRAG, error))
+    if (makefrag && !chipyard_require_file(plan, makefrag, "correct the recipe's " MAKEFRAG, error))
         return false;
     const char *builder = json_get_text(design->build, "bit_builder_recipe");
-    return plan_require_file(plan, chipyard_deploy_path(design->cy, builder),
-                             "correct the recipe's bit_builder_recipe", error);
+    return chipyard_require_file(plan, chipyard_deploy_path(design->cy, builder),
+                                 "correct the recipe's bit_builder_recipe", error);
 }
 
 /* The manager sees the user's build farm, but this design as the only recipe, and an empty hwdb. */

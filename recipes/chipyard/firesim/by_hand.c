@@ -73,8 +73,8 @@ Finding by_hand_finding(Chipyard *cy, const char *log, const char *doing)
 {
     g_autofree char *elapsed = text_duration(seconds_since_start(log));
     const char *detail =
-        chipyard_text(cy, "%s (by hand; see %s)", elapsed, chipyard_short(cy, log));
+        chipyard_text(cy, "%s (by hand; see %s)", elapsed, chipyard_short_path(cy, log));
     if (doing)
         detail = chipyard_text(cy, "%s, %s", doing, detail);
-    return (Finding){.standing = STEP_RUNNING, .detail = detail};
+    return (Finding){.standing = STANDING_RUNNING, .detail = detail};
 }

@@ -43,7 +43,7 @@ static bool configure(Step *step, GError **error)
 {
     const Design *design = step->data;
     const char *texts[CONFIG_KINDS];
-    if (!pins_enter_lightly(step, design->cy, LOCK_CONFIG, error) ||
+    if (!pins_lock_and_warn(step, design->cy, LOCK_CONFIG, error) ||
         !edit_all(design, texts, error))
         return false;
     for (ConfigKind kind = 0; kind < CONFIG_KINDS; kind++)
@@ -82,20 +82,20 @@ Finding configure_inspect(const Design *design)
         GError *cause = NULL;
         const Json *wanted = wanted_for(design, kind, &cause);
         if (!wanted)
-            return chipyard_finding(cy, STEP_FAILED, &cause);
+            return chipyard_finding(cy, STANDING_FAILED, &cause);
         const char *path = config_path(cy, kind);
-        const char *name = chipyard_short(cy, path);
+        const char *name = chipyard_short_path(cy, path);
         if (!file_exists(path)) {
             const char *detail = chipyard_text(cy, "there is no %s", name);
-            return (Finding){.standing = STEP_TO_DO, .detail = detail};
+            return (Finding){.standing = STANDING_TO_DO, .detail = detail};
         }
         int64_t changed = file_time(path);
         newest = MAX(newest, changed);
         if (!json_equal(wanted, config_read(cy, kind, NULL))) {
             const char *detail = chipyard_text(cy, "%s is set up for something else", name);
-            return (Finding){.standing = STEP_TO_DO, .detail = detail, .time = newest};
+            return (Finding){.standing = STANDING_TO_DO, .detail = detail, .time = newest};
         }
     }
     const char *detail = chipyard_text(cy, "plain firesim commands use %s", design->name);
-    return (Finding){.standing = STEP_DONE, .detail = detail, .time = newest};
+    return (Finding){.standing = STANDING_DONE, .detail = detail, .time = newest};
 }

@@ -62,7 +62,7 @@ static bool resolve_makefrag(Design *design, GError **error)
     g_string_replace(path, "{chipyard_root}", cy->root, 0);
     g_autofree char *absolute = g_canonicalize_filename(chipyard_deploy_path(cy, path->str), NULL);
     json_set_text(design->build, MAKEFRAG, absolute);
-    return check_unquoted(MAKEFRAG, absolute, error);
+    return chipyard_check_unquoted(MAKEFRAG, absolute, error);
 }
 
 static bool read_build(Design *design, const Yaml *section, GError **error)
@@ -96,7 +96,7 @@ static bool read_names(Design *design, const Yaml *section, GError **error)
     design->shared_workload = text_or(design->workload, "name", "merlin-iree");
     design->own_workload = chipyard_text(cy, "%s-%s", design->shared_workload, cy->name);
     FOR_EACH_WORD (name, WORDS(design->name, design->hw_config, design->own_workload)) {
-        if (!check_unquoted("a name in the recipe", name, error))
+        if (!chipyard_check_unquoted("a name in the recipe", name, error))
             return false;
         if (!text_is_name(name))
             return fail(error, EINVAL, "%s: '%s' cannot name a file; change it", cy->recipe->file,
@@ -132,7 +132,7 @@ const Design *design_for_plan(Plan *plan, GError **error)
     if (!cy)
         return NULL;
     const Design *design = design_read(cy, error);
-    if (!design || !plan_require_file(plan, chipyard_path(cy, DEPLOY), SETUP_ADVICE, error))
+    if (!design || !chipyard_require_file(plan, chipyard_path(cy, DEPLOY), SETUP_ADVICE, error))
         return NULL;
     return design;
 }
@@ -141,7 +141,7 @@ bool design_require_manager(Plan *plan, const Design *design, GError **error)
 {
     FOR_EACH_WORD (file, WORDS("deploy/firesim", "sourceme-manager.sh", "env.sh")) {
         const char *path = chipyard_path(design->cy, FIRESIM "/%s", file);
-        if (!plan_require_file(plan, path, SETUP_ADVICE, error))
+        if (!chipyard_require_file(plan, path, SETUP_ADVICE, error))
             return false;
     }
     return chipyard_require_env(plan, design->cy, error);

@@ -81,8 +81,8 @@ static const Json *take_first_host(const Json *hosts, Farm *farm)
 static bool check_farm(const Farm *farm, GError **error)
 {
     const char *after_tilde = *farm->directory == '~' ? farm->directory + 1 : farm->directory;
-    return check_unquoted("a farm's host in " DEPLOY, farm->host, error) &&
-           check_unquoted("a farm's directory in " DEPLOY, after_tilde, error);
+    return chipyard_check_unquoted("a farm's host in " DEPLOY, farm->host, error) &&
+           chipyard_check_unquoted("a farm's directory in " DEPLOY, after_tilde, error);
 }
 
 bool farm_adapt_for_builds(const Design *design, Json *config, Farm *farm, GError **error)

@@ -132,7 +132,7 @@ static const char *registered_text(const Design *design, GError **error)
 static bool register_bitstream(Step *step, GError **error)
 {
     const Design *design = step->data;
-    if (!pins_enter_lightly(step, design->cy, LOCK_CONFIG, error))
+    if (!pins_lock_and_warn(step, design->cy, LOCK_CONFIG, error))
         return false;
     const char *text = registered_text(design, error);
     if (!text || !config_save(step, design->cy, CONFIG_HWDB, text, error))
@@ -176,16 +176,16 @@ Finding hwdb_inspect(const Design *design)
     GError *cause = NULL;
     const Json *hwdb = config_read(cy, CONFIG_HWDB, &cause);
     if (!hwdb)
-        return chipyard_finding(cy, STEP_FAILED, &cause);
+        return chipyard_finding(cy, STANDING_FAILED, &cause);
     int64_t time = file_time(config_path(cy, CONFIG_HWDB));
     const char *newest = bitstream_find(design);
     if (!newest && hwdb_prebuilt(design))
-        return (Finding){.standing = STEP_DONE, .detail = design->hw_config, .time = time};
+        return (Finding){.standing = STANDING_DONE, .detail = design->hw_config, .time = time};
     const Json *entry = json_object_get(hwdb, design->name);
     if (!entry)
-        return (Finding){.standing = STEP_TO_DO};
+        return (Finding){.standing = STANDING_TO_DO};
     const char *why = why_stale(cy, entry, newest);
     if (why)
-        return (Finding){.standing = STEP_STALE, .detail = why, .time = time};
-    return (Finding){.standing = STEP_DONE, .detail = design->name, .time = time};
+        return (Finding){.standing = STANDING_STALE, .detail = why, .time = time};
+    return (Finding){.standing = STANDING_DONE, .detail = design->name, .time = time};
 }

@@ -6,11 +6,12 @@
 
 static const char *const tasks[] = {"build", "install", NULL};
 
-bool workload_require_marshal(Plan *plan, Chipyard *cy, GError **error)
+bool marshal_require(Plan *plan, Chipyard *cy, GError **error)
 {
     return chipyard_require_env(plan, cy, error) &&
-           plan_require_file(plan, chipyard_path(cy, MARSHAL "/marshal"),
-                             "run `git submodule update --init " MARSHAL "` in Chipyard", error);
+           chipyard_require_file(plan, chipyard_path(cy, MARSHAL "/marshal"),
+                                 "run `git submodule update --init " MARSHAL "` in Chipyard",
+                                 error);
 }
 
 static Words task_command(Chipyard *cy, const char *task, const char *file)
@@ -68,7 +69,7 @@ static bool build_base(Step *step, GError **error)
         !fetch_missing_submodules(step, cy, error) ||
         !marshal_build(step, cy, MARSHAL_BASE ".json", error))
         return false;
-    return firemarshal_inspect(cy).standing == STEP_DONE ||
+    return marshal_inspect(cy).standing == STANDING_DONE ||
            fail(error, EIO, "marshal succeeded, but left no image in %s",
                 chipyard_path(cy, BASE_DIRECTORY));
 }
@@ -76,7 +77,7 @@ static bool build_base(Step *step, GError **error)
 bool plan_firemarshal(Plan *plan, const Args *args, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
-    if (!cy || !workload_require_marshal(plan, cy, error))
+    if (!cy || !marshal_require(plan, cy, error))
         return false;
     marshal_print(plan, cy, MARSHAL_BASE ".json");
     chipyard_hold(plan, cy, LOCK_ELABORATION);
@@ -84,12 +85,13 @@ bool plan_firemarshal(Plan *plan, const Args *args, GError **error)
     return true;
 }
 
-Finding firemarshal_inspect(Chipyard *cy)
+Finding marshal_inspect(Chipyard *cy)
 {
     const char *image = chipyard_path(cy, BASE_DIRECTORY "/" MARSHAL_BASE ".img");
     const char *boot_binary = chipyard_path(cy, BASE_DIRECTORY "/" MARSHAL_BASE "-bin");
     if (!file_exists(image) || !file_exists(boot_binary))
-        return (Finding){.standing = STEP_TO_DO};
-    return (Finding){
-        .standing = STEP_DONE, .detail = chipyard_short(cy, image), .time = file_time(image)};
+        return (Finding){.standing = STANDING_TO_DO};
+    return (Finding){.standing = STANDING_DONE,
+                     .detail = chipyard_short_path(cy, image),
+                     .time = file_time(image)};
 }

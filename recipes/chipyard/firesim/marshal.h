@@ -6,7 +6,7 @@
 
 #define MARSHAL_BASE "br-base" /* the name of that image's workload */
 
-bool workload_require_marshal(Plan *plan, Chipyard *cy, GError **error);
+bool marshal_require(Plan *plan, Chipyard *cy, GError **error);
 
 /* Builds and installs the workload that the file describes. Needs LOCK_ELABORATION. */
 bool marshal_build(Step *step, Chipyard *cy, const char *file, GError **error);
@@ -15,4 +15,4 @@ bool marshal_build(Step *step, Chipyard *cy, const char *file, GError **error);
 void marshal_print(Plan *plan, Chipyard *cy, const char *file);
 
 bool plan_firemarshal(Plan *plan, const Args *args, GError **error);
-Finding firemarshal_inspect(Chipyard *cy);
+Finding marshal_inspect(Chipyard *cy);

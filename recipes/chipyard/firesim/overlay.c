@@ -80,7 +80,7 @@ static bool check_source(Plan *plan, const Overlay *overlay, const char *source,
                           "runtime=PATH`; or stage a directory, or one of the bare-metal ELFs of "
                           "`merlinfs build --profile firesim --config release`",
                           cy->name);
-    return plan_require_file(plan, source, advice, error);
+    return chipyard_require_file(plan, source, advice, error);
 }
 
 /* The recipe's only source is there for its run-time, which the backend's setting replaces. */
@@ -215,6 +215,6 @@ bool overlay_survey(Plan *plan, Overlay *overlay, GError **error)
         overlay->needs_script && !overlay->argument ? overlay_compiled_models(design->cy) : NULL;
     if (overlay->program)
         return check_fit(overlay, overlay->program, error);
-    return workload_require_marshal(plan, design->cy, error) && check_sources_fit(overlay, error) &&
+    return marshal_require(plan, design->cy, error) && check_sources_fit(overlay, error) &&
            (!overlay->needs_script || check_for_script(plan, overlay, error));
 }

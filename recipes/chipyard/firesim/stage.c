@@ -193,16 +193,16 @@ static bool stage(Step *step, GError **error)
     Overlay *overlay = step->data;
     const Design *design = overlay->guest->design;
     Chipyard *cy = design->cy;
-    if (!pins_enter_lightly(step, cy, LOCK_ELABORATION, error) || !workload_put_back(cy, error))
+    if (!pins_lock_and_warn(step, cy, LOCK_ELABORATION, error) || !workload_roll_back(cy, error))
         return false;
     bool owns_shared_file = shared_file_is_ours(design);
     if (!overlay_survey(step->plan, overlay, error) || !keep_edits(step, design, error) ||
-        !workload_set_aside(cy, design->own_workload, error))
+        !workload_begin_replacing(cy, design->own_workload, error))
         return false;
     g_autoptr(Json) record = staged_record_new(overlay);
     if (!make_workload(step, overlay, error) || !staged_record_write(overlay, record, error)) {
         workload_remove(cy, design->own_workload, NULL);
-        workload_put_back(cy, NULL);
+        workload_roll_back(cy, NULL);
         return false;
     }
     step_fact(step, "workload", workload_file(cy, design->own_workload));

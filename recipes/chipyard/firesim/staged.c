@@ -121,7 +121,7 @@ static const char *missing_part(Chipyard *cy, const char *workload)
         const char *path =
             name ? chipyard_path(cy, DEPLOY "/workloads/%s/%s", workload, name) : NULL;
         if (path && !file_exists(path))
-            return chipyard_text(cy, "%s is missing", chipyard_short(cy, path));
+            return chipyard_text(cy, "%s is missing", chipyard_short_path(cy, path));
     }
     return NULL;
 }
@@ -171,15 +171,15 @@ Finding staged_inspect(const Design *design)
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
     if (!workload)
-        return (Finding){.standing = STEP_TO_DO};
+        return (Finding){.standing = STANDING_TO_DO};
     const Json *record = read_record(design, workload);
     const char *file = workload_file(cy, workload);
     const char *change = missing_part(cy, workload);
     if (!change && record)
         change = change_since(design, record);
     return (Finding){
-        .standing = change ? STEP_STALE : STEP_DONE,
-        .detail = change ? change : chipyard_short(cy, file),
+        .standing = change ? STANDING_STALE : STANDING_DONE,
+        .detail = change ? change : chipyard_short_path(cy, file),
         .time = file_time(file),
         .argument = json_get_text(record, "overlay"),
     };
@@ -255,19 +255,19 @@ static Verdict verdict_of_log(const Design *design, const char *workload, const 
 static Finding inspect_log(const Design *design, const char *workload, const char *path)
 {
     Chipyard *cy = design->cy;
-    Finding finding = {.standing = STEP_DONE, .detail = chipyard_short(cy, path)};
+    Finding finding = {.standing = STANDING_DONE, .detail = chipyard_short_path(cy, path)};
     finding.time = file_time(path);
     const char *tarball = hwdb_tarball(cy, hwdb_entry(design, design->hw_config, NULL));
     bool is_stale = finding.time < file_time(workload_file(cy, workload)) ||
                     (tarball && finding.time < file_time(tarball));
     if (is_stale) {
-        finding.standing = STEP_STALE;
+        finding.standing = STANDING_STALE;
         finding.detail = "the workload or the bitstream is newer than the last run";
         return finding;
     }
     Verdict verdict = verdict_of_log(design, workload, path);
     if (verdict != VERDICT_PASSED) {
-        finding.standing = STEP_FAILED;
+        finding.standing = STANDING_FAILED;
         finding.detail =
             chipyard_text(cy, "the verdict in %s is %s", finding.detail, verdict_names[verdict]);
     }
@@ -279,7 +279,7 @@ Finding run_workload_inspect(const Design *design)
     Chipyard *cy = design->cy;
     const char *workload = staged_workload(design);
     if (!workload)
-        return (Finding){.standing = STEP_TO_DO};
+        return (Finding){.standing = STANDING_TO_DO};
     const char *manager_log = by_hand_log(cy, "runworkload");
     if (manager_log) {
         const Json *shared = chipyard_read_json(cy, workload_file(cy, design->shared_workload));
@@ -287,5 +287,5 @@ Finding run_workload_inspect(const Design *design)
             return by_hand_finding(cy, manager_log, NULL);
     }
     const char *path = workload_newest_log(cy, workload, NULL);
-    return path ? inspect_log(design, workload, path) : (Finding){.standing = STEP_TO_DO};
+    return path ? inspect_log(design, workload, path) : (Finding){.standing = STANDING_TO_DO};
 }

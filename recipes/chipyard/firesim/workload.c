@@ -67,7 +67,7 @@ static bool vouch_for_marshals_files(Chipyard *cy, const char *name, GError **er
 
 bool workload_remove(Chipyard *cy, const char *name, GError **error)
 {
-    if (streq(name, replacement.name)) /* workload_put_back() will remove what is ours. */
+    if (streq(name, replacement.name)) /* workload_roll_back() will remove what is ours. */
         return vouch_for_own_files(cy, name, error);
     return file_remove_tree(workload_file(cy, name), error) &&
            file_remove_tree(workload_directory(cy, name), error) &&
@@ -79,7 +79,7 @@ static bool vacate(const Outdir *outdir, const char *name, GError **error)
 {
     g_autofree char *path = path_join(outdir->path, name);
     return outdir_vouch_for_all(outdir, WORDS(path), error) &&
-           outdir_set_aside(outdir, name, error);
+           outdir_move_away(outdir, name, error);
 }
 
 /* The old image goes too, since FireMarshal may only add to one that exists. */
@@ -93,17 +93,17 @@ static bool vacate_workload(Chipyard *cy, const char *name, GError **error)
     return !file_exists(images.path) || vacate(&images, name, error);
 }
 
-bool workload_set_aside(Chipyard *cy, const char *name, GError **error)
+bool workload_begin_replacing(Chipyard *cy, const char *name, GError **error)
 {
     replacement.name = name;
     replacement.has_vouched_for_own_files = false;
     if (vacate_workload(cy, name, error))
         return true;
-    workload_put_back(cy, NULL);
+    workload_roll_back(cy, NULL);
     return false;
 }
 
-bool workload_put_back(Chipyard *cy, GError **error)
+bool workload_roll_back(Chipyard *cy, GError **error)
 {
     Outdir workloads = outdir_at(cy, WORKLOADS);
     Outdir images = outdir_at(cy, IMAGES);

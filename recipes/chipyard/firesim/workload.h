@@ -15,8 +15,8 @@ bool workload_remove(Chipyard *cy, const char *name, GError **error);
 
 /* Clears the way for a new one of that name. The old one, whose edits the caller has copied, waits
  * to be put back or discarded, even if the job dies. These need LOCK_ELABORATION. */
-bool workload_set_aside(Chipyard *cy, const char *name, GError **error);
-bool workload_put_back(Chipyard *cy, GError **error);
+bool workload_begin_replacing(Chipyard *cy, const char *name, GError **error);
+bool workload_roll_back(Chipyard *cy, GError **error);
 bool workload_commit(Chipyard *cy, GError **error);
 
 /* Makes a workload of one bare-metal ELF. */

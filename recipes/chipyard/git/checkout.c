@@ -106,7 +106,7 @@ static bool is_needed(Chipyard *cy, const char *parent, const char *directory)
         return true;
     bool is_nested = parent != cy->root;
     FOR_EACH_WORD (path, needed_paths)
-        if (is_nested && path_below(chipyard_short(cy, directory), path))
+        if (is_nested && path_below(chipyard_short_path(cy, directory), path))
             return true;
     return false;
 }
@@ -124,7 +124,7 @@ static bool update_submodule(Step *step, const char *parent, const char *path,
     bool is_cloned = repo_is_work_tree(directory);
     if (!is_cloned && !is_needed(cy, parent, directory))
         return true;
-    step_progress(step, "%s", chipyard_short(cy, directory));
+    step_progress(step, "%s", chipyard_short_path(cy, directory));
 
     /* --checkout overrides the update=none that Chipyard's setup leaves. */
     Words clone = WORDS("submodule", "update", "--init", "--checkout", "--", path);
@@ -190,7 +190,7 @@ static bool check_out(Step *step, GError **error)
             g_prefix_error(error, "Chipyard records no such submodule at this commit: ");
             return false;
         }
-        step_log(step, "ok %s %s", chipyard_short(cy, pin_directory(cy, pin)), head.commit);
+        step_log(step, "ok %s %s", chipyard_short_path(cy, pin_directory(cy, pin)), head.commit);
     }
     return true;
 }

@@ -26,7 +26,7 @@ static bool read_pin(Chipyard *cy, const char *name, const Yaml *node, GPtrArray
         return fail(error, EINVAL, "%s: %s must name a submodule of Chipyard and a branch of it",
                     cy->recipe->file, name);
     g_ptr_array_add(pins, g_memdup2(&pin, sizeof pin));
-    return check_unquoted("the name of a submodule", name, error);
+    return chipyard_check_unquoted("the name of a submodule", name, error);
 }
 
 const GPtrArray *pins_read(Chipyard *cy, GError **error)
@@ -57,7 +57,7 @@ const char *pin_directory(Chipyard *cy, const Pin *pin)
 
 static bool read_submodule_head(Chipyard *cy, const char *directory, RepoHead *head, GError **error)
 {
-    const char *name = chipyard_short(cy, directory);
+    const char *name = chipyard_short_path(cy, directory);
     g_autoptr(GError) cause = NULL;
     if (repo_head(directory, head, &cause))
         return repo_is_checked_out(directory) ||
@@ -71,7 +71,7 @@ static bool read_submodule_head(Chipyard *cy, const char *directory, RepoHead *h
 bool pin_check(Chipyard *cy, const Pin *pin, RepoHead *head, GError **error)
 {
     const char *directory = pin_directory(cy, pin);
-    const char *name = chipyard_short(cy, directory);
+    const char *name = chipyard_short_path(cy, directory);
     bool is_root = directory == cy->root;
     bool has_head = is_root ? repo_head(directory, head, error)
                             : read_submodule_head(cy, directory, head, error);
@@ -119,25 +119,26 @@ Finding pins_inspect(Chipyard *cy)
 {
     GError *cause = NULL;
     if (!check_every_pin(cy, &cause))
-        return chipyard_finding(cy, cause->code == ENOENT ? STEP_TO_DO : STEP_FAILED, &cause);
+        return chipyard_finding(cy, cause->code == ENOENT ? STANDING_TO_DO : STANDING_FAILED,
+                                &cause);
     /* The time is the latest possible, so that no failed `checkout` counts once the pins match. */
     return (Finding){
-        .standing = STEP_DONE, .detail = "at the recipe's commits", .time = G_MAXINT64};
+        .standing = STANDING_DONE, .detail = "at the recipe's commits", .time = G_MAXINT64};
 }
 
-bool pins_enter(Step *step, Chipyard *cy, int locks, GError **error)
+bool pins_lock_and_check(Step *step, Chipyard *cy, int locks, GError **error)
 {
     return chipyard_lock(step, cy, locks, error) && pins_check(cy, error);
 }
 
-bool pins_enter_lightly(Step *step, Chipyard *cy, int locks, GError **error)
+bool pins_lock_and_warn(Step *step, Chipyard *cy, int locks, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (!chipyard_lock(step, cy, locks, error))
         return false;
     if (pins_check(cy, &cause))
         return true;
-    bool is_child = step->plan->job->rec.parent != 0;
+    bool is_child = step->plan->job->record.parent != 0;
     if (is_child)
         return fail_with(error, &cause);
     step_log(step, "# warning: %s", cause->message);

@@ -28,8 +28,8 @@ bool pins_require(Plan *plan, Chipyard *cy, GError **error);
 Finding pins_inspect(Chipyard *cy);
 
 /* Takes the locks, and checks the pins again now that they cannot move. */
-bool pins_enter(Step *step, Chipyard *cy, int locks, GError **error);
+bool pins_lock_and_check(Step *step, Chipyard *cy, int locks, GError **error);
 
 /* The same for work that does not read the sources. A difference is only a warning, unless the job
  * is a child, whose parent has planned it for the pinned commits. */
-bool pins_enter_lightly(Step *step, Chipyard *cy, int locks, GError **error);
+bool pins_lock_and_warn(Step *step, Chipyard *cy, int locks, GError **error);

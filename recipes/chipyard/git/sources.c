@@ -29,7 +29,7 @@ static bool add_submodules(Chipyard *cy, const char *parent, Json *commits, GErr
         if (is_software(path) || !repo_is_checked_out(directory) ||
             !repo_head(directory, &head, NULL))
             continue;
-        json_set_text(commits, chipyard_short(cy, directory), head.commit);
+        json_set_text(commits, chipyard_short_path(cy, directory), head.commit);
         if (!add_submodules(cy, directory, commits, error))
             return false;
     }
@@ -85,7 +85,7 @@ static void add_edits(Chipyard *cy, const char *directory, const Json *paths, Js
         if (!is_hardware(file))
             continue;
         g_autofree char *path = path_join(directory, file);
-        const char *name = chipyard_short(cy, path);
+        const char *name = chipyard_short_path(cy, path);
         json_set_text(edits, name, hash_of_edit(cy, name));
     }
 }

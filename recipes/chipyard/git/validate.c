@@ -13,7 +13,7 @@ static void check_pin(Step *step, const Pin *pin, List *problems)
     g_autoptr(GError) cause = NULL;
     RepoHead head;
     if (pin_check(cy, pin, &head, &cause))
-        step_log(step, "ok %s %s", chipyard_short(cy, directory), head.commit);
+        step_log(step, "ok %s %s", chipyard_short_path(cy, directory), head.commit);
     else
         list_addf(problems, "mismatch %s", cause->message);
 }
@@ -49,7 +49,7 @@ static bool log_modified_files(Step *step, Chipyard *cy, GError **error)
     json_object_foreach (changes, directory, paths) {
         size_t count = json_array_size(paths);
         for (size_t i = 0; i < MIN(count, MOST_SHOWN); i++)
-            step_log(step, "modified %s: %s", chipyard_short(cy, directory),
+            step_log(step, "modified %s: %s", chipyard_short_path(cy, directory),
                      json_string_value(json_array_get(paths, i)));
         if (count > MOST_SHOWN)
             step_log(step, "modified %zu more there", count - MOST_SHOWN);

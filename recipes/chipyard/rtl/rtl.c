@@ -66,8 +66,8 @@ static Finding inspect_built(Chipyard *cy, const char *simulator, bool scan)
     const Json *record = read_record(cy, simulator);
     const char *change = record ? sources_difference(cy, record, scan) : NULL;
     return (Finding){
-        .standing = change ? STEP_STALE : STEP_DONE,
-        .detail = change ? change : chipyard_short(cy, binary),
+        .standing = change ? STANDING_STALE : STANDING_DONE,
+        .detail = change ? change : chipyard_short_path(cy, binary),
         .time = file_time(binary),
     };
 }
@@ -83,7 +83,7 @@ Finding rtl_inspect(Chipyard *cy, bool scan)
             finding.argument = chipyard_text(cy, "--sim=%s", simulator);
         return finding;
     }
-    return (Finding){.standing = STEP_TO_DO};
+    return (Finding){.standing = STANDING_TO_DO};
 }
 
 bool rtl_require(Plan *plan, Chipyard *cy, const char *simulator, GError **error)
@@ -94,10 +94,10 @@ bool rtl_require(Plan *plan, Chipyard *cy, const char *simulator, GError **error
     if (!g_strv_contains(WORDS("vcs", "verilator"), simulator))
         return fail(error, EINVAL, "%s: bare_metal.simulator must be vcs or verilator, not %s",
                     cy->recipe->file, simulator);
-    return check_unquoted("bare_metal.config", rtl_config(cy), error) &&
+    return chipyard_check_unquoted("bare_metal.config", rtl_config(cy), error) &&
            pins_require(plan, cy, error) && chipyard_require_env(plan, cy, error) &&
-           plan_require_file(plan, chipyard_path(cy, "sims/%s", simulator),
-                             "choose another simulator with --sim", error);
+           chipyard_require_file(plan, chipyard_path(cy, "sims/%s", simulator),
+                                 "choose another simulator with --sim", error);
 }
 
 void rtl_set_make(Step *step, Chipyard *cy, const char *simulator, Words words)
@@ -114,7 +114,7 @@ static bool make_simulator(Step *step, GError **error)
     Chipyard *cy = build->cy;
     if (build->is_for_run)
         step_set_timeout(0);
-    if (!pins_enter(step, cy, LOCK_ELABORATION, error))
+    if (!pins_lock_and_check(step, cy, LOCK_ELABORATION, error))
         return false;
     Json *record = sources_scan(cy, error);
     if (!record)

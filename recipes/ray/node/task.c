@@ -75,9 +75,9 @@ static bool was_sent(const Order *order, const char *hash)
 
 static bool add_outputs(const NodeTask *task, const Job *job, TaskEnd *end, GError **error)
 {
-    g_autoptr(List) names = record_output_names(&job->rec);
+    g_autoptr(List) names = record_output_names(&job->record);
     FOR_EACH (const char, name, names) {
-        TaskOutput *output = task_end_add_output(end, name, record_output_hash(&job->rec, name));
+        TaskOutput *output = task_end_add_output(end, name, record_output_hash(&job->record, name));
         if (was_sent(task->order, output->hash))
             continue;
         g_autofree char *path = artifact_path(job, name);
@@ -90,15 +90,15 @@ static bool add_outputs(const NodeTask *task, const Job *job, TaskEnd *end, GErr
 /* Adds the results of the job's children too. */
 static bool add_results(const Job *job, TaskEnd *end, GError **error)
 {
-    FOR_EACH_WORD (name, job->rec.results) {
+    FOR_EACH_WORD (name, job->record.results) {
         g_autofree char *path = results_path(job->ws, name);
         g_autoptr(Json) result = json_read_file(path, error);
         if (!result)
             return false;
         json_set_value(end->results, name, result);
     }
-    for (size_t i = 0; i < job->rec.children.count; i++) {
-        g_autoptr(Job) child = job_load(job->ws, job->rec.children.ids[i], NULL);
+    for (size_t i = 0; i < job->record.children.count; i++) {
+        g_autoptr(Job) child = job_load(job->ws, job->record.children.ids[i], NULL);
         if (child && !add_results(child, end, error))
             return false;
     }
@@ -114,8 +114,8 @@ static TaskEnd *describe_end(const NodeTask *task, const Job *job, GError **erro
     }
     Hash cpu = this_cpu_identity();
     end->cpu_identity = g_strdup(cpu.hex);
-    g_ptr_array_extend_and_steal(end->commands, record_commands(&job->rec));
-    end->tools = json_incref(record_tools_json(&job->rec));
+    g_ptr_array_extend_and_steal(end->commands, record_commands(&job->record));
+    end->tools = json_incref(record_tools_json(&job->record));
     if (!add_outputs(task, job, end, error) || !add_results(job, end, error))
         return NULL;
     return g_steal_pointer(&end);

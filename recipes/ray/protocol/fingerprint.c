@@ -149,7 +149,7 @@ Fingerprint *fingerprint_of_command(const Args *args, const Order *order, GError
     if (!plan)
         return NULL;
     CompileRequest request = request_of(args, order);
-    const Compilation *compilation = compilation_plan_request(plan, &request, error);
+    const Compilation *compilation = compilation_plan(plan, &request, error);
     return compilation ? fingerprint_new(args->ws, compilation, order) : NULL;
 }
 

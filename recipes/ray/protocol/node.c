@@ -1,6 +1,6 @@
 #include "recipes/ray/protocol/node.h"
 
-#include "core/base/machine.h"
+#include "core/base/system.h"
 
 #define PARTS_PER_GLOB 100
 
@@ -18,7 +18,7 @@ Hash this_cpu_identity(void)
 {
     static Hash identity;
     if (!*identity.hex) {
-        g_autofree char *cpu = machine_cpu_identity();
+        g_autofree char *cpu = system_cpu_identity();
         identity = hash_text(cpu);
     }
     return identity;

@@ -48,7 +48,7 @@ static Json *read_line(Stream *stream)
 
 bool event_file_is_for(const Job *job, const Task *task)
 {
-    if (job->rec.attempt)
+    if (job->record.attempt)
         return false;
     g_autoptr(Stream) stream = open_stream(job);
     if (!stream)
@@ -70,7 +70,7 @@ static bool fail_removed(GError **error)
 
 static bool check_more_can_come(const Job *job, GError **error)
 {
-    g_autoptr(Job) parent = job_load(job->ws, job->rec.parent, NULL);
+    g_autoptr(Job) parent = job_load(job->ws, job->record.parent, NULL);
     if (!parent || job_has_ended(parent))
         return fail_parent_died(error);
     g_autofree char *path = job_path(job, EVENT_FILE);

@@ -10,7 +10,7 @@
 
 bool remote_output_is_artifact(const Job *job, const TaskOutput *output)
 {
-    return output->hash && streq(record_output_hash(&job->rec, output->name), output->hash);
+    return output->hash && streq(record_output_hash(&job->record, output->name), output->hash);
 }
 
 /* A file on this machine that should have the output's content; or NULL. */

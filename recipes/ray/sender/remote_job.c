@@ -9,7 +9,7 @@
 
 typedef struct {
     RemoteWork remote;
-    Supplier maker;      /* the plan's `remote_maker`, whose `data` is this */
+    RemoteMaker maker;   /* the plan's `remote_maker`, whose `data` is this */
     Step *step;          /* the one that follows the task */
     GString *transcript; /* what the tools printed, without merlinfs's own lines */
     char *received;      /* the directory of large outputs, once there may be one */
@@ -95,7 +95,7 @@ static bool follow_task(Step *step, RemoteJob *job, GError **error)
 static bool await_end(Step *step, RemoteJob *job, GError **error)
 {
     const Job *local = step->plan->job;
-    if (local->rec.held && !local->rec.attempt) /* it has started without being released */
+    if (local->record.held && !local->record.attempt) /* it has started without being released */
         return fail_parent_died(error);
     step_set_timeout(0); /* the node keeps the time, since it knows when the job is waiting */
     job->remote.task = task_new(step, step->plan, job->remote.work, error);
@@ -179,7 +179,7 @@ static bool await_products(Step *step, GError **error)
 static bool check_source(const Job *local, const RemoteWork *remote, GError **error)
 {
     const Compilation *compilation = remote->work->compilation;
-    if (!record_output_hash(&local->rec, compilation->staged))
+    if (!record_output_hash(&local->record, compilation->staged))
         return true;
     const TaskOutput *theirs = task_end_find_output(remote->end, compilation->staged);
     if (theirs && remote_output_is_artifact(local, theirs))

@@ -19,7 +19,7 @@ static GString *list_orders(const RayBatch *batch, GError **error)
     Sender sender = {.public_key = public_key,
                      .variables = batch->session->variables,
                      .niceness = getpriority(PRIO_PROCESS, 0),
-                     .umask = batch->plan->job->rec.umask};
+                     .umask = batch->plan->job->record.umask};
     g_autoptr(List) orders = list_new();
     FOR_EACH (const Task, task, batch->tasks)
         list_add(orders, task->order);
@@ -115,9 +115,9 @@ RayBatch *ray_batch_send(const RaySession *session, GPtrArray *tasks, const RayN
 /* The UNSETTLED of this job and of the tries before it. The latest word on a batch counts. */
 static Json *unsettled_batches(const Job *job)
 {
-    g_autoptr(Job) earlier = job_load(job->ws, job->rec.retry_of, NULL);
+    g_autoptr(Job) earlier = job_load(job->ws, job->record.retry_of, NULL);
     Json *all = earlier ? unsettled_batches(earlier) : json_object();
-    json_object_update(all, record_extension(&job->rec, UNSETTLED));
+    json_object_update(all, record_extension(&job->record, UNSETTLED));
     return all;
 }
 

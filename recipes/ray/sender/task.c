@@ -262,7 +262,7 @@ static void remove_directory(void *path)
  * child shares its parent's, so that a compiler is not read again for each variant. */
 static void remember_new_hashes(Plan *plan)
 {
-    JobId parent = plan->job->rec.parent;
+    JobId parent = plan->job->record.parent;
     g_autofree char *of_parent = store_job_path(plan->ws, parent, HASHES);
     g_autofree char *own = job_path(plan->job, HASHES);
     if (parent && file_exists(of_parent)) {

@@ -310,10 +310,10 @@ static bool keep_elsewhere(const Outputs *outputs, const Change *change, GString
 {
     g_autofree char *above = g_path_get_dirname(change->path);
     const char *name = path_below(change->path, outputs->directory);
-    g_autofree char *kept = outfile_place_to_keep(name ? outputs->directory : above, change->path);
+    g_autofree char *kept = kept_files_free_path(name ? outputs->directory : above, change->path);
     text_pairf(out, "kept", "%s as %s, since it may have been edited", name_of(outputs, change),
                kept);
-    return outputs->dry || outfile_keep(change->path, kept, error);
+    return outputs->dry || kept_files_move(change->path, kept, error);
 }
 
 static bool apply(const Outputs *outputs, const Change *change, Readers readers, GString *out,

@@ -101,7 +101,7 @@ static bool show_log(const Args *args, GString *out, GError **error)
     g_autofree char *range = g_strconcat(manifest->base, "..HEAD", NULL);
     g_autoptr(GError) cause = NULL;
     g_autofree char *log =
-        query_run(args->ws, manifest->source,
+        query_ask(args->ws, manifest->source,
                   WORDS("rev-list", "--oneline", "--reverse", range, "--"), &cause);
     /* A missing base explains git's failure best, and a shallow clone may give a wrong list. */
     bool is_in_doubt = !log || history_is_shallow(manifest->source);
@@ -132,7 +132,7 @@ static bool report_drift(Step *step, GError **error)
 {
     const Workspace *ws = step->plan->ws;
     const Manifest *manifest = step->data;
-    g_autofree char *tip = query_run(ws, manifest->source, WORDS("rev-parse", "FETCH_HEAD"), error);
+    g_autofree char *tip = query_ask(ws, manifest->source, WORDS("rev-parse", "FETCH_HEAD"), error);
     Divergence divergence;
     if (!tip || !compare_with_base(ws, manifest, tip, &divergence, error))
         return false;

@@ -11,15 +11,15 @@ static const struct {
 /* Executes the steps that the component adds, and takes them out of the plan again. */
 static bool execute_component(Plan *plan, PlanFunc add_steps, GError **error)
 {
-    guint first = plan->next_place;
+    guint first = plan->next_position;
     bool ok = add_steps(plan, plan->args, error);
-    for (guint i = first; ok && i < plan->next_place; i++) {
+    for (guint i = first; ok && i < plan->next_position; i++) {
         Step *step = plan->steps->pdata[i];
         step_set_stage(step, step->stage);
         ok = step_execute(step, error);
     }
-    g_ptr_array_remove_range(plan->steps, first, plan->next_place - first);
-    plan->next_place = first;
+    g_ptr_array_remove_range(plan->steps, first, plan->next_position - first);
+    plan->next_position = first;
     return ok;
 }
 

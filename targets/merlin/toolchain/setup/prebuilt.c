@@ -90,8 +90,8 @@ static bool replace_cached(Step *step, const char *fresh, GError **error)
     bool may_go = has_old && (streq(old.hex, new.hex) || ownership_of(&file, &old) == OWNER_US);
     if (may_go && !outdir_vouch(&outdir, &info, error))
         return false;
-    return ownership_claim(&file, fresh, &new, NULL, error) &&
-           outdir_set_aside(&outdir, file.name, error) &&
+    return ownership_note_written(&file, fresh, &new, NULL, error) &&
+           outdir_move_away(&outdir, file.name, error) &&
            outdir_put(&outdir, fresh, file.name, error) && outdir_commit(&outdir, error);
 }
 
@@ -143,7 +143,7 @@ static bool replace_tree(Job *job, const Prebuilt *prebuilt, GError **error)
 {
     const char *name = prebuilt->artifact->tree;
     Outdir builds = {.path = prebuilt->builds, .job = job};
-    return outdir_sign(prebuilt->staging, error) && outdir_set_aside(&builds, name, error) &&
+    return outdir_sign(prebuilt->staging, error) && outdir_move_away(&builds, name, error) &&
            outdir_put(&builds, prebuilt->staging, name, error) &&
            outdir_commit_durably(&builds, error) && outdir_settle(job, true, error);
 }

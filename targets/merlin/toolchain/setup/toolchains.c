@@ -40,7 +40,7 @@ static Part part_at(Plan *plan, const char *top, const char *below)
 static bool guard(Part *part, bool forced, GError **error)
 {
     part->is_replaced = part->path && (forced || !file_exists(part->path));
-    return !part->is_replaced || outdir_set_aside(&part->parent, part->name, error);
+    return !part->is_replaced || outdir_move_away(&part->parent, part->name, error);
 }
 
 /* An empty directory would pass for an installed part. */

@@ -1,4 +1,4 @@
-#include "core/job/history.h"
+#include "core/job/index.h"
 
 #include "core/job/journal.h"
 
@@ -21,7 +21,7 @@ static void apply(const JournalLine *line, void *unused)
         g_tree_remove(known.entries, &line->id);
     if (state == JOB_STATES)
         return;
-    HistoryEntry *entry = g_tree_lookup(known.entries, &line->id);
+    JobIndexEntry *entry = g_tree_lookup(known.entries, &line->id);
     if (!entry) {
         size_t size = strlen(line->command) + 1;
         entry = g_malloc(sizeof *entry + size);
@@ -34,21 +34,21 @@ static void apply(const JournalLine *line, void *unused)
 }
 
 /* No line of the journal tells that a supervisor has died. */
-static void check_alive(Workspace *ws, HistoryEntry *entry)
+static void check_alive(Workspace *ws, JobIndexEntry *entry)
 {
     g_autoptr(Job) job = job_load(ws, entry->id, NULL);
     if (job)
         entry->state = job->state;
 }
 
-void history_each(Workspace *ws, void (*visit)(const HistoryEntry *, void *), void *data)
+void job_index_each(Workspace *ws, void (*visit)(const JobIndexEntry *, void *), void *data)
 {
     if (!known.entries)
         known.entries = g_tree_new_full(compare_ids, NULL, NULL, g_free);
     while (!journal_read(ws, &known.cursor, apply, NULL))
         g_tree_remove_all(known.entries); /* the journal was rewritten, so it is read anew */
     for (GTreeNode *node = g_tree_node_first(known.entries); node; node = g_tree_node_next(node)) {
-        HistoryEntry *entry = g_tree_node_value(node);
+        JobIndexEntry *entry = g_tree_node_value(node);
         if (entry->state == JOB_RUNNING)
             check_alive(ws, entry);
         visit(entry, data);

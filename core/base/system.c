@@ -1,4 +1,4 @@
-#include "core/base/machine.h"
+#include "core/base/system.h"
 
 #include "core/base/files.h"
 
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-const char *machine_boot_id(void)
+const char *system_boot_id(void)
 {
     static char *id;
     if (g_once_init_enter(&id)) {
@@ -16,7 +16,7 @@ const char *machine_boot_id(void)
     return id;
 }
 
-int machine_cores(void)
+int system_cores(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
@@ -24,14 +24,14 @@ int machine_cores(void)
 }
 
 /* The kernel cuts a request for every CPU down to those that exist and that the cgroup has. */
-int machine_all_cores(void)
+int system_all_cores(void)
 {
     cpu_set_t own, all;
     if (sched_getaffinity(0, sizeof own, &own) != 0)
-        return machine_cores();
+        return system_cores();
     memset(&all, 0xff, sizeof all);
     sched_setaffinity(0, sizeof all, &all);
-    int cores = machine_cores();
+    int cores = system_cores();
     sched_setaffinity(0, sizeof own, &own);
     return cores;
 }
@@ -44,7 +44,7 @@ static int64_t limit_of_cgroup(const char *group)
 }
 
 /* The limits of the cgroups above ours count too. */
-int64_t machine_memory(void)
+int64_t system_memory(void)
 {
     int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     g_autofree char *groups = file_read_value("/proc/self/cgroup");
@@ -89,12 +89,12 @@ static char *cpu_fields(Words keys)
     return list_join(values, " ");
 }
 
-char *machine_cpu_name(void)
+char *system_cpu_name(void)
 {
     return cpu_fields(WORDS("model name", "uarch"));
 }
 
-char *machine_cpu_identity(void)
+char *system_cpu_identity(void)
 {
     return cpu_fields(WORDS("vendor_id", "cpu family", "model", "stepping", "flags", "Features",
                             "CPU implementer", "CPU variant", "CPU part", "isa", "uarch",

@@ -6,10 +6,10 @@
 
 typedef struct {
     JobId id;
-    JobState state; /* as last journalled; history_each() corrects `running` to `lost` */
+    JobState state; /* as last journalled; job_index_each() corrects `running` to `lost` */
     char time[25];  /* of its last change */
     char command[];
-} HistoryEntry;
+} JobIndexEntry;
 
 /* Visits every job, oldest first. `visit` must not call it again. */
-void history_each(Workspace *ws, void (*visit)(const HistoryEntry *, void *), void *data);
+void job_index_each(Workspace *ws, void (*visit)(const JobIndexEntry *, void *), void *data);

@@ -2,9 +2,9 @@
  *
  *   1. If the last step had a device and this one has not the same, that device is closed.
  *   2. The supervisor comes to hold exactly what the step needs. What both steps need is never let
- * go.
+ *      go.
  *   3. A device is also locked against other workspaces, cleaned up after any dead holder, and
- * marked.
+ *      marked.
  *   4. Unless the step only prepares, the job becomes `running`. Then the step is executed.
  *
  * Neighbouring STEP_PARALLEL steps are executed together instead. If one fails, only STEP_ALWAYS

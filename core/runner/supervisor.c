@@ -4,8 +4,8 @@
  *   running   the last owner died: tidy up after it, and end the job as lost
  *   ended     finish an end that was cut short
  *   queued    if that was asked for, cancel it or give it up. Otherwise check its dependencies,
- * enter its submitter's environment and limits, make its plan and execute that, again and again
- * under --retries; and end it
+ *             enter its submitter's environment and limits, make its plan and execute that, again
+ *             and again under --retries; and end it
  *
  * Only the owner changes the state. The job stays `queued` while all that it has done is safe to
  * repeat, so a supervisor that dies then, or a restart of the machine, loses nothing. A SIGTERM

@@ -23,7 +23,7 @@ static WalkAction visit(const WalkEntry *entry, void *context)
 {
     const Gathering *gathering = context;
     const DataFiles *data = gathering->data;
-    if (entry->kind == WALK_DIRECTORY && path_holds_secrets(gathering->ws, entry->path))
+    if (entry->kind == WALK_DIRECTORY && path_is_private_directory(gathering->ws, entry->path))
         return WALK_SKIP;
     if (!check_readable(entry, gathering->error))
         return WALK_STOP;

@@ -12,7 +12,7 @@ typedef struct {
     List *empty_directories;
 } DataFiles;
 
-/* Leaves out the directories below it that may hold secrets, such as a state directory. */
+/* Leaves out any state directory and the cache, which may hold secrets. */
 DataFiles *data_files_gather(const Workspace *ws, const char *path, GError **error);
 void data_files_free(DataFiles *data);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DataFiles, data_files_free)

@@ -86,6 +86,16 @@ def test_a_directory_arrives_without_the_state_of_jobs(space, state):
     assert not [path for path in board.store.iterdir() if b"hunter2" in path.read_bytes()]
 
 
+def test_a_linked_state_directory_stays_but_a_named_part_of_one_arrives(space, backend):
+    space.put(space.base / "elsewhere/env", "TOKEN=hunter2\n", 0o600)
+    space.put("other/data", "")
+    (space.root / "other/.merlinfs").symlink_to(space.base / "elsewhere")
+    program = script(space, "find . -type f | sort >../found; mv ../found .")
+    space.run("run", backend, program)
+    space.run("run", backend, program, "--file", "other", "--file", ".merlinfs/results")
+    assert (artifacts(space) / "found").read_text().split() == ["./other/data", "./program", "./results/1.json"]
+
+
 def test_a_link_arrives_under_its_own_name(space, backend):
     space.put("v2/graph-2.json", "graph\n")
     space.put("built/m.vmfb", "module\n")

@@ -1,6 +1,7 @@
 #include "recipes/ray/sender/inputs.h"
 
 #include "core/base/walk.h"
+#include "core/store/secrets.h"
 
 #define MOST_FILES 10000
 
@@ -59,10 +60,12 @@ static bool add_directory(TaskInputs *inputs, const char *path, const char *name
     if (!real)
         return true;
     g_autoptr(List) names = directory_walk(real, "");
+    bool wants_artifacts = path_is_artifact(inputs->ws, real);
     FOR_EACH (const char, below, names) {
         g_autofree char *file = path_join(real, below);
         g_autofree char *file_name = path_join(name, below);
-        if (package_is_secret(inputs->ws, file))
+        bool is_other_jobs = !wants_artifacts && path_is_artifact(inputs->ws, file);
+        if (is_other_jobs || package_is_secret(inputs->ws, file))
             continue;
         if (!task_inputs_add_file(inputs, file, file_name, error))
             return false;

@@ -21,6 +21,7 @@ typedef struct {
 
 /* The file of remembered hashes: SLOTS slots, of which each file has one by its inode. */
 static Fd table = -1;
+static void (*open_table)(void); /* until its first use */
 
 static Hash finish(struct sha256_ctx *context)
 {
@@ -68,6 +69,20 @@ void hash_remember_in(const char *path)
         table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
+void hash_remember_later(void (*opener)(void))
+{
+    open_table = opener;
+}
+
+static bool has_table(void)
+{
+    void (*opener)(void) = open_table;
+    open_table = NULL;
+    if (opener)
+        opener();
+    return table >= 0;
+}
+
 bool hash_changed_since(const char *path, int64_t time)
 {
     FileStamp stamp;
@@ -91,6 +106,8 @@ static off_t slot_offset(const FileStamp *stamp)
 
 static void remember(const FileStamp *stamp, const Hash *hash)
 {
+    if (!has_table())
+        return;
     Slot slot = make_slot(stamp, hash->hex);
     G_GNUC_UNUSED ssize_t size = pwrite(table, &slot, sizeof slot, slot_offset(stamp));
 }
@@ -98,7 +115,7 @@ static void remember(const FileStamp *stamp, const Hash *hash)
 bool hash_recall(const char *path, Hash *hash)
 {
     FileStamp stamp;
-    if (table < 0 || !stamp_read(path, &stamp))
+    if (!has_table() || !stamp_read(path, &stamp))
         return false;
     Slot stored;
     if (pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)

@@ -400,3 +400,9 @@ def test_an_object_beside_a_search_path(ws):
     ws.put("models/m/m.mlir", '// #hal.executable.object<{path = "../kernels/k.o"}>\n')
     ws.put("models/kernels/k.o", "1")
     assert "cannot be told" in never_cached(ws, words)
+
+
+def test_a_job_that_hashes_nothing_leaves_the_cache_alone(space):
+    cache = space.base / "untouched"
+    space.run("jobs", "prune", "--older-than", "9d", env={"MERLINFS_CACHE": str(cache)})
+    assert space.job()["state"] == "done" and not cache.exists()

@@ -90,8 +90,8 @@ def test_what_flags_and_targets_name_is_sent_but_no_state_or_variable(space, lab
 def test_a_directory_that_a_flag_names_goes_without_the_artifacts_of_jobs(space, lab):
     space.put("objects/a.o", "inside\n")
     space.put("objects/.merlinfs/jobs/1/artifacts/weights", "of another job\n")
-    space.run("compile", space.model(), *ON, "--iree-compile-arg=--iree-hal-executable-object-search-path=objects")
-    assert [name for name in space.job()["inputs"] if "/objects/" in name] == [str(space.root / "objects/a.o")]
+    words = ("compile", space.model(), *ON, "--iree-compile-arg=--iree-hal-executable-object-search-path=objects")
+    assert "/objects differs" in space.run(*words, status=1).stderr
 
 
 @pytest.mark.slow

@@ -159,5 +159,5 @@ bool plan_tolerate(Plan *plan, GError **lack, GError **error);
 
 /* A printf whose text belongs to the plan. */
 char *plan_string(Plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
-#define plan_new0(plan, Type) ((Type *)plan_own(plan, g_new0(Type, 1), g_free))
+#define plan_new0(plan, Type) ((Type *)pool_add((plan)->owned, g_malloc0(sizeof(Type)), g_free))
 #define plan_list(plan) ((List *)plan_own(plan, list_new(), g_ptr_array_unref))

@@ -7,7 +7,6 @@
 #include "recipes/run/runtime.h"
 
 #define HOTTEST_SHOWN 10
-#define IREE_REFUSED "INVALID_ARGUMENT; "
 
 /* One Outcome while it is judged. */
 typedef struct {
@@ -73,12 +72,15 @@ static bool check_no_mistake(const Judging *judging, GError **error)
 {
     const Run *run = judging->run;
     const char *complaint = judging->outcome->complaint;
-    const char *refusal = complaint ? strstr(complaint, IREE_REFUSED) : NULL;
-    if (refusal && *run->options.inputs && !strstr(complaint, "; loading "))
+    if (run->is_program || judging->result->verdict == VERDICT_PASSED)
+        return true;
+    const char *said = complaint ? complaint : judging->outcome->refusal;
+    const char *refusal = said ? strstr(said, IREE_REFUSED) : NULL;
+    if (refusal && *run->options.inputs && !strstr(said, "; loading "))
         return fail(error, EINVAL, "an --input does not fit the function: %s",
                     refusal + strlen(IREE_REFUSED));
     int status = exit_status(judging->result);
-    if (run->is_program || (status != STATUS_CANNOT_RUN && status != STATUS_NOT_FOUND))
+    if (status != STATUS_CANNOT_RUN && status != STATUS_NOT_FOUND)
         return true;
     if (!complaint)
         complaint = plan_string(judging->step->plan, "IREE's tool exited with status %d on %s",

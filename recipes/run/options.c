@@ -71,8 +71,6 @@ const Option run_options[] = {
     {0},
 };
 
-typedef enum { FOR_BOTH, FOR_MODELS, FOR_PROGRAMS } Use;
-
 typedef struct {
     const char *option;
     Use use;
@@ -98,7 +96,7 @@ static const Demand demands[] = {
 };
 
 /* NULL if nothing speaks against the option. */
-static const char *reason_to_refuse(const Demand *demand, unsigned can, bool is_program)
+static const char *reason_to_refuse(const Demand *demand, unsigned can, Use use)
 {
     unsigned lacking = demand->needs & ~can;
     if (lacking & CAN_RUN_LINUX)
@@ -107,17 +105,17 @@ static const char *reason_to_refuse(const Demand *demand, unsigned can, bool is_
         return "needs timings, and an emulator has none";
     if (lacking)
         return "does not work in a simulation";
-    if (demand->use == FOR_MODELS && is_program)
+    if (demand->use == FOR_MODELS && use == FOR_PROGRAMS)
         return "is for models; a program takes --file, and its arguments after --";
-    if (demand->use == FOR_PROGRAMS && !is_program)
+    if (demand->use == FOR_PROGRAMS && use == FOR_MODELS)
         return "is for programs; a model takes --input";
     return NULL;
 }
 
-bool run_options_check(const Args *args, unsigned can, bool is_program, GError **error)
+bool run_options_check(const Args *args, unsigned can, Use use, GError **error)
 {
     FOR_EACH_ROW (Demand, demand, demands, option) {
-        const char *why = reason_to_refuse(demand, can, is_program);
+        const char *why = reason_to_refuse(demand, can, use);
         if (why && !run_options_refuse(args, WORDS(demand->option), why, error))
             return false;
     }

@@ -34,9 +34,11 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
 /* Those of a model for which nothing is given. */
 RunOptions run_options_default(void);
 
-/* Refuses an option that needs an ability that is not in `can` (machine.h), or that is for the
- * other of models and programs. */
-bool run_options_check(const Args *args, unsigned can, bool is_program, GError **error);
+typedef enum { FOR_BOTH, FOR_MODELS, FOR_PROGRAMS } Use;
+
+/* Refuses an option that needs an ability that is not in `can` (machine.h), or that is of no use to
+ * what the command runs. */
+bool run_options_check(const Args *args, unsigned can, Use use, GError **error);
 
 /* Fails if one of these options is on. `why` follows its name. */
 bool run_options_refuse(const Args *args, Words options, const char *why, GError **error);

@@ -78,8 +78,7 @@ bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
 {
     run->machine = batch->machine;
     g_ptr_array_add(batch->runs, run);
-    if (!run_options_check(run->args, run->machine->can, run->is_program, error) ||
-        !check_code_early(run, error))
+    if (!check_code_early(run, error))
         return false;
     plan_preparing(plan, take_artifact, run);
     bool is_planned =
@@ -178,6 +177,8 @@ bool pipeline_plan(Plan *plan, const Backend *backend, GError **error)
     bool is_sweep = plan->children->len > 0;
     if (is_sweep && (!shares_boot || arg_flag(args, "dispatches")))
         return true;
+    if (!run_options_check(args, machine->can, run_use_of_files(args), error))
+        return false;
     if (shares_boot)
         plan_preparing(plan, put_off_timeout, NULL);
     Batch *batch = batch_new(plan, backend, machine);

@@ -1,18 +1,18 @@
 /* The one way that a model or a program is run, on every backend.
  *
  *  1. The backend opens a Machine, which says what it can do (machine.h).
- *  2. A sweep becomes child jobs, or on a machine that shares its boot, the runs of one Batch.
+ *  2. A sweep becomes child jobs, or on a machine that shares its boot, the runs of one Batch. An
+ *     option that needs what the machine cannot do is refused (options.h).
  *  3. For each run, steps are added that
  *      - compile the model, or take the .vmfb or the program as it is (run.h);
  *      - compute the expected outputs on this machine, if they are to be checked (check.h);
  *      - list its commands and their files (module.h, program.h).
- *     An option that needs what the machine cannot do is refused before that (options.h).
  *  4. The machine's own steps execute the batch, and leave an Outcome for each run (batch.h).
  *  5. The last step reads each Outcome, checks the outputs, judges, and publishes (judge.h).
  *
  * If the job fails or is stopped from 4 on, a clean-up does 5 with the Outcomes that there are, so
- * that no report shows an older pass as current. A mistake in the command or the set-up says
- * nothing about a model, and gets no result. */
+ * that a run that hung has a result too. A run that was never reached has none, and neither has a
+ * mistake in the command or the set-up, which says nothing about a model. */
 #pragma once
 
 #include "recipes/run/batch.h"

@@ -132,6 +132,22 @@ Run *run_of_module(Plan *plan, const char *path)
     return run;
 }
 
+Use run_use_of_files(const Args *args)
+{
+    bool has_model = false;
+    bool has_program = false;
+    FOR_EACH_WORD (path, arg_words(args, "model")) {
+        g_autoptr(GString) start = file_read_start(path, SELFMAG, NULL);
+        if (!start && !file_exists(path))
+            return FOR_BOTH; /* under --after, it may yet become either */
+        has_program |= is_program(start);
+        has_model |= !is_program(start);
+    }
+    if (has_model && has_program)
+        return FOR_BOTH;
+    return has_program ? FOR_PROGRAMS : FOR_MODELS;
+}
+
 /* The option that asks for several builds of one model; or NULL. */
 static const char *sweep_of_builds(const Args *args)
 {

@@ -50,6 +50,9 @@ Run *run_of_module(Plan *plan, const char *path);
 /* Refuses a sweep that would only run one file again and again, and an unknown --target. */
 bool run_check_request(const Args *args, GError **error);
 
+/* Whether the command's files are all models, all programs, or of both kinds. */
+Use run_use_of_files(const Args *args);
+
 /* --target, else the backend's; or NULL. */
 const char *run_target(const Backend *backend, const Args *args);
 

@@ -23,16 +23,30 @@ void script_begin(GString *script)
     g_string_printf(script, preamble, GUEST_OUTPUT_LIMIT);
 }
 
-/* In a subshell, so that the user's variables reach nothing else. */
+/* The subshell keeps the user's variables from all else, and `exec` keeps a wrapper's first word
+ * from being taken for one of the shell's own commands. */
 static void append_command(GString *script, const Command *command)
 {
     g_autoptr(List) argv = command_words(command);
     g_autofree char *words = text_join_words(list_words(argv));
     g_autofree char *env = text_join_words(command->env);
     if (*env)
-        g_string_append_printf(script, "(export %s; %s)", env, words);
+        g_string_append_printf(script, "(export %s; exec %s)", env, words);
     else
-        g_string_append(script, words);
+        g_string_append_printf(script, "(exec %s)", words);
+}
+
+/* A failure ends the run, unless its exit code is accepted. */
+static void append_on_failure(GString *script, const Run *run)
+{
+    const char *codes = run->backend ? json_get_text(run->backend->config, "accept_exit") : NULL;
+    if (!codes || codes[strspn(codes, G_CSET_DIGITS ",")]) {
+        g_string_append(script, " || exit\n");
+        return;
+    }
+    g_autofree char *pattern = g_strdelimit(g_strdup(codes), ",", '|');
+    g_string_append_printf(
+        script, " || { status=$?; case $status in %s) ;; *) exit $status ;; esac; }\n", pattern);
 }
 
 void script_add_run(GString *script, const Run *run, const char *variant, const char *directory)
@@ -42,7 +56,7 @@ void script_add_run(GString *script, const Run *run, const char *variant, const 
     g_autofree char *quoted_directory = text_quote(directory);
     g_string_append(script, "\necho '" GUEST_BEGIN "'\n");
     g_string_append_printf(script, "printf '%%s\\n' %s\n", quoted_title);
-    g_string_append_printf(script, "(\n    cd %s || exit\n", quoted_directory);
+    g_string_append_printf(script, "(\n    cd %s || exit\n    status=0\n", quoted_directory);
     guint captured = 0;
     FOR_EACH (const Command, command, run->commands) {
         if (command_index)
@@ -50,10 +64,11 @@ void script_add_run(GString *script, const Run *run, const char *variant, const 
         g_string_append(script, "    ");
         append_command(script, command);
         if (command->is_captured) {
-            g_string_append_printf(script, " >\"$output\"; send $? %u", captured);
+            g_string_append_printf(script, " >\"$output\"; send $? %u || exit\n", captured);
             captured++;
+        } else {
+            append_on_failure(script, run);
         }
-        g_string_append(script, " || exit\n");
     }
-    g_string_append(script, ")\nprintf '\\n" GUEST_END " %s\\n' $?\n");
+    g_string_append(script, "    exit $status\n)\nprintf '\\n" GUEST_END " %s\\n' $?\n");
 }

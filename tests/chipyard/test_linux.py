@@ -117,3 +117,44 @@ def test_a_run_time_that_cannot_start_is_no_verdict(linux):
     linux.space.put(linux.space.home / "iree-benchmark-module", "#!/bin/sh\nexit 127\n", 0o755)
     assert "one of its libraries is missing" in linux.fails("run", "opu", "square.mlir", *QUICK)
     assert not linux.results()
+
+
+ROWS = """#!/bin/sh
+echo x >>count; n=$(wc -l <count)
+echo "CSV, net, default, ${n}00, 0, 0, 0, 0, ${n}00"; echo "CYC, 0, d0, ${n}0, 1"
+"""
+
+
+def test_rows_that_repetitions_repeat_are_samples_on_every_backend(fpga):
+    program = fpga.space.put("rows.sh", ROWS, 0o755)
+    for backend in "host", "opu":
+        fpga.space.run("run", backend, program, "--repetitions", "3")
+        (result,) = fpga.results()
+        in_cycles = [row for row in result["measurements"] if row["unit"] == "cycles"]
+        assert in_cycles == [{"name": "net", "unit": "cycles", "mean": 200, "samples": [100, 200, 300]}]
+        assert [(row["mean"], row["samples"]) for row in result["dispatches"]] == [(20, [10, 20, 30])]
+
+
+def test_an_accepted_exit_ends_no_repetitions_and_hides_no_other(fpga):
+    fpga.space.run("backend", "config", "opu", "accept_exit=1,5")
+    fpga.do("run", "opu", fpga.space.put("one.sh", ROWS + "exit 1\n", 0o755), "--repetitions", "3")
+    (result,) = fpga.results()
+    assert (result["verdict"], result["accepted"], result["measurements"][0]["samples"]) == ("failed", True, [100, 200, 300])
+    assert "status 2" in fpga.fails("run", "opu", fpga.space.put("each.sh", ROWS + "exit $n\n", 0o755), "--repetitions", "5")
+
+
+def test_a_wrapper_is_a_program_and_no_command_of_the_shell(fpga):
+    program = fpga.space.put("rows.sh", ROWS, 0o755)
+    assert "status 127" in fpga.fails("run", "opu", program, "--wrapper", "exit 0")
+    assert "\nRAN" not in fpga.fails("run", "opu", program, "--wrapper", "eval", "--", ";echo RAN")
+
+
+def test_an_input_that_does_not_fit_is_no_verdict(linux):
+    assert "does not fit the function" in linux.fails("run", "opu", "square.mlir", "--input", "5xf32=1", *QUICK)
+    assert not linux.results()
+
+
+def test_a_model_and_a_program_in_one_boot_each_take_their_own_options(linux):
+    program = linux.space.put("p.sh", '#!/bin/sh\n[ "$1" = word ]\n', 0o755)
+    linux.do("run", "opu", "square.mlir", program, "--input", "300xf32=2", "--check", *QUICK, "--", "word")
+    assert [(result["verdict"], "check" in result) for result in linux.results()] == [("passed", True), ("passed", False)]

@@ -90,11 +90,11 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
         .is_timed = command->purpose == PURPOSE_PROGRAM,
     };
     call.spawn.tick = command->is_traced ? watch_capture : NULL;
-    printout_begin_process(measuring->printout);
     step->on_line = command->is_captured ? NULL : take_line;
     g_autoptr(GError) cause = NULL;
     bool has_succeeded = measuring->shell->kind->call(measuring->shell, step, &call, &cause);
     step->on_line = NULL;
+    printout_end_process(measuring->printout);
 
     if (has_succeeded) {
         if (output)
@@ -193,6 +193,7 @@ static bool clean_up(Step *step, GError **error)
 bool measure_plan(Plan *plan, Machine *machine, Batch *batch, GError **error)
 {
     Shell *shell = (Shell *)machine;
+    g_assert(batch->runs->len == 1);
     Run *run = batch->runs->pdata[0];
     Measuring *measuring = plan_new0(plan, Measuring);
     *measuring = (Measuring){.shell = shell, .batch = batch, .run = run};

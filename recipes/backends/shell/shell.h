@@ -48,6 +48,7 @@ struct Shell {
     const char *runtime; /* see runtime_choose(); NULL for the compiler's own tools */
 };
 
+/* `can` is some of SHELL_CAN_ALL. */
 void shell_init(Plan *plan, Shell *shell, const ShellKind *kind, const char *name, unsigned can);
 
 /* Enters it, and learns its vector length. */

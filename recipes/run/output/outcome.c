@@ -18,6 +18,7 @@ void outcome_free(Outcome *outcome)
     result_free(outcome->result);
     g_ptr_array_unref(outcome->outputs);
     g_free(outcome->complaint);
+    g_free(outcome->refusal);
     g_free(outcome);
 }
 

@@ -3,11 +3,14 @@
 
 #include "recipes/results/result.h"
 
+#define IREE_REFUSED "INVALID_ARGUMENT; "
+
 typedef struct {
     Result *result; /* the machine's verdict, and the measurements that the run printed */
     /* Of GString: the stdout of each captured command, in order, up to the first that failed. */
     GPtrArray *outputs;
     char *complaint; /* the machine's words on a failure; NULL if the result says it all */
+    char *refusal;   /* the first line on a console that has IREE_REFUSED; or NULL */
 } Outcome;
 
 Outcome *outcome_new(void);

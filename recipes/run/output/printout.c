@@ -16,6 +16,11 @@ struct Printout {
     size_t *row_count;
     Timings *benchmark_rows;
     Totals *totals;
+
+    /* What the processes before the present one have printed. */
+    guint processes;
+    guint earlier_measurements;
+    guint earlier_dispatches;
 };
 
 Printout *printout_new(Result *result, size_t *row_count)
@@ -253,8 +258,34 @@ void printout_take_line(Printout *printout, const char *line)
         totals_take_line(printout->totals, line);
 }
 
-void printout_begin_process(Printout *printout)
+/* The rows after the first `earlier` are a repetition's. Each that repeats the name at its position
+ * becomes more samples of that row. Gives the new number of rows. */
+static guint merge_repetition(Measurements *rows, guint earlier, guint repetitions_before)
 {
+    if (!rows)
+        return 0;
+    guint merged = 0;
+    for (; merged < earlier && earlier + merged < rows->len; merged++) {
+        Measurement *first = rows->pdata[merged];
+        const Measurement *again = rows->pdata[earlier + merged];
+        if (!streq(first->name, again->name))
+            break;
+        first->mean += (again->mean - first->mean) / (repetitions_before + 1);
+        g_array_append_vals(first->samples, again->samples->data, again->samples->len);
+    }
+    if (merged)
+        g_ptr_array_remove_range(rows, earlier, merged);
+    return rows->len;
+}
+
+void printout_end_process(Printout *printout)
+{
+    Result *result = printout->result;
+    printout->earlier_measurements =
+        merge_repetition(result->measurements, printout->earlier_measurements, printout->processes);
+    printout->earlier_dispatches =
+        merge_repetition(result->dispatches, printout->earlier_dispatches, printout->processes);
+    printout->processes++;
     printout->totals->is_complete = false;
 }
 
@@ -270,6 +301,7 @@ void printout_finish(Printout *printout)
 {
     Result *result = printout->result;
     Totals *totals = printout->totals;
+    printout_end_process(printout);
     timings_move_to(printout->benchmark_rows, result->measurements);
     timings_move_to(totals->times, result->measurements);
     if (!result->dispatches && timings_count_names(totals->dispatches))

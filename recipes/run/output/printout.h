@@ -19,8 +19,8 @@ bool printout_take_row(Printout *printout, const char *line);
 /* Reads totals too, so give it only what a program prints, and no boot's messages. */
 void printout_take_line(Printout *printout, const char *line);
 
-/* For a run that has several processes. */
-void printout_begin_process(Printout *printout);
+/* Between the processes of a run. Rows that they repeat become samples of one measurement. */
+void printout_end_process(Printout *printout);
 
 /* Whether the rows so far have said nothing of a run. */
 bool printout_is_empty(const Printout *printout);

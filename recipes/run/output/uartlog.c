@@ -142,7 +142,7 @@ static void take_begin(Uartlog *log, char *rest)
 
 static void take_next(Uartlog *log, char *rest)
 {
-    printout_begin_process(log->printout);
+    printout_end_process(log->printout);
 }
 
 /* The whole command reports too, which matters if it failed or its programs did not report. The
@@ -242,6 +242,13 @@ static char *trim(char *line)
     return line + strspn(line, " \t");
 }
 
+static void take_program_line(Uartlog *log, const char *line)
+{
+    printout_take_line(log->printout, line);
+    if (!log->outcome->refusal && strstr(line, IREE_REFUSED))
+        log->outcome->refusal = text_one_line(line, LONGEST_LINE);
+}
+
 static void take_line(Uartlog *log)
 {
     log->line[log->length] = '\0';
@@ -254,7 +261,7 @@ static void take_line(Uartlog *log)
     if (take_marker(log, line) || printout_take_row(log->printout, line))
         return;
     if (log->outcome->result->guest_reported == STATED_NO)
-        printout_take_line(log->printout, line);
+        take_program_line(log, line);
     ending_read_line(&log->ending, line);
 }
 

@@ -114,7 +114,7 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
         return fail_syntax(error,
                            "--iree-version takes a release on PyPI, such as " DEFAULT_RELEASE);
     g_autofree char *data = workspace_data_dir(plan->ws);
-    Release *release = plan_own(plan, g_new(Release, 1), release_free);
+    Release *release = plan_own(plan, g_malloc(sizeof(Release)), release_free);
     *release = (Release){
         .version = version,
         .name = plan_string(plan, STOCK_PREFIX "%s", version),

@@ -190,6 +190,23 @@ static bool clean_up(Step *step, GError **error)
     return true;
 }
 
+static Step *add_step(Plan *plan, Measuring *measuring)
+{
+    const Shell *shell = measuring->shell;
+    const Run *run = measuring->run;
+    if (shell->device)
+        plan_hold_device(plan, shell->device, NULL, NULL);
+    tool_hold(plan, run->benchmark ? run->benchmark : run->runner);
+    Step *step = plan_call(plan, "measure", measure, measuring);
+    step->cleanup = clean_up;
+    plan_release(plan);
+    if (shell->machine_need)
+        step_need(step, NEED_MACHINE, shell->machine_need);
+    if (shell->machine_need == NEED_SHARED)
+        step_need(step, NEED_CPU, 1);
+    return step;
+}
+
 bool measure_plan(Plan *plan, Machine *machine, Batch *batch, GError **error)
 {
     Shell *shell = (Shell *)machine;
@@ -202,16 +219,7 @@ bool measure_plan(Plan *plan, Machine *machine, Batch *batch, GError **error)
         if (!measuring->tracy)
             return false;
     }
-    if (shell->device)
-        plan_hold_device(plan, shell->device, NULL, NULL);
-    tool_hold(plan, run->benchmark ? run->benchmark : run->runner);
-    Step *step = plan_call(plan, "measure", measure, measuring);
-    step->cleanup = clean_up;
-    plan_release(plan);
-    if (shell->machine_need)
-        step_need(step, NEED_MACHINE, shell->machine_need);
-    if (shell->machine_need == NEED_SHARED)
-        step_need(step, NEED_CPU, 1);
+    Step *step = add_step(plan, measuring);
     if (plan->mode != PLAN_DRY_RUN)
         return true;
     step->argv = batch_preview(plan, run, error);

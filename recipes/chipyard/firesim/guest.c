@@ -5,7 +5,8 @@
 #include "recipes/run/scratch.h"
 #include "recipes/run/script.h"
 
-/* In GUEST_HOME, this has IREE's tools and a numbered directory for each run. */
+/* In GUEST_HOME, this has IREE's tools, the models' files with their run's number in front, and a
+ * numbered directory for each program. */
 #define OWN_DIRECTORY "merlinfs"
 
 Guest *guest_new(Plan *plan, const Design *design, const char *workload)
@@ -42,13 +43,15 @@ bool guest_make_bare(const Guest *guest, const char *program, GError **error)
 
 static bool put_file(Plan *plan, Guest *guest, const char *directory, RunFile *file, GError **error)
 {
-    bool is_tool = file->role == ROLE_TOOL;
-    file->there = plan_string(plan, "%s/%s", is_tool ? ".." : ".", file->name);
-    if (is_tool && list_has(guest->tools, file->name))
-        return true;
-    if (is_tool)
+    bool needs_number = file->role == ROLE_MODULE || file->role == ROLE_INPUT;
+    file->there = needs_number ? plan_string(plan, "./%u-%s", guest->run_count, file->name)
+                               : plan_string(plan, "./%s", file->name);
+    if (file->role == ROLE_TOOL) {
+        if (list_has(guest->tools, file->name))
+            return true;
         list_add(guest->tools, file->name);
-    g_autofree char *copy = path_join(guest->home, is_tool ? OWN_DIRECTORY : directory, file->name);
+    }
+    g_autofree char *copy = path_join(guest->home, directory, file->there);
     if (file->role == ROLE_DIRECTORY)
         return directory_make(copy, error);
     unlink(copy);
@@ -67,7 +70,8 @@ static bool put_files(Plan *plan, Guest *guest, const char *directory, const Com
 bool guest_add(Plan *plan, Guest *guest, const Run *run, const char *variant, GError **error)
 {
     guest->run_count++;
-    const char *directory = plan_string(plan, OWN_DIRECTORY "/%u", guest->run_count);
+    const char *directory =
+        run->is_program ? plan_string(plan, OWN_DIRECTORY "/%u", guest->run_count) : OWN_DIRECTORY;
     FOR_EACH (const Command, command, run->commands)
         if (!put_files(plan, guest, directory, command, error))
             return false;

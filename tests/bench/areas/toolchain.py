@@ -72,7 +72,7 @@ def packaging(space: Space) -> None:
 
     command = "build", "--profile", "package-host", "--cmake-bin", "true"
     work = f"Packaging {PACKAGE_MB} MB"
-    faster(work, seconds(process(space.env, MERLINFS, *command)), "Python's tarfile", seconds(python), 1)
+    faster(work, seconds(process(space.env, MERLINFS, *command)), "Python's tarfile", seconds(python), 2)
     ours, theirs = ((space.root / name).stat().st_size / 1e6 for name in ("dist/host-merlin-perf.tar.gz", "python.tar.gz"))
     row(f"{work}: size", f"{ours:.1f} MB", "Python's tarfile", f"{theirs:.1f} MB", f"{ours / theirs:.3f}x the size", "at most 1.1x", ours <= 1.1 * theirs)
     under(f"{work}: peak memory", peak_mib(space, space.detach(*command)), 100, "MiB")

@@ -7,6 +7,11 @@
 #define LATEST_S INT64_C(253402300799) /* the end of 9999, and of GDateTime */
 #define LARGEST_BYTES 1e18
 
+void text_free(void *text)
+{
+    g_string_free(text, TRUE);
+}
+
 size_t text_bom_length(const char *text)
 {
     return g_str_has_prefix(text, BOM) ? strlen(BOM) : 0;

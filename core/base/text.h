@@ -7,6 +7,9 @@
 #define NO_BREAK_SPACE "\xc2\xa0" /* which text copied from a web page may have */
 #define LINE_LIMIT 65536          /* bytes in a command line written to the tree or to a suite */
 
+/* Frees a GString, for containers that take a function of one argument. */
+void text_free(void *text);
+
 size_t text_bom_length(const char *text); /* 0 unless it begins with one */
 
 /* The line without a BOM, CRs and surrounding blanks; empty if it is a comment. */

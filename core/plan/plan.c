@@ -196,6 +196,18 @@ Step *plan_call(Plan *plan, const char *stage, StepFunc function, void *data)
     return step;
 }
 
+static bool do_nothing(Step *step, GError **error)
+{
+    return true;
+}
+
+void plan_cleanup(Plan *plan, const char *stage, StepFunc cleanup, void *data)
+{
+    Step *step = plan_call(plan, stage, do_nothing, data);
+    step->flags = STEP_PREPARES;
+    step->cleanup = cleanup;
+}
+
 Step *plan_command(Plan *plan, const char *stage, Words argv)
 {
     Step *step = plan_call(plan, stage, NULL, NULL);

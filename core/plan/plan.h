@@ -124,6 +124,9 @@ bool plan_print(const Plan *plan, GString *out, GError **error);
 Step *plan_command(Plan *plan, const char *stage, Words argv);
 Step *plan_call(Plan *plan, const char *stage, StepFunc function, void *data);
 
+/* Adds a step that has only a `cleanup`, for a failure in any step after it. */
+void plan_cleanup(Plan *plan, const char *stage, StepFunc cleanup, void *data);
+
 /* The steps added until plan_release() hold these without a gap. Begin all holds at the same step.
  * A name reads well after "waiting for": "the directory /x". A directory is held as the real one
  * that its path leads to, and against the user's other workspaces too. */

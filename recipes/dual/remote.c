@@ -135,11 +135,6 @@ static bool write_files(Step *step, bool passed, GError **error)
            (!passed || keep(step, directory, "summary.json", summary, error));
 }
 
-static bool do_nothing(Step *step, GError **error)
-{
-    return true;
-}
-
 static bool write_after_success(Step *step, GError **error)
 {
     return write_files(step, true, error);
@@ -179,9 +174,7 @@ static bool plan_on_board(Plan *plan, Dual *dual, const EnvFile *env, GError **e
     Machine *board = board_open(plan, run->backend, run->args, env->ssh_options, error);
     if (!board)
         return false;
-    Step *first = plan_call(plan, "connect", do_nothing, dual);
-    first->flags = STEP_PREPARES;
-    first->cleanup = write_after_failure;
+    plan_cleanup(plan, "connect", write_after_failure, dual);
     Batch *batch = batch_new(plan, run->backend, board);
     if (!pipeline_add(plan, batch, run, error) || !pipeline_finish(plan, batch, error))
         return false;

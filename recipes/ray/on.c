@@ -25,9 +25,8 @@ static bool plan_compile(Plan *plan, Work *work, GError **error)
 
 static bool open_backend(Plan *plan, Work *work, const char *option, GError **error)
 {
-    Backend *backend = backend_open(plan->ws, arg_text(plan->args, option), error);
-    work->backend = plan_own(plan, backend, backend_free);
-    return backend != NULL;
+    work->backend = backend_for_plan(plan, arg_text(plan->args, option), error);
+    return work->backend != NULL;
 }
 
 static bool plan_in_checkout(Plan *plan, Work *work, GError **error)

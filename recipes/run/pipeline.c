@@ -32,10 +32,7 @@ static bool take_artifact(Step *step, GError **error)
     Plan *plan = step->plan;
     Run *run = step->data;
     const char *own_name = run_artifact_name(plan, run, run->artifact);
-    g_autofree char *made = artifact_path(plan->job, run->artifact);
-    Hash hash;
-    if (!hash_file(made, &hash, error))
-        return false;
+    Hash hash = hash_from_hex(record_output_hash(&plan->job->record, run->artifact));
     if (*run->folder && !artifact_add_object(step, own_name, &hash, error))
         return false;
     run->file = plan_own(plan, artifact_path(plan->job, own_name), g_free);
@@ -89,11 +86,6 @@ bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
     return true;
 }
 
-static bool do_nothing(Step *step, GError **error)
-{
-    return true;
-}
-
 static bool judge(Step *step, GError **error)
 {
     return judge_batch(step, step->data, error) && scratch_remove(step->plan, error);
@@ -109,9 +101,7 @@ static bool judge_after_failure(Step *step, GError **error)
 bool pipeline_finish(Plan *plan, Batch *batch, GError **error)
 {
     /* Clean-ups run latest first, so this one follows the machine's, which may add Outcomes. */
-    Step *before = plan_call(plan, "prepare", do_nothing, batch);
-    before->flags = STEP_PREPARES;
-    before->cleanup = judge_after_failure;
+    plan_cleanup(plan, "prepare", judge_after_failure, batch);
     if (!batch->machine->plan(plan, batch->machine, batch, error))
         return false;
     plan_call(plan, "judge", judge, batch);

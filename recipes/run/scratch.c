@@ -1,5 +1,7 @@
 #include "recipes/run/scratch.h"
 
+#include "core/base/text.h"
+
 const char *scratch_path(Plan *plan, const char *name)
 {
     g_autofree char *directory =
@@ -12,12 +14,7 @@ bool scratch_remove(Plan *plan, GError **error)
     return file_remove_tree(scratch_path(plan, NULL), error);
 }
 
-static void free_text(GString *text)
-{
-    g_string_free(text, TRUE);
-}
-
 GString *scratch_text(Plan *plan)
 {
-    return plan_own(plan, g_string_new(NULL), free_text);
+    return plan_own(plan, g_string_new(NULL), text_free);
 }

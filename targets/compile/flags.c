@@ -58,16 +58,11 @@ static void add_named_files(Description *description, const Flag *flag)
         inputs_doubt(description->inputs, "what %.200s reads or writes is not known", flag->text);
 }
 
-static void free_string(void *string)
-{
-    g_string_free(string, TRUE);
-}
-
 /* Each flag's name gets a part of its own, so that a miss can tell which flag changed. */
 static void add_texts(Inputs *inputs, const List *flags)
 {
     g_autoptr(GHashTable) by_name =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_string);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, text_free);
     FOR_EACH (const char, flag, flags) {
         g_autofree char *name = g_strdup_printf("the flag %.*s", (int)strcspn(flag, "="), flag);
         if (!g_hash_table_contains(by_name, name))

@@ -1,15 +1,12 @@
 #include "recipes/run/output/outcome.h"
 
-static void free_output(void *output)
-{
-    g_string_free(output, TRUE);
-}
+#include "core/base/text.h"
 
 Outcome *outcome_new(void)
 {
     Outcome *outcome = g_new0(Outcome, 1);
     outcome->result = result_new();
-    outcome->outputs = g_ptr_array_new_with_free_func(free_output);
+    outcome->outputs = g_ptr_array_new_with_free_func(text_free);
     return outcome;
 }
 

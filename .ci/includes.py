@@ -29,6 +29,7 @@ recipes
 targets/merlin
 targets/compile
 targets/model
+targets/tensor
 targets/iree
 targets
 core/commands

@@ -44,6 +44,12 @@ static const Field name_fields[] = {
 };
 
 static const Field other_fields[] = {
+    FIELD(Result, shapes, WORD_LIST),
+    FIELD(Result, made_up_inputs, FLAG),
+    FIELD(Result, device, TEXT),
+    FIELD(Result, unchecked, TEXT),
+    FIELD(Result, peak_memory, WHOLE),
+    FIELD(Result, module_size, WHOLE),
     FIELD(Result, accepted, FLAG),
     FIELD(Result, exit, WHOLE),
     FIELD(Result, exit_code, WHOLE),
@@ -90,8 +96,11 @@ static const Field settings_fields[] = {
 };
 
 static const Field check_fields[] = {
+    FIELD(Check, reference, TEXT),
     FIELD(Check, values, WHOLE),
+    FIELD(Check, non_finite, WHOLE),
     FIELD(Check, largest_error, REAL),
+    FIELD(Check, cosine, REAL),
     FIELD(Check, tolerance, REAL),
     FIELD(Check, difference, TEXT),
     {0},

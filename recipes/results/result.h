@@ -38,8 +38,11 @@ typedef struct {
 /* The comparison of a model's outputs with a reference. */
 typedef struct {
     bool was_made;
+    char *reference; /* "expect", "onnxruntime" or "iree" */
     int64_t values;
+    int64_t non_finite;
     double largest_error;
+    double cosine;
     double tolerance;
     char *difference; /* NULL if the outputs agree */
 } Check;
@@ -55,11 +58,15 @@ typedef struct {
     char *label;
     char *model;
     char *variant;
+    List *shapes;        /* of a model's inputs, as 1x128xi64; NULL if they are not known */
+    bool made_up_inputs; /* the user gave none */
+    char *device;        /* IREE's */
 
     /* How it ended. */
     Verdict verdict;
     bool accepted; /* the backend was told that this kind of failure is harmless */
     Check check;
+    char *unchecked; /* why a check that was due could not be made, and the remedy */
     int64_t exit; /* the status of a failed process that merlinfs started itself */
 
     /* How it ended, by a simulator's console. */
@@ -74,6 +81,8 @@ typedef struct {
     /* What it measured. */
     Measurements *measurements; /* never NULL */
     Measurements *dispatches;   /* hottest first */
+    int64_t peak_memory;        /* in bytes */
+    int64_t module_size;        /* of the module or the program, in bytes */
     bool traced;
     bool truncated;
     Json *reported; /* the other values that a program printed */

@@ -34,6 +34,7 @@ typedef struct {
     Words env;
     GPtrArray *files; /* of RunFile; the commands of a run may share one */
     bool is_captured; /* stdout goes into the Outcome; otherwise into the log and a Printout */
+    Words written;    /* files that it writes in its directory, for the Outcome; or NULL */
     bool is_traced;
     const char *progress; /* for the job's status while it runs; or NULL */
     GArray *words;        /* see command_words() */

@@ -88,6 +88,7 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
         .args = run->args,
         .target = run->target,
         .times_dispatches = run->options.times_dispatches,
+        .build_dir = arg_text(run->args, "build-dir"),
     };
     run->compilation = compilation_plan(plan, &request, error);
     if (!run->compilation)

@@ -10,6 +10,8 @@ typedef struct {
     const char *target;
     const char *last_phase; /* to stop at, which gives MLIR; NULL for a whole compile */
     bool times_dispatches;  /* each dispatch is compiled too, and with the user's flags */
+    const char *build_dir;  /* the compiler, as --build-dir names it; NULL for the usual one */
+    Words dims;             /* NAME=N for each dimension to fix in an ONNX model; or NULL */
 } CompileRequest;
 
 /* All that was decided about one compile. The steps read this and none of the compile's options.

@@ -8,6 +8,8 @@ CompileRequest compile_command_request(const Args *args)
         .args = args,
         .target = arg_text(args, "target"),
         .last_phase = arg_text(args, "compile-to"),
+        .build_dir = arg_text(args, "build-dir"),
+        .dims = arg_words(args, "dim"),
     };
 }
 
@@ -47,6 +49,8 @@ const Option compile_options[] = {
     {"hw", OPTION_TEXT, .value = "HW[,HW]|all",
      .help = "the target's hardware variant; else its default_hw"},
     {"quantized", OPTION_FLAG, .help = "treat it as quantized, as .q. in its name does"},
+    {"dim", OPTION_TEXT, REPEATED, "NAME=N[,N]",
+     "the size of a dynamic dimension; an unnamed one is INPUT.AXIS"},
     {"output-dir", OPTION_OUTPUT, .value = "DIR",
      .help = "instead of build/compiled_models/FAMILY/TARGET_HW_STEM"},
     {"build-dir", OPTION_TEXT, .value = "NAME[,NAME]",

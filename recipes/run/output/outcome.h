@@ -9,6 +9,8 @@ typedef struct {
     Result *result; /* the machine's verdict, and the measurements that the run printed */
     /* Of GString: the stdout of each captured command, in order, up to the first that failed. */
     GPtrArray *outputs;
+    /* Of GBytes: the `written` files of the commands, in order, as far as they arrived whole. */
+    GPtrArray *files;
     char *complaint; /* the machine's words on a failure; NULL if the result says it all */
     char *refusal;   /* the first line on a console that has IREE_REFUSED; or NULL */
 } Outcome;

@@ -150,7 +150,7 @@ static bool wait_for_more(Agent *agent, const Reply *reply, GError **error)
            fail_with_last_words(agent, error);
 }
 
-static bool await(Agent *agent, Reply *reply, GError **error)
+bool agent_await(Agent *agent, Reply *reply, GError **error)
 {
     bool done[SSH_STREAMS] = {0};
     for (;;) {
@@ -166,10 +166,15 @@ static bool await(Agent *agent, Reply *reply, GError **error)
     }
 }
 
-bool agent_ask(Agent *agent, Words command, Reply *reply, GError **error)
+bool agent_begin(Agent *agent, Words command, GError **error)
 {
     const char *end = streq(command[0], "call") ? "; } 9<&- &" : "; reply $?; } 9<&- &";
-    return send_line(agent, "{ ", command, end, error) && await(agent, reply, error);
+    return send_line(agent, "{ ", command, end, error);
+}
+
+bool agent_ask(Agent *agent, Words command, Reply *reply, GError **error)
+{
+    return agent_begin(agent, command, error) && agent_await(agent, reply, error);
 }
 
 static bool wait_for_lock(Agent *agent, GError **error)
@@ -177,7 +182,7 @@ static bool wait_for_lock(Agent *agent, GError **error)
     step_set_waiting("for the board, which another job is using");
     bool ok =
         send_line(agent, "{ flock 9 && reply 0 || die 'flock failed'; } &", NULL, "", error) &&
-        await(agent, &(Reply){0}, error);
+        agent_await(agent, &(Reply){0}, error);
     step_set_waiting(NULL);
     return ok;
 }
@@ -187,12 +192,12 @@ static bool greet(Agent *agent, GString *survey, GError **error)
     g_autoptr(Output) log = output_new(agent->step, &(Spawn){.silent = true});
     Reply hello = {.log = log};
     Reply reply = {.log = log, .out = survey};
-    if (!await(agent, &hello, error) || !await(agent, &reply, error))
+    if (!agent_await(agent, &hello, error) || !agent_await(agent, &reply, error))
         return false;
     if (!streq(reply.words, "busy"))
         return true;
     return wait_for_lock(agent, error) && agent_tell(agent, WORDS("survey"), error) &&
-           await(agent, &reply, error);
+           agent_await(agent, &reply, error);
 }
 
 Agent *agent_start(Step *step, const SshAddress *address, const char *dir, GString *survey,

@@ -31,3 +31,7 @@ bool agent_send(Agent *agent, const char *bytes, size_t size, GError **error);
 
 /* Runs a command, which may take long, and waits. The reply is its exit status, or its own. */
 bool agent_ask(Agent *agent, Words command, Reply *reply, GError **error);
+
+/* The two halves of that, for a command that gives replies of its own before the last. */
+bool agent_begin(Agent *agent, Words command, GError **error);
+bool agent_await(Agent *agent, Reply *reply, GError **error);

@@ -124,6 +124,16 @@ put() {
     fi
 }
 
+# Replies for each file in turn: 0 after its bytes, or that it is missing.
+give() {
+    for name; do
+        [ -f "$name" ] || { reply missing; continue; }
+        cat "$name"
+        reply $?
+        rm -f "$name"
+    done
+}
+
 forget() {
     ! cmp -s "$store/$1" "$2" || rm -f "$2"
 }

@@ -88,31 +88,45 @@ static int forward(Shell *shell, int port, GError **error)
     return port_here;
 }
 
-static bool ask_for_outputs(Remote *remote, Step *step, Words command, Reply *reply, GError **error)
+static bool fail_to_fetch(const Remote *remote, const Output *log, GError **error)
 {
-    g_autoptr(Output) log = output_new(step, &(Spawn){.silent = true});
-    reply->log = log;
-    if (!agent_ask(remote->agent, command, reply, error))
-        return false;
     g_autofree char *lines = output_explain(log);
-    return streq(reply->words, "0") || fail(error, EIO, "cannot fetch the outputs from %s%s",
-                                            remote->shell.machine.name, lines);
+    return fail(error, EIO, "cannot fetch the outputs from %s%s", remote->shell.machine.name,
+                lines);
 }
 
-/* The board chose the name, so it must be shown to stay among the artifacts. */
-static bool fetch(Remote *remote, Step *step, const char *there, GError **error)
+/* Takes the next file that the agent's `give` sends. */
+static bool receive(Remote *remote, Step *step, const char *path, GError **error)
 {
-    g_autofree char *plain = g_canonicalize_filename(there, "/");
-    if (there[0] != '.' || !streq(there + 1, plain) || !plain[1])
-        return fail(error, EPROTO, "%s lists an output outside its directory",
-                    remote->shell.machine.name);
-    const char *copy = scratch_path(step->plan, "output");
-    if (!directory_make_parent(copy, error))
+    if (!directory_make_parent(path, error))
         return false;
-    g_auto(Fd) file = open(copy, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    return ask_for_outputs(remote, step, WORDS("cat", there), &(Reply){.file = &file}, error) &&
-           artifact_add_file(step, plain + 1, copy, false, NULL, error) &&
-           file_remove_tree(copy, error);
+    g_auto(Fd) file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (file < 0)
+        return fail_errno(error, "cannot make %s", path);
+    g_autoptr(Output) log = output_new(step, &(Spawn){.silent = true});
+    Reply reply = {.log = log, .file = &file};
+    if (!agent_await(remote->agent, &reply, error))
+        return false;
+    if (streq(reply.words, "missing"))
+        return file_remove_tree(path, error);
+    return streq(reply.words, "0") || fail_to_fetch(remote, log, error);
+}
+
+static List *fetch(Shell *shell, Step *step, Words names, GError **error)
+{
+    Remote *remote = (Remote *)shell;
+    g_autoptr(List) request = list_of(WORDS("give"));
+    list_add_all(request, names);
+    if (!agent_begin(remote->agent, list_words(request), error))
+        return NULL;
+    List *paths = plan_list(step->plan);
+    FOR_EACH_WORD (name, names) {
+        const char *path = scratch_path(step->plan, plan_string(step->plan, "fetched/%s", name));
+        if (!receive(remote, step, path, error))
+            return NULL;
+        list_add(paths, path);
+    }
+    return agent_await(remote->agent, &(Reply){0}, error) ? paths : NULL;
 }
 
 static bool remove_unchanged_copies(Remote *remote, GError **error)
@@ -125,18 +139,52 @@ static bool remove_unchanged_copies(Remote *remote, GError **error)
     return true;
 }
 
+/* The board chose the name, so it must be shown to stay among the artifacts. */
+static bool check_output_name(const Remote *remote, const char *name, GError **error)
+{
+    g_autofree char *plain = g_canonicalize_filename(name, "/");
+    if (name[0] == '.' && streq(name + 1, plain) && plain[1])
+        return true;
+    return fail(error, EPROTO, "%s lists an output outside its directory",
+                remote->shell.machine.name);
+}
+
+/* Each name begins with `./`. */
+static bool list_outputs(Remote *remote, Step *step, List *names, GError **error)
+{
+    g_autoptr(GString) found = g_string_new(NULL);
+    g_autoptr(Output) log = output_new(step, &(Spawn){.silent = true});
+    Reply reply = {.log = log, .out = found};
+    if (!agent_ask(remote->agent, WORDS("find", ".", "-type", "f", "-print0"), &reply, error))
+        return false;
+    if (!streq(reply.words, "0"))
+        return fail_to_fetch(remote, log, error);
+    for (const char *name = found->str; name < found->str + found->len; name += strlen(name) + 1) {
+        if (!check_output_name(remote, name, error))
+            return false;
+        list_add(names, name);
+    }
+    return true;
+}
+
 static bool collect(Shell *shell, Step *step, GError **error)
 {
     Remote *remote = (Remote *)shell;
-    g_autoptr(GString) names = g_string_new(NULL);
-    Words find = WORDS("find", ".", "-type", "f", "-print0");
-    if (!remove_unchanged_copies(remote, error) ||
-        !ask_for_outputs(remote, step, find, &(Reply){.out = names}, error))
+    g_autoptr(List) names = list_new();
+    if (!remove_unchanged_copies(remote, error) || !list_outputs(remote, step, names, error))
         return false;
     int count = 0;
-    for (const char *name = names->str; name < names->str + names->len; name += strlen(name) + 1)
-        if (!shell_count_output(&count, error) || !fetch(remote, step, name, error))
+    FOR_EACH (const char, name, names) {
+        if (!shell_count_output(&count, error))
             return false;
+        const List *paths = fetch(shell, step, WORDS(name), error);
+        if (!paths)
+            return false;
+        const char *copy = paths->pdata[0];
+        if (!artifact_add_file(step, name + strlen("./"), copy, false, NULL, error) ||
+            !file_remove_tree(copy, error))
+            return false;
+    }
     return true;
 }
 
@@ -158,6 +206,7 @@ Remote *remote_new(Plan *plan, const char *name, const BoardSettings *settings)
         .enter = enter,
         .put = put,
         .call = call,
+        .fetch = fetch,
         .collect = collect,
         .forward = forward,
         .leave = leave,

@@ -57,6 +57,14 @@ static bool call(Shell *shell, Step *step, Call *call, GError **error)
     return has_succeeded;
 }
 
+static List *fetch(Shell *shell, Step *step, Words names, GError **error)
+{
+    List *paths = plan_list(step->plan);
+    FOR_EACH_WORD (name, names)
+        list_addf(paths, "%s/%s", ((Local *)shell)->directory, name);
+    return paths;
+}
+
 static bool is_output(const Local *local, const char *name, const char *path)
 {
     if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -84,7 +92,13 @@ static bool collect(Shell *shell, Step *step, GError **error)
 
 Shell *local_shell_new(Plan *plan, const char *name, unsigned can)
 {
-    static const ShellKind kind = {.enter = enter, .put = put, .call = call, .collect = collect};
+    static const ShellKind kind = {
+        .enter = enter,
+        .put = put,
+        .call = call,
+        .fetch = fetch,
+        .collect = collect,
+    };
     struct utsname system = {0};
     uname(&system);
     Local *local = plan_new0(plan, Local);

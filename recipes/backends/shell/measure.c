@@ -74,6 +74,25 @@ static bool watch_capture(Step *step, GError **error)
     return tracy_check(step, measuring->tracy, error);
 }
 
+static bool take_written(Step *step, Measuring *measuring, const Command *command, GError **error)
+{
+    if (!command->written || !*command->written)
+        return true;
+    Shell *shell = measuring->shell;
+    const List *paths = shell->kind->fetch(shell, step, command->written, error);
+    if (!paths)
+        return false;
+    FOR_EACH (const char, path, paths) {
+        if (!file_exists(path))
+            break;
+        g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+        if (!file)
+            return false;
+        g_ptr_array_add(measuring->outcome->files, g_mapped_file_get_bytes(file));
+    }
+    return true;
+}
+
 /* A command that fails sets the verdict. Any other failure is the step's. */
 static bool execute(Step *step, Measuring *measuring, const Command *command, GError **error)
 {
@@ -101,7 +120,7 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
             g_ptr_array_add(outcome->outputs, g_steal_pointer(&output));
         if (call.is_timed)
             timings_add(measuring->elapsed, ELAPSED, call.elapsed_ns);
-        return true;
+        return take_written(step, measuring, command, error);
     }
     if (step_timed_out())
         outcome->result->verdict = VERDICT_TIMEOUT;

@@ -29,6 +29,10 @@ typedef struct {
     /* A command that fails gives an EXIT_STATUS error; any other is the machine's own fault. */
     bool (*call)(Shell *shell, Step *step, Call *call, GError **error);
 
+    /* Gives the paths on this machine of files that a call has written, in the order of `names`. A
+     * file that it has not written is missing here too. */
+    List *(*fetch)(Shell *shell, Step *step, Words names, GError **error);
+
     /* Makes artifacts of the files that calls have made or changed. */
     bool (*collect)(Shell *shell, Step *step, GError **error);
 

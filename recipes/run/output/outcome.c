@@ -7,6 +7,7 @@ Outcome *outcome_new(void)
     Outcome *outcome = g_new0(Outcome, 1);
     outcome->result = result_new();
     outcome->outputs = g_ptr_array_new_with_free_func(text_free);
+    outcome->files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     return outcome;
 }
 
@@ -14,6 +15,7 @@ void outcome_free(Outcome *outcome)
 {
     result_free(outcome->result);
     g_ptr_array_unref(outcome->outputs);
+    g_ptr_array_unref(outcome->files);
     g_free(outcome->complaint);
     g_free(outcome->refusal);
     g_free(outcome);

@@ -72,3 +72,9 @@ GPtrArray *tensors_new(void);
 /* The same values as another element type. IREE's integers have no sign, so integers of one size
  * keep their bytes. Otherwise it fails, and names the value, if one would change. */
 Tensor *tensor_convert(const Tensor *tensor, Element element, GError **error);
+
+/* Where a value is: `[0, 3, 17]`. Empty for rank 0. */
+char *tensor_index_text(const TensorType *type, int64_t index);
+
+/* Room for the values of a type, all zero. Fails if memory is short. */
+void *tensor_allocate(const TensorType *type, size_t *size, GError **error);

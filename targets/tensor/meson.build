@@ -1,0 +1,1 @@
+sources += files('element.c', 'protobuf.c', 'tensor.c')

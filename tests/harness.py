@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import textwrap
 import time
 from pathlib import Path
 
@@ -20,6 +21,12 @@ STANDINS = SOURCE / "tests/standins"
 COMPILER = BUILD / "tests/iree-compile"  # the stand-in
 EXAMPLE = SOURCE / "contrib/example/layer.mlir"
 NOBODY = 65534
+
+# The stock releases that tests/run installs: the default, and one that miscompiles common models.
+RELEASE = "3.14.0"
+OLD_RELEASE = "3.10.0"
+STOCK = DATA / f"merlinfs/iree-{RELEASE}"
+OLD_STOCK = DATA / f"merlinfs/iree-{OLD_RELEASE}"
 
 needs_shared = pytest.mark.reference_data
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -52,12 +59,13 @@ def recorded_cases(family):
     return cases
 
 
-def minilm():
-    """Xenova's ONNX export of all-MiniLM-L6-v2 (90 MB), downloaded once."""
-    path = DATA / "minilm.onnx"
+def minilm(quantized=False):
+    """Xenova's ONNX export of all-MiniLM-L6-v2 (90 MB, or 23 MB if quantized), downloaded once."""
+    suffix = "_quantized" if quantized else ""
+    path = DATA / f"minilm{suffix}.onnx"
     if not path.exists():
         partial = DATA / f"minilm.{os.getpid()}"
-        subprocess.run(["curl", "-fsSL", "--retry", "3", "-o", partial, "https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx"], check=True)
+        subprocess.run(["curl", "-fsSL", "--retry", "3", "-o", partial, f"https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model{suffix}.onnx"], check=True)
         partial.rename(path)
     return path
 
@@ -115,6 +123,15 @@ class Space:
         self.put("models/example/layer.mlir", EXAMPLE.read_text())
         return self
 
+    def use_releases(self, *releases):
+        """As use_iree(), for a user who has installed only these."""
+        self.use_iree().env["XDG_DATA_HOME"] = str(self.home / ".local/share")
+        directory = self.home / ".local/share/merlinfs"
+        directory.mkdir(parents=True, exist_ok=True)
+        for release in releases:
+            (directory / f"iree-{release}").symlink_to(DATA / f"merlinfs/iree-{release}")
+        return self
+
     def use_standin(self, tree="host-vanilla-release"):
         self.put(f"build/{tree}/tools/iree-compile", COMPILER.read_bytes(), 0o755)
         return self
@@ -165,6 +182,10 @@ class Space:
     def sh(self, script, shell="bash", **options):
         """$M is the mount."""
         return self.execute([*shell.split(), "-c", script], env={"M": str(self.mnt)}, **options)
+
+    def python(self, script, *arguments, **options):
+        """Runs a script in the root with the default release's onnx, onnxruntime and numpy, and gives what it printed."""
+        return self.execute([STOCK / "bin/python", "-c", textwrap.dedent(script), *arguments], **options).stdout
 
     def detach(self, *words, **options):
         return int(self.run(*words, "--detach", **options).stdout)

@@ -1,20 +1,36 @@
 /* A release is a Python environment in `releases/V`, which cannot be moved once it is made. The
  * link `iree-V` is added when it has been tried and flushed, and nothing else counts as installed.
- */
+ * Later packages are installed and tried in a copy, whose `lib` then takes the place of the
+ * release's, so that a release works at every moment. */
 #include "targets/iree/install.h"
 
 #include "core/plan/step.h"
+#include "targets/iree/packages.h"
 #include "targets/iree/tool.h"
 
-/* Releases of onnx convert old models differently, so every stock install has the same one. It
- * needs Python 3.11; an older one gets the last that it can run. */
-#define PINNED_ONNX "onnx==1.24.0; python_version >= '3.11'"
+#include <stdio.h>
+
+/* Releases of onnx convert old models differently, and those of ONNX Runtime round differently, so
+ * every stock install has the same ones. They need Python 3.11; an older one gets the last that it
+ * can run. */
+#define ONNX_VERSION "1.24.0"
+#define ONNXRUNTIME_VERSION "1.32.0"
+#define FIRST_PINNED_PYTHON "3.11"
+#define PINNED(name, version) \
+    name, name "==" version "; python_version >= '" FIRST_PINNED_PYTHON "'"
+
+#define PIP_INSTALL                                                              \
+    "-m", "pip", "install", "--only-binary=:all:", "--no-input", "--no-compile", \
+        "--disable-pip-version-check", "--progress-bar=off"
+#define IMPORTER_MODULES "onnx, iree.compiler.extras.onnx_importer, iree.runtime"
 
 typedef struct {
     const char *version;
     char *name; /* iree-V */
     char *link;
     char *directory;
+    char *copy; /* of the directory, while packages are added */
+    bool is_new;
     Fd lock;
 } Release;
 
@@ -31,8 +47,26 @@ static bool is_installed(const Release *release)
     return file_is_program(python);
 }
 
+static bool has_package(const char *packages, const char *name, const char *pinned)
+{
+    g_autofree char *version = packages_version(packages, name);
+    const char *python = g_strrstr(packages, "/python") + strlen("/python");
+    if (strverscmp(python, FIRST_PINNED_PYTHON) < 0)
+        return version != NULL;
+    return streq(version, pinned);
+}
+
+static bool is_complete(const Release *release)
+{
+    g_autofree char *packages = packages_directory(release->link);
+    return packages && has_package(packages, "onnx", ONNX_VERSION) &&
+           has_package(packages, "onnxruntime", ONNXRUNTIME_VERSION);
+}
+
 static bool take_lock(Step *step, Release *release, GError **error)
 {
+    if (release->lock >= 0)
+        return true;
     g_autofree char *path = g_strconcat(release->directory, ".lock", NULL);
     if (!directory_make_parent(path, error))
         return false;
@@ -79,6 +113,67 @@ static bool publish(Step *step, GError **error)
     return true;
 }
 
+static bool exchange(const char *ours, const char *theirs, GError **error)
+{
+    if (renameat2(AT_FDCWD, ours, AT_FDCWD, theirs, RENAME_EXCHANGE) == 0)
+        return true;
+    /* NFS, where many homes are, can only do it in two moves. */
+    g_autofree char *old = g_strconcat(ours, ".old", NULL);
+    if (errno != EINVAL || rename(theirs, old) != 0)
+        return fail_errno(error, "cannot replace %s", theirs);
+    if (rename(ours, theirs) == 0)
+        return true;
+    fail_errno(error, "cannot replace %s", theirs);
+    rename(old, theirs);
+    return false;
+}
+
+/* The copy is of hard links. That is safe since pip removes a file before it writes it anew. */
+static bool add_packages_by_copy(Step *step, GError **error)
+{
+    const Release *release = step->data;
+    const char *python = step->argv->pdata[0];
+    Spawn copy = {.argv = WORDS("cp", "-al", "--", plan_string(step->plan, "%s/.", release->link),
+                                release->copy)};
+    Spawn trial = {.argv = WORDS(python, "-c", "import onnxruntime, " IMPORTER_MODULES)};
+    if (!file_remove_tree(release->copy, error) || !step_spawn(step, &copy, error))
+        return false;
+    if (!step_spawn(step, NULL, error) || !step_spawn(step, &trial, error))
+        return false;
+    if (syncfs(release->lock) != 0)
+        return fail_errno(error, "cannot write %s", release->copy);
+    g_autofree char *new_lib = path_join(release->copy, "lib");
+    g_autofree char *lib = path_join(release->link, "lib");
+    return exchange(new_lib, lib, error);
+}
+
+/* A new release is worth having without ONNX Runtime, of which some machines have no build. */
+static bool complete(Step *step, GError **error)
+{
+    Release *release = step->data;
+    if (!take_lock(step, release, error))
+        return false;
+    g_autoptr(GError) cause = NULL;
+    bool is_done = is_complete(release) || add_packages_by_copy(step, &cause);
+    file_remove_tree(release->copy, NULL);
+    if (is_done) {
+        step_log(step, "%s has onnx and ONNX Runtime", release->name);
+        return true;
+    }
+    if (!step_check_stop(error))
+        return false;
+    if (!release->is_new)
+        return fail(error, EIO,
+                    "%s works as before, but onnx and ONNX Runtime could not be added to it; try "
+                    "again when PyPI can be reached: %s",
+                    release->name, cause->message);
+    step_log(step,
+             "warning: %s works, but ONNX Runtime could not be added to it, so check ONNX models "
+             "with --expect, or run this again: %s",
+             release->name, cause->message);
+    return true;
+}
+
 static Step *add_step(Plan *plan, Release *release, const char *stage, Words argv)
 {
     Step *step = plan_command(plan, stage, argv);
@@ -97,14 +192,22 @@ static void add_steps(Plan *plan, Release *release, const char *system_python)
                            WORDS(system_python, "-m", "venv", release->directory));
     first->function = make_environment;
     add_step(plan, release, "download",
-             WORDS(python, "-m", "pip", "install", "--only-binary=:all:", "--no-input",
-                   "--no-compile", "--disable-pip-version-check", "--progress-bar=off",
+             WORDS(python, PIP_INSTALL,
                    plan_string(plan, "iree-base-compiler[onnx]==%s", release->version),
-                   plan_string(plan, "iree-base-runtime==%s", release->version), PINNED_ONNX));
+                   plan_string(plan, "iree-base-runtime==%s", release->version),
+                   PINNED("onnx", ONNX_VERSION)));
     add_step(plan, release, "try the compiler", WORDS(compiler, "--version"));
-    add_step(plan, release, "try the importer",
-             WORDS(python, "-c", "import onnx, iree.compiler.extras.onnx_importer, iree.runtime"));
+    add_step(plan, release, "try the importer", WORDS(python, "-c", "import " IMPORTER_MODULES));
     plan_call(plan, "publish", publish, release);
+}
+
+static void add_completion(Plan *plan, Release *release)
+{
+    const char *python = plan_string(plan, "%s/bin/python", release->copy);
+    Step *step = add_step(plan, release, "add ONNX Runtime",
+                          WORDS(python, PIP_INSTALL, PINNED("onnx", ONNX_VERSION),
+                                PINNED("onnxruntime", ONNXRUNTIME_VERSION)));
+    step->function = complete;
 }
 
 static bool plan_install(Plan *plan, const Args *args, GError **error)
@@ -120,10 +223,14 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
         .name = plan_string(plan, STOCK_PREFIX "%s", version),
         .link = plan_string(plan, "%s/" STOCK_PREFIX "%s", data, version),
         .directory = plan_string(plan, "%s/releases/%s", data, version),
+        .copy = plan_string(plan, "%s/releases/.%s.copy", data, version),
         .lock = -1,
     };
-    if (is_installed(release)) {
+    release->is_new = !is_installed(release);
+    if (!release->is_new) {
         plan_note(plan, "%s is already installed in %s", release->name, release->link);
+        if (!is_complete(release))
+            add_completion(plan, release);
         return true;
     }
     g_autofree char *python = workspace_find_program(plan->ws, "python3");
@@ -131,6 +238,7 @@ static bool plan_install(Plan *plan, const Args *args, GError **error)
         return fail(error, ENOENT,
                     "python3 is not on PATH; on Debian: sudo apt-get install python3-venv");
     add_steps(plan, release, python ? python : "python3");
+    add_completion(plan, release);
     return true;
 }
 
@@ -140,7 +248,7 @@ static const Option options[] = {
 
 static const Operation operations[] = {
     {"setup iree",
-     "Install a stock IREE release from PyPI, for your user",
+     "Install a stock IREE release and ONNX Runtime from PyPI, for your user",
      "setup/iree",
      OP_TOUCH | OP_ONCE,
      {options},

@@ -2,6 +2,7 @@ sources += files(
   'identity.c',
   'install.c',
   'loader.c',
+  'packages.c',
   'parts.c',
   'python.c',
   'script.c',

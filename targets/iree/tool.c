@@ -1,6 +1,7 @@
 #include "targets/iree/tool.h"
 
 #include "core/base/text.h"
+#include "targets/iree/packages.h"
 #include "targets/iree/script.h"
 
 #define PLAIN_TREE "host-vanilla-release"
@@ -28,35 +29,6 @@ void tool_free(Tool *tool)
     g_free(tool);
 }
 
-/* Where pip put IREE's packages, for a program in `bin`. The newest Python comes first. */
-static char *packages_beside(const char *program)
-{
-    g_autofree char *lib = g_canonicalize_filename("../../lib", program);
-    g_autoptr(List) names = directory_list(lib, "");
-    for (guint i = names->len; i--;) {
-        const char *python = names->pdata[i];
-        if (!g_str_has_prefix(python, "python3"))
-            continue;
-        FOR_EACH_WORD (name, WORDS("site-packages", "dist-packages")) {
-            g_autofree char *packages = path_join(lib, python, name);
-            g_autofree char *iree = path_join(packages, "iree");
-            if (file_exists(iree))
-                return g_steal_pointer(&packages);
-        }
-    }
-    return NULL;
-}
-
-static char *installed_release(const char *packages, bool of_runtime)
-{
-    const char *prefix = of_runtime ? "iree_base_runtime-" : "iree_base_compiler-";
-    g_autoptr(List) names = directory_list(packages, ".dist-info");
-    FOR_EACH (const char, name, names)
-        if (g_str_has_prefix(name, prefix))
-            return g_strdup(name + strlen(prefix));
-    return NULL;
-}
-
 static bool is_script(const char *path)
 {
     g_autoptr(GString) start = file_read_start(path, strlen("#!"), NULL);
@@ -75,11 +47,13 @@ static void look_behind_launcher(Tool *tool, const char *name)
     g_autoptr(Script) script = script_read(real);
     if (!script->module)
         return;
-    tool->packages = packages_beside(real);
+    g_autofree char *environment = g_canonicalize_filename("../..", real);
+    tool->packages = packages_directory(environment);
     if (!tool->packages)
         return;
     bool of_runtime = g_str_has_prefix(script->module, "iree._runtime");
-    tool->release = installed_release(tool->packages, of_runtime);
+    tool->release =
+        packages_version(tool->packages, of_runtime ? "iree_base_runtime" : "iree_base_compiler");
     const char *directory = of_runtime ? "iree/_runtime_libs" : "iree/compiler/_mlir_libs";
     g_autofree char *native = path_join(tool->packages, directory, name);
     if (file_is_program(native)) {

@@ -9,8 +9,8 @@
 #define IREE_BENCHMARK "iree-benchmark-module"
 #define COMPILER_LIBRARY "libIREECompiler.so"
 
-/* The newest release that takes all of Merlin's stock flags and passes. */
-#define DEFAULT_RELEASE "3.10.0"
+/* Older releases, such as 3.10.0, miscompile common models. */
+#define DEFAULT_RELEASE "3.14.0"
 #define STOCK_PREFIX "iree-"
 #define TOOL_BUILD_ADVICE                                                                         \
     "build Merlin's own compiler with `build --profile full-plugin`, or name a tree that has it " \

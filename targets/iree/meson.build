@@ -1,4 +1,5 @@
 sources += files(
+  'compatibility.c',
   'identity.c',
   'install.c',
   'loader.c',

@@ -88,7 +88,7 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
         .args = run->args,
         .target = run->target,
         .times_dispatches = run->options.times_dispatches,
-        .build_dir = arg_text(run->args, "build-dir"),
+        .build_dir = run->build_dir,
     };
     run->compilation = compilation_plan(plan, &request, error);
     if (!run->compilation)
@@ -107,6 +107,12 @@ const char *run_target(const Backend *backend, const Args *args)
 
 Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GError **error)
 {
+    return run_plan_artifact_with(plan, backend, args, arg_text(args, "build-dir"), error);
+}
+
+Run *run_plan_artifact_with(Plan *plan, const Backend *backend, const Args *args,
+                            const char *build_dir, GError **error)
+{
     const char *source = arg_text(args, "model");
     g_autoptr(GString) start = file_read_start(source, FIRST_LINE_LIMIT, NULL);
     Run *run = plan_new0(plan, Run);
@@ -114,6 +120,7 @@ Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GEr
         .backend = backend,
         .args = args,
         .target = run_target(backend, args),
+        .build_dir = build_dir,
         .source = source,
         .is_program = is_program(start),
         .folder = "",

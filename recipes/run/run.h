@@ -15,6 +15,7 @@ struct Run {
     RunOptions options;
     const char *target;
     const char *hw; /* or NULL */
+    const char *build_dir; /* --build-dir, or one that suits the backend's run-time; or NULL */
     const char *model;
     const char *source;             /* as the user named it */
     const Compilation *compilation; /* NULL if that is a .vmfb or a program already */
@@ -43,6 +44,10 @@ struct Run {
 
 /* For `args` that are no sweep: adds the steps that compile the artifact or take it as it is. */
 Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GError **error);
+
+/* Likewise, with the compiler or the run-time that `build_dir` names, as --build-dir would. */
+Run *run_plan_artifact_with(Plan *plan, const Backend *backend, const Args *args,
+                            const char *build_dir, GError **error);
 
 /* A .vmfb with the default options, for a script that runs outside any job. */
 Run *run_of_module(Plan *plan, const char *path);

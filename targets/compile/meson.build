@@ -15,6 +15,7 @@ sources += files(
   'links.c',
   'outputs.c',
   'path_search.c',
+  'releases.c',
   'scratch.c',
   'staging.c',
   'steps.c',

@@ -72,6 +72,14 @@ static Tool *tool_at(char *path, const char *name, const char *origin, const cha
     return g_steal_pointer(&tool);
 }
 
+/* A wheel that was built from a checkout has a version such as 3.11.0.dev0+8f3a. */
+bool tool_is_stock(const Tool *tool)
+{
+    if (tool->tree || !tool->release)
+        return false;
+    return !strstr(tool->release, "dev") && !strchr(tool->release, '+');
+}
+
 static Tool *find_in_tree(const char *tree, Words subdirectories, const char *name,
                           const char *origin)
 {

@@ -21,12 +21,15 @@ typedef struct {
     char *origin;   /* as --build-dir names it, or "PATH" or ".venv" */
     char *tree;     /* the build tree, which a build may be changing; or NULL */
     char *packages; /* the Python packages that it came with; or NULL */
-    char *release;  /* of a stock one; or NULL */
+    char *release;  /* of one that pip installed; or NULL */
 } Tool;
 
 /* With a `build_dir`, looks only there. Fails with ENOENT. */
 Tool *tool_find(const Workspace *ws, const char *name, const char *build_dir, bool with_plugins,
                 GError **error);
+
+/* Whether it is known to be as PyPI has it. One in a build tree never is. */
+bool tool_is_stock(const Tool *tool);
 
 /* What --build-dir can name. */
 List *tool_list_origins(const Args *args);

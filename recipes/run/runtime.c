@@ -1,6 +1,7 @@
 #include "recipes/run/runtime.h"
 
 #include "core/hash/hash.h"
+#include "targets/iree/compatibility.h"
 
 #define TRACED_SUFFIX "_tracy"
 #define VERSION_LINE "VERSION = \""
@@ -151,9 +152,8 @@ const char *runtime_advice(const char *message, int exit_status)
     if (strstr(message, "riscv_hwprobe"))
         return "\nIREE needs riscv_hwprobe, which came with Linux 6.4; Debian 12's qemu lacks it, "
                "and that of bookworm-backports has it";
-    if (strstr(message, "bytecode version mismatch"))
-        return "\nthe compiler and the run-time must be of one release; see --build-dir, and "
-               "`runtime` in the backend's config";
+    if (versions_advice(message))
+        return versions_advice(message);
     if (exit_status == STATUS_NOT_FOUND)
         return "\nit or one of its libraries is missing; see `runtime` in the backend's config";
     return "";

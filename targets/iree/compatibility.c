@@ -19,6 +19,7 @@ typedef struct {
      * which it has both. */
     Words texts;
     const char *caveat;
+    const char *sources; /* the version of IREE's sources, if all of that version belong here */
 } Family;
 
 /* Merlin's fork belongs with 3.11.0. Releases 3.4 to 3.7 state the versions of 3.8.0, but their
@@ -33,6 +34,7 @@ static const Family families[] = {
         .releases = WORDS("3.11.0"),
         .versions = {.bytecode = BYTECODE_VERSION(17, 0), .hal = 6},
         .texts = WORDS(DISPATCH_OF_HAL_6, SINCE_BYTECODE_17),
+        .sources = "3.11.0.dev",
     },
     {
         .releases = WORDS("3.10.0"),
@@ -45,6 +47,36 @@ static const Family families[] = {
         .texts = WORDS(DISPATCH_OF_HAL_6, SINCE_LIBRARY_6),
         .caveat = " (unless an older release built it)",
     },
+    {0},
+};
+
+#define ADVICE(which, release)                                                              \
+    "\nthe run-time is of IREE " which ", and the module is not; run `merlinfs setup iree " \
+    "--iree-version " release "`, and compile with --build-dir iree-" release
+
+#define OTHER_RELEASE                                                                             \
+    "\nthe run-time and the module are of different releases; install that of the run-time with " \
+    "`merlinfs setup iree --iree-version V`, and compile with --build-dir iree-V"
+
+typedef struct {
+    const char *text;
+    const char *advice;
+} Refusal;
+
+/* The first that matches counts. Before bytecode 17, a run-time stops at the features that came
+ * with it, which it can show only in hexadecimal, and never looks at the version. */
+static const Refusal refusals[] = {
+    {"h] are not available in this runtime configuration", ADVICE("3.10.0 or older", "3.10.0")},
+    {"version mismatch; runtime supports 15.", ADVICE("3.9.0 or older", "3.9.0")},
+    {"version mismatch; runtime supports 16.", ADVICE("3.10.0", "3.10.0")},
+    {"version mismatch; runtime supports 17.", ADVICE("3.11.0 or newer", "3.14.0")},
+    {"'hal' version mismatch; have 6 but require 7", ADVICE("3.11.0 or Merlin's fork", "3.11.0")},
+    {"signature mismatch between module and source hal; expected 0rri",
+     ADVICE("3.12.0 or newer", "3.14.0")},
+    {"bytecode version mismatch", OTHER_RELEASE},
+    {"'hal' version mismatch", OTHER_RELEASE},
+    {"signature mismatch between module and source hal", OTHER_RELEASE},
+    {"executable does not support this version of the runtime", OTHER_RELEASE},
     {0},
 };
 
@@ -80,6 +112,16 @@ List *versions_list_releases(Versions module)
     return releases;
 }
 
+char *versions_describe(Versions module)
+{
+    g_autoptr(List) releases = versions_list_releases(module);
+    if (!releases->len)
+        return versions_text(module);
+    g_autofree char *newest = g_ptr_array_steal_index(releases, releases->len - 1);
+    g_autofree char *older = list_join(releases, ", ");
+    return g_strconcat("IREE ", older, *older ? " or " : "", newest, NULL);
+}
+
 const char *versions_caveat(Versions module)
 {
     FOR_EACH_ROW (Family, family, families, releases)
@@ -90,8 +132,10 @@ const char *versions_caveat(Versions module)
 
 Versions versions_of_release(const char *release)
 {
+    if (!release)
+        return (Versions){0};
     FOR_EACH_ROW (Family, family, families, releases)
-        if (release && g_strv_contains(family->releases, release))
+        if (g_strv_contains(family->releases, release) || streq(family->sources, release))
             return family->versions;
     return (Versions){0};
 }
@@ -120,4 +164,12 @@ Versions versions_of_runtime(const char *program)
         if (file && has_texts(file, family->texts))
             return family->versions;
     return (Versions){0};
+}
+
+const char *versions_advice(const char *message)
+{
+    FOR_EACH_ROW (Refusal, refusal, refusals, text)
+        if (strstr(message, refusal->text))
+            return refusal->advice;
+    return NULL;
 }

@@ -24,10 +24,14 @@ char *versions_text(Versions versions);
 /* The stock releases that can run such a module, oldest first, as `3.10.0`; there may be none. */
 List *versions_list_releases(Versions module);
 
+/* `IREE 3.8.0 or 3.9.0`: those releases, or versions_text() if there are none. */
+char *versions_describe(Versions module);
+
 /* Words to put after that list if even the right versions do not settle it; else "". */
 const char *versions_caveat(Versions module);
 
-/* Not known unless the table has exactly that release. `release` may be NULL. */
+/* Not known unless the table has exactly that release, or sources of that version all agree.
+ * `release` may be NULL. */
 Versions versions_of_release(const char *release);
 
 /* Whether it came after all that the table has. `release` may be NULL. */
@@ -35,3 +39,7 @@ bool versions_lack_newer_release(const char *release);
 
 /* Of iree-run-module or iree-benchmark-module, for any architecture. It is read, and not run. */
 Versions versions_of_runtime(const char *program);
+
+/* If a run-time's message says that it refused a module of another release: a further line that
+ * names the release to install. Otherwise NULL. */
+const char *versions_advice(const char *message);

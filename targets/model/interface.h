@@ -27,15 +27,21 @@ typedef struct {
     ModelFormat format;
     GPtrArray *functions; /* the public ones, in order; ONNX has one, named as the importer does */
     int opset;            /* of ONNX's own operators; or 0 */
-    int64_t weights_size; /* in bytes */
-    bool has_f64;         /* in an input or an output */
-    bool is_quantized;    /* it rounds to integers on its way */
-    Element narrowest;    /* the coarsest float that it computes in; or ELEMENT_UNKNOWN */
+    int first_opset; /* of the domain that an ONNX file lists first, which the importer goes by */
+    int64_t weights_size;  /* in bytes */
+    bool has_f64;          /* in an input or an output */
+    bool uses_f64;         /* there, or anywhere inside */
+    bool is_quantized;     /* it rounds to integers on its way */
+    bool is_random;        /* it draws random numbers, so no reference can agree with it */
+    Element narrowest;     /* the coarsest float that it computes in; or ELEMENT_UNKNOWN */
     bool has_expectations; /* IREE's check.expect_* */
+    bool needs_parameters; /* it loads weights from a file, when it starts */
+    List *scopes;          /* of those, with "" for none. Only MLIR tells them. */
 } Interface;
 
 /* For .onnx, MLIR as text or bytecode, and .vmfb. Fails with EINVAL if it cannot be parsed. What
- * takes long to find out is kept in the cache, so a second call is quick. */
+ * takes long to find out is kept in the cache, so a second call is quick. Names are the model's
+ * own bytes: show them through text_one_line(). */
 Interface *interface_read(const Workspace *ws, const char *path, GError **error);
 
 /* Whether that would take only milliseconds, as it must while a submission is checked. */

@@ -32,6 +32,12 @@ bool zip_write_files(const char *path, Words files, GError **error)
     return zip_write(&zip, error);
 }
 
+GPtrArray *zip_read(GBytes *zip, size_t most, GError **error)
+{
+    const ArchiveModule *module = module_load("archive", error);
+    return module ? module->read_zip(zip, most, error) : NULL;
+}
+
 bool tar_pack(Step *step, const char *path, const TarContent *content, GError **error)
 {
     const ArchiveModule *module = module_load("archive", error);

@@ -1,5 +1,5 @@
-/* Writing zip files, and packing and unpacking .tar.gz files. libarchive is loaded on first use.
- * All of these take constant memory, and end early if the job is told to stop. */
+/* Reading and writing zip files and .tar.gz files. libarchive is loaded on first use.
+ * All but zip_read() take constant memory, and end early if the job is told to stop. */
 #pragma once
 
 #include "core/plan/plan.h"
@@ -32,6 +32,17 @@ bool zip_write(const Zip *zip, GError **error);
 /* A compressed zip of these whole files, each under its base name. */
 bool zip_write_files(const char *path, Words files, GError **error);
 
+/* A file that was read from a zip. */
+typedef struct {
+    char *name;
+    size_t size;     /* of the whole file */
+    GBytes *content; /* or the start of it */
+} ZipFile;
+
+/* The ZipFiles of a zip, in its order, each with at most `most` bytes. Errors do not name the zip.
+ * A damaged one is EBADMSG. */
+GPtrArray *zip_read(GBytes *zip, size_t most, GError **error);
+
 typedef struct {
     const char *top;  /* the one directory at the top of the archive */
     const char *base; /* the directory that this stands for */
@@ -48,6 +59,7 @@ bool tar_unpack(Step *step, const char *path, const char *directory, GError **er
 /* The table of the module behind the functions above, which nothing else should load. */
 typedef struct {
     bool (*write_zip)(const Zip *zip, GError **error);
+    GPtrArray *(*read_zip)(GBytes *zip, size_t most, GError **error);
     bool (*pack_tar)(Step *step, const char *path, const TarContent *content, GError **error);
     bool (*unpack_tar)(Step *step, const char *path, const char *directory, GError **error);
 } ArchiveModule;

@@ -10,4 +10,4 @@ bool fail_packing(Archive *writer, const char *path, GError **error)
 }
 
 const ArchiveModule archive_module = {
-    .write_zip = write_zip, .pack_tar = pack_tar, .unpack_tar = unpack_tar};
+    .write_zip = write_zip, .read_zip = read_zip, .pack_tar = pack_tar, .unpack_tar = unpack_tar};

@@ -1,5 +1,6 @@
-/* Writing a zip file. */
+/* Writing and reading a zip file. */
 #include "core/archive/module.h"
+#include "core/base/text.h"
 
 #include <locale.h>
 
@@ -55,14 +56,92 @@ static bool write_members(const Zip *zip, GError **error)
     return archive_write_close(writer) == ARCHIVE_OK || fail_packing(writer, zip->shown_as, error);
 }
 
-/* libarchive marks names as UTF-8 only in such a locale, and Python reads the others as CP437. */
+/* Only in a UTF-8 locale does libarchive mark names as UTF-8, without which Python reads them as
+ * CP437, and read the names that are so marked. Returns what leave_utf8() takes. */
+static locale_t enter_utf8(void)
+{
+    return uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+}
+
+static void leave_utf8(locale_t before)
+{
+    locale_t utf8 = uselocale(before);
+    if (utf8 != before)
+        freelocale(utf8);
+}
+
 bool write_zip(const Zip *zip, GError **error)
 {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t before = uselocale(utf8);
+    locale_t before = enter_utf8();
     bool ok = write_members(zip, error);
-    uselocale(before);
-    if (utf8)
-        freelocale(utf8);
+    leave_utf8(before);
     return ok;
+}
+
+static void free_zip_file(void *data)
+{
+    ZipFile *file = data;
+    g_free(file->name);
+    g_bytes_unref(file->content);
+    g_free(file);
+}
+
+static bool fail_to_read(Archive *reader, GError **error)
+{
+    const char *why = archive_error_string(reader);
+    g_autofree char *shown = text_one_line(why ? why : "it is cut short", 200);
+    return fail(error, EBADMSG, "it is not a whole zip archive: %s", g_strstrip(shown));
+}
+
+static bool read_member(Archive *reader, Entry *entry, size_t most, GPtrArray *files,
+                        GError **error)
+{
+    const char *name = archive_entry_pathname(entry);
+    size_t size = (size_t)archive_entry_size(entry);
+    size_t wanted = MIN(size, most);
+    if (!name || wanted >= SSIZE_MAX)
+        return fail_to_read(reader, error);
+    g_autofree char *content = g_try_malloc(wanted + 1);
+    if (!content)
+        return fail(error, ENOMEM, "a file of %zu bytes in it does not fit in memory", size);
+    /* Asking for a byte more than there is has libarchive compare the checksum. */
+    size_t asked = wanted == size ? size + 1 : wanted;
+    if (archive_read_data(reader, content, asked) != (ssize_t)wanted)
+        return fail_to_read(reader, error);
+    ZipFile *file = g_new(ZipFile, 1);
+    *file = (ZipFile){.name = g_utf8_make_valid(name, -1),
+                      .size = size,
+                      .content = g_bytes_new_take(g_steal_pointer(&content), wanted)};
+    g_ptr_array_add(files, file);
+    return true;
+}
+
+static bool read_members(GBytes *zip, size_t most, GPtrArray *files, GError **error)
+{
+    g_autoptr(Archive) reader = archive_read_new();
+    archive_read_support_format_zip_seekable(reader);
+    size_t size = 0;
+    const void *data = g_bytes_get_data(zip, &size);
+    if (archive_read_open_memory(reader, data, size) != ARCHIVE_OK)
+        return fail(error, EBADMSG, "it is not a whole zip archive: its end is missing");
+    for (;;) {
+        Entry *entry = NULL;
+        int status = archive_read_next_header(reader, &entry);
+        if (status == ARCHIVE_EOF)
+            return true;
+        if (status != ARCHIVE_OK)
+            return fail_to_read(reader, error);
+        bool is_directory = archive_entry_filetype(entry) == AE_IFDIR;
+        if (!is_directory && !read_member(reader, entry, most, files, error))
+            return false;
+    }
+}
+
+GPtrArray *read_zip(GBytes *zip, size_t most, GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_zip_file);
+    locale_t before = enter_utf8();
+    bool ok = read_members(zip, most, files, error);
+    leave_utf8(before);
+    return ok ? g_steal_pointer(&files) : NULL;
 }

@@ -285,6 +285,13 @@ bool element_store(Element element, void *array, size_t index, Number value)
     return is_held;
 }
 
+void element_repeat_first(Element element, void *array, size_t count)
+{
+    size_t size = count * element_size(element);
+    for (size_t filled = element_size(element); filled < size; filled *= 2)
+        memcpy((char *)array + filled, array, MIN(filled, size - filled));
+}
+
 char *element_value_text(Element element, Number value)
 {
     if (!element_is_float(element) || !isfinite(value))

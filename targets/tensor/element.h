@@ -31,5 +31,7 @@ void element_load_many(Element element, const void *array, size_t count, double 
  * is an integer or a bool that lacks the value. */
 bool element_store(Element element, void *array, size_t index, Number value);
 
+void element_repeat_first(Element element, void *array, size_t count);
+
 /* The value in the fewest digits that tell it from its neighbours in that type. */
 char *element_value_text(Element element, Number value);

@@ -25,3 +25,7 @@ Tensor *tensor_from_text(const char *text, GError **error);
 
 /* Only the type of such a text; false if it has none that is known here. */
 bool tensor_type_from_text(const char *text, TensorType *type);
+
+/* Appends a tensor as iree-run-module prints it, `2x2xf32=[1 2][3 4]`, with `...` in place of all
+ * that follows the first `most_values`. Floats have six digits. */
+void tensor_append_text(GString *out, const Tensor *tensor, int64_t most_values);

@@ -30,7 +30,7 @@ static bool check_cpus(const Run *run, GError **error)
 static bool record_inputs(Step *step, const Command *command, GError **error)
 {
     FOR_EACH (const RunFile, file, command->files) {
-        if (file->role != ROLE_INPUT && file->role != ROLE_DATA)
+        if (file->role != ROLE_DATA)
             continue;
         Hash hash;
         if (!hash_file(file->path, &hash, error))

@@ -10,12 +10,32 @@ static const char preamble[] =
     "cd \"$(dirname \"$0\")\" || exit\n"
     "output=$PWD/merlinfs-output\n"
     "\n"
+    "limit=%d\n"
+    "\n"
     "# send STATUS NUMBER\n"
     "send() {\n"
     "    [ \"$1\" = 0 ] || { tail -c 1000 \"$output\"; return \"$1\"; }\n"
-    "    printf '\\n" GUEST_OUTPUT "\\n'\n"
-    "    head -c %d \"$output\" | base64\n"
-    "    printf '\\n" GUEST_OUTPUT_END " %%s %%s\\n' \"$2\" \"$(sha256sum <\"$output\")\"\n"
+    "    encode \"$output\" '" GUEST_OUTPUT "' \"" GUEST_OUTPUT_END " $2\"\n"
+    "}\n"
+    "\n"
+    "# send_files NAME...\n"
+    "send_files() {\n"
+    "    for name; do\n"
+    "        [ ! -f \"$name\" ] || bytes=$((bytes + $(wc -c <\"$name\")))\n"
+    "    done\n"
+    "    [ $bytes -le $limit ] || { printf '\\n" GUEST_TOO_LARGE " %%s\\n' $bytes; return; }\n"
+    "    for name; do\n"
+    "        [ ! -f \"$name\" ] || encode \"$name\" '" GUEST_FILE "' \"" GUEST_FILE_END
+    " $files\"\n"
+    "        files=$((files + 1))\n"
+    "    done\n"
+    "}\n"
+    "\n"
+    "# encode FILE FIRST-LINE LAST-LINE\n"
+    "encode() {\n"
+    "    printf '\\n%%s\\n' \"$2\"\n"
+    "    head -c $limit \"$1\" | base64\n"
+    "    printf '\\n%%s %%s\\n' \"$3\" \"$(sha256sum <\"$1\")\"\n"
     "}\n";
 
 void script_begin(GString *script)
@@ -49,6 +69,22 @@ static void append_on_failure(GString *script, const Run *run)
         script, " || { status=$?; case $status in %s) ;; *) exit $status ;; esac; }\n", pattern);
 }
 
+/* The runs of a boot share a directory, so the files of an earlier one go first. */
+static void append_step(GString *script, const Run *run, const Command *command, guint captured)
+{
+    g_autofree char *written = text_join_words(command->written);
+    if (*written)
+        g_string_append_printf(script, "    rm -f -- %s || exit\n", written);
+    g_string_append(script, "    ");
+    append_command(script, command);
+    if (command->is_captured)
+        g_string_append_printf(script, " >\"$output\"; send $? %u || exit\n", captured);
+    else
+        append_on_failure(script, run);
+    if (*written)
+        g_string_append_printf(script, "    send_files %s\n", written);
+}
+
 void script_add_run(GString *script, const Run *run, const char *variant, const char *directory)
 {
     g_autofree char *title = g_strdup_printf("Model: %s, Variant: %s", run->model, variant);
@@ -56,19 +92,14 @@ void script_add_run(GString *script, const Run *run, const char *variant, const 
     g_autofree char *quoted_directory = text_quote(directory);
     g_string_append(script, "\necho '" GUEST_BEGIN "'\n");
     g_string_append_printf(script, "printf '%%s\\n' %s\n", quoted_title);
-    g_string_append_printf(script, "(\n    cd %s || exit\n    status=0\n", quoted_directory);
+    g_string_append_printf(script, "(\n    cd %s || exit\n    status=0 files=0 bytes=0\n",
+                           quoted_directory);
     guint captured = 0;
     FOR_EACH (const Command, command, run->commands) {
         if (command_index)
             g_string_append(script, "    printf '\\n" GUEST_NEXT "\\n'\n");
-        g_string_append(script, "    ");
-        append_command(script, command);
-        if (command->is_captured) {
-            g_string_append_printf(script, " >\"$output\"; send $? %u || exit\n", captured);
-            captured++;
-        } else {
-            append_on_failure(script, run);
-        }
+        append_step(script, run, command, captured);
+        captured += command->is_captured;
     }
     g_string_append(script, "    exit $status\n)\nprintf '\\n" GUEST_END " %s\\n' $?\n");
 }

@@ -3,7 +3,7 @@ RISC-V, so the models are built for VMVX."""
 
 import pytest
 from chipyard.rig import write
-from harness import DATA
+from harness import STOCK
 
 SQUARE = """func.func @square(%x: tensor<300xf32>) -> tensor<300xf32> {
   %y = arith.mulf %x, %x : tensor<300xf32>
@@ -19,7 +19,7 @@ def linux(fpga):
     space = fpga.with_runtime().space.use_iree()
     write(space.root, {f"{BIN}/iree-run-module": fpga.upstream.runtime})
     for tool in "iree-benchmark-module", "iree-run-module":
-        (space.home / tool).symlink_to(next(DATA.glob(f"merlinfs/**/_runtime_libs/{tool}")))
+        (space.home / tool).symlink_to(STOCK / tool)
     space.put("models/portable.yaml", "generic: [--iree-hal-target-backends=vmvx]\n")
     space.put("square.mlir", SQUARE)
     space.put("double.mlir", SQUARE.replace("mulf", "addf"))

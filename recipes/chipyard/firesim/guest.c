@@ -19,6 +19,7 @@ Guest *guest_new(Plan *plan, const Design *design, const char *workload)
             plan_string(plan, "%s/overlay" GUEST_HOME, workload_directory(design->cy, workload)),
         .script = scratch_text(plan),
         .tools = plan_list(plan),
+        .inputs = plan_own(plan, json_object(), json_decref),
     };
     script_begin(guest->script);
     return guest;
@@ -43,9 +44,16 @@ bool guest_make_bare(const Guest *guest, const char *program, GError **error)
 
 static bool put_file(Plan *plan, Guest *guest, const char *directory, RunFile *file, GError **error)
 {
+    /* The runs of a sweep share their parameters, which may have gigabytes. */
+    if (file->role == ROLE_INPUT && json_get_text(guest->inputs, file->path)) {
+        file->there = json_get_text(guest->inputs, file->path);
+        return true;
+    }
     bool needs_number = file->role == ROLE_MODULE || file->role == ROLE_INPUT;
     file->there = needs_number ? plan_string(plan, "./%u-%s", guest->run_count, file->name)
                                : plan_string(plan, "./%s", file->name);
+    if (file->role == ROLE_INPUT)
+        json_set_text(guest->inputs, file->path, file->there);
     if (file->role == ROLE_TOOL) {
         if (list_has(guest->tools, file->name))
             return true;

@@ -20,6 +20,7 @@ typedef struct {
     GString *script;
     guint run_count; /* in that */
     List *tools;     /* the names of those that the overlay has */
+    Json *inputs;    /* the `there` of each that it has, by its path here */
     Readers readers; /* nobody for `run`, whose workload lasts only as long as its job */
 } Guest;
 

@@ -7,6 +7,8 @@
 #include "recipes/run/output/markers.h"
 #include "recipes/run/output/printout.h"
 
+#include <stdio.h>
+
 #define LONGEST_LINE 2048
 #define EXIT_CODE "COMMAND_EXIT_CODE=\""
 #define UTF16_MARK 0xFE /* and 0xFF; without those and its NULs, such a log is ASCII */
@@ -16,6 +18,7 @@
 struct Uartlog {
     char line[LONGEST_LINE];
     size_t length;
+    bool awaits_newline; /* that ends a message of the kernel's, after which the line goes on */
     size_t row_count;
     size_t encoded_count;
     bool requires_report;
@@ -31,12 +34,14 @@ struct Uartlog {
     /* The run that is being read. It counts only once the log has said something of it. */
     Outcome *outcome;
     Printout *printout;
-    GString *encoded; /* NULL outside a captured output */
+    GString *encoded;     /* NULL outside a captured output or a file */
+    int64_t unsent_bytes; /* of files that were too large */
 };
 
 static void begin_run(Uartlog *log)
 {
     log->outcome = outcome_new();
+    log->unsent_bytes = 0;
     log->printout = printout_new(log->outcome->result, &log->row_count);
 }
 
@@ -145,6 +150,15 @@ static void take_next(Uartlog *log, char *rest)
     printout_end_process(log->printout);
 }
 
+static void complain_of_size(Outcome *outcome, int64_t bytes)
+{
+    outcome->result->verdict = VERDICT_UNKNOWN;
+    outcome->complaint = g_strdup_printf(
+        "the outputs have %.1f MiB, and only %d MiB can come over the console; give smaller "
+        "inputs, or only time the model with --no-check",
+        (double)bytes / (1 << 20), GUEST_OUTPUT_LIMIT >> 20);
+}
+
 /* The whole command reports too, which matters if it failed or its programs did not report. The
  * machine is still alive, so any complaint before this line was a program's own. */
 static void take_end(Uartlog *log, char *rest)
@@ -159,27 +173,54 @@ static void take_end(Uartlog *log, char *rest)
     result->verdict = status ? VERDICT_FAILED : VERDICT_PASSED;
     result->exit_code = (int64_t)status;
     result->guest_reported = STATED_YES;
+    if (!status && log->unsent_bytes)
+        complain_of_size(log->outcome, log->unsent_bytes);
     end_run(log);
 }
 
-static void take_output(Uartlog *log, char *rest)
+static void begin_encoded(Uartlog *log, char *rest)
 {
     drop_encoded(log);
     log->encoded = g_string_new(NULL);
 }
 
-/* An output counts only if it is whole and none before it is missing. */
-static void take_output_end(Uartlog *log, char *rest)
+/* What was encoded counts only if it is whole and none before it is missing. `rest` has its number
+ * and its hash. */
+static GBytes *finish_encoded(Uartlog *log, const char *rest, guint next_number)
 {
     if (!log->encoded)
-        return;
-    GPtrArray *outputs = log->outcome->outputs;
+        return NULL;
     gsize size = 0;
-    g_autofree char *bytes = (char *)g_base64_decode(log->encoded->str, &size);
-    g_autofree char *expected = g_strdup_printf("%u %s", outputs->len, hash_bytes(bytes, size).hex);
-    if (g_str_has_prefix(rest, expected))
-        g_ptr_array_add(outputs, g_string_new_len(bytes, (gssize)size));
+    guchar *decoded = g_base64_decode(log->encoded->str, &size);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(decoded, size);
     drop_encoded(log);
+    g_autofree char *expected =
+        g_strdup_printf("%u %s", next_number, hash_bytes(decoded, size).hex);
+    return g_str_has_prefix(rest, expected) ? g_steal_pointer(&bytes) : NULL;
+}
+
+static void take_output_end(Uartlog *log, char *rest)
+{
+    GPtrArray *outputs = log->outcome->outputs;
+    g_autoptr(GBytes) bytes = finish_encoded(log, rest, outputs->len);
+    if (!bytes)
+        return;
+    gsize size = 0;
+    const char *text = g_bytes_get_data(bytes, &size);
+    g_ptr_array_add(outputs, g_string_new_len(text, (gssize)size));
+}
+
+static void take_file_end(Uartlog *log, char *rest)
+{
+    GPtrArray *files = log->outcome->files;
+    GBytes *bytes = finish_encoded(log, rest, files->len);
+    if (bytes)
+        g_ptr_array_add(files, bytes);
+}
+
+static void take_too_large(Uartlog *log, char *rest)
+{
+    log->unsent_bytes = g_ascii_strtoll(rest, NULL, 10);
 }
 
 static const struct {
@@ -189,8 +230,11 @@ static const struct {
     {GUEST_BEGIN, take_begin},
     {GUEST_NEXT, take_next},
     {GUEST_END " ", take_end},
-    {GUEST_OUTPUT, take_output},
+    {GUEST_OUTPUT, begin_encoded},
     {GUEST_OUTPUT_END " ", take_output_end},
+    {GUEST_FILE, begin_encoded},
+    {GUEST_FILE_END " ", take_file_end},
+    {GUEST_TOO_LARGE, take_too_large},
     {"Script started on ", take_script_started},
     {"Script done on ", take_script_done},
     {"Commencing simulation.", take_greeting},
@@ -249,6 +293,26 @@ static void take_program_line(Uartlog *log, const char *line)
         log->outcome->refusal = text_one_line(line, LONGEST_LINE);
 }
 
+/* Whether the text begins as `[   12.345678]` does. */
+static bool is_kernel_time(const char *text)
+{
+    int length = 0;
+    sscanf(text, "[%*[ 0-9].%*[0-9]]%n", &length);
+    return length > 0;
+}
+
+/* Drops a message of the kernel's that has cut into one of the lines of markers.h. */
+static bool drop_interruption(Uartlog *log)
+{
+    log->line[log->length] = '\0';
+    size_t before = strcspn(log->line, "[");
+    bool is_marker = before && !strncmp(log->line, GUEST_MARK, MIN(before, strlen(GUEST_MARK)));
+    if (!is_marker || !is_kernel_time(log->line + before))
+        return false;
+    log->length = before;
+    return true;
+}
+
 static void take_line(Uartlog *log)
 {
     log->line[log->length] = '\0';
@@ -279,19 +343,28 @@ static void take_byte(Uartlog *log, char byte)
 {
     if (!byte || (guchar)byte >= UTF16_MARK || log->length == LONGEST_LINE - 1)
         return;
+    log->awaits_newline = false;
     log->line[log->length] = byte;
     log->length++;
     if (byte == 'm' || byte == 'K' || byte == 'J' || byte == 'H' || byte == 'B')
         drop_colour(log);
 }
 
+static void take_line_end(Uartlog *log, char byte)
+{
+    if (log->awaits_newline || drop_interruption(log))
+        log->awaits_newline = byte != '\n';
+    else if (log->length)
+        take_line(log);
+}
+
 void uartlog_feed(Uartlog *log, const char *bytes, size_t size)
 {
     for (const char *at = bytes; at < bytes + size; at++) {
-        if (*at != '\n' && *at != '\r')
+        if (*at == '\n' || *at == '\r')
+            take_line_end(log, *at);
+        else
             take_byte(log, *at);
-        else if (log->length)
-            take_line(log);
     }
 }
 

@@ -2,9 +2,26 @@
 
 #include "recipes/run/judge.h"
 
+#include <signal.h>
+
+/* A console gives only an exit status. The run is NULL in a workload that was staged before. */
+static void explain_illegal_instruction(const Batch *batch, const Run *run, Outcome *outcome)
+{
+    if (outcome_signal(outcome) != SIGILL)
+        return;
+    const char *reported = outcome->result->reported_model;
+    const char *staged = reported ? reported : "the workload";
+    outcome->complaint =
+        g_strdup_printf("%s was ended by signal %d (%s) on %s", run ? run->model : staged, SIGILL,
+                        g_strsignal(SIGILL), batch->machine->name);
+    outcome_explain_illegal_instruction(outcome, run && run->is_program);
+}
+
 void console_report(Batch *batch, Uartlog *log)
 {
     g_ptr_array_extend_and_steal(batch->outcomes, uartlog_finish(log));
+    FOR_EACH (Outcome, outcome, batch->outcomes)
+        explain_illegal_instruction(batch, array_item(batch->runs, outcome_index), outcome);
     if (!batch->outcomes->len)
         g_ptr_array_add(batch->outcomes, outcome_new());
 }

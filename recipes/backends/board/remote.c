@@ -29,23 +29,15 @@ static const char *put(Shell *shell, Step *step, const char *path, const char *n
     return there;
 }
 
-static const char *likely_cause(int signal)
-{
-    if (signal == SIGKILL)
-        return ", perhaps for lack of memory";
-    if (signal == SIGILL)
-        return ", whose CPU lacks something that it is built for";
-    return "";
-}
-
 static bool fail_by_status(const char *board, const Call *call, int status, const Output *log,
                            GError **error)
 {
     g_autofree char *lines = output_explain(log);
     int signal = shell_signal_of(status);
+    const char *hint = signal == SIGKILL ? ", perhaps for lack of memory" : "";
     if (signal)
         return fail_status(error, status, "%s was ended by signal %d (%s) on %s%s%s", call->name,
-                           signal, g_strsignal(signal), board, likely_cause(signal), lines);
+                           signal, g_strsignal(signal), board, hint, lines);
     return fail_status(error, status, "%s exited with status %d on %s%s", call->name, status, board,
                        lines);
 }

@@ -129,6 +129,7 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
     outcome->result->verdict = shell_signal_of(cause->code) ? VERDICT_KILLED : VERDICT_FAILED;
     outcome->result->exit = cause->code;
     outcome->complaint = explain(cause, output);
+    outcome_explain_illegal_instruction(outcome, measuring->run->is_program);
     return true;
 }
 

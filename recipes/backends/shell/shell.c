@@ -5,10 +5,8 @@
 #include "recipes/run/runtime.h"
 
 #include <netinet/in.h>
-#include <signal.h>
 
 #define MOST_OUTPUT_FILES 1000
-#define SIGNAL_STATUS 128
 
 static const Tool *find_tool(Plan *plan, Machine *machine, const Run *run, const char *name,
                              GError **error)
@@ -38,12 +36,6 @@ void shell_leave(Shell *shell, bool wait)
 {
     if (shell->kind->leave)
         shell->kind->leave(shell, wait);
-}
-
-int shell_signal_of(int status)
-{
-    int signal = status - SIGNAL_STATUS;
-    return signal > 0 && signal < SIGRTMIN ? signal : 0;
 }
 
 bool shell_count_output(int *count, GError **error)

@@ -59,9 +59,6 @@ void shell_init(Plan *plan, Shell *shell, const ShellKind *kind, const char *nam
 bool shell_enter(Shell *shell, Step *step, GError **error);
 void shell_leave(Shell *shell, bool wait);
 
-/* The signal that an exit status stands for, as shells report it; or 0. */
-int shell_signal_of(int status);
-
 /* For `collect`: counts one more file, and fails past the limit. */
 bool shell_count_output(int *count, GError **error);
 

@@ -2,6 +2,10 @@
 
 #include "core/base/text.h"
 
+#include <signal.h>
+
+#define SIGNAL_STATUS 128
+
 Outcome *outcome_new(void)
 {
     Outcome *outcome = g_new0(Outcome, 1);
@@ -24,6 +28,42 @@ void outcome_free(Outcome *outcome)
 GPtrArray *outcomes_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)outcome_free);
+}
+
+int shell_signal_of(int status)
+{
+    int signal = status - SIGNAL_STATUS;
+    return signal > 0 && signal < SIGRTMIN ? signal : 0;
+}
+
+/* A bare-metal program's exit code is no shell's. */
+int outcome_signal(const Outcome *outcome)
+{
+    const Result *result = outcome->result;
+    if (result->exit != NO_NUMBER)
+        return shell_signal_of((int)result->exit);
+    return result->guest_reported == STATED_YES ? shell_signal_of((int)result->exit_code) : 0;
+}
+
+bool outcome_has_crashed(const Outcome *outcome)
+{
+    int signal = outcome_signal(outcome);
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGFPE ||
+           signal == SIGTRAP;
+}
+
+void outcome_explain_illegal_instruction(Outcome *outcome, bool is_program)
+{
+    if (outcome_signal(outcome) != SIGILL)
+        return;
+    const char *way_out = is_program ? "build it with another -march or -mcpu"
+                                     : "choose another --hw, or correct the target's "
+                                       "--iree-llvmcpu-target-cpu and "
+                                       "--iree-llvmcpu-target-cpu-features";
+    g_autofree char *complaint = outcome->complaint;
+    outcome->complaint =
+        g_strdup_printf("%s\nthe %s was probably built for features that this CPU lacks; %s",
+                        complaint, is_program ? "program" : "module", way_out);
 }
 
 bool outcome_is_accepted(const Outcome *outcome, const char *accepted_codes)

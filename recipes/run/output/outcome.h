@@ -22,6 +22,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 /* A list that owns its Outcomes. */
 GPtrArray *outcomes_new(void);
 
+/* The signal that an exit status stands for, as shells report it; or 0. */
+int shell_signal_of(int status);
+
+/* The signal that ended the run's process under Linux; or 0. */
+int outcome_signal(const Outcome *outcome);
+
+/* Whether that is a fault which its data may have caused, such as an index out of range. */
+bool outcome_has_crashed(const Outcome *outcome);
+
+/* Adds the cause and the way out to the complaint, if the signal was SIGILL. */
+void outcome_explain_illegal_instruction(Outcome *outcome, bool is_program);
+
 /* Whether the run printed timings and then failed only by one of these exit codes: "1,5" or NULL.
  */
 bool outcome_is_accepted(const Outcome *outcome, const char *accepted_codes);

@@ -18,9 +18,10 @@ static bool cells_differ(const Digest *a, const Digest *b, DigestCell cell)
     return *a->cell[cell] && *b->cell[cell] && !streq(a->cell[cell], b->cell[cell]);
 }
 
-static bool ran_the_same_code(const Digest *a, const Digest *b)
+/* Whatever differs between the timings of two such runs is noise. */
+static bool is_rerun(const Digest *a, const Digest *b)
 {
-    return same_cell(a, b, CELL_ARTIFACT_HASH) && !cells_differ(a, b, CELL_RUNTIME_HASH) &&
+    return same_cell(a, b, CELL_ARTIFACT_HASH) && same_cell(a, b, CELL_CONDITIONS) &&
            !cells_differ(a, b, CELL_HARDWARE_HASH);
 }
 
@@ -29,25 +30,28 @@ static Estimate estimate_row(const Row *row)
 {
     double means[MOST_RERUNS];
     size_t count = 0;
+    const Digest *newest = row->newest->result;
     const GList *at = row->measurements.tail;
     for (int age = 0; at && age < MOST_RERUNS; age++, at = at->prev) {
-        const MeasurementDigest *rerun = at->data;
-        if (!rerun->result->has_failed && ran_the_same_code(rerun->result, row->newest->result))
-            means[count++] = measurement_digest_number(rerun, MEASUREMENT_MEAN);
+        const MeasurementDigest *measurement = at->data;
+        const Digest *run = measurement->result;
+        if (!run->has_failed && run->lacks_shapes == newest->lacks_shapes && is_rerun(run, newest))
+            means[count++] = measurement_digest_number(measurement, MEASUREMENT_MEAN);
     }
     return estimate_of(row->summary, summary_of(means, count));
 }
 
-/* An unchecked run passes, even of code whose last check failed. Gives that check's result. */
+/* A run passes if it is unchecked, or checked by the compiler that made the mistake, even where its
+ * artifact is known to be wrong. Gives the result that showed that. */
 static const Digest *find_wrong_outputs(const Row *row)
 {
     const Digest *newest = row->newest->result;
-    for (const GList *at = row->measurements.tail; at; at = at->prev) {
-        const Digest *run = ((const MeasurementDigest *)at->data)->result;
-        if (run->was_checked && same_cell(run, newest, CELL_ARTIFACT_HASH))
-            return run != newest && run->has_wrong_outputs ? run : NULL;
-    }
-    return NULL;
+    const Digest *check = row->artifact ? row->artifact->check : NULL;
+    if (!check || !check->has_wrong_outputs || newest->has_wrong_outputs)
+        return NULL;
+    bool has_as_good_a_check =
+        newest->has_independent_check || (newest->was_checked && !check->has_independent_check);
+    return has_as_good_a_check ? NULL : check;
 }
 
 static bool is_comparable(const Row *row)
@@ -58,60 +62,71 @@ static bool is_comparable(const Row *row)
     return less_is_better && row->summary.mean > 0 && !has_failed && !find_wrong_outputs(row);
 }
 
-static bool is_named_exactly(const Digest *result, const char *name)
+/* How well a name fits a result, from worst to best. */
+typedef enum { NO_FIT, FITS_LOOSELY, FITS_BUT_FOR_INPUTS, FITS_EXACTLY } Fit;
+
+static Fit fit_of(const Digest *result, const char *name)
 {
-    return streq(result->cell[CELL_JOB], name) || streq(result->cell[CELL_VARIANT], name);
+    static const DigestCell names[] = {CELL_VARIANT, CELL_PLAIN_VARIANT, CELL_HW, CELL_LABEL};
+    if (streq(result->cell[CELL_JOB], name) || streq(result->cell[CELL_VARIANT], name))
+        return FITS_EXACTLY;
+    if (streq(result->cell[CELL_PLAIN_VARIANT], name))
+        return FITS_BUT_FOR_INPUTS;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_ascii_strcasecmp(result->cell[names[i]], name) == 0)
+            return FITS_LOOSELY;
+    return NO_FIT;
 }
 
-static bool is_named(const Digest *result, const char *name)
+/* The first of the rows that the name fits best. */
+static const Row *find_named(const GPtrArray *rows, const char *name)
 {
-    return streq(result->cell[CELL_JOB], name) ||
-           g_ascii_strcasecmp(result->cell[CELL_VARIANT], name) == 0 ||
-           g_ascii_strcasecmp(result->cell[CELL_HW], name) == 0 ||
-           g_ascii_strcasecmp(result->cell[CELL_LABEL], name) == 0;
-}
-
-typedef enum { ANY_ROW, COMPARABLE_ROW } RowFilter;
-
-/* The first row with exactly that name, or else the first that goes by it at all. */
-static const Row *find_named(const Table *table, const char *name, RowFilter filter)
-{
-    const Row *inexact = NULL;
-    FOR_EACH (const Row, row, table->rows) {
-        if (filter == COMPARABLE_ROW && !row->is_comparable)
-            continue;
-        if (is_named_exactly(row->newest->result, name))
-            return row;
-        if (!inexact && is_named(row->newest->result, name))
-            inexact = row;
+    const Row *best = NULL;
+    Fit best_fit = NO_FIT;
+    FOR_EACH (const Row, row, rows) {
+        Fit fit = fit_of(row->newest->result, name);
+        if (fit > best_fit) {
+            best = row;
+            best_fit = fit;
+        }
     }
-    return inexact;
+    return best;
 }
 
-static const Row *find_first_named(const Table *table, Words names, RowFilter filter)
+static const Row *find_first_named(const GPtrArray *rows, Words names)
 {
     FOR_EACH_WORD (name, names) {
-        const Row *row = find_named(table, name, filter);
+        const Row *row = find_named(rows, name);
         if (row)
             return row;
     }
     return NULL;
 }
 
-/* A row that the user chose stays the baseline even if it failed, since another would mislead. */
+/* A baseline without shapes would cast doubt on rows that can be compared without any. */
+static GPtrArray *possible_baselines(const Table *table)
+{
+    g_autoptr(GPtrArray) comparable = g_ptr_array_new();
+    g_autoptr(GPtrArray) with_shapes = g_ptr_array_new();
+    FOR_EACH (Row, row, table->rows) {
+        if (!row->is_comparable)
+            continue;
+        g_ptr_array_add(comparable, row);
+        if (!row->newest->result->lacks_shapes)
+            g_ptr_array_add(with_shapes, row);
+    }
+    return g_ptr_array_ref(with_shapes->len > 1 ? with_shapes : comparable);
+}
+
+/* No other row replaces one that the user chose, even if that failed, since it would mislead. */
 static const Row *choose_baseline(const Table *table, Words asked)
 {
-    const Row *chosen = find_first_named(table, asked, ANY_ROW);
+    const Row *chosen = find_first_named(table->rows, asked);
     if (chosen)
         return chosen;
-    Words usual_names = WORDS("baseline", "scalar", "default", "RVV");
-    const Row *usual = find_first_named(table, usual_names, COMPARABLE_ROW);
-    if (usual)
-        return usual;
-    FOR_EACH (const Row, row, table->rows)
-        if (row->is_comparable)
-            return row;
-    return NULL;
+    g_autoptr(GPtrArray) possible = possible_baselines(table);
+    const Row *usual = find_first_named(possible, WORDS("baseline", "scalar", "default", "RVV"));
+    return usual ? usual : array_item(possible, 0);
 }
 
 static void note_doubts(Row *row)
@@ -126,7 +141,9 @@ static void note_doubts(Row *row)
         list_addf(row->notes, "wrong outputs in job %s", wrong->cell[CELL_JOB]);
     else if (variant->failures > (variant->newest->has_failed ? 1 : 0))
         list_addf(row->notes, "%d of %d runs failed", variant->failures, variant->runs);
-    if (result->is_accepted)
+    if (result->has_wrong_outputs)
+        list_add(row->notes, "wrong outputs");
+    else if (result->is_accepted)
         list_addf(row->notes, "%s, but accepted", result->cell[CELL_VERDICT]);
     if (result->is_traced)
         list_add(row->notes, "traced");
@@ -142,9 +159,17 @@ static void compare_with(Row *row, const Row *baseline)
         list_add(row->notes, "the baseline failed");
         return;
     }
+    if (row != baseline && is_rerun(ours, theirs)) {
+        list_add(row->notes, "same artifact, run in the same way");
+        return;
+    }
     row->speedup = MIN(baseline->summary.mean / row->summary.mean, G_MAXFLOAT);
     if (row == baseline)
         return;
+    bool lacks_shapes = ours->lacks_shapes || theirs->lacks_shapes;
+    if (lacks_shapes)
+        list_add(row->notes, "shapes unknown");
+    row->is_doubtful = lacks_shapes || ours->was_busy || theirs->was_busy;
     row->significance = estimates_differ(row->estimate, baseline->estimate);
     if (row->significance != BEYOND_NOISE)
         list_add(row->notes, row->significance == WITHIN_NOISE ? "within noise" : "noise unknown");
@@ -192,7 +217,8 @@ static Scale choose_scale(const Table *table)
 
 static void judge_row(Row *row, const Row *baseline)
 {
-    if (row == baseline)
+    row->is_baseline = row == baseline && row->is_comparable;
+    if (row->is_baseline)
         list_add(row->notes, "baseline");
     if (baseline && row->is_comparable)
         compare_with(row, baseline);
@@ -214,7 +240,7 @@ static void judge_table(Table *table, Words baselines)
 static bool any_is_named(const ResultIndex *index, const char *name)
 {
     FOR_EACH (const Digest, result, index->results)
-        if (is_named(result, name))
+        if (fit_of(result, name) != NO_FIT)
             return true;
     return false;
 }

@@ -1,44 +1,55 @@
 /* Which results may be compared, and what the comparison says. Every report shows this one.
  *
  * A table holds what differs only in its variant: one measurement of one model, in one unit, on one
- * piece of hardware, traced or not. A row is a variant's newest result; nothing is ever pooled. */
+ * piece of hardware, on inputs of one shape, traced or not. A row is a variant's newest result;
+ * nothing is ever pooled. */
 #pragma once
 
 #include "recipes/results/index.h"
 
-/* All the runs of one variant of a model on one piece of hardware, whatever they measured. */
+/* All the runs of one variant of a model on one piece of hardware and one shape of inputs,
+ * whatever they measured. */
 typedef struct {
     const Digest *newest;
     int runs, failures;
 } Variant;
 
+/* What the runs in one table have found out about one artifact, under any variant. */
+typedef struct {
+    const Digest *check; /* the newest, of the independent ones if there are any; or NULL */
+} Artifact;
+
 typedef struct {
     const MeasurementDigest *newest;
     GQueue measurements; /* of MeasurementDigest, oldest first */
     const Variant *variant;
-    Summary summary; /* of the newest, without its range */
+    const Artifact *artifact; /* of the newest; NULL if that names none */
+    Summary summary;          /* of the newest, without its range */
     Estimate estimate;
     bool is_comparable;
+    bool is_baseline;
     double speedup;            /* 0 if there is none to give */
     Significance significance; /* of its difference from the baseline */
+    bool is_doubtful;          /* either side was on a busy machine, or may have had other shapes */
     List *notes;
 } Row;
 
 typedef struct {
-    GPtrArray *rows;     /* the baseline, then the fastest first, then the failed */
-    const Row *baseline; /* NULL if nothing here can serve as one */
+    GPtrArray *rows;        /* the baseline, then the fastest first, then the failed */
+    const Row *baseline;    /* NULL if there is none; one that the user chose may have failed */
+    const char *dimensions; /* as CELL_DIMENSIONS; its rows have those, or none */
     Scale scale;
 } Table;
 
 typedef struct {
-    GPtrArray *tables; /* by model, then hardware; results without timings have their own */
+    GPtrArray *tables; /* by model, hardware and shape; results without timings have their own */
     List *unmatched;   /* the baselines asked for that no result has */
     guint row_count;
     GPtrArray *groups; /* owns the tables, rows and variants */
 } Comparison;
 
-/* Each of `baselines` is a variant, an hw, a label or a job's id; a table takes the first that it
- * has. Points into `index`. */
+/* Each of `baselines` is a variant, with or without its inputs, an hw, a label or a job's id; a
+ * table takes the first that it has. Points into `index`. */
 Comparison *comparison_new(const ResultIndex *index, Words baselines);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)

@@ -2,7 +2,8 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "recipes/results/result.h"
+#include "recipes/results/inferred.h"
+#include "recipes/results/shapes.h"
 #include "targets/iree/tool.h"
 
 #define LONGEST_CELL 8000
@@ -35,6 +36,17 @@ const char *const digest_keys[DIGEST_CELLS] = {
     [CELL_RUNTIME_HASH] = "runtime_sha256",
     [CELL_HARDWARE_HASH] = "hardware_sha256",
     [CELL_FLAGS] = "flags",
+    [CELL_SHAPES] = "shapes",
+    [CELL_MADE_UP_INPUTS] = "made_up_inputs",
+    [CELL_DEVICE] = "device",
+    [CELL_REFERENCE] = "reference",
+    [CELL_DIFFERENCE] = "difference",
+    [CELL_UNCHECKED] = "unchecked",
+    [CELL_LARGEST_ERROR] = "largest_error",
+    [CELL_COSINE] = "cosine",
+    [CELL_NON_FINITE] = "non_finite",
+    [CELL_PEAK_MEMORY] = "peak_memory",
+    [CELL_MODULE_SIZE] = "module_size",
     [CELL_DISPATCHES] = "dispatches",
 };
 
@@ -108,8 +120,27 @@ static const char *truth_cell(bool value)
     return value ? "true" : "false";
 }
 
+static char *whole_cell(int64_t number)
+{
+    return number == NO_NUMBER ? NULL : g_strdup_printf("%" G_GINT64_FORMAT, number);
+}
+
+static char *real_cell(double number)
+{
+    return isnan(number) ? NULL : g_strdup_printf("%.9g", number);
+}
+
+static char *shapes_cell(const List *shapes)
+{
+    if (!shapes)
+        return NULL;
+    return shapes->len ? list_join(shapes, " ") : g_strdup(NO_INPUTS);
+}
+
 static bool has_failed(const Result *result)
 {
+    if (result->check.difference)
+        return true;
     return result->verdict != VERDICT_PASSED && result->verdict != VERDICT_UNKNOWN &&
            !result->accepted;
 }
@@ -118,11 +149,19 @@ static void add_result(GString *out, const Result *result, const char *path, con
 {
     const Hardware *hardware = &result->hardware;
     const char *bitstream = hardware->bitstream_sha256;
-    g_autofree char *job =
-        g_strdup_printf("%" G_GINT64_FORMAT, result->job == NO_NUMBER ? 0 : result->job);
+    g_autofree char *job = whole_cell(result->job == NO_NUMBER ? 0 : result->job);
     g_autofree char *time = time_cell(result, path);
     g_autofree char *flags = result->flags ? text_join_words(list_words(result->flags)) : NULL;
     g_autofree char *dispatches = dispatches_cell(result->dispatches);
+    g_autofree char *shapes = shapes_cell(result->shapes);
+    g_autofree char *largest_error = real_cell(result->check.largest_error);
+    g_autofree char *cosine = real_cell(result->check.cosine);
+    g_autofree char *non_finite = whole_cell(result->check.non_finite);
+    g_autofree char *peak_memory = whole_cell(result->peak_memory);
+    g_autofree char *module_size = whole_cell(result->module_size);
+    g_autofree char *dimensions = shapes_dimensions(result->shapes);
+    g_autofree char *plain_variant = infer_plain_variant(result);
+    g_autofree char *conditions = infer_conditions(result);
     const char *cells[DIGEST_CELLS] = {
         [CELL_JOB] = job,
         [CELL_TIME] = time,
@@ -146,10 +185,26 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_RUNTIME_HASH] = result_tool_hash(result, IREE_BENCHMARK),
         [CELL_HARDWARE_HASH] = bitstream ? bitstream : hardware->simulator_sha256,
         [CELL_FLAGS] = flags,
+        [CELL_SHAPES] = shapes,
+        [CELL_MADE_UP_INPUTS] = shapes ? truth_cell(result->made_up_inputs) : NULL,
+        [CELL_DEVICE] = result->device,
+        [CELL_REFERENCE] = result_reference(result),
+        [CELL_DIFFERENCE] = result->check.difference,
+        [CELL_UNCHECKED] = result->unchecked,
+        [CELL_LARGEST_ERROR] = largest_error,
+        [CELL_COSINE] = cosine,
+        [CELL_NON_FINITE] = non_finite,
+        [CELL_PEAK_MEMORY] = peak_memory,
+        [CELL_MODULE_SIZE] = module_size,
         [CELL_DISPATCHES] = dispatches,
+        [CELL_DIMENSIONS] = dimensions,
         [CELL_FAILED] = truth_cell(has_failed(result)),
-        [CELL_CHECKED] = truth_cell(result->check.was_made),
+        [CELL_CHECKED] = truth_cell(result_was_checked(result)),
         [CELL_WRONG_OUTPUTS] = truth_cell(result->check.difference != NULL),
+        [CELL_PLAIN_VARIANT] = plain_variant,
+        [CELL_CONDITIONS] = conditions,
+        [CELL_PROGRAM] = truth_cell(infer_is_program(result)),
+        [CELL_GIVEN_NAME] = truth_cell(infer_has_given_name(result)),
         [CELL_PROBLEM] = problem,
     };
     for (int cell = 0; cell < DIGEST_CELLS; cell++)
@@ -220,7 +275,12 @@ static void read_values(Digest *digest)
     digest->was_busy = is_true(digest, CELL_BUSY);
     digest->has_failed = is_true(digest, CELL_FAILED);
     digest->was_checked = is_true(digest, CELL_CHECKED);
+    digest->has_independent_check =
+        digest->was_checked && !streq(digest->cell[CELL_REFERENCE], REFERENCE_IREE);
     digest->has_wrong_outputs = is_true(digest, CELL_WRONG_OUTPUTS);
+    digest->is_program = is_true(digest, CELL_PROGRAM);
+    digest->lacks_shapes = !digest->is_program && !*digest->cell[CELL_DIMENSIONS];
+    digest->has_given_name = is_true(digest, CELL_GIVEN_NAME);
 }
 
 Digest *digest_parse(char *line)

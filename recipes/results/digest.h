@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 7 /* change it with the cells, so that old lines are made again */
+#define DIGEST_VERSION 8 /* change it with the cells, so that old lines are made again */
 
 typedef enum {
     /* The spreadsheet's columns, in its order. */
@@ -33,11 +33,27 @@ typedef enum {
     CELL_RUNTIME_HASH,
     CELL_HARDWARE_HASH, /* of the bitstream or the simulator */
     CELL_FLAGS,
+    CELL_SHAPES, /* with spaces between them, or NO_INPUTS */
+    CELL_MADE_UP_INPUTS,
+    CELL_DEVICE,
+    CELL_REFERENCE,
+    CELL_DIFFERENCE,
+    CELL_UNCHECKED,
+    CELL_LARGEST_ERROR, /* this and the rest of these are numbers */
+    CELL_COSINE,
+    CELL_NON_FINITE,
+    CELL_PEAK_MEMORY,
+    CELL_MODULE_SIZE,
 
     CELL_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
+    CELL_DIMENSIONS, /* see shapes.h */
     CELL_FAILED,
     CELL_CHECKED,
     CELL_WRONG_OUTPUTS,
+    CELL_PLAIN_VARIANT, /* for these four, see inferred.h */
+    CELL_CONDITIONS,
+    CELL_PROGRAM,
+    CELL_GIVEN_NAME,
     CELL_PROBLEM, /* if set, the file is no result, and this says why */
     DIGEST_CELLS
 } DigestCell;
@@ -74,9 +90,13 @@ struct Digest {
     bool is_traced;
     bool is_accepted; /* the user has said that this kind of failure is harmless */
     bool was_busy;    /* the load average was above the number of cores */
-    bool has_failed;  /* the verdict is neither `passed` nor `unknown`, and is not accepted */
+    bool has_failed;  /* its check failed, or its verdict is a failure that is not accepted */
     bool was_checked;
+    bool has_independent_check; /* its reference does not share the compiler */
     bool has_wrong_outputs;
+    bool is_program;
+    bool lacks_shapes; /* it is of a model, and does not say what shapes the inputs had */
+    bool has_given_name;
 
     size_t measurement_count; /* a result without any has one whose cells are all empty */
     MeasurementDigest measurements[];

@@ -45,7 +45,7 @@ static bool take_key(int directory, ResultFile *file)
     FileStamp stamp = stamp_of_stat(&info);
     uint64_t parts[] = {stamp.inode, (uint64_t)stamp.size, (uint64_t)stamp.modified,
                         (uint64_t)stamp.changed};
-    uint64_t hash = DIGEST_VERSION;
+    uint64_t hash = DIGEST_VERSION * MIXER;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = (hash ^ (hash >> 32) ^ parts[i]) * MIXER;
     g_snprintf(file->key, sizeof file->key, "%" G_GINT64_MODIFIER "x", hash);

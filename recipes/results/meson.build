@@ -3,6 +3,7 @@ sources += files(
   'digest.c',
   'grouping.c',
   'index.c',
+  'inferred.c',
   'model_names.c',
   'page.c',
   'measurement.c',
@@ -10,6 +11,7 @@ sources += files(
   'publish.c',
   'result.c',
   'results.c',
+  'shapes.c',
   'statistics.c',
   'tables.c',
 )

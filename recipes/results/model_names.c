@@ -11,6 +11,11 @@ static gboolean same_source(const void *left, const void *right)
     return streq(a->stem, b->stem) && streq(a->cell[CELL_MODEL_HASH], b->cell[CELL_MODEL_HASH]);
 }
 
+static bool is_named_after_source(const Digest *digest)
+{
+    return *digest->cell[CELL_SOURCE] && !digest->has_given_name;
+}
+
 static char *original_directory(GHashTable *first_runs, const Digest *digest)
 {
     const Digest *first = g_hash_table_lookup(first_runs, digest);
@@ -24,7 +29,7 @@ static GHashTable *find_ambiguous_names(const GPtrArray *digests, GHashTable *fi
     g_autoptr(GHashTable) directories =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     FOR_EACH (Digest, digest, digests) {
-        if (!*digest->cell[CELL_SOURCE] || g_hash_table_contains(first_runs, digest))
+        if (!is_named_after_source(digest) || g_hash_table_contains(first_runs, digest))
             continue;
         if (*digest->cell[CELL_MODEL_HASH])
             g_hash_table_add(first_runs, digest);
@@ -44,7 +49,7 @@ void model_names_qualify(GPtrArray *digests, GStringChunk *texts)
     if (!g_hash_table_size(ambiguous))
         return;
     FOR_EACH (Digest, digest, digests) {
-        if (!*digest->cell[CELL_SOURCE] || !g_hash_table_contains(ambiguous, digest->stem))
+        if (!is_named_after_source(digest) || !g_hash_table_contains(ambiguous, digest->stem))
             continue;
         g_autofree char *directory = original_directory(first_runs, digest);
         g_autofree char *name = g_strconcat(digest->stem, "@", directory, NULL);

@@ -5,5 +5,5 @@
 
 /* Where a name's sources are in several directories, makes CELL_MODEL NAME@DIRECTORY, whose text is
  * kept in `texts`. A copy of a source counts as being where the source was first run, so `digests`
- * must be oldest first. */
+ * must be oldest first. A name that the user gave says what is one model, and stays as it is. */
 void model_names_qualify(GPtrArray *digests, GStringChunk *texts);

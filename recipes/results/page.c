@@ -5,6 +5,7 @@
 #include "core/base/embedded.h"
 #include "core/base/text.h"
 #include "core/job/store.h"
+#include "recipes/results/shapes.h"
 #include "recipes/results/tables.h"
 
 #define TEMPLATES "recipes/results/page/"
@@ -12,8 +13,11 @@
 #define MOST_PLAIN_ROWS 1000 /* in the table for viewers that run no scripts */
 
 static const DigestCell row_cells[] = {
-    CELL_VARIANT, CELL_VERDICT, CELL_TIME,       CELL_TARGET,        CELL_COMPILER,
-    CELL_COMMIT,  CELL_SOURCE,  CELL_MODEL_HASH, CELL_ARTIFACT_HASH, CELL_FLAGS};
+    CELL_VARIANT, CELL_VERDICT,    CELL_TIME,          CELL_TARGET, CELL_COMPILER, CELL_COMMIT,
+    CELL_SOURCE,  CELL_MODEL_HASH, CELL_ARTIFACT_HASH, CELL_FLAGS,  CELL_DEVICE,   CELL_UNCHECKED};
+static const DigestCell plain_row_cells[] = {CELL_MADE_UP_INPUTS, CELL_PEAK_MEMORY,
+                                             CELL_MODULE_SIZE};
+static const DigestCell check_cells[] = {CELL_LARGEST_ERROR, CELL_COSINE, CELL_NON_FINITE};
 static const DigestCell table_cells[] = {CELL_MODEL, CELL_BACKEND, CELL_HARDWARE, CELL_CPU};
 
 /* GString takes a hundred instructions for each piece, and a page has a million of those. So a
@@ -103,6 +107,40 @@ static void put_cells(GString *out, const Digest *result, const DigestCell *cell
         put_text(out, digest_keys[cells[i]], result->cell[cells[i]]);
 }
 
+static void put_raw_cells(GString *out, const Digest *result, const DigestCell *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        put_raw(out, digest_keys[cells[i]], result->cell[cells[i]]);
+}
+
+static void put_shapes(GString *out, const Digest *result)
+{
+    const char *cell = result->cell[CELL_SHAPES];
+    if (!*cell) {
+        put_raw(out, "shapes", "null");
+        return;
+    }
+    g_auto(GStrv) shapes = g_strsplit(streq(cell, NO_INPUTS) ? "" : cell, " ", -1);
+    open_with(out, "shapes", '[');
+    FOR_EACH_WORD (shape, shapes)
+        put_text(out, NULL, shape);
+    close_with(out, ']');
+}
+
+static void put_check(GString *out, const Digest *result)
+{
+    if (!*result->cell[CELL_REFERENCE]) {
+        put_raw(out, "check", "null");
+        return;
+    }
+    open_with(out, "check", '{');
+    put_text(out, "reference", result->cell[CELL_REFERENCE]);
+    put_raw_cells(out, result, check_cells, G_N_ELEMENTS(check_cells));
+    if (result->has_wrong_outputs)
+        put_text(out, "difference", result->cell[CELL_DIFFERENCE]);
+    close_with(out, '}');
+}
+
 static void put_runs(GString *out, const Row *row)
 {
     open_with(out, "history", '[');
@@ -114,6 +152,7 @@ static void put_runs(GString *out, const Row *row)
         put_raw(out, NULL, measurement->cell[MEASUREMENT_MEAN]);
         put_text(out, NULL, measurement->result->cell[CELL_VERDICT]);
         put_bool(out, NULL, measurement->result->has_failed);
+        put_bool(out, NULL, measurement->result->lacks_shapes);
         close_with(out, ']');
     }
     close_with(out, ']');
@@ -134,7 +173,7 @@ static void put_dispatches(GString *out, const Row *row)
     }
 }
 
-static void put_row(GString *out, const Table *table, const Row *row)
+static void put_row(GString *out, const Row *row)
 {
     const Digest *result = row->newest->result;
     char speedup[G_ASCII_DTOSTR_BUF_SIZE] = "";
@@ -144,15 +183,21 @@ static void put_row(GString *out, const Table *table, const Row *row)
     put_raw(out, "job", result->cell[CELL_JOB]);
     put_text(out, "file", result->file);
     put_cells(out, result, row_cells, G_N_ELEMENTS(row_cells));
+    put_raw_cells(out, result, plain_row_cells, G_N_ELEMENTS(plain_row_cells));
+    put_bool(out, "program", result->is_program);
+    put_shapes(out, result);
+    put_bool(out, "checked", result->was_checked);
+    put_check(out, result);
     for (MeasurementCell cell = MEASUREMENT_MEAN; cell < MEASUREMENT_CELLS; cell++)
         put_raw(out, measurement_digest_keys[cell], row->newest->cell[cell]);
     put_bool(out, "failed", result->has_failed);
-    put_bool(out, "baseline", row == table->baseline);
+    put_bool(out, "baseline", row->is_baseline);
     put_raw(out, "speedup", speedup);
     if (row->significance == NOISE_UNKNOWN)
         put_raw(out, "within_noise", "null");
     else
         put_bool(out, "within_noise", row->significance == WITHIN_NOISE);
+    put_bool(out, "doubtful", row->is_doubtful);
     put_list(out, "notes", row->notes);
     put_runs(out, row);
     put_dispatches(out, row);
@@ -164,12 +209,13 @@ static void put_table(GString *out, const Table *table)
     const MeasurementDigest *sample = table_sample(table);
     open_with(out, NULL, '{');
     put_cells(out, sample->result, table_cells, G_N_ELEMENTS(table_cells));
+    put_text(out, "dimensions", table->dimensions);
     put_bool(out, "traced", sample->result->is_traced);
     put_text(out, "measurement", sample->cell[MEASUREMENT_NAME]);
     put_text(out, "unit", sample->cell[MEASUREMENT_UNIT]);
     open_with(out, "rows", '[');
     FOR_EACH (const Row, row, table->rows)
-        put_row(out, table, row);
+        put_row(out, row);
     close_with(out, ']');
     close_with(out, '}');
 }

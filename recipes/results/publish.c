@@ -3,7 +3,9 @@
 #include "core/base/text.h"
 #include "core/plan/step.h"
 #include "recipes/results/index.h"
+#include "recipes/results/inferred.h"
 #include "recipes/results/provenance.h"
+#include "recipes/results/shapes.h"
 #include "recipes/results/statistics.h"
 
 #include <stdio.h>
@@ -73,11 +75,28 @@ char *result_store(Step *step, Result *result, GError **error)
     return g_strndup(name, strlen(name) - strlen(RESULT_SUFFIX));
 }
 
-static char *summarise(const Measurement *measurement)
+static char *show_timing(const Measurement *measurement)
 {
     Scale scale = scale_for(measurement->mean, measurement->unit);
     g_autofree char *shown = scale_show(scale, measurement->mean);
     return g_strjoin(" ", measurement->name, shown, scale.unit, NULL);
+}
+
+/* A sweep shows its jobs' summaries one below the other, and they may differ in more than time. */
+static void set_summary(Step *step, const Result *result, const char *timing)
+{
+    const char *reference = result_reference(result);
+    g_autofree char *dimensions = shapes_dimensions(result->shapes);
+    g_autoptr(GString) summary = g_string_new(timing);
+    if (result->shapes && result->shapes->len)
+        g_string_append_printf(summary, " on %s", dimensions);
+    if (result_was_checked(result))
+        g_string_append_printf(summary, " (%s %s)",
+                               result->check.difference ? "differs from" : "agrees with",
+                               reference);
+    else if (!infer_is_program(result))
+        g_string_append(summary, " (unchecked)");
+    step_fact(step, "summary", summary->str);
 }
 
 bool result_publish(Step *step, Result *result, GError **error)
@@ -86,10 +105,10 @@ bool result_publish(Step *step, Result *result, GError **error)
     if (!id)
         return false;
     FOR_EACH (const Measurement, measurement, result->measurements) {
-        g_autofree char *summary = summarise(measurement);
-        step_log(step, "%s", summary);
+        g_autofree char *timing = show_timing(measurement);
+        step_log(step, "%s", timing);
         if (measurement_index == 0)
-            step_fact(step, "summary", summary);
+            set_summary(step, result, timing);
     }
     return true;
 }

@@ -96,14 +96,10 @@ static const Field settings_fields[] = {
 };
 
 static const Field check_fields[] = {
-    FIELD(Check, reference, TEXT),
-    FIELD(Check, values, WHOLE),
-    FIELD(Check, non_finite, WHOLE),
-    FIELD(Check, largest_error, REAL),
-    FIELD(Check, cosine, REAL),
-    FIELD(Check, tolerance, REAL),
-    FIELD(Check, difference, TEXT),
-    {0},
+    FIELD(Check, reference, TEXT),   FIELD(Check, values, WHOLE),
+    FIELD(Check, non_finite, WHOLE), FIELD(Check, largest_error, REAL),
+    FIELD(Check, cosine, REAL),      FIELD(Check, tolerance, REAL),
+    FIELD(Check, difference, TEXT),  {0},
 };
 
 static YesOrNo read_yes_or_no(const Json *value)
@@ -310,6 +306,20 @@ void result_fill_text(char **field, const char *text)
 {
     if (!*field)
         *field = g_strdup(text);
+}
+
+/* Results that name no reference are from when there was only one. */
+const char *result_reference(const Result *result)
+{
+    const Check *check = &result->check;
+    if (!check->was_made)
+        return NULL;
+    return check->reference && *check->reference ? check->reference : REFERENCE_IREE;
+}
+
+bool result_was_checked(const Result *result)
+{
+    return result->check.was_made && (result->check.difference || !result->unchecked);
 }
 
 const char *result_tool_hash(const Result *result, const char *tool)

@@ -35,6 +35,8 @@ typedef struct {
     char *wrapper;
 } BackendSettings;
 
+#define REFERENCE_IREE "iree" /* the one that shares the compiler with what it checks */
+
 /* The comparison of a model's outputs with a reference. */
 typedef struct {
     bool was_made;
@@ -67,7 +69,7 @@ typedef struct {
     bool accepted; /* the backend was told that this kind of failure is harmless */
     Check check;
     char *unchecked; /* why a check that was due could not be made, and the remedy */
-    int64_t exit; /* the status of a failed process that merlinfs started itself */
+    int64_t exit;    /* the status of a failed process that merlinfs started itself */
 
     /* How it ended, by a simulator's console. */
     int64_t exit_code;
@@ -123,6 +125,13 @@ void result_set_text(char **field, const char *text);
 
 /* Likewise, unless the field has a value. */
 void result_fill_text(char **field, const char *text);
+
+/* What its outputs were compared with, or NULL if they were not. */
+const char *result_reference(const Result *result);
+
+/* Whether that comparison says anything. One that proves nothing has its figures, and `unchecked`.
+ */
+bool result_was_checked(const Result *result);
 
 /* The hash of one of its `tools`, or NULL. */
 const char *result_tool_hash(const Result *result, const char *tool);

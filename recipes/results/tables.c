@@ -18,11 +18,54 @@ static void add_row(List *rows, Words cells)
     g_ptr_array_add(rows, g_string_free(row, FALSE));
 }
 
-static void append_table(GString *out, const List *rows, const List *warnings)
+/* Many runs go unchecked for one reason, which is long. So each is told once, below the table. */
+typedef struct {
+    GHashTable *seen;
+    List *lines;
+} Reasons;
+
+static void reasons_clear(Reasons *reasons)
+{
+    g_hash_table_unref(reasons->seen);
+    g_ptr_array_unref(reasons->lines);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reasons, reasons_clear)
+
+static Reasons reasons_empty(void)
+{
+    return (Reasons){.seen = g_hash_table_new(g_str_hash, g_str_equal), .lines = list_new()};
+}
+
+/* The cell of the `check` column, which gives the number of any reason. */
+static char *show_check(const Digest *result, const Reasons *reasons)
+{
+    const char *reason = result->cell[CELL_UNCHECKED];
+    if (result->was_checked || result->is_program)
+        return g_strdup(result->cell[CELL_REFERENCE]);
+    if (!*reason)
+        return g_strdup("unchecked");
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(reasons->seen, reason));
+    if (!number) {
+        number = reasons->lines->len + 1;
+        g_hash_table_insert(reasons->seen, (char *)reason, GUINT_TO_POINTER(number));
+        list_addf(reasons->lines, "unchecked:%u %s", number, reason);
+    }
+    return g_strdup_printf("unchecked:%u", number);
+}
+
+static const char *show_shapes(const Digest *result)
+{
+    return result->lacks_shapes ? "unknown" : result->cell[CELL_DIMENSIONS];
+}
+
+static void append_table(GString *out, const List *rows, const Reasons *reasons,
+                         const List *warnings)
 {
     text_table(out, rows);
     if (rows->len == 1)
         g_string_append(out, NOTHING_YET);
+    FOR_EACH (const char, line, reasons->lines)
+        text_pair(out, "#", line);
     FOR_EACH (const char, warning, warnings)
         text_pair(out, "#", warning);
 }
@@ -32,28 +75,32 @@ static char *show_mean(const MeasurementDigest *measurement, Scale scale, double
     return measurement_digest_is_empty(measurement) ? g_strdup("") : scale_show(scale, mean);
 }
 
-static void list_measurement(List *rows, const MeasurementDigest *measurement)
+static void list_measurement(List *rows, const MeasurementDigest *measurement,
+                             const Reasons *reasons)
 {
-    const char *const *cell = measurement->result->cell;
+    const Digest *result = measurement->result;
+    const char *const *cell = result->cell;
     double mean = measurement_digest_number(measurement, MEASUREMENT_MEAN);
     Scale scale = scale_for(mean, measurement->cell[MEASUREMENT_UNIT]);
     g_autofree char *shown = show_mean(measurement, scale, mean);
     g_autofree char *time = g_strdup_printf("%.*sZ", TO_THE_SECOND, cell[CELL_TIME]);
-    add_row(rows,
-            WORDS(cell[CELL_JOB], time, cell[CELL_MODEL], cell[CELL_VARIANT], cell[CELL_BACKEND],
-                  cell[CELL_HARDWARE], measurement->cell[MEASUREMENT_NAME], shown, scale.unit,
-                  cell[CELL_VERDICT], measurement->result->is_traced ? "yes" : "no"));
+    g_autofree char *check = show_check(result, reasons);
+    add_row(rows, WORDS(cell[CELL_JOB], time, cell[CELL_MODEL], cell[CELL_VARIANT],
+                        cell[CELL_BACKEND], cell[CELL_HARDWARE],
+                        measurement->cell[MEASUREMENT_NAME], shown, scale.unit, cell[CELL_VERDICT],
+                        result->is_traced ? "yes" : "no", show_shapes(result), check));
 }
 
 void tables_list(GString *out, const ResultIndex *index)
 {
     g_autoptr(List) rows = list_new();
+    g_auto(Reasons) reasons = reasons_empty();
     add_row(rows, WORDS("job", "time", "model", "variant", "backend", "hardware", "measurement",
-                        "mean", "unit", "verdict", "traced"));
+                        "mean", "unit", "verdict", "traced", "shapes", "check"));
     FOR_EACH (const Digest, result, index->results)
         for (size_t i = 0; i < result->measurement_count; i++)
-            list_measurement(rows, &result->measurements[i]);
-    append_table(out, rows, index->problems);
+            list_measurement(rows, &result->measurements[i], &reasons);
+    append_table(out, rows, &reasons, index->problems);
 }
 
 static char *show_spread(Summary summary)
@@ -72,17 +119,42 @@ static char *show_speedup(const Row *row)
     return g_strdup_printf("%s%.*fx", doubt, decimals, row->speedup);
 }
 
-static void add_compared_row(List *rows, const Table *table, const Row *row)
+static char *show_number(const char *format, const char *cell)
 {
-    const char *const *cell = row->newest->result->cell;
+    char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+    if (*cell)
+        g_ascii_formatd(text, sizeof text, format, g_ascii_strtod(cell, NULL));
+    return g_strdup(text);
+}
+
+/* What is seldom true of a check has no column. */
+static char *show_notes(const Row *row)
+{
+    const Digest *result = row->newest->result;
+    const char *non_finite = result->cell[CELL_NON_FINITE];
+    g_autoptr(List) notes = list_of(list_words(row->notes));
+    if (*non_finite && !streq(non_finite, "0"))
+        list_addf(notes, "%s non-finite", non_finite);
+    if (result->was_checked && !result->has_independent_check)
+        list_add(notes, "check shares the compiler");
+    return list_join(notes, "; ");
+}
+
+static void add_compared_row(List *rows, const Table *table, const Row *row, const Reasons *reasons)
+{
+    const Digest *result = row->newest->result;
+    const char *const *cell = result->cell;
     g_autofree char *mean = show_mean(row->newest, table->scale, row->summary.mean);
     g_autofree char *spread = show_spread(row->summary);
     g_autofree char *speedup = show_speedup(row);
-    g_autofree char *notes = list_join(row->notes, "; ");
-    add_row(rows,
-            WORDS(cell[CELL_MODEL], cell[CELL_VARIANT], cell[CELL_BACKEND], cell[CELL_HARDWARE],
-                  row->newest->cell[MEASUREMENT_NAME], mean, table->scale.unit, spread, speedup,
-                  cell[CELL_VERDICT], cell[CELL_JOB], notes));
+    g_autofree char *check = show_check(result, reasons);
+    g_autofree char *error = show_number("%.2g", cell[CELL_LARGEST_ERROR]);
+    g_autofree char *cosine = show_number("%.4f", cell[CELL_COSINE]);
+    g_autofree char *notes = show_notes(row);
+    add_row(rows, WORDS(cell[CELL_MODEL], cell[CELL_VARIANT], cell[CELL_BACKEND],
+                        cell[CELL_HARDWARE], row->newest->cell[MEASUREMENT_NAME], mean,
+                        table->scale.unit, spread, speedup, cell[CELL_VERDICT], cell[CELL_JOB],
+                        show_shapes(result), check, error, cosine, notes));
 }
 
 List *tables_warnings(const ResultIndex *index, const Comparison *comparison)
@@ -96,16 +168,18 @@ List *tables_warnings(const ResultIndex *index, const Comparison *comparison)
 void tables_compare(GString *out, const ResultIndex *index, const Comparison *comparison)
 {
     g_autoptr(List) rows = list_new();
+    g_auto(Reasons) reasons = reasons_empty();
     add_row(rows, WORDS("model", "variant", "backend", "hardware", "measurement", "mean", "unit",
-                        "spread", "speedup", "verdict", "job", "notes"));
+                        "spread", "speedup", "verdict", "job", "shapes", "check", "error", "cosine",
+                        "notes"));
     FOR_EACH (const Table, table, comparison->tables) {
         if (rows->len > 1)
             list_add(rows, "");
         FOR_EACH (const Row, row, table->rows)
-            add_compared_row(rows, table, row);
+            add_compared_row(rows, table, row, &reasons);
     }
     g_autoptr(List) warnings = tables_warnings(index, comparison);
-    append_table(out, rows, warnings);
+    append_table(out, rows, &reasons, warnings);
 }
 
 static bool looks_like_formula(const char *text)
@@ -146,16 +220,22 @@ static void append_text_cells(GString *out, const char *const *cells, int from, 
     }
 }
 
-/* The columns say what was run, what was measured, and then what produced it. */
+static void append_number_cells(GString *out, const char *const *cells, int from, int to)
+{
+    for (int cell = from; cell < to; cell++) {
+        g_string_append(out, cells[cell]);
+        g_string_append_c(out, ',');
+    }
+}
+
+/* The columns say what was run, what was measured, what produced it, and how it was checked. */
 static void append_csv_row(GString *out, const char *const *result, const char *const *measurement)
 {
     append_text_cells(out, result, CELL_JOB, CELL_TRACED);
     append_text_cells(out, measurement, MEASUREMENT_NAME, MEASUREMENT_MEAN);
-    for (int number = MEASUREMENT_MEAN; number < MEASUREMENT_CELLS; number++) {
-        g_string_append(out, measurement[number]);
-        g_string_append_c(out, ',');
-    }
-    append_text_cells(out, result, CELL_TRACED, CELL_DISPATCHES);
+    append_number_cells(out, measurement, MEASUREMENT_MEAN, MEASUREMENT_CELLS);
+    append_text_cells(out, result, CELL_TRACED, CELL_LARGEST_ERROR);
+    append_number_cells(out, result, CELL_LARGEST_ERROR, CELL_DISPATCHES);
     out->str[out->len - 1] = '\n'; /* instead of the last comma */
 }
 

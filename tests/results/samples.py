@@ -26,12 +26,25 @@ def store(space, job, variant="default", samples=(), **fields):
         "target": "host",
         "model": "mlp",
         "variant": variant,
+        "shapes": ["1x10xf32"],
         "verdict": "passed",
         "hardware": {"name": "desk"},
         "measurements": [timing(list(samples))] if samples else [],
         **fields,
     }
     return space.put(f".merlinfs/results/{job}.json", json.dumps(result, indent=2))
+
+
+def checked(reference="onnxruntime", **fields):
+    return {"reference": reference, "values": 10, "non_finite": 0, "largest_error": 0.117, "cosine": 0.99921, **fields}
+
+
+def compare(space, *words):
+    return table(space.run("results", "compare", *words).stdout)
+
+
+def columns(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
 
 
 def table(text):
@@ -78,5 +91,6 @@ def fill(space, count, variants=None):
             source=f"models/{model.split('.')[0]}/{model}.mlir",
             workspace_commit=digest[:40],
             compiler="3.10.0",
+            check=checked(),
             flags=[f"--iree-llvmcpu-some-long-option-{number}=value" for number in range(12)],
         )

@@ -2,15 +2,7 @@ import json
 import random
 
 import pytest
-from results.samples import around, store, table, timing
-
-
-def compare(space, *words):
-    return table(space.run("results", "compare", *words).stdout)
-
-
-def columns(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
+from results.samples import around, checked, columns, compare, store, table, timing
 
 
 def test_speedup_spread_and_noise(space):
@@ -60,6 +52,10 @@ def test_reruns_of_one_artifact_widen_the_noise(space):
         {"backend": "board"},
         {"model": "other"},
         {"traced": True},
+        {"shapes": ["1x11xf32"]},
+        {"shapes": ["10x1xf32"]},
+        {"shapes": ["1x10xf32", "f32"]},
+        {"shapes": []},
         {"measurements": [timing(around(10), unit="cycles")]},
         {"measurements": [timing(around(10), name="other")]},
     ],
@@ -85,10 +81,10 @@ def test_doubtful_comparisons_say_so(space):
     store(space, 1, "default", around(100), model_sha256="a", artifact_sha256="x")
     store(space, 2, "edited", around(10), model_sha256="b")
     store(space, 3, "default", around(20), target="tuned")
-    store(space, 4, "same", around(30), artifact_sha256="x")
+    store(space, 4, "cpus=0", around(60), artifact_sha256="x")
     store(space, 5, "rushed", around(40), hardware={"name": "desk", "cores": 2}, load=2.5)
     store(space, 6, "calm", around(50), hardware={"name": "desk", "cores": 2}, load=1.5)
-    assert [row["notes"] for row in compare(space)] == ["baseline", "another model file", "target tuned", "same artifact", "busy machine", "-"]
+    assert [row["notes"] for row in compare(space)] == ["baseline", "another model file", "target tuned", "busy machine", "-", "same artifact"]
 
 
 def test_failures_are_shown_and_win_nothing(space):
@@ -179,7 +175,7 @@ def test_dispatches_of_other_code_are_not_shown_as_a_variants(space):
 
 @pytest.mark.parametrize("rerun, expected", [
     ({"artifact_sha256": "bad"}, ("-", "wrong outputs in job 2")),
-    ({"artifact_sha256": "bad", "check": {"values": 3}}, ("4.00x", "1 of 2 runs failed")),
+    ({"artifact_sha256": "bad", "check": checked()}, ("4.00x", "1 of 2 runs failed")),
     ({"artifact_sha256": "mended"}, ("4.00x", "1 of 2 runs failed")),
 ])
 def test_an_unchecked_run_does_not_clear_a_failed_check(space, rerun, expected):

@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlparse
 import pytest
 from harness import eventually
 from results.browser import Browser
-from results.samples import around, fill, store, timing
+from results.samples import around, checked, fill, store, timing
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
@@ -34,10 +34,10 @@ def test_five_results(space, browser):
     browser.open(page)
     assert browser.requests() == [page.as_uri()]
     assert browser.all("summary", "node.innerText.split('\\n').join(' ')") == [
-        "scalar 8.000 ms ±12.5% baseline log",
-        "RVV 2.000 ms ±0.8% 4.00×",
-        "close 8.200 ms ±14.6% ≈ 0.98× within noise",
-        "wrong 1.000 ms ±0.8% failed",
+        "scalar 8.000 ms ±12.5% baseline log not checked",
+        "RVV 2.000 ms ±0.8% 4.00× not checked",
+        "close 8.200 ms ±14.6% ≈ 0.98× within noise not checked",
+        "wrong 1.000 ms ±0.8% failed not checked",
     ]
     bars = width(browser, "summary .bar")
     assert bars[0] / bars[1] == pytest.approx(4, rel=0.01)
@@ -56,6 +56,34 @@ def test_five_results(space, browser):
     assert all(link.read_text() for link in links)
 
 
+def test_checks_and_shapes(space, browser):
+    short, long = {"shapes": ["1x16xi64"] * 3}, {"shapes": ["1x128xi64"] * 3}
+    store(space, 1, "old", around(1e6), shapes=None, check={"values": 8, "largest_error": 0})
+    store(space, 2, "scalar", around(8e6), **short, check=checked(), peak_memory=23_400_000, module_size=900, made_up_inputs=True, artifact_sha256="a")
+    store(space, 3, "again", around(2e6), **short, artifact_sha256="a", unchecked="ONNX Runtime is not installed")
+    store(space, 4, "scalar", around(64e6), **long, check=checked("expect"))
+    store(space, 5, "RVV", around(16e6), **long, verdict="failed", check=checked(cosine=-0.02, non_finite=2, difference="output 0 differs"))
+    store(space, 6, "rushed", around(32e6), **long, hardware={"name": "desk", "cores": 2}, load=9)
+    store(space, 7, "default", around(5e5), model="program", shapes=None, command="run host program")
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all(".title .shapes") == ["shapes unknown", "inputs 1x16*3", "inputs 1x128*3"]
+    assert browser.all(".overview td:first-child") == ["mlp shapes unknown", "mlp inputs 1x16*3", "mlp inputs 1x128*3", "program "]
+    assert browser.all(".check") == [
+        "agrees with IREE, which shares the compiler: largest error 0",
+        "agrees with ONNX Runtime: largest error 0.117, cosine 0.9992, 0 non-finite",
+        "not checked: ONNX Runtime is not installed",
+        "agrees with the expected outputs: largest error 0.117, cosine 0.9992, 0 non-finite",
+        "not checked",
+        "differs from ONNX Runtime: largest error 0.117, cosine -0.0200, 2 non-finite",
+    ]
+    assert browser.all("summary > :nth-child(5)") == ["baseline", "baseline", "–", "baseline", "2.00×", "wrong", "baseline"]
+    assert browser.all(".good") == []
+    browser.value("document.querySelectorAll('summary')[1].click()")
+    assert {"1x16xi64, 1x16xi64, 1x16xi64 (made up)", "23.4 MB", "900 bytes"} <= set(eventually(lambda: browser.all("dd")))
+    browser.resize(400, 800)
+    assert browser.value("document.documentElement.scrollWidth") <= 400
+
+
 def test_a_written_report_links_to_logs_without_a_mount(space, browser):
     space.run("run", "host", "/usr/bin/true")
     space.run("results", "report", "-o", space.base / "report.html")
@@ -66,7 +94,7 @@ def test_labels_stay_text(space, browser):
     text = """</script></noscript><!--<script><img src=x onerror="document.title='run'">&amp; ${x} @data@ \\ '"""
     for job, model in enumerate([text, "__proto__", "b", "c", text], 1):
         measured = [timing(around(job), text, text)]
-        store(space, job, text, model=model, backend=text, hardware={"name": text}, measurements=measured, dispatches=measured, flags=[text], verdict=text)
+        store(space, job, text, model=model, backend=text, hardware={"name": text}, measurements=measured, dispatches=measured, flags=[text], verdict=text, shapes=[text], unchecked=text, check=checked(text, difference=text))
     browser.open(space.mount().mnt / "reports/index.html")
     browser.value("document.querySelector('summary').click()")
     eventually(lambda: browser.all("dd"))

@@ -5,7 +5,7 @@ import random
 import subprocess
 
 from harness import eventually
-from results.samples import around, fill, store, table, timing
+from results.samples import around, checked, fill, store, table, timing
 
 REPORTS = "compare", "results.csv", "index.html"
 
@@ -106,8 +106,9 @@ def test_any_json_gives_well_formed_reports(space):
             return {key: spoil(item) for key, item in value.items()}
         return [spoil(item) for item in value] if isinstance(value, list) else value
 
+    newer = {"check": checked(difference="all"), "unchecked": "why", "peak_memory": 5, "command": "run --dim n=1 --name '", "inputs": {"a": "b"}}
     for job in range(1, 601):
-        path = store(space, job, f"v{job % 7}", around(job), dispatches=[timing([1, 2])] * 2, flags=["-a"], traced=False)
+        path = store(space, job, f"v{job % 7}", around(job), dispatches=[timing([1, 2])] * 2, flags=["-a"], traced=False, **newer)
         path.write_text(json.dumps(spoil(json.loads(path.read_text()))))
     found = json.loads(space.run("results", "compare", "--json").stdout)
     assert found["results"] + len(found["warnings"]) == 600

@@ -38,6 +38,11 @@ function formatter(typical, unit) {
   };
 }
 
+function bytesText(count) {
+  const [divisor, unit] = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([from]) => count >= from) ?? [1, "bytes"];
+  return count !== null && `${Number((count / divisor).toPrecision(3))} ${unit}`;
+}
+
 const dateText = (time, options) => new Date(time).toLocaleString("en-GB", options);
 const DAY = { day: "numeric", month: "short", year: "numeric" };
 const MINUTE = { hour: "2-digit", minute: "2-digit" };
@@ -87,7 +92,7 @@ function drawSeries({ points, colour }) {
   ];
 }
 
-// `series` is [{name, colour, points: [{job, time, mean, verdict, failed}]}]; logOf(point) is a URL or null.
+// `series` is [{name, colour, points: [{job, time, mean, verdict, failed, lacksShapes}]}]; logOf(point) is a URL or null.
 function historyChart(series, unit, height, logOf) {
   const [width, left, top, bottom] = [400, 62, 8, 22];
   const points = series.flatMap(({ name, points }) => points.map(point => Object.assign(point, { name })));
@@ -105,7 +110,8 @@ function historyChart(series, unit, height, logOf) {
     const distance = other => Math.hypot(other.x - x, other.y - y);
     const near = points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     for (const [key, value] of Object.entries({ cx: near.x, cy: near.y, r: 5.5 })) cursor.setAttribute(key, value);
-    caption.textContent = [near.name, formatter(near.mean, unit)(near.mean), `job ${near.job} ${near.verdict}`, moment(near.time)].join(" · ");
+    caption.textContent = [near.name, formatter(near.mean, unit)(near.mean), `job ${near.job} ${near.verdict}`, moment(near.time),
+      near.lacksShapes && "shapes unknown"].filter(Boolean).join(" · ");
     if (logOf(near)) link.href = logOf(near);
     else link.removeAttribute("href");
   };
@@ -120,5 +126,7 @@ function historyChart(series, unit, height, logOf) {
     ]),
     timeLabels(points, height - 3), series.map(drawSeries), cursor);
   link.append(chart);
-  return html("div.history", html("h3", `History of ${plural(points.length, "run")}${axis.isLog ? ", log scale" : ""}`), link, caption);
+  const unknown = points.filter(point => point.lacksShapes).length;
+  const title = [`History of ${plural(points.length, "run")}`, unknown > 0 && `${unknown} of unknown shapes`, axis.isLog && "log scale"];
+  return html("div.history", html("h3", title.filter(Boolean).join(", ")), link, caption);
 }

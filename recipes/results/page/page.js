@@ -5,6 +5,9 @@ const [CARDS_AT_ONCE, ROWS_AT_ONCE, OVERVIEW_ROWS, OVERVIEW_COLUMNS, COLOURS] = 
 const pruned = new Set(data.pruned), foreign = new Set(data.foreign.map(Date.parse));
 const logOf = ({ job, time }) => (pruned.has(job) || foreign.has(+new Date(time)) ? null : `${data.base}jobs/${job}/log`);
 const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
+const shapesOf = ({ dimensions, rows }) => (dimensions ? `inputs ${dimensions.replaceAll(",", ", ")}` : rows.some(row => !row.program) && "shapes unknown");
+const subjectOf = table => `${table.model}\n${table.dimensions}`;
+const outcomeOf = row => (row.check?.difference === undefined ? row.verdict : "wrong");
 const unique = values => [...new Set(values)];
 const rowsOf = tables => tables.flatMap(table => table.rows);
 const failuresIn = tables => rowsOf(tables).filter(row => row.failed);
@@ -43,12 +46,32 @@ function someOf(items, first, draw, noun) {
 }
 
 function speedup(row) {
-  if (row.failed) return html("span", html("span.tag.failed", row.verdict));
+  if (row.failed) return html("span", html("span.tag.failed", outcomeOf(row)));
   if (row.baseline) return html("span.soft", "baseline");
   if (!row.speedup) return html("span.soft", row.mean === null ? row.verdict : "–");
   const text = `${row.speedup < 0.1 ? row.speedup.toPrecision(2) : row.speedup.toFixed(2)}×`;
   if (row.within_noise) return html("span.soft", { title: "within the noise" }, `≈ ${text}`);
-  return html(row.within_noise === null ? "span" : row.speedup > 1 ? "span.good" : "span.worse", text);
+  if (row.within_noise === null || row.doubtful) return html("span", text);
+  return html(row.speedup > 1 ? "span.good" : "span.worse", text);
+}
+
+const REFERENCES = new Map([["expect", "the expected outputs"], ["onnxruntime", "ONNX Runtime"], ["iree", "IREE, which shares the compiler"]]);
+
+function figuresOf(check) {
+  return [
+    check.largest_error !== null && `largest error ${Number(check.largest_error.toPrecision(3))}`,
+    check.cosine !== null && `cosine ${check.cosine.toFixed(4)}`,
+    check.non_finite !== null && `${check.non_finite} non-finite`,
+  ].filter(Boolean).join(", ");
+}
+
+function checkOf({ checked, check, unchecked, program }) {
+  if (program) return null;
+  const figures = check && figuresOf(check);
+  if (!checked) return unchecked ? html("span.warning", `not checked: ${unchecked}`, figures && ` (${figures})`) : "not checked";
+  const isWrong = check.difference !== undefined;
+  return html(isWrong ? "span.wrong" : "span",
+    `${isWrong ? "differs from" : "agrees with"} ${REFERENCES.get(check.reference) ?? check.reference}`, figures && `: ${figures}`);
 }
 
 function origin(row, show) {
@@ -56,6 +79,9 @@ function origin(row, show) {
     result: html("a", { href: `${data.base}results/${row.file}` }, row.file),
     measured: `${moment(row.time)}, ${row.verdict}`,
     samples: row.max !== null && `${row.samples}, from ${show(row.min)} to ${show(row.max)}`,
+    inputs: row.shapes && `${row.shapes.join(", ") || "none"}${row.made_up_inputs && row.shapes.length ? " (made up)" : ""}`,
+    difference: row.check?.difference,
+    "peak memory": bytesText(row.peak_memory), size: bytesText(row.module_size), device: row.device,
     target: row.target, compiler: row.compiler, commit: row.workspace_commit,
     source: row.source, model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
   };
@@ -64,7 +90,8 @@ function origin(row, show) {
 
 function variantRow(row, full, show) {
   const isTimed = row.mean !== null;
-  const notes = row.notes.filter(note => note !== "baseline" && note !== "traced");
+  const notes = row.notes.filter(note => !["baseline", "traced", "wrong outputs"].includes(note));
+  const check = checkOf(row);
   if (isTimed && row.verdict === "unknown") notes.push("verdict unknown");
   const details = html("details", { ontoggle: () => details.children[1] ?? details.append(origin(row, show)) },
     html("summary.line",
@@ -74,7 +101,8 @@ function variantRow(row, full, show) {
       html("span.soft", row.stdev !== null && row.mean > 0 && `±${(100 * row.stdev / row.mean).toFixed(1)}%`),
       speedup(row),
       logOf(row) ? html("a", { href: logOf(row), title: `job ${row.job}` }, "log") : html("span"),
-      notes.length > 0 && html("span.notes", notes.join(" · "))));
+      notes.length > 0 && html("span.notes", notes.join(" · ")),
+      check && html("span.notes.check", check)));
   return details;
 }
 
@@ -93,7 +121,8 @@ function historyOf(table) {
   const series = table.rows.slice(0, COLOURS).map(row => ({
     name: row.variant,
     colour: row.colour,
-    points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict, failed]) => ({ job, time: Date.parse(time), mean, verdict, failed })),
+    points: row.history.filter(([, , mean]) => mean > 0).map(([job, time, mean, verdict, failed, lacksShapes]) =>
+      ({ job, time: Date.parse(time), mean, verdict, failed, lacksShapes })),
   }));
   const height = table.rows.length > 4 || table.rows.some(row => row.dispatches) ? 200 : 120;
   return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, height, logOf);
@@ -123,12 +152,14 @@ function hottestDispatches(table, seen) {
   return html("div.dispatches", html("div.title", html("h3", "Hottest dispatches of"), buttons), list);
 }
 
+const shapesTag = table => shapesOf(table) && html("span.tag.shapes", shapesOf(table));
+
 function card(tables) {
   tables.forEach(table => colourRows(table.rows));
   const seen = new Set();
   const histories = tables.map(historyOf), layout = histories.some(Boolean) ? "div.panes.two" : "div.panes";
   return html("section.card", { id: `t${data.tables.indexOf(tables[0])}` },
-    html("div.title", html("h2", tables[0].model), html("span.soft", placeOf(tables[0]))),
+    html("div.title", html("h2", tables[0].model), shapesTag(tables[0]), html("span.soft", placeOf(tables[0]))),
     tables.map((table, i) => html(layout, html("div", comparisonBars(table), hottestDispatches(table, seen)), histories[i])));
 }
 
@@ -138,13 +169,14 @@ function overviewCell(tables) {
   const best = table?.rows.filter(row => row.speedup).reduce((a, b) => (b.mean < a.mean ? b : a));
   const failures = unique(failuresIn(tables).map(row => row.job)).length;
   return html("td", html("a", { href: `#t${data.tables.indexOf(tables[0])}` },
-    best ? [html("span.figure", formatter(best.mean, table.unit)(best.mean)), html("span.figure", speedup(best)), html("span.soft", best.variant)]
+    best ? [html("span.figure", formatter(best.mean, table.unit)(best.mean)), html("span.figure", speedup(best)), html("span.soft", best.variant),
+            best.notes.includes("shapes unknown") && table.dimensions && html("span.tag", "shapes unknown")]
          : html("span.soft", "nothing to compare"),
     failures > 0 && html("span.tag.failed", `${failures} failed`)));
 }
 
 function overview(cards) {
-  const models = groupBy(cards, ([table]) => table.model);
+  const models = groupBy(cards, ([table]) => subjectOf(table));
   const busiest = groupBy(cards, ([table]) => placeOf(table)).sort((a, b) => b.length - a.length);
   const places = busiest.slice(0, OVERVIEW_COLUMNS).map(([[table]]) => placeOf(table));
   const isCut = models.length > OVERVIEW_ROWS || busiest.length > places.length;
@@ -154,7 +186,7 @@ function overview(cards) {
     html("table",
       html("tr", ["model", ...places].map(text => html("th", text))),
       models.slice(0, OVERVIEW_ROWS).map(own => html("tr",
-        html("td", own[0][0].model),
+        html("td", own[0][0].model, " ", shapesTag(own[0][0])),
         places.map(place => overviewCell(own.find(([table]) => placeOf(table) === place)))))));
 }
 
@@ -176,13 +208,13 @@ const place = html("select", { "aria-label": "Hardware", onchange: draw },
 const onlyFailed = html("input", { type: "checkbox", onchange: draw });
 
 function isWanted(tables) {
-  const text = [tables[0].model, ...rowsOf(tables).map(row => row.variant)].join("\n").toLowerCase();
+  const text = [tables[0].model, tables[0].dimensions, ...rowsOf(tables).map(row => row.variant)].join("\n").toLowerCase();
   return search.value.toLowerCase().split(/\s+/).every(word => text.includes(word)) &&
     (!place.value || place.value === placeOf(tables[0])) && (!onlyFailed.checked || failuresIn(tables).length > 0);
 }
 
 function draw() {
-  const cards = groupBy(data.tables, table => `${table.model}\n${placeOf(table)}`).filter(isWanted);
+  const cards = groupBy(data.tables, table => `${subjectOf(table)}\n${placeOf(table)}`).filter(isWanted);
   main.replaceChildren(html("div",
     cards.length > 3 && overview(cards),
     someOf(cards, cards.slice(0, CARDS_AT_ONCE), card, "comparison"),
@@ -190,7 +222,7 @@ function draw() {
 }
 
 const failures = unique(data.tables.flatMap(table =>
-  failuresIn([table]).map(row => `${table.model} ${row.variant} on ${table.backend} (${row.verdict})`)));
+  failuresIn([table]).map(row => `${table.model} ${row.variant} on ${table.backend} (${outcomeOf(row)})`)));
 document.title = `Results of ${data.workspace}`;
 document.body.append(html("div",
   html("header",

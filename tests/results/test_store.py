@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 
-from harness import eventually
+from harness import RELEASE, eventually
 from results.samples import around, checked, fill, store, table, timing
 
 REPORTS = "compare", "results.csv", "index.html"
@@ -17,7 +17,7 @@ def test_a_real_run_records_what_produced_it(iree):
     result = json.loads(iree.read("results/1.json"))
     assert result["workspace_commit"] == iree.sh("git rev-parse HEAD").stdout.strip()
     assert result["model_sha256"] == iree.sh(f"sha256sum {model}").stdout.split()[0]
-    assert result["compiler"] == "3.10.0" and "--iree-llvmcpu-target-cpu=host" in result["flags"]
+    assert result["compiler"] == RELEASE and "--iree-llvmcpu-target-cpu=host" in result["flags"]
     assert result["command"].startswith(f"run host {model}") and result["hardware"]["name"]
 
     iree.sh("cp $M/jobs/1/artifacts/layer.* .")

@@ -2,29 +2,31 @@
 
 #include "targets/compile/flag_parser.h"
 
-#define OLDEST_IM2COL "iree-preprocessing-convert-conv2d-to-img2col"
-#define OLDER_IM2COL "iree-global-opt-convert-conv2d-to-img2col"
-#define IM2COL "iree-global-opt-convert-conv-to-im2col"
+#define FIRST_IM2COL_PASS "iree-preprocessing-convert-conv2d-to-img2col"
+#define SECOND_IM2COL_PASS "iree-global-opt-convert-conv2d-to-img2col"
+/* 3.14 has a new pass too, but in a target's pipeline that would come before quantized convolutions
+ * are made integer ones, and leave them in floats. */
+#define IM2COL_FLAG "--iree-global-opt-use-im2col-for-convs"
 
 typedef struct {
     const char *since; /* the first release that lacks `old` */
     const char *old;   /* a pass, or a flag that takes a value */
-    const char *now;   /* NULL if it was dropped */
-    const char *added; /* a flag that must now come with it; or NULL */
+    const char *now;   /* its new name; NULL if it was dropped */
+    const char *added; /* a flag that it takes to get the same effect; or NULL */
 } Change;
 
 /* Only what tunes the code may be dropped. What makes a module what it is (a CPU feature, a plugin,
  * the layout of its tensors) has no place here, so a compiler that lacks it fails. The first row
  * that applies to a name counts. */
 static const Change changes[] = {
-    {.since = "3.14", .old = OLDEST_IM2COL, .now = IM2COL},
-    {.since = "3.14", .old = OLDER_IM2COL, .now = IM2COL},
+    {.since = "3.14", .old = FIRST_IM2COL_PASS, .added = IM2COL_FLAG},
+    {.since = "3.14", .old = SECOND_IM2COL_PASS, .added = IM2COL_FLAG},
     {.since = "3.12", .old = "--riscv-v-fixed-length-vector-lmul-max"},
     {.since = "3.12",
      .old = "--iree-global-opt-enable-demote-contraction-inputs-to-bf16",
      .now = "--iree-global-opt-demote-contraction-inputs-operations",
      .added = "--iree-global-opt-demote-contraction-inputs-type=bf16"},
-    {.since = "3.11", .old = OLDEST_IM2COL, .now = OLDER_IM2COL},
+    {.since = "3.11", .old = FIRST_IM2COL_PASS, .now = SECOND_IM2COL_PASS},
     {.since = "3.11", .old = "--iree-opt-import-parameters", .now = "--iree-parameter-import"},
     {.since = "3.11",
      .old = "--iree-opt-import-parameter-keys",
@@ -54,37 +56,53 @@ static const Change *find_change(const char *release, const char *name)
     return NULL;
 }
 
-static char *rename_passes(Plan *plan, const char *release, const char *pipeline)
+/* `value` is NULL for a pass. */
+static void note_change(Plan *plan, const char *release, const Change *change, const char *value)
 {
-    GString *renamed = g_string_new(NULL);
-    for (const char *rest = pipeline; *rest;) {
-        size_t length = MAX(1, strcspn(rest, FLAG_WORD_SEPARATORS));
-        g_autofree char *word = g_strndup(rest, length);
-        const Change *change = word[0] == '-' ? NULL : find_change(release, word);
-        if (change)
-            plan_note(plan, "IREE %s lacks the target's pass %s, so it gets its new name, %s",
-                      release, word, change->now);
-        g_string_append(renamed, change ? change->now : word);
-        rest += length;
-    }
-    return g_string_free(renamed, FALSE);
+    g_autoptr(List) instead = list_new();
+    if (change->now)
+        g_ptr_array_add(instead, g_strjoin("=", change->now, value, NULL));
+    list_add_all(instead, WORDS(change->added));
+    g_autofree char *old = g_strjoin("=", change->old, value, NULL);
+    g_autofree char *replacement = list_join(instead, " ");
+    if (instead->len)
+        plan_note(plan, "IREE %s lacks the target's %s, so it gets %s", release, old, replacement);
+    else
+        plan_note(plan, "IREE %s lacks the target's %s, so that is left out", release, old);
 }
 
-static void add_changed_flag(Plan *plan, const char *release, const Change *change,
-                             const char *value, List *flags)
+/* A pass is left out between `before` and `after`, and so is one of its commas. Gives the rest. */
+static const char *drop_comma(GString *before, const char *after)
 {
-    if (!change->now) {
-        plan_note(plan, "IREE %s lacks the target's flag %s=%s, so it is left out", release,
-                  change->old, value);
-        return;
+    after += strspn(after, " ");
+    if (*after == ',')
+        return after + 1;
+    g_string_truncate(before, strlen(g_strchomp(before->str)));
+    if (g_str_has_suffix(before->str, ","))
+        g_string_truncate(before, before->len - 1);
+    return after;
+}
+
+/* Also adds the flags that take the place of passes to `added`. */
+static char *adapt_pipeline(Plan *plan, const char *release, const char *pipeline, List *added)
+{
+    GString *adapted = g_string_new(NULL);
+    for (const char *rest = pipeline; *rest;) {
+        g_autofree char *word = g_strndup(rest, MAX(1, strcspn(rest, FLAG_WORD_SEPARATORS)));
+        rest += strlen(word);
+        const Change *change = word[0] == '-' ? NULL : find_change(release, word);
+        if (!change) {
+            g_string_append(adapted, word);
+            continue;
+        }
+        note_change(plan, release, change, NULL);
+        list_add_all(added, WORDS(change->added));
+        if (change->now)
+            g_string_append(adapted, change->now);
+        else
+            rest = drop_comma(adapted, rest);
     }
-    g_autoptr(List) words = list_new();
-    list_addf(words, "%s=%s", change->now, value);
-    list_add_all(words, WORDS(change->added));
-    g_autofree char *shown = list_join(words, " ");
-    plan_note(plan, "IREE %s lacks the target's flag %s=%s, so it gets %s", release, change->old,
-              value, shown);
-    list_add_all(flags, list_words(words));
+    return g_string_free(adapted, FALSE);
 }
 
 /* Adds what the release takes for the flag that `words` begin with. Gives how many it has used. */
@@ -101,11 +119,16 @@ static int adapt_flag(Plan *plan, const char *release, Words words, List *flags)
     }
     int used = equals ? 1 : 2;
     if (change) {
-        add_changed_flag(plan, release, change, value, flags);
+        note_change(plan, release, change, value);
+        if (change->now)
+            list_addf(flags, "%s=%s", change->now, value);
+        list_add_all(flags, WORDS(change->added));
         return used;
     }
+    g_autoptr(List) added = list_new();
     for (int i = 0; i < used; i++)
-        g_ptr_array_add(flags, rename_passes(plan, release, words[i]));
+        g_ptr_array_add(flags, adapt_pipeline(plan, release, words[i], added));
+    list_add_all(flags, list_words(added));
     return used;
 }
 
@@ -121,13 +144,14 @@ void releases_adapt_flags(Plan *plan, const Tool *compiler, List *flags)
 
 static char *describe_way_out(const char *release, const Change *change)
 {
-    if (!change->now)
-        return g_strdup_printf("IREE dropped %s in %s; leave it out", change->old, change->since);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "in IREE %s, %s is called %s; give that", release, change->old,
-                    change->now);
+    if (change->now)
+        g_string_printf(text, "in IREE %s, %s is called %s; give that", release, change->old,
+                        change->now);
+    else
+        g_string_printf(text, "IREE %s no longer has %s; leave it out", release, change->old);
     if (change->added)
-        g_string_append_printf(text, ", and %s too", change->added);
+        g_string_append_printf(text, ", and add --iree-compile-arg=%s", change->added);
     return g_string_free(text, FALSE);
 }
 

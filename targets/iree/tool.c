@@ -7,6 +7,8 @@
 #define PLAIN_TREE "host-vanilla-release"
 #define PLUGIN_TREE "host-merlin-release"
 #define ON_PATH "PATH"
+#define COMPILER_TOOLS "iree/compiler/_mlir_libs"
+#define COMPILER_PACKAGE "iree_base_compiler"
 #define OWN_ENVIRONMENT ".venv" /* Merlin's own, which `setup env` makes */
 
 /* Takes `path`. */
@@ -39,8 +41,6 @@ static bool is_script(const char *path)
  * behind it instead. A launcher that was edited is not understood, and so stays the tool. */
 static void look_behind_launcher(Tool *tool, const char *name)
 {
-    if (!is_script(tool->path))
-        return;
     g_autofree char *real = realpath(tool->path, NULL);
     if (!real)
         return;
@@ -53,13 +53,23 @@ static void look_behind_launcher(Tool *tool, const char *name)
         return;
     bool of_runtime = g_str_has_prefix(script->module, "iree._runtime");
     tool->release =
-        packages_version(tool->packages, of_runtime ? "iree_base_runtime" : "iree_base_compiler");
-    const char *directory = of_runtime ? "iree/_runtime_libs" : "iree/compiler/_mlir_libs";
+        packages_version(tool->packages, of_runtime ? "iree_base_runtime" : COMPILER_PACKAGE);
+    const char *directory = of_runtime ? "iree/_runtime_libs" : COMPILER_TOOLS;
     g_autofree char *native = path_join(tool->packages, directory, name);
     if (file_is_program(native)) {
         g_free(tool->path);
         tool->path = g_steal_pointer(&native);
     }
+}
+
+/* People put pip's native compiler on PATH too, since it starts ten times faster. */
+static void note_release_of_native(Tool *tool)
+{
+    g_autofree char *real = realpath(tool->path, NULL);
+    if (!real || !g_str_has_suffix(real, "/" COMPILER_TOOLS "/" IREE_COMPILE))
+        return;
+    g_autofree char *packages = g_canonicalize_filename("../../../..", real);
+    tool->release = packages_version(packages, COMPILER_PACKAGE);
 }
 
 /* Takes `path`, which may be NULL. Gives NULL unless a program is there. */
@@ -68,7 +78,10 @@ static Tool *tool_at(char *path, const char *name, const char *origin, const cha
     g_autoptr(Tool) tool = tool_new(path, origin, tree);
     if (!path || !file_is_program(path))
         return NULL;
-    look_behind_launcher(tool, name);
+    if (is_script(path))
+        look_behind_launcher(tool, name);
+    else if (!tree)
+        note_release_of_native(tool);
     return g_steal_pointer(&tool);
 }
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DATA, EXAMPLE, eventually, needs_root, pairs
+from harness import BUILD, EXAMPLE, STOCK, eventually, needs_root, pairs
 
 pytestmark = needs_root
 
@@ -16,14 +16,13 @@ USERS = {"ann": 61001, "bob": 61002}
 STRANGER = 61003  # as in a container, with no account
 PATH = "/usr/local/bin:/usr/bin:/bin"
 QUICK = "--repetitions 2 --min-time 0.01"
-IREE = DATA / "merlinfs/iree-3.10.0"
 SET_UP = f"""set -e
 umount --all --lazy --no-canonicalize --types fuse.merlinfs || true
 ip link set lo up
 mount -t tmpfs -o mode=755 none /usr/local/bin
 cp {BUILD}/merlinfs {BUILD}/merlinfs-*.so /usr/local/bin
 mount -t tmpfs -o mode=755 none /opt
-mkdir /opt/iree; mount --bind -o ro {IREE}/ /opt/iree
+mkdir /opt/iree; mount --bind -o ro {STOCK}/ /opt/iree
 cp -r {EXAMPLE.parent} /opt/example
 mount -t tmpfs -o mode=755 none /run
 mkdir -m 1777 /run/lock; mkdir /run/sshd
@@ -36,7 +35,7 @@ for user in {" ".join(f"{name}:{number}" for name, number in USERS.items())}; do
     name=${{user%:*}} number=${{user#*:}}
     echo "$name:*:$number:$number::/home/$name:/bin/sh" >>/etc/passwd
     mkdir -p /home/$name/work /home/$name/.local/share/merlinfs
-    ln -s /opt/iree /home/$name/.local/share/merlinfs/iree-3.10.0
+    ln -s /opt/iree /home/$name/.local/share/merlinfs/{STOCK.name}
     cp /opt/example/layer.mlir /home/$name/work
     chown -hR $number:$number /home/$name
 done
@@ -122,7 +121,7 @@ def test_names_beyond_ascii_need_no_locale(machine):
 
 @pytest.mark.parametrize("home", ["/nonexistent", "/", None])
 def test_a_user_without_a_home_or_an_account_can_work(machine, home):
-    iree = "".join(f"/opt/iree/{path.relative_to(IREE)}:" for path in IREE.glob("lib/*/site-packages/iree/**/_[mr]*_libs"))
+    iree = "".join(f"/opt/iree/{path.relative_to(STOCK)}:" for path in STOCK.glob("lib/*/site-packages/iree/**/_[mr]*_libs"))
     script = f"mkdir /tmp/work; cd /tmp/work; merlinfs run host /opt/example/layer.mlir {QUICK}; merlinfs results compare"
     assert "passed" in machine.sh(STRANGER, script, HOME=home, PATH=iree + PATH)
 

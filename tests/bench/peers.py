@@ -6,10 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BUILD, DATA, Space
+from harness import BUILD, STOCK, Space
 from measure import Action, process
 
-STOCK = DATA / "merlinfs/iree-3.10.0"
 NATIVE = next(STOCK.glob("lib/*/site-packages/iree/compiler/_mlir_libs/iree-compile"))
 JOBS = 1000
 

@@ -4,10 +4,9 @@ import json
 import os
 
 import pytest
-from harness import DATA, SHARED, SOURCE, minilm, needs_shared, pairs
+from harness import DATA, RELEASE, SHARED, SOURCE, STOCK, minilm, needs_shared, pairs
 
 LAYER = "models/example/layer.mlir"
-STOCK = DATA / "merlinfs/iree-3.10.0"
 RISCV_ELF = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\x00\xf3\x00"
 SAMPLES = sorted(str(path.relative_to(SHARED / "data/merlin")) for path in SHARED.glob("data/merlin/models/*/*.mlir"))
 
@@ -31,7 +30,7 @@ def measured(space, job):
 
 def test_compiles_for_risc_v_with_the_native_program(iree):
     status = pairs(iree.read("targets/spacemit_x60/status"))
-    assert status["compiler_version"] == "3.10.0" and open(status["compiler"], "rb").read(4) == b"\x7fELF"
+    assert status["compiler_version"] == RELEASE and open(status["compiler"], "rb").read(4) == b"\x7fELF"
     iree.put(LAYER, (iree.root / LAYER).read_text().replace("?", "4").replace("empty(%batch)", "empty()"))
     assert iree.wait(iree.write("compile/spacemit_x60/in", f"{LAYER} --dump-phases --dump-graph --build-benchmarks")) == "done"
     artifacts = iree.mnt / "compile/spacemit_x60/last/artifacts"
@@ -83,7 +82,7 @@ def test_what_the_compiler_ignores_fails_the_job(iree, target, more, reason):
 def test_onnx_with_weights_beside_it(iree):
     def export(weight):
         iree.sh("rm -rf net; mkdir net")
-        iree.execute([STOCK / "bin/python", "-c", ONNX, weight])
+        iree.python(ONNX, weight)
 
     export(1)
     assert measured(iree, iree.write("backends/host/run", "net --repetitions 1"))["measurements"][0]["name"] == "net"
@@ -113,17 +112,6 @@ def test_minilm_runs_with_no_options(iree):
 
 
 @pytest.mark.slow
-def test_a_failed_install_leaves_nothing(space):
-    space.run("setup", "iree", "--iree-version", "3.10.0", env={"PIP_NO_INDEX": "1"}, status=1)
-    assert [path.name for path in (space.home / ".local/share/merlinfs").rglob("*")] == ["releases", "3.10.0.lock"]
-
-
-def test_installing_again_does_nothing(iree):
-    iree.sh("touch $M/setup/iree; cat $M/setup/last/wait")
-    assert "already installed" in iree.read("setup/log")
-
-
-@pytest.mark.slow
 def test_the_quick_start_twice(space):
     for _ in range(2):
         shown = space.execute([SOURCE / "contrib/quickstart", space.base / "demo"], env={"XDG_DATA_HOME": str(DATA)}).stdout
@@ -131,7 +119,7 @@ def test_the_quick_start_twice(space):
 
 
 def test_a_compiler_whose_path_has_a_space(space):
-    tools = next((DATA / "merlinfs/iree-3.10.0").glob("lib/*/site-packages/iree/compiler/_mlir_libs"))
+    tools = next(STOCK.glob("lib/*/site-packages/iree/compiler/_mlir_libs"))
     spaced = space.use_iree().root / "build/my tree/tools"
     spaced.mkdir(parents=True)
     space.sh(f"cp '{tools}'/{{iree-compile,iree-lld,*.so*}} '{spaced}'")

@@ -2,9 +2,8 @@
 
 import pytest
 from compile.caching import OUT, TOOLS, build, flag, miss_then_hit, never_cached, program
-from harness import DATA
+from harness import STOCK
 
-STOCK = DATA / "merlinfs/iree-3.10.0"
 LAYER = "models/example/layer.mlir"
 PLAIN = '#!/bin/sh\nexec {} "$@"\n'
 

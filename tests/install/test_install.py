@@ -8,7 +8,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, DATA, NOBODY, SOURCE, eventually, needs_root
+from harness import BUILD, NOBODY, SOURCE, STOCK, eventually, needs_root
 
 ORDINARY = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 COMMIT = "git init -q && git add -A && git -c user.name=a -c user.email=a@b commit -qm all"
@@ -29,7 +29,7 @@ def does_its_main_job(space, prefix):
     space.sh(f"{COMMIT} && git pack-refs --all")  # which only the libgit2 module can read
     commit = space.sh("git rev-parse HEAD").stdout.strip()
     # A copy of IREE, since this user may not be able to reach ours.
-    shutil.copytree((DATA / "merlinfs/iree-3.10.0").resolve(), space.home / ".local/share/merlinfs/iree-3.10.0", symlinks=True)
+    shutil.copytree(STOCK.resolve(), space.home / ".local/share/merlinfs" / STOCK.name, symlinks=True)
     if ORDINARY:
         space.execute(["chown", "-hR", f"{NOBODY}:{NOBODY}", space.base])
 

@@ -4,9 +4,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from harness import Space, minilm
+from harness import STOCK, Space, minilm
 from measure import Action, faster, medians, need_shared, process, row, seconds, shown, under, within, workspace
-from peers import NATIVE, STOCK, command, mount_all, nq_all, queues, settle, shell, tsp_all, use_instant
+from peers import NATIVE, command, mount_all, nq_all, queues, settle, shell, tsp_all, use_instant
 
 MLP = "models/mlp/mlp.q.int8.mlir"
 DRONET = "models/dronet/dronet.q.int8.mlir"

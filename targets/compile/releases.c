@@ -71,22 +71,24 @@ static void note_change(Plan *plan, const char *release, const Change *change, c
         plan_note(plan, "IREE %s lacks the target's %s, so that is left out", release, old);
 }
 
-/* A pass is left out between `before` and `after`, and so is one of its commas. Gives the rest. */
-static const char *drop_comma(GString *before, const char *after)
+/* MLIR refuses the comma or the `util.func()` that a dropped pass leaves behind. Takes `pipeline`.
+ */
+static char *remove_gaps(char *pipeline)
 {
-    after += strspn(after, " ");
-    if (*after == ',')
-        return after + 1;
-    g_string_truncate(before, strlen(g_strchomp(before->str)));
-    if (g_str_has_suffix(before->str, ","))
-        g_string_truncate(before, before->len - 1);
-    return after;
+    g_autoptr(GRegex) gap =
+        g_regex_new("[\\w.]+\\(\\s*\\)|,\\s*(?=[,)]|$)|(?<=^|[(=])\\s*,\\s*", 0, 0, NULL);
+    while (g_regex_match(gap, pipeline, 0, NULL)) {
+        g_autofree char *before = pipeline;
+        pipeline = g_regex_replace_literal(gap, before, -1, 0, "", 0, NULL);
+    }
+    return pipeline;
 }
 
 /* Also adds the flags that take the place of passes to `added`. */
 static char *adapt_pipeline(Plan *plan, const char *release, const char *pipeline, List *added)
 {
     GString *adapted = g_string_new(NULL);
+    bool has_gaps = false;
     for (const char *rest = pipeline; *rest;) {
         g_autofree char *word = g_strndup(rest, MAX(1, strcspn(rest, FLAG_WORD_SEPARATORS)));
         rest += strlen(word);
@@ -100,9 +102,10 @@ static char *adapt_pipeline(Plan *plan, const char *release, const char *pipelin
         if (change->now)
             g_string_append(adapted, change->now);
         else
-            rest = drop_comma(adapted, rest);
+            has_gaps = true;
     }
-    return g_string_free(adapted, FALSE);
+    char *text = g_string_free(adapted, FALSE);
+    return has_gaps ? remove_gaps(text) : text;
 }
 
 /* Adds what the release takes for the flag that `words` begin with. Gives how many it has used. */

@@ -24,6 +24,8 @@ double element_smallest(Element element);
 /* Value `index` of an array, which need not be aligned. None of these takes a complex type. */
 Number element_load(Element element, const void *array, size_t index);
 
+#define CHUNK_VALUES 1024 /* so many doubles fit the stack and the nearest cache */
+
 /* Many at once, which is faster. Integers of more than 53 bits are rounded. */
 void element_load_many(Element element, const void *array, size_t count, double *values);
 

@@ -1,0 +1,117 @@
+#include "targets/tensor/errors.h"
+
+#include "targets/tensor/element.h"
+
+#include <math.h>
+
+#define EXACT_IN_DOUBLE 0x1p53
+
+typedef struct {
+    Values expected, actual;
+    Measure measure;
+    Errors errors;
+    double products, expected_squares, actual_squares; /* for the cosine */
+    double noise_before_row;
+} Pass;
+
+static inline void add_finite(Pass *pass, size_t index, double expected, double actual,
+                              double error)
+{
+    const Measure *measure = &pass->measure;
+    Errors *errors = &pass->errors;
+    pass->products += expected * actual;
+    pass->expected_squares += expected * expected;
+    pass->actual_squares += actual * actual;
+    errors->non_zero += expected != 0;
+    errors->largest_error = MAX(errors->largest_error, fabs(error));
+
+    double centred = expected - measure->centre;
+    double size = fabs(centred);
+    double weight = 0;
+    if (size < measure->scale.masks_from)
+        weight = 1 / MAX(size, measure->scale.typical);
+    double signal = centred * weight;
+    errors->signal += signal * signal;
+    if (error == 0)
+        return;
+
+    double beyond_step = fabs(error) - MIN(fabs(error), measure->step);
+    double noise = beyond_step * weight * (beyond_step * weight);
+    errors->noise += noise;
+    errors->stretch += error * weight * signal;
+    errors->shift += error * weight;
+
+    double span = size + measure->scale.typical;
+    if (measure->tolerance > 0 && beyond_step <= measure->tolerance * span)
+        return;
+    if (errors->differing++ == 0 || beyond_step > errors->worst * span) {
+        errors->worst = beyond_step / span;
+        errors->worst_at = index;
+        errors->noise_at_worst = noise;
+    }
+}
+
+static inline void add_non_finite(Errors *errors, size_t index, double expected, double actual)
+{
+    errors->non_finite += !isfinite(actual);
+    if (expected == actual || (isnan(expected) && isnan(actual)))
+        return;
+    errors->differing++;
+    if (isfinite(errors->worst))
+        errors->worst_at = index;
+    errors->worst = INFINITY;
+}
+
+static inline void add_value(Pass *pass, size_t index, double expected, double actual)
+{
+    if (!isfinite(expected) || !isfinite(actual)) {
+        add_non_finite(&pass->errors, index, expected, actual);
+        return;
+    }
+    double error = actual - expected;
+    if (fabs(expected) >= EXACT_IN_DOUBLE && element_is_integer(pass->actual.element))
+        error = (double)(element_load(pass->actual.element, pass->actual.data, index) -
+                         element_load(pass->expected.element, pass->expected.data, index));
+    add_finite(pass, index, expected, actual, error);
+}
+
+static inline void end_row(Pass *pass, size_t end)
+{
+    double noise = pass->errors.noise - pass->noise_before_row;
+    pass->noise_before_row = pass->errors.noise;
+    if (noise <= pass->errors.worst_row)
+        return;
+    pass->errors.worst_row = noise;
+    pass->errors.worst_row_at = end - pass->measure.row_length;
+}
+
+static void load_chunk(Values values, size_t start, size_t length, double *chunk)
+{
+    const char *data = values.data + start * element_size(values.element);
+    element_load_many(values.element, data, length, chunk);
+}
+
+Errors errors_measure(Values expected, Values actual, size_t count, const Measure *measure)
+{
+    Pass pass = {.expected = expected, .actual = actual, .measure = *measure};
+    size_t row_end = measure->row_length;
+    for (size_t start = 0; start < count; start += CHUNK_VALUES) {
+        size_t length = MIN(CHUNK_VALUES, count - start);
+        double expected_chunk[CHUNK_VALUES];
+        double actual_chunk[CHUNK_VALUES];
+        load_chunk(expected, start, length, expected_chunk);
+        load_chunk(actual, start, length, actual_chunk);
+        for (size_t i = 0; i < length; i++) {
+            add_value(&pass, start + i, expected_chunk[i], actual_chunk[i]);
+            if (start + i + 1 == row_end) {
+                end_row(&pass, row_end);
+                row_end += measure->row_length;
+            }
+        }
+    }
+    double lengths = sqrt(pass.expected_squares) * sqrt(pass.actual_squares);
+    pass.errors.cosine = NAN;
+    if (isnormal(lengths))
+        pass.errors.cosine = fmax(-1, fmin(pass.products / lengths, 1));
+    return pass.errors;
+}

@@ -158,10 +158,11 @@ static const Tool *find_importer(Plan *plan, const Tool *compiler, bool with_plu
     return tool_for_plan(plan, IREE_IMPORT_ONNX, NULL, with_plugins, error);
 }
 
-static bool choose_source_and_tools(Plan *plan, Compilation *compilation, const Args *args,
-                                    bool with_plugins, GError **error)
+static bool choose_source_and_tools(Plan *plan, Compilation *compilation,
+                                    const CompileRequest *request, bool with_plugins,
+                                    GError **error)
 {
-    const char *named = arg_text(args, "model");
+    const char *named = arg_text(request->args, "model");
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
     bool reuses = compilation->may_reuse_staged && file_exists(staged);
     compilation->stages_nothing = reuses || is_staged_in_place(compilation->model.source, staged);
@@ -170,7 +171,7 @@ static bool choose_source_and_tools(Plan *plan, Compilation *compilation, const 
         return false;
 
     compilation->compiler =
-        tool_for_plan(plan, IREE_COMPILE, arg_text(args, "build-dir"), with_plugins, error);
+        tool_for_plan(plan, IREE_COMPILE, request->build_dir, with_plugins, error);
     if (!compilation->compiler)
         return false;
     if (!compilation->model.is_onnx || reuses)
@@ -203,7 +204,7 @@ static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *r
     if (plan->mode != PLAN_JOB &&
         !flags_check_early(plan->ws, list_words(compilation->flags), error))
         return false;
-    if (!choose_source_and_tools(plan, compilation, args, target_needs_plugins(target), error))
+    if (!choose_source_and_tools(plan, compilation, request, target_needs_plugins(target), error))
         return false;
     if (g_file_test(compilation->directory, G_FILE_TEST_IS_REGULAR))
         return fail(error, ENOTDIR, "%s is a file; --output-dir takes a directory",

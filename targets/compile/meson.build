@@ -13,6 +13,8 @@ sources += files(
   'invoke.c',
   'key.c',
   'links.c',
+  'onnx_script.c',
+  'onnxruntime.c',
   'outputs.c',
   'path_search.c',
   'releases.c',
@@ -23,3 +25,4 @@ sources += files(
   'sweep.c',
   'target_views.c',
 )
+embedded += files('onnx_models.py')

@@ -238,6 +238,15 @@ List *model_side_paths(const Workspace *ws, const char *path, bool is_onnx)
     return paths;
 }
 
+int model_size_mib(const Workspace *ws, const char *path)
+{
+    g_autoptr(List) weights = model_side_paths(ws, path, true);
+    int64_t size = file_size_or_zero(path);
+    FOR_EACH (const char, file, weights)
+        size += file_size_or_zero(file);
+    return (int)(size >> 20);
+}
+
 bool model_check_side_files(const List *names, const char *directory, GError **error)
 {
     FOR_EACH (const char, name, names) {

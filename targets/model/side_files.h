@@ -11,6 +11,9 @@ List *model_side_files(const Workspace *ws, const char *path, bool is_onnx, GErr
 /* Their paths, which need not exist. There are none if the source cannot be read. */
 List *model_side_paths(const Workspace *ws, const char *path, bool is_onnx);
 
+/* The size of an ONNX model with its weights. */
+int model_size_mib(const Workspace *ws, const char *path);
+
 /* Fails if one of these names, taken from `directory`, is a device, a FIFO or a socket. */
 bool model_check_side_files(const List *names, const char *directory, GError **error);
 

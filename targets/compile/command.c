@@ -24,6 +24,14 @@ Words command_flags(const Step *step)
     return list_words(step->argv) + AT_FLAGS;
 }
 
+List *command_with_flags(const Step *step, Words flags)
+{
+    List *command = list_of(list_words(step->argv));
+    g_ptr_array_set_size(command, AT_FLAGS);
+    list_add_all(command, flags);
+    return command;
+}
+
 static bool wrote_module(const JobRecord *record, const List *command, const char *hash)
 {
     if (command->len < AT_FLAGS)

@@ -11,6 +11,9 @@ Step *command_add_step(Plan *plan, const char *stage, const Tool *compiler, cons
 /* The flags of such a step. While a product is being made, they name its private directory. */
 Words command_flags(const Step *step);
 
+/* The command of such a step, with other flags. */
+List *command_with_flags(const Step *step, Words flags);
+
 /* How a job made a module. */
 typedef struct {
     List *flags;

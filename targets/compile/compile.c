@@ -1,10 +1,15 @@
 /* From a request to a Compilation: its names, flags and tools, and whether it can be done. */
 #include "targets/compile/compile.h"
 
+#include "targets/compile/dim_option.h"
 #include "targets/compile/dumps.h"
 #include "targets/compile/flag_check.h"
+#include "targets/compile/import.h"
+#include "targets/compile/needed_flags.h"
+#include "targets/compile/releases.h"
 #include "targets/compile/steps.h"
 #include "targets/target.h"
+#include "targets/tensor/files.h"
 
 static const char *const tracy_flags[] = {
     "--iree-hal-executable-debug-level=3",
@@ -27,6 +32,10 @@ char *compilation_variant(const Args *args, const char *hw)
 {
     g_autoptr(List) parts = list_of(WORDS(hw));
     list_add_all(parts, arg_words(args, "build-dir"));
+    g_autoptr(List) dims = dim_settings_read(arg_words(args, "dim"), NULL);
+    if (dims)
+        list_sort(dims);
+    list_add_all(parts, list_words(dims));
     FOR_EACH_WORD (flag, arg_words(args, "iree-compile-arg"))
         list_add(parts, flag + strspn(flag, "-"));
     FOR_EACH_WORD (option, WORDS("quantized", "tracy"))
@@ -82,27 +91,32 @@ static void choose_names(Plan *plan, Compilation *compilation, const CompileRequ
     }
     compilation->phases_directory = arg_text(args, "dump-compilation-phases-to");
     compilation->link_name = link_name(plan, name, model, request->last_phase);
-    compilation->staged = plan_string(plan, "%s.mlir", model->stem);
+    const char *extension = g_str_has_suffix(model->source, ".mlirbc") ? "mlirbc" : "mlir";
+    compilation->staged = plan_string(plan, "%s.%s", model->stem, extension);
     compilation->result = result_name(plan, model, request->last_phase);
 }
 
 /* The flags are Merlin's, in Merlin's order. */
 static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequest *request,
-                         const Target *target)
+                         const Target *target, const Interface *interface)
 {
     const Args *args = request->args;
+    Words users_flags = arg_words(args, "iree-compile-arg");
     const Model *model = &compilation->model;
     compilation->flags = plan_list(plan);
     compilation->target_flags = plan_list(plan);
+    compilation->needed_flags = plan_list(plan);
     compilation->own_flags = plan_list(plan);
     compilation->dumps = plan_list(plan);
 
     g_autoptr(List) from_file =
         target_flags(target, compilation->hw, model->quantization, model->family);
+    releases_adapt_flags(plan, compilation->compiler, from_file);
     list_add_all(compilation->target_flags, list_words(from_file));
     if (arg_flag(args, "tracy"))
         list_add_all(compilation->target_flags, tracy_flags);
     list_add_all(compilation->flags, list_words(compilation->target_flags));
+    needed_flags_add(plan, compilation, interface, users_flags);
 
     if (arg_flag(args, "dump-artifacts") || compilation->with_benchmarks)
         dumps_add_executables(compilation);
@@ -115,7 +129,6 @@ static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequ
     if (arg_flag(args, "dump-graph"))
         dumps_add_graph(compilation);
 
-    Words users_flags = arg_words(args, "iree-compile-arg");
     list_add_all(compilation->flags, users_flags);
     if (request->times_dispatches) {
         compilation->dispatch_flags = plan_list(plan);
@@ -158,13 +171,19 @@ static const Tool *find_importer(Plan *plan, const Tool *compiler, bool with_plu
     return tool_for_plan(plan, IREE_IMPORT_ONNX, NULL, with_plugins, error);
 }
 
+static bool reuses_staged(const Compilation *compilation)
+{
+    g_autofree char *staged = path_join(compilation->directory, compilation->staged);
+    return compilation->may_reuse_staged && file_exists(staged);
+}
+
 static bool choose_source_and_tools(Plan *plan, Compilation *compilation,
                                     const CompileRequest *request, bool with_plugins,
                                     GError **error)
 {
     const char *named = arg_text(request->args, "model");
     g_autofree char *staged = path_join(compilation->directory, compilation->staged);
-    bool reuses = compilation->may_reuse_staged && file_exists(staged);
+    bool reuses = reuses_staged(compilation);
     compilation->stages_nothing = reuses || is_staged_in_place(compilation->model.source, staged);
     bool source_may_be_gone = reuses && g_file_test(named, G_FILE_TEST_IS_DIR);
     if (!source_may_be_gone && !model_check(&compilation->model, named, error))
@@ -180,36 +199,121 @@ static bool choose_source_and_tools(Plan *plan, Compilation *compilation,
     return compilation->importer != NULL;
 }
 
-static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *request,
-                   GError **error)
+/* Decides what needs no tool and reads no model. Gives the target, which belongs to the plan. */
+static const Target *choose_target_and_names(Plan *plan, Compilation *compilation,
+                                             const CompileRequest *request, GError **error)
 {
     const Args *args = request->args;
     compilation->target = request->target;
     compilation->may_reuse_staged = arg_flag(args, "reuse-imported-mlir");
+    const Target *target =
+        plan_own(plan, target_load(plan->ws, request->target, error), yaml_doc_unref);
+    if (!target || !target_choose_hw(target, arg_text(args, "hw"), &compilation->hw, error))
+        return NULL;
+    compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));
+    choose_names(plan, compilation, request);
+    return target;
+}
+
+const char *compile_request_onnx(Plan *plan, const CompileRequest *request)
+{
+    Compilation named = {0};
+    if (!choose_target_and_names(plan, &named, request, NULL))
+        return NULL;
+    return named.model.is_onnx && !reuses_staged(&named) ? named.model.source : NULL;
+}
+
+static bool has_dims(const CompileRequest *request)
+{
+    return request->dims && request->dims[0];
+}
+
+static bool check_dims_can_be_fixed(const Compilation *compilation, const CompileRequest *request,
+                                    GError **error)
+{
+    if (!has_dims(request) || compilation->importer)
+        return true;
+    if (compilation->model.is_onnx)
+        return fail(error, EINVAL, DIM_WITH_REUSE);
+    return fail(
+        error, EINVAL,
+        "--dim fixes the dimensions of an ONNX model, and %s is MLIR; name the .onnx, write "
+        "the sizes into the MLIR, or leave out --dim and give it to `run`",
+        compilation->model.source);
+}
+
+/* `*interface` stays NULL while a submission would have to wait for it. So it does for a model that
+ * cannot be parsed here, since IREE may know better; but --dim cannot do without it. */
+static bool read_interface(const Plan *plan, const Compilation *compilation,
+                           const CompileRequest *request, Interface **interface, GError **error)
+{
+    g_autofree char *path = compilation_first_input(compilation);
+    if (plan->mode == PLAN_CHECK && !interface_is_quick(plan->ws, path))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    *interface = interface_read(plan->ws, path, &cause);
+    if (*interface || !has_dims(request))
+        return true;
+    return fail(error, EINVAL, "--dim needs the model's inputs, but %s", cause->message);
+}
+
+static bool choose_import_and_flags(Plan *plan, Compilation *compilation,
+                                    const CompileRequest *request, const Target *target,
+                                    GError **error)
+{
+    g_autoptr(Interface) interface = NULL;
+    if (!check_dims_can_be_fixed(compilation, request, error) ||
+        !read_interface(plan, compilation, request, &interface, error))
+        return false;
+    if (compilation->importer) {
+        compilation->import = import_plan(plan, compilation, interface, request->dims, error);
+        if (!compilation->import)
+            return false;
+    }
+    choose_flags(plan, compilation, request, target, interface);
+    /* A job checks its flags later, just before the compiler reads them. */
+    return plan->mode == PLAN_JOB ||
+           flags_check_early(plan->ws, list_words(compilation->flags), error);
+}
+
+bool compile_check_output_dir(const Args *args, GError **error)
+{
+    const char *path = arg_text(args, "output-dir");
+    if (!path || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    if (tensor_is_file_name(path))
+        return fail(error, EINVAL,
+                    "%s would become the compile's --output-dir; to keep a model's outputs, give "
+                    "`run` --save-outputs, which leaves them in artifacts/outputs/",
+                    path);
+    if (g_str_has_suffix(path, ".vmfb"))
+        return fail(error, EINVAL,
+                    "%s would become the compile's --output-dir; name a directory, in which the "
+                    "module gets the model's name",
+                    path);
+    return true;
+}
+
+static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *request,
+                   GError **error)
+{
+    const Args *args = request->args;
     compilation->with_benchmarks = arg_flag(args, "build-benchmarks") || request->times_dispatches;
     if (compilation->with_benchmarks && request->last_phase)
         return fail(error, EINVAL,
                     "--build-benchmarks needs a whole compile; leave out --compile-to");
-    if (!check_flags_avoid_mount(args, error))
+    if (!check_flags_avoid_mount(args, error) || !compile_check_output_dir(args, error))
         return false;
 
-    const Target *target =
-        plan_own(plan, target_load(plan->ws, request->target, error), yaml_doc_unref);
-    if (!target || !target_choose_hw(target, arg_text(args, "hw"), &compilation->hw, error))
-        return false;
-    compilation->model = model_name(plan, arg_text(args, "model"), arg_flag(args, "quantized"));
-    choose_names(plan, compilation, request);
-    choose_flags(plan, compilation, request, target);
-    /* A job checks its flags later, just before the compiler reads them. */
-    if (plan->mode != PLAN_JOB &&
-        !flags_check_early(plan->ws, list_words(compilation->flags), error))
-        return false;
-    if (!choose_source_and_tools(plan, compilation, request, target_needs_plugins(target), error))
+    const Target *target = choose_target_and_names(plan, compilation, request, error);
+    if (!target)
         return false;
     if (g_file_test(compilation->directory, G_FILE_TEST_IS_REGULAR))
         return fail(error, ENOTDIR, "%s is a file; --output-dir takes a directory",
                     compilation->directory);
-    return true;
+    bool with_plugins = target_needs_plugins(target);
+    return choose_source_and_tools(plan, compilation, request, with_plugins, error) &&
+           choose_import_and_flags(plan, compilation, request, target, error);
 }
 
 const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error)

@@ -4,6 +4,11 @@
 #include "targets/iree/tool.h"
 #include "targets/model/model.h"
 
+#define DIM_WITH_REUSE \
+    "--dim acts before the import, which --reuse-imported-mlir skips; leave out one of them"
+
+typedef struct Import Import;
+
 /* What a caller wants compiled. */
 typedef struct {
     const Args *args; /* of a command that declares `model` and compile_options */
@@ -22,6 +27,7 @@ typedef struct {
     const char *hw; /* or NULL */
     const Tool *compiler;
     const Tool *importer; /* or NULL */
+    const Import *import; /* with an importer */
 
     const char *directory;        /* the output directory */
     bool user_chose_directory;    /* with --output-dir */
@@ -38,7 +44,9 @@ typedef struct {
 
     List *flags;        /* all of them, in order */
     List *target_flags; /* those from the target's file and --tracy */
-    List *own_flags;    /* those that ask for `dumps` */
+    List
+        *needed_flags; /* those added for the model's sake; a check of a submission may lack them */
+    List *own_flags;   /* those that ask for `dumps` */
 
     bool with_benchmarks; /* each dispatch is compiled too, with `target_flags` */
     List *dispatch_flags; /* the user's flags, if the dispatches get them as well; or NULL */
@@ -58,6 +66,12 @@ bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error
 
 /* Adds the steps for a request that is no sweep. They hold nothing afterwards. */
 const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error);
+
+/* The ONNX file that compilation_plan() would import, or NULL. It belongs to the plan. */
+const char *compile_request_onnx(Plan *plan, const CompileRequest *request);
+
+/* Fails if --output-dir, which --output abbreviates, seems to be meant as a file. */
+bool compile_check_output_dir(const Args *args, GError **error);
 
 /* The path of `name` in the output directory. It belongs to the plan. */
 const char *compilation_path(Plan *plan, const Compilation *compilation, const char *name);

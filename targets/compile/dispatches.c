@@ -121,6 +121,7 @@ static List *take_flag(Words *words)
 static List *flags_for_dispatches(const Compilation *compilation)
 {
     List *flags = list_of(list_words(compilation->target_flags));
+    list_add_all(flags, list_words(compilation->needed_flags));
     Words rest = list_words(compilation->dispatch_flags);
     while (*rest) {
         g_autoptr(List) flag = take_flag(&rest);

@@ -16,8 +16,10 @@ static const char *const reading_flags[] = {
     "iree-hip-bc-dir",
     "iree-link-bitcode",
     "iree-opt-import-parameters",
+    "iree-parameter-import",
     "iree-preprocessing-pdl-spec-filename",
     "iree-preprocessing-transform-spec-filename",
+    "iree-rocm-bc-dir",
     NULL,
 };
 

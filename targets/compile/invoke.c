@@ -25,9 +25,9 @@ int compiler_memory_mib(const char *input, bool is_dispatch)
     return least + 4 * size_mib(input);
 }
 
-int importer_memory_mib(const char *input)
+int importer_memory_mib(const Workspace *ws, const char *input)
 {
-    return 200 + 8 * size_mib(input);
+    return 200 + 8 * model_size_mib(ws, input);
 }
 
 /* A step's `on_line` takes no data of its own, and a process executes one tool at a time. */
@@ -137,10 +137,6 @@ bool invoke_compiler(Step *step, const Compilation *compilation, GString *transc
 
 static bool import(Step *step, const Compilation *compilation, GString *transcript, GError **error)
 {
-    g_autofree char *directory = g_path_get_dirname(step->input);
-    g_autoptr(List) weights = model_side_files(step->plan->ws, step->input, true, error);
-    if (!weights || !model_check_side_files(weights, directory, error))
-        return false;
     g_autoptr(Diagnostics) diagnostics = diagnostics_new();
     Spawn spawn = {.transcript = transcript, .trim_lines = true};
     if (!spawn_and_read(step, &spawn, diagnostics, error))

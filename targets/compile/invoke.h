@@ -14,4 +14,4 @@ bool invoke_importer(Step *step, const Compilation *compilation, GString *transc
 
 /* How much memory each needs for that input. */
 int compiler_memory_mib(const char *input, bool is_dispatch);
-int importer_memory_mib(const char *input);
+int importer_memory_mib(const Workspace *ws, const char *input);

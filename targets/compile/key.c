@@ -5,6 +5,7 @@
 #include "targets/compile/command.h"
 #include "targets/compile/flag_kinds.h"
 #include "targets/compile/flags.h"
+#include "targets/compile/import.h"
 #include "targets/iree/identity.h"
 #include "targets/model/side_files.h"
 
@@ -23,6 +24,7 @@ void key_describe_import(Inputs *inputs, const Workspace *ws, const Compilation 
     inputs_add_text(inputs, "(import to)", compilation->staged);
     inputs_add_path(inputs, MODEL_PART, compilation->model.source);
     model_describe_side_files(inputs, ws, compilation->model.source, true);
+    import_describe(inputs, compilation->import);
     identity_add_whole_importer(inputs, ws, compilation->importer);
 }
 

@@ -1,4 +1,5 @@
 """Usage: python -I THIS reference MODEL DIRECTORY [INPUT.npy...] -- [WEIGHTS...]
+       python -I THIS prepare|prepare-large MODEL COPY [INPUT.AXIS=N...]
 
 What merlinfs needs of ONNX's own libraries. WEIGHTS are the files that the model names. Packages are
 slow to load, so each is imported only where it is used.
@@ -10,8 +11,9 @@ import mmap
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 # The exit statuses that onnxruntime.c knows. The reason goes to stdout.
 REFUSES_MODEL = 3
@@ -27,6 +29,18 @@ NARROW_FLOATS = {
     "tensor(float8e5m2fnuz)": (20, "float8_e5m2fnuz"),
 }
 IN_NUMPY = re.compile(r"tensor\((bool|u?int(8|16|32|64)|float16|float|double)\)")
+
+OPSET = 17  # that of import.c
+OWN_DOMAINS = ("", "ai.onnx")
+SMALL_BYTES = 1024  # a tensor up to this size may be a shape, which inference must be able to read
+CHUNK_BYTES = 64 << 20
+
+
+def weights_path(model: Path, name: str) -> Path:
+    """Links are the user's own, but a model must not name files outside its directory."""
+    if os.path.isabs(name) or ".." in Path(os.path.normpath(name)).parts:
+        raise ValueError(f"the model's weights {name} are outside its directory")
+    return model.parent / name
 
 
 def mapped(path: Path) -> mmap.mmap:
@@ -81,9 +95,8 @@ def open_session(model: Path, weights: "list[str]") -> Any:
 
     options = session_options(model)
     # ONNX Runtime follows no link out of the model's directory.
-    linked = [name for name in weights if (model.parent / name).is_symlink()]
-    if any(is_linked_elsewhere(model, name) for name in linked):
-        contents = [mapped(model.parent / name) for name in weights]
+    if any(is_linked_elsewhere(model, name) for name in weights):
+        contents = [mapped(weights_path(model, name)) for name in weights]
         sizes = [len(content) for content in contents]
         options.add_external_initializers_from_files_in_memory(weights, contents, sizes)
     return onnxruntime.InferenceSession(
@@ -121,7 +134,6 @@ def output_array(value: Any) -> Any:
 def reference(model: Path, to: Path, inputs: "list[str]", weights: "list[str]") -> None:
     """Writes ONNX Runtime's outputs into the directory `to`, as 0.npy, 1.npy and so on."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     import numpy
     import onnxruntime
 
@@ -147,12 +159,98 @@ def reference(model: Path, to: Path, inputs: "list[str]", weights: "list[str]") 
         numpy.save(to / f"{position}.npy", output_array(value))
 
 
-def main(command: str, model: str, to: str, *words: str) -> None:
-    end = words.index("--")
+def tensors_in(message: Any) -> "Iterator[Any]":
+    """Those of initializers and of attributes, in subgraphs and functions too."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type and field.message_type.name != "ValueInfoProto":
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from tensors_in(part)
+
+
+def move_weights(tensor: Any, model: Path, outside: "BinaryIO | None") -> None:
+    """Moves an external tensor's bytes to the end of `outside`, or else into the tensor."""
+    place = {entry.key: entry.value for entry in tensor.external_data}
+    path = weights_path(model, place["location"])
+    offset = int(place.get("offset", 0))
+    available = path.stat().st_size - offset
+    length = int(place.get("length", available))
+    if offset < 0 or not 0 <= length <= available:
+        raise ValueError(f"{path} ends before the weights of {tensor.name} do; download it again")
+    del tensor.external_data[:]
+    with path.open("rb") as file:
+        file.seek(offset)
+        if not outside or length <= SMALL_BYTES:
+            tensor.raw_data = file.read(length)
+            tensor.data_location = tensor.DEFAULT
+            return
+        tensor.external_data.add(key="location", value=Path(outside.name).name)
+        tensor.external_data.add(key="offset", value=str(outside.tell()))
+        tensor.external_data.add(key="length", value=str(length))
+        for done in range(0, length, CHUNK_BYTES):
+            outside.write(file.read(min(CHUNK_BYTES, length - done)))
+
+
+def fix_dims(graph: Any, settings: "tuple[str, ...]") -> None:
+    """The outputs are left to the importer's inference. People name their dimensions by hand, and
+    often say `height` of an output that is twice as high as the input."""
+    constants = {tensor.name for tensor in graph.initializer}
+    inputs = [value for value in graph.input if value.name not in constants]
+    named = {}
+    for setting in settings:
+        position, axis, size = map(int, re.split("[.=]", setting))
+        dim = inputs[position].type.tensor_type.shape.dim[axis]
+        if dim.dim_param.isidentifier() and dim.dim_param != "None":
+            named[dim.dim_param] = size
+        dim.dim_value = size
+    outputs = {value.name for value in graph.output}
+    for value in graph.value_info:
+        for dim in value.type.tensor_type.shape.dim:
+            if dim.dim_param in named and value.name not in outputs:
+                dim.dim_value = named[dim.dim_param]
+
+
+def converted(proto: Any) -> Any:
+    """As the importer would have it. What cannot be converted may still be imported as it is."""
+    from onnx import version_converter
+
+    if proto.opset_import[0].version >= OPSET:
+        return proto
     try:
-        reference(Path(model), Path(to), list(words[:end]), list(words[end + 1 :]))
+        return version_converter.convert_version(proto, OPSET)
+    except (RuntimeError, version_converter.ConvertError) as error:
+        print(f"# the model cannot be converted to opset {OPSET}: {error}")
+        return proto
+
+
+def prepare(model: Path, copy: Path, settings: "tuple[str, ...]", is_large: bool) -> None:
+    """Writes a copy that has no links, lists ONNX's own opset first, and has those sizes."""
+    import onnx
+
+    proto = onnx.ModelProto.FromString(model.read_bytes())
+    proto.opset_import.sort(key=lambda opset: opset.domain not in OWN_DOMAINS)
+    fix_dims(proto.graph, settings)
+    with copy.with_name("weights").open("wb") as weights:
+        for tensor in tensors_in(proto):
+            if tensor.data_location == tensor.EXTERNAL:
+                move_weights(tensor, model, weights if is_large else None)
+    if is_large:
+        proto = converted(proto)
+    copy.write_bytes(proto.SerializeToString())
+
+
+def main(command: str, model: str, to: str, *words: str) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        if command == "reference":
+            end = words.index("--")
+            reference(Path(model), Path(to), list(words[:end]), list(words[end + 1 :]))
+        else:
+            prepare(Path(model), Path(to), words, command == "prepare-large")
     except Exception as error:
-        refuse(1, f"{type(error).__name__}: {error}")
+        refuse(1, f"error: {str(error) or type(error).__name__}")
 
 
 if __name__ == "__main__":

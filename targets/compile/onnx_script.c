@@ -1,45 +1,44 @@
 #include "targets/compile/onnx_script.h"
 
 #include "core/base/embedded.h"
+#include "targets/iree/packages.h"
 #include "targets/iree/tool.h"
 
 #define SCRIPT_NAME "onnx_models.py"
 #define SCRIPT_SOURCE "targets/compile/" SCRIPT_NAME
 
-/* An installer's record is PACKAGE-VERSION.dist-info, or PACKAGE_gpu-VERSION.dist-info for that
- * build of it. */
-static char *version_in(const char *packages, const char *package)
-{
-    g_autoptr(List) records = directory_list(packages, ".dist-info");
-    FOR_EACH (const char, record, records) {
-        if (!g_str_has_prefix(record, package))
-            continue;
-        const char *rest = record + strlen(package);
-        FOR_EACH_WORD (build, WORDS("-", "_gpu-"))
-            if (g_str_has_prefix(rest, build))
-                return g_strdup(rest + strlen(build));
-    }
-    return NULL;
-}
-
-char *onnx_script_package_version(const char *python, const char *package)
+/* NULL if it is not installed. ONNX Runtime's build for GPUs serves too, under another name. */
+static char *package_version(const char *python, const char *package)
 {
     g_autofree char *lib = g_canonicalize_filename("../../lib", python);
-    g_autoptr(List) names = directory_list(lib, "");
-    FOR_EACH (const char, name, names) {
+    g_autofree char *for_gpu = g_strconcat(package, "_gpu", NULL);
+    g_autoptr(List) pythons = directory_list(lib, "");
+    FOR_EACH (const char, name, pythons) {
+        if (!g_str_has_prefix(name, "python3"))
+            continue;
         g_autofree char *packages = path_join(lib, name, "site-packages");
-        char *version = version_in(packages, package);
-        if (version)
-            return version;
+        FOR_EACH_WORD (distribution, WORDS(package, for_gpu)) {
+            char *version = packages_version(packages, distribution);
+            if (version)
+                return version;
+        }
     }
     return NULL;
 }
 
-static char *python_with(const char *parent, const char *environment, const char *package)
+/* Takes `python`. */
+static char *if_it_has(char *python, const char *package)
 {
-    g_autofree char *python = path_join(parent, environment, "bin/python");
-    g_autofree char *version = onnx_script_package_version(python, package);
-    return version && file_is_program(python) ? g_steal_pointer(&python) : NULL;
+    g_autofree char *version = package_version(python, package);
+    if (version && file_is_program(python))
+        return python;
+    g_free(python);
+    return NULL;
+}
+
+char *onnx_script_python_beside(const char *program, const char *package)
+{
+    return if_it_has(g_canonicalize_filename("../python", program), package);
 }
 
 char *onnx_script_find_python(const Args *args, const char *package)
@@ -49,20 +48,19 @@ char *onnx_script_find_python(const Args *args, const char *package)
     FOR_EACH (const char, origin, origins) {
         if (!g_str_has_prefix(origin, STOCK_PREFIX))
             continue;
-        char *python = python_with(data, origin, package);
+        char *python = if_it_has(path_join(data, origin, "bin/python"), package);
         if (python)
             return python;
     }
-    return python_with(args->ws->root, ".venv", package);
+    return if_it_has(path_join(args->ws->root, ".venv/bin/python"), package);
 }
 
-void onnx_script_describe(Inputs *inputs, const char *python, const char *package)
+void onnx_script_describe(Inputs *inputs, const char *part, const char *python, const char *package)
 {
     Hash script = hash_text(embedded_text(SCRIPT_SOURCE));
-    inputs_add_text(inputs, "merlinfs's script for ONNX", script.hex);
-    g_autofree char *part = g_strconcat("the version of ", package, NULL);
-    g_autofree char *version = onnx_script_package_version(python, package);
-    inputs_add_text(inputs, part, version);
+    g_autofree char *version = package_version(python, package);
+    g_autofree char *both = g_strjoin(" ", script.hex, version, NULL);
+    inputs_add_text(inputs, part, both);
 }
 
 /* In isolated mode, neither PYTHONPATH nor the user's own packages change what is imported. */

@@ -59,7 +59,7 @@ static void describe(Step *step, Inputs *inputs)
     int position = 0;
     FOR_EACH_WORD (path, call->inputs)
         describe_input(inputs, position++, path);
-    onnx_script_describe(inputs, call->python, PACKAGE);
+    onnx_script_describe(inputs, "ONNX Runtime", call->python, PACKAGE);
 }
 
 static bool write_refusal(const char *folder, const Refusal *refusal, const char *reason,
@@ -120,8 +120,7 @@ static bool obtain(const Step *step, const OnnxCall *call, Json *files, GError *
 {
     Plan *plan = step->plan;
     g_autoptr(List) weights = model_side_files(plan->ws, call->model, true, error);
-    g_autofree char *directory = g_path_get_dirname(call->model);
-    if (!weights || !model_check_side_files(weights, directory, error))
+    if (!weights || !model_check_weights(plan->ws, call->model, error))
         return false;
     g_autoptr(List) argv = command_of(call, weights);
     Step own = *step;

@@ -131,7 +131,7 @@ static bool staged_may_be_users(const Plan *plan, const Compilation *compilation
 
 static bool is_mlir_or_directory(const Compilation *compilation, const char *name)
 {
-    if (!strchr(name, '.') || g_str_has_suffix(name, ".mlir"))
+    if (!strchr(name, '.') || g_str_has_suffix(name, ".mlir") || g_str_has_suffix(name, ".mlirbc"))
         return true;
     g_autofree char *path = path_join(compilation->directory, name);
     return g_file_test(path, G_FILE_TEST_IS_DIR);

@@ -10,6 +10,7 @@ typedef struct {
     const char *input;     /* the name of a file that an earlier step puts there */
     const char *output;    /* the name of the module there, and among the job's artifacts */
     Words flags;
+    Words fallback_flags; /* to try instead if the compile fails with `flags`; or NULL */
 } ScratchCompile;
 
 /* Adds the step. The compiler and the names must last as long as the plan. */

@@ -2,11 +2,10 @@
 
 #include "core/base/text.h"
 #include "core/store/objects.h"
+#include "targets/compile/import.h"
 #include "targets/compile/invoke.h"
 #include "targets/compile/key.h"
 #include "targets/iree/version.h"
-
-#define ONNX_OPSET "17"
 
 static bool copy_without_bom(const char *source, const char *to, GError **error)
 {
@@ -84,7 +83,7 @@ static bool make_import(Step *step, GString *transcript, GError **error)
 {
     CompileOutputs *outputs = step->data;
     mode_t mask = compile_outputs_before_tool(step->plan, outputs);
-    bool made = invoke_importer(step, outputs->compilation, transcript, error);
+    bool made = import_execute(step, outputs->compilation, transcript, error);
     umask(mask);
     return made;
 }
@@ -97,7 +96,7 @@ static bool stage_import(Step *step, GError **error)
                        .outputs = WORDS(compilation->staged),
                        .subject = plan_string(step->plan, "import %s", step->input),
                        .subject_kind = "model",
-                       .memory_mib = importer_memory_mib(step->input),
+                       .memory_mib = importer_memory_mib(step->plan->ws, step->input),
                        .describe = describe_import,
                        .make = make_import,
                        .input = INPUT_STAYS,
@@ -116,9 +115,8 @@ static Step *add_import_step(Plan *plan, CompileOutputs *outputs)
     const Compilation *compilation = outputs->compilation;
     const char *source = compilation->model.source;
     const char *staged = compilation_path(plan, compilation, compilation->staged);
-    Words argv =
-        WORDS(compilation->importer->path, source, "--opset-version", ONNX_OPSET, "-o", staged);
-    Step *step = plan_command(plan, "import", argv);
+    g_autoptr(List) argv = import_command(compilation, staged);
+    Step *step = plan_command(plan, "import", list_words(argv));
     step_name_files(step, source, staged);
     step->function = stage_import;
     step->data = outputs;

@@ -16,6 +16,8 @@ CompileRequest compile_command_request(const Args *args)
 static bool plan_compile(Plan *plan, const Args *args, GError **error)
 {
     CompileRequest request = compile_command_request(args);
+    if (arg_given(args, "dim") && arg_flag(args, "reuse-imported-mlir"))
+        return fail(error, EINVAL, DIM_WITH_REUSE);
     if (!sweep_plan(plan, args, request.target, error))
         return false;
     return plan->children->len || compilation_plan(plan, &request, error);
@@ -40,7 +42,7 @@ static bool has_variant(const Args *args, const char *name)
 
 const Option model_options[] = {
     {"model", OPTION_INPUT, POSITIONAL | REQUIRED | REPEATED, "MODEL",
-     "a .mlir or .onnx file, or a model's directory; several make a sweep",
+     "a .mlir, .mlirbc or .onnx file, or a model's directory; several make a sweep",
      .make_real = model_find},
     {0},
 };

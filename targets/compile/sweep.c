@@ -1,6 +1,7 @@
 /* A sweep: the lists in a command's options become one child job for each combination. */
 #include "core/base/text.h"
 #include "targets/compile/compile.h"
+#include "targets/compile/dim_option.h"
 #include "targets/target.h"
 
 #define LONGEST_SUFFIX 80
@@ -18,6 +19,7 @@ typedef struct {
     const Args *args;
     const char *target;
     const char *default_hw;
+    const List *dims;
     GPtrArray *axes;
     GHashTable *directories; /* the names of those that children have been given */
 } Sweep;
@@ -60,6 +62,18 @@ static bool add_flag_axis(Sweep *sweep, const char *text, GError **error)
     return add_axis(sweep, "sweep", flag, values, error);
 }
 
+/* Each name is an axis, whose values are whole settings. */
+static bool add_dim_axes(Sweep *sweep, GError **error)
+{
+    FOR_EACH (const char, setting, sweep->dims) {
+        g_autoptr(List) alike = dim_settings_like(sweep->dims, setting);
+        bool is_first = streq(alike->pdata[0], setting);
+        if (is_first && !add_axis(sweep, "dim", NULL, alike, error))
+            return false;
+    }
+    return true;
+}
+
 /* `--hw all` means each of the target's, unless one of those is called `all`. */
 static List *hw_values(const Args *args, const Target *target)
 {
@@ -76,6 +90,8 @@ static bool add_axes(Sweep *sweep, const Target *target, GError **error)
     g_autoptr(List) build_dirs = arg_split(sweep->args, "build-dir");
     if (!add_axis(sweep, "model", NULL, models, error) || !add_axis(sweep, "hw", NULL, hw, error) ||
         !add_axis(sweep, "build-dir", NULL, build_dirs, error))
+        return false;
+    if (!add_dim_axes(sweep, error))
         return false;
     FOR_EACH_WORD (text, arg_words(sweep->args, "sweep"))
         if (!add_flag_axis(sweep, text, error))
@@ -137,9 +153,17 @@ static void apply_value(const Axis *axis, const char *value, Args *child, List *
         list_add(suffix, flag + strlen("--"));
         return;
     }
+    bool varies = axis->values->len > 1;
+    if (streq(axis->option, "dim")) {
+        arg_add(child, "dim", value);
+        if (varies) {
+            list_add(title, value);
+            list_add(suffix, value);
+        }
+        return;
+    }
     arg_set(child, axis->option, value);
     const char *shown = workspace_short_path(child->ws, value);
-    bool varies = axis->values->len > 1;
     if (varies || !title->len)
         list_add(title, shown);
     if (varies && streq(axis->option, "build-dir"))
@@ -148,7 +172,7 @@ static void apply_value(const Axis *axis, const char *value, Args *child, List *
 
 static bool is_sweep(const Args *args)
 {
-    if (arg_words(args, "model")[1] || arg_given(args, "sweep"))
+    if (arg_words(args, "model")[1] || arg_given(args, "sweep") || dim_option_is_sweep(args))
         return true;
     const char *hw = arg_text(args, "hw");
     if (hw && (strchr(hw, ',') || streq(hw, "all")))
@@ -163,7 +187,7 @@ static bool add_child(Sweep *sweep, guint number, guint count, GError **error)
     Args *args = args_copy(sweep->args);
     g_autoptr(List) title_parts = list_new();
     g_autoptr(List) suffix_parts = list_of(arg_words(args, "suffix"));
-    FOR_EACH_WORD (option, WORDS("sweep", "after", "hw"))
+    FOR_EACH_WORD (option, WORDS("sweep", "after", "hw", "dim"))
         arg_set(args, option, NULL);
     guint stride = count;
     FOR_EACH (const Axis, axis, sweep->axes) {
@@ -200,8 +224,13 @@ static bool add_children(Sweep *sweep, GError **error)
 
 bool sweep_plan(Plan *plan, const Args *args, const char *target_name, GError **error)
 {
+    g_autoptr(List) dims = dim_settings_read(arg_words(args, "dim"), error);
+    if (!dims)
+        return false;
     if (!is_sweep(args))
         return true;
+    if (!compile_check_output_dir(args, error))
+        return false;
     g_autoptr(Target) target = target_load(plan->ws, target_name, error);
     if (!target)
         return false;
@@ -211,6 +240,7 @@ bool sweep_plan(Plan *plan, const Args *args, const char *target_name, GError **
                    .args = args,
                    .target = target_name,
                    .default_hw = yaml_text(target->root, "default_hw"),
+                   .dims = dims,
                    .axes = axes,
                    .directories = directories};
     return add_axes(&sweep, target, error) && add_children(&sweep, error);

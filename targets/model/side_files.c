@@ -257,6 +257,43 @@ bool model_check_side_files(const List *names, const char *directory, GError **e
     return true;
 }
 
+bool model_check_weights(const Workspace *ws, const char *path, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autoptr(List) names = model_side_files(ws, path, true, error);
+    return names && model_check_side_files(names, directory, error);
+}
+
+/* A directory on the way may be the link. */
+static bool is_linked(const char *name, const char *directory)
+{
+    g_autofree char *path = g_canonicalize_filename(name, directory);
+    g_autofree char *real = realpath(path, NULL);
+    struct stat info;
+    if (!real || stat(real, &info) != 0)
+        return false;
+    return !streq(real, path) || info.st_nlink > 1;
+}
+
+bool model_has_linked_weights(const Workspace *ws, const char *path)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autoptr(List) names = model_side_files(ws, path, true, NULL);
+    FOR_EACH (const char, name, names)
+        if (is_linked(name, directory))
+            return true;
+    return false;
+}
+
+bool model_has_weights_beside(const Workspace *ws, const char *path)
+{
+    g_autoptr(List) weights = model_side_paths(ws, path, true);
+    FOR_EACH (const char, file, weights)
+        if (!file_exists(file))
+            return false;
+    return weights->len > 0;
+}
+
 bool model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx)
 {
     g_autoptr(List) names = scan(ws, path, is_onnx, NULL);

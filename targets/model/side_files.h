@@ -17,5 +17,14 @@ int model_size_mib(const Workspace *ws, const char *path);
 /* Fails if one of these names, taken from `directory`, is a device, a FIFO or a socket. */
 bool model_check_side_files(const List *names, const char *directory, GError **error);
 
+/* Likewise for the weights of an ONNX model. */
+bool model_check_weights(const Workspace *ws, const char *path, GError **error);
+
+/* Whether a file of its weights is a symbolic or a hard link, which onnx refuses to read. */
+bool model_has_linked_weights(const Workspace *ws, const char *path);
+
+/* Whether it names files of weights, and all are beside `path`, which may be a link. */
+bool model_has_weights_beside(const Workspace *ws, const char *path);
+
 /* Adds them to a key. Gives whether the MLIR itself asks for the system's linker. */
 bool model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx);

@@ -84,6 +84,15 @@ def test_checks_and_shapes(space, browser):
     assert browser.value("document.documentElement.scrollWidth") <= 400
 
 
+def test_a_result_without_shapes_says_so_among_those_with_them(space, browser):
+    store(space, 1, "default", around(4e6), shapes=None)
+    store(space, 2, "O3", around(1e6))
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all(".notes:not(.check)") == ["shapes unknown"] * 2
+    assert browser.all(".history h3") == ["History of 2 runs, 1 of unknown shapes"]
+    assert browser.all(".good") == []
+
+
 def test_a_written_report_links_to_logs_without_a_mount(space, browser):
     space.run("run", "host", "/usr/bin/true")
     space.run("results", "report", "-o", space.base / "report.html")

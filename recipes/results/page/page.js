@@ -5,7 +5,9 @@ const [CARDS_AT_ONCE, ROWS_AT_ONCE, OVERVIEW_ROWS, OVERVIEW_COLUMNS, COLOURS] = 
 const pruned = new Set(data.pruned), foreign = new Set(data.foreign.map(Date.parse));
 const logOf = ({ job, time }) => (pruned.has(job) || foreign.has(+new Date(time)) ? null : `${data.base}jobs/${job}/log`);
 const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
-const shapesOf = ({ dimensions, rows }) => (dimensions ? `inputs ${dimensions.replaceAll(",", ", ")}` : rows.some(row => !row.program) && "shapes unknown");
+const lacksShapes = row => !row.program && !row.shapes;
+const restsOnUnknownShapes = row => row.notes.includes("shapes unknown") || (row.baseline && lacksShapes(row));
+const shapesOf = ({ dimensions, rows }) => (dimensions ? `inputs ${dimensions.replaceAll(",", ", ")}` : rows.some(lacksShapes) && "shapes unknown");
 const subjectOf = table => `${table.model}\n${table.dimensions}`;
 const outcomeOf = row => (row.check?.difference === undefined ? row.verdict : "wrong");
 const unique = values => [...new Set(values)];
@@ -81,17 +83,18 @@ function origin(row, show) {
     samples: row.max !== null && `${row.samples}, from ${show(row.min)} to ${show(row.max)}`,
     inputs: row.shapes && `${row.shapes.join(", ") || "none"}${row.made_up_inputs && row.shapes.length ? " (made up)" : ""}`,
     difference: row.check?.difference,
-    "peak memory": bytesText(row.peak_memory), size: bytesText(row.module_size), device: row.device,
+    "peak memory": bytesText(row.peak_memory), [row.program ? "program size" : "module size"]: bytesText(row.module_size), device: row.device,
     target: row.target, compiler: row.compiler, commit: row.workspace_commit,
     source: row.source, model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
   };
   return html("dl", Object.entries(facts).map(([key, value]) => value && [html("dt", key), html("dd", value)]));
 }
 
-function variantRow(row, full, show) {
+function variantRow(row, table, full, show) {
   const isTimed = row.mean !== null;
   const notes = row.notes.filter(note => !["baseline", "traced", "wrong outputs"].includes(note));
   const check = checkOf(row);
+  if (table.dimensions && lacksShapes(row)) notes.push("shapes unknown");
   if (isTimed && row.verdict === "unknown") notes.push("verdict unknown");
   const details = html("details", { ontoggle: () => details.children[1] ?? details.append(origin(row, show)) },
     html("summary.line",
@@ -101,7 +104,7 @@ function variantRow(row, full, show) {
       html("span.soft", row.stdev !== null && row.mean > 0 && `±${(100 * row.stdev / row.mean).toFixed(1)}%`),
       speedup(row),
       logOf(row) ? html("a", { href: logOf(row), title: `job ${row.job}` }, "log") : html("span"),
-      notes.length > 0 && html("span.notes", notes.join(" · ")),
+      notes.length > 0 && html("span.notes", unique(notes).join(" · ")),
       check && html("span.notes.check", check)));
   return details;
 }
@@ -114,7 +117,7 @@ function comparisonBars(table) {
     rows[0].mean !== null && html("div.line.heading",
       html("span.name", table.measurement, " ", table.traced && html("span.tag", "traced, so slower")),
       ["mean", "spread", "speed-up"].map(text => html("span", text))),
-    someOf(rows, first, row => variantRow(row, full, show), "variant"));
+    someOf(rows, first, row => variantRow(row, table, full, show), "variant"));
 }
 
 function historyOf(table) {
@@ -170,7 +173,7 @@ function overviewCell(tables) {
   const failures = unique(failuresIn(tables).map(row => row.job)).length;
   return html("td", html("a", { href: `#t${data.tables.indexOf(tables[0])}` },
     best ? [html("span.figure", formatter(best.mean, table.unit)(best.mean)), html("span.figure", speedup(best)), html("span.soft", best.variant),
-            best.notes.includes("shapes unknown") && table.dimensions && html("span.tag", "shapes unknown")]
+            restsOnUnknownShapes(best) && table.dimensions && html("span.tag", "shapes unknown")]
          : html("span.soft", "nothing to compare"),
     failures > 0 && html("span.tag.failed", `${failures} failed`)));
 }

@@ -151,6 +151,20 @@ static void note_doubts(Row *row)
         list_add(row->notes, "busy machine");
 }
 
+static void note_differences(List *notes, const Digest *ours, const Digest *theirs)
+{
+    if (same_cell(ours, theirs, CELL_ARTIFACT_HASH))
+        list_add(notes, "same artifact");
+    if (cells_differ(ours, theirs, CELL_MODEL_HASH))
+        list_add(notes, "another model file");
+    if (cells_differ(ours, theirs, CELL_RUNTIME_HASH))
+        list_add(notes, "another run-time");
+    if (cells_differ(ours, theirs, CELL_HARDWARE_HASH))
+        list_add(notes, "another build of the hardware");
+    if (*ours->cell[CELL_TARGET] && !same_cell(ours, theirs, CELL_TARGET))
+        list_addf(notes, "target %s", ours->cell[CELL_TARGET]);
+}
+
 static void compare_with(Row *row, const Row *baseline)
 {
     const Digest *ours = row->newest->result;
@@ -173,16 +187,7 @@ static void compare_with(Row *row, const Row *baseline)
     row->significance = estimates_differ(row->estimate, baseline->estimate);
     if (row->significance != BEYOND_NOISE)
         list_add(row->notes, row->significance == WITHIN_NOISE ? "within noise" : "noise unknown");
-    if (same_cell(ours, theirs, CELL_ARTIFACT_HASH))
-        list_add(row->notes, "same artifact");
-    if (cells_differ(ours, theirs, CELL_MODEL_HASH))
-        list_add(row->notes, "another model file");
-    if (cells_differ(ours, theirs, CELL_RUNTIME_HASH))
-        list_add(row->notes, "another run-time");
-    if (cells_differ(ours, theirs, CELL_HARDWARE_HASH))
-        list_add(row->notes, "another build of the hardware");
-    if (*ours->cell[CELL_TARGET] && !same_cell(ours, theirs, CELL_TARGET))
-        list_addf(row->notes, "target %s", ours->cell[CELL_TARGET]);
+    note_differences(row->notes, ours, theirs);
 }
 
 static int compare_rows(const void *left, const void *right, void *baseline)

@@ -149,22 +149,22 @@ static void add_result(GString *out, const Result *result, const char *path, con
 {
     const Hardware *hardware = &result->hardware;
     const char *bitstream = hardware->bitstream_sha256;
-    g_autofree char *job = whole_cell(result->job == NO_NUMBER ? 0 : result->job);
-    g_autofree char *time = time_cell(result, path);
-    g_autofree char *flags = result->flags ? text_join_words(list_words(result->flags)) : NULL;
-    g_autofree char *dispatches = dispatches_cell(result->dispatches);
-    g_autofree char *shapes = shapes_cell(result->shapes);
-    g_autofree char *largest_error = real_cell(result->check.largest_error);
-    g_autofree char *cosine = real_cell(result->check.cosine);
-    g_autofree char *non_finite = whole_cell(result->check.non_finite);
-    g_autofree char *peak_memory = whole_cell(result->peak_memory);
-    g_autofree char *module_size = whole_cell(result->module_size);
-    g_autofree char *dimensions = shapes_dimensions(result->shapes);
-    g_autofree char *plain_variant = infer_plain_variant(result);
-    g_autofree char *conditions = infer_conditions(result);
-    const char *cells[DIGEST_CELLS] = {
-        [CELL_JOB] = job,
-        [CELL_TIME] = time,
+    char *made[DIGEST_CELLS] = {
+        [CELL_JOB] = whole_cell(result->job == NO_NUMBER ? 0 : result->job),
+        [CELL_TIME] = time_cell(result, path),
+        [CELL_FLAGS] = result->flags ? text_join_words(list_words(result->flags)) : NULL,
+        [CELL_DISPATCHES] = dispatches_cell(result->dispatches),
+        [CELL_SHAPES] = shapes_cell(result->shapes),
+        [CELL_LARGEST_ERROR] = real_cell(result->check.largest_error),
+        [CELL_COSINE] = real_cell(result->check.cosine),
+        [CELL_NON_FINITE] = whole_cell(result->check.non_finite),
+        [CELL_PEAK_MEMORY] = whole_cell(result->peak_memory),
+        [CELL_MODULE_SIZE] = whole_cell(result->module_size),
+        [CELL_DIMENSIONS] = shapes_dimensions(result->shapes),
+        [CELL_PLAIN_VARIANT] = infer_plain_variant(result),
+        [CELL_CONDITIONS] = infer_conditions(result),
+    };
+    const char *borrowed[DIGEST_CELLS] = {
         [CELL_MODEL] = result->model,
         [CELL_VARIANT] = result->variant && *result->variant ? result->variant : "default",
         [CELL_BACKEND] = result->backend,
@@ -184,31 +184,22 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_ARTIFACT_HASH] = result->artifact_sha256,
         [CELL_RUNTIME_HASH] = result_tool_hash(result, IREE_BENCHMARK),
         [CELL_HARDWARE_HASH] = bitstream ? bitstream : hardware->simulator_sha256,
-        [CELL_FLAGS] = flags,
-        [CELL_SHAPES] = shapes,
-        [CELL_MADE_UP_INPUTS] = shapes ? truth_cell(result->made_up_inputs) : NULL,
+        [CELL_MADE_UP_INPUTS] = result->shapes ? truth_cell(result->made_up_inputs) : NULL,
         [CELL_DEVICE] = result->device,
         [CELL_REFERENCE] = result_reference(result),
         [CELL_DIFFERENCE] = result->check.difference,
         [CELL_UNCHECKED] = result->unchecked,
-        [CELL_LARGEST_ERROR] = largest_error,
-        [CELL_COSINE] = cosine,
-        [CELL_NON_FINITE] = non_finite,
-        [CELL_PEAK_MEMORY] = peak_memory,
-        [CELL_MODULE_SIZE] = module_size,
-        [CELL_DISPATCHES] = dispatches,
-        [CELL_DIMENSIONS] = dimensions,
         [CELL_FAILED] = truth_cell(has_failed(result)),
         [CELL_CHECKED] = truth_cell(result_was_checked(result)),
         [CELL_WRONG_OUTPUTS] = truth_cell(result->check.difference != NULL),
-        [CELL_PLAIN_VARIANT] = plain_variant,
-        [CELL_CONDITIONS] = conditions,
         [CELL_PROGRAM] = truth_cell(infer_is_program(result)),
         [CELL_GIVEN_NAME] = truth_cell(infer_has_given_name(result)),
         [CELL_PROBLEM] = problem,
     };
-    for (int cell = 0; cell < DIGEST_CELLS; cell++)
-        add_cell(out, cells[cell]);
+    for (int cell = 0; cell < DIGEST_CELLS; cell++) {
+        add_cell(out, made[cell] ? made[cell] : borrowed[cell]);
+        g_free(made[cell]);
+    }
 }
 
 /* Reports name the file themselves, so `PATH: why` becomes `why`, and `PATH:3: why` becomes

@@ -24,31 +24,15 @@
 #include "targets/merlin/toolchain/ci/ci.h"
 #include "targets/merlin/toolchain/patches/patches.h"
 #include "targets/merlin/toolchain/setup/setup.h"
+#include "targets/model/inspect.h"
 
 static const Subject *const subjects[] = {
-    &compile_subject,
-    &backends_subject,
-    &results_subject,
-    &dual_subject,
-    &targets_subject,
-    &recipes_subject,
-    &jobs_subject,
-    &cache_subject,
-    &chipyard_subject,
-    &chipyard_run_subject,
-    &import_subject,
-    &hwdb_subject,
-    &build_subject,
-    &setup_subject,
-    &install_subject,
-    &patches_subject,
-    &ci_subject,
-    &ray_cluster_subject,
-    &ray_runs_subject,
-    &ray_resources_subject,
-    &ray_worker_subject,
-    &targetgen_subject,
-    NULL,
+    &inspect_subject,       &compile_subject,    &backends_subject,     &results_subject,
+    &dual_subject,          &targets_subject,    &recipes_subject,      &jobs_subject,
+    &cache_subject,         &chipyard_subject,   &chipyard_run_subject, &import_subject,
+    &hwdb_subject,          &build_subject,      &setup_subject,        &install_subject,
+    &patches_subject,       &ci_subject,         &ray_cluster_subject,  &ray_runs_subject,
+    &ray_resources_subject, &ray_worker_subject, &targetgen_subject,    NULL,
 };
 
 const Program merlinfs_program = {

@@ -1,28 +1,114 @@
 #include "targets/model/interface.h"
 
+#include "core/hash/stamp.h"
+#include "targets/model/format.h"
 #include "targets/model/mlir.h"
-#include "targets/model/model.h"
+#include "targets/model/mlir_bytecode.h"
+#include "targets/model/mlir_note.h"
 #include "targets/model/onnx.h"
+#include "targets/model/vmfb.h"
 
-#define QUICK_TEXT (4 << 20)
+#define SHORT_TEXT (256 << 10) /* is read again, which takes less than a millisecond */
+#define QUICK_SIZE (4 << 20)   /* is read or hashed while a submission waits */
+
+typedef struct {
+    const char *path;
+    ModelFormat format;
+    FileStamp stamp;
+    GMappedFile *map;
+    const char *bytes;
+    size_t size;
+} ModelFile;
+
+static void model_file_close(ModelFile *file)
+{
+    g_clear_pointer(&file->map, g_mapped_file_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ModelFile, model_file_close)
+
+static bool model_file_open(ModelFile *file, const char *path, GError **error)
+{
+    if (!format_find(path, &file->format, error))
+        return false;
+    stamp_read(path, &file->stamp);
+    g_autoptr(GError) cause = NULL;
+    file->map = g_mapped_file_new(path, FALSE, &cause);
+    if (!file->map)
+        return fail(error, EIO, "%s", cause->message);
+    file->path = path;
+    file->size = g_mapped_file_get_length(file->map);
+    file->bytes = file->size ? g_mapped_file_get_contents(file->map) : "";
+    return true;
+}
+
+static Interface *read_anew(const Workspace *ws, const ModelFile *file, const char *build_dir,
+                            GError **error)
+{
+    if (file->format == FORMAT_ONNX)
+        return onnx_read(file->path, file->bytes, file->size, error);
+    if (file->format == FORMAT_MODULE)
+        return vmfb_read(file->path, file->bytes, file->size, error);
+    if (file->format == FORMAT_MLIR_BYTECODE)
+        return mlir_bytecode_read(ws, file->path, build_dir, error);
+    return mlir_read(file->path, file->bytes, file->size, error);
+}
+
+/* Whether reading it runs no program, and takes no more than `most_text` bytes of MLIR. */
+static bool is_cheap(const ModelFile *file, size_t most_text)
+{
+    if (file->format == FORMAT_MLIR)
+        return mlir_is_short(file->bytes, file->size, most_text);
+    return file->format != FORMAT_MLIR_BYTECODE;
+}
+
+static bool is_unchanged(const ModelFile *file)
+{
+    FileStamp now;
+    return stamp_read(file->path, &now) && stamps_are_equal(&file->stamp, &now);
+}
+
+static Interface *read_through_cache(const Workspace *ws, const ModelFile *file,
+                                     const char *build_dir, GError **error)
+{
+    Hash content;
+    if (!hash_file(file->path, &content, error))
+        return NULL;
+    Interface *interface = mlir_note_recall(ws, &content);
+    if (interface)
+        return interface;
+    interface = read_anew(ws, file, build_dir, error);
+    if (interface && is_unchanged(file))
+        mlir_note_keep(ws, &content, interface);
+    return interface;
+}
+
+Interface *interface_read_for(const Workspace *ws, const char *path, const char *build_dir,
+                              GError **error)
+{
+    g_auto(ModelFile) file = {0};
+    if (!model_file_open(&file, path, error))
+        return NULL;
+    if (is_cheap(&file, SHORT_TEXT))
+        return read_anew(ws, &file, build_dir, error);
+    return read_through_cache(ws, &file, build_dir, error);
+}
 
 Interface *interface_read(const Workspace *ws, const char *path, GError **error)
 {
-    (void)ws;
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
-    if (!file)
-        return NULL;
-    size_t size = g_mapped_file_get_length(file);
-    const char *bytes = size ? g_mapped_file_get_contents(file) : "";
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    if (g_str_has_suffix(lower, ".onnx"))
-        return onnx_read(path, bytes, size, error);
-    return mlir_read(path, bytes, size, error);
+    return interface_read_for(ws, path, NULL, error);
 }
 
 bool interface_is_quick(const Workspace *ws, const char *path)
 {
-    (void)ws;
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    return g_str_has_suffix(lower, ".onnx") || file_size_or_zero(path) <= QUICK_TEXT;
+    g_auto(ModelFile) file = {0};
+    if (!model_file_open(&file, path, NULL) || is_cheap(&file, SHORT_TEXT))
+        return true;
+    bool is_small = file.size <= QUICK_SIZE;
+    if (is_small && file.format == FORMAT_MLIR)
+        return true;
+    Hash content;
+    if (is_small ? !hash_file(path, &content, NULL) : !hash_recall(path, &content))
+        return false;
+    g_autoptr(Interface) noted = mlir_note_recall(ws, &content);
+    return noted != NULL;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/op/workspace.h"
+#include "targets/iree/compatibility.h"
+#include "targets/model/format.h"
 #include "targets/tensor/tensor.h"
 
 /* An input or an output. */
@@ -21,7 +23,7 @@ typedef struct {
     bool lacks_types;   /* a .vmfb that declares none: its Ports can only be counted */
 } Function;
 
-typedef enum { FORMAT_ONNX, FORMAT_MLIR, FORMAT_MLIR_BYTECODE, FORMAT_MODULE } ModelFormat;
+#define ANY_ARCHITECTURE "any"
 
 typedef struct {
     ModelFormat format;
@@ -37,12 +39,22 @@ typedef struct {
     bool has_expectations; /* IREE's check.expect_* */
     bool needs_parameters; /* it loads weights from a file, when it starts */
     List *scopes;          /* of those, with "" for none. Only MLIR tells them. */
+
+    /* What a .vmfb needs of the machine that runs it. */
+    Versions versions;
+    List *architectures; /* of its executables, as `uname -m` says them, or ANY_ARCHITECTURE */
+    int vector_bits;     /* as in an Isa */
 } Interface;
 
 /* For .onnx, MLIR as text or bytecode, and .vmfb. Fails with EINVAL if it cannot be parsed. What
  * takes long to find out is kept in the cache, so a second call is quick. Names are the model's
  * own bytes: show them through text_one_line(). */
 Interface *interface_read(const Workspace *ws, const char *path, GError **error);
+
+/* Likewise for a compile with that --build-dir, or NULL. Bytecode is read by that IREE's tools, and
+ * fails with ENOENT if there are none. */
+Interface *interface_read_for(const Workspace *ws, const char *path, const char *build_dir,
+                              GError **error);
 
 /* Whether that would take only milliseconds, as it must while a submission is checked. */
 bool interface_is_quick(const Workspace *ws, const char *path);

@@ -1,9 +1,14 @@
 sources += files(
   'dims.c',
+  'flatbuffer.c',
+  'format.c',
+  'inspect.c',
   'interface.c',
   'isa.c',
   'mlir.c',
+  'mlir_bytecode.c',
   'mlir_function.c',
+  'mlir_note.c',
   'mlir_tokens.c',
   'mlir_types.c',
   'model.c',
@@ -11,4 +16,5 @@ sources += files(
   'reading.c',
   'side_files.c',
   'signature.c',
+  'vmfb.c',
 )

@@ -123,14 +123,13 @@ static void take_results(Tokens *tokens, GHashTable *aliases, Tokens *apart, GPt
 }
 
 /* A function that IREE has wrapped takes buffers, and keeps the types that it had in a string. */
-static void read_reflection(Tokens attributes, Function *function)
+static Function *read_reflection(Tokens attributes, const char *name)
 {
     Tokens reflection;
     if (!find_attribute(attributes, "iree.reflection", &reflection))
-        return;
+        return NULL;
     g_autofree char *declaration = find_text(reflection, ABI_DECLARATION);
-    if (declaration)
-        function->lacks_types = !mlir_read_abi_declaration(function, declaration);
+    return declaration ? mlir_read_abi_declaration(name, declaration) : NULL;
 }
 
 static bool is_public(Tokens attributes)
@@ -167,8 +166,10 @@ static Function *take_usual_form(Tokens *tokens, GHashTable *aliases)
         return g_steal_pointer(&function);
     Tokens attributes = *tokens;
     tokens_skip(tokens);
-    read_reflection(attributes, function);
-    return is_public(attributes) ? g_steal_pointer(&function) : NULL;
+    if (!is_public(attributes))
+        return NULL;
+    Function *unwrapped = read_reflection(attributes, function->name);
+    return unwrapped ? unwrapped : g_steal_pointer(&function);
 }
 
 /* Gives `list`, at the first item of that property; or NULL. */
@@ -235,20 +236,17 @@ static bool take_abi_ports(Tokens *tokens, const char *unnamed, GPtrArray *ports
     return true;
 }
 
-bool mlir_read_abi_declaration(Function *function, const char *declaration)
+Function *mlir_read_abi_declaration(const char *name, const char *declaration)
 {
-    g_ptr_array_set_size(function->inputs, 0);
-    g_ptr_array_set_size(function->outputs, 0);
-    g_autofree char *opening = g_strconcat("func @", function->name, "(", NULL);
+    g_autofree char *opening = g_strconcat("func @", name, "(", NULL);
     const char *found = strstr(declaration, opening);
     if (!found)
-        return false;
+        return NULL;
     const char *ports = found + strlen(opening) - 1;
     Tokens tokens = tokens_of(ports, strlen(ports));
-    if (take_abi_ports(&tokens, "input", function->inputs) && tokens_take(&tokens, "->") &&
-        take_abi_ports(&tokens, "output", function->outputs))
-        return true;
-    g_ptr_array_set_size(function->inputs, 0);
-    g_ptr_array_set_size(function->outputs, 0);
-    return false;
+    g_autoptr(Function) function = function_new(g_strdup(name));
+    bool is_whole = take_abi_ports(&tokens, "input", function->inputs) &&
+                    tokens_take(&tokens, "->") &&
+                    take_abi_ports(&tokens, "output", function->outputs);
+    return is_whole ? g_steal_pointer(&function) : NULL;
 }

@@ -10,6 +10,5 @@
  * body. Gives NULL unless that is a public function. `aliases` are for mlir_take_type(). */
 Function *mlir_take_function(Tokens *tokens, GHashTable *aliases);
 
-/* Gives the function the inputs and outputs of `sync func @main(%a: i32) -> (%b: i32)`. If the text
- * is not like that, it is left with none, and this gives false. */
-bool mlir_read_abi_declaration(Function *function, const char *declaration);
+/* Reads `sync func @NAME(%a: i32) -> (%b: i32)`. Gives NULL if the text is not like that. */
+Function *mlir_read_abi_declaration(const char *name, const char *declaration);

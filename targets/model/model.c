@@ -1,26 +1,24 @@
 #include "targets/model/model.h"
 
 #include "core/base/text.h"
+#include "targets/model/format.h"
 
 #define MOST_MODELS_LISTED 8
-#define START_BYTES 256
-#define BYTECODE_MAGIC "ML\xefR"
-#define ONNX_FIRST_BYTE '\b' /* the tag of a ModelProto's first field */
-
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot, extension) == 0;
-}
 
 bool model_is_source_name(const char *path)
 {
-    return has_extension(path, ".mlir") || has_extension(path, ".onnx");
+    return format_has_extension(path, ".mlir") || format_has_extension(path, ".mlirbc") ||
+           format_has_extension(path, ".onnx");
+}
+
+static bool is_model_name(const char *path)
+{
+    return model_is_source_name(path) || format_has_extension(path, ".vmfb");
 }
 
 static bool has_known_extension(const char *path)
 {
-    return model_is_source_name(path) || has_extension(path, ".vmfb");
+    return is_model_name(path) || format_is_foreign_name(path);
 }
 
 char *model_stem(const char *path)
@@ -43,46 +41,60 @@ char *model_find(const Args *args, const char *path, GError **error)
 }
 
 /* The TYPE of a stem `NAME.q.TYPE`, which is int8 for a bare `NAME.q`; else NULL. */
-static const char *quantization_in(Plan *plan, const char *stem)
+static const char *quantization_in(GPtrArray *pool, const char *stem)
 {
     g_auto(GStrv) pieces = g_strsplit(stem, ".", -1);
     for (char **piece = pieces; *piece; piece++) {
         if (!streq(*piece, "q"))
             continue;
         const char *type = piece[1] ? piece[1] : "int8";
-        return plan_own(plan, g_ascii_strdown(type, -1), g_free);
+        return pool_add(pool, g_ascii_strdown(type, -1), g_free);
     }
     return NULL;
 }
 
-static Model model_of_directory(Plan *plan, const char *path, bool quantized)
+/* The first that exists; else the name that MLIR's text would have. */
+static char *source_in(const char *directory, const char *stem)
 {
-    const char *name = plan_own(plan, g_path_get_basename(path), g_free);
-    const char *stem = quantized ? plan_string(plan, "%s.q.int8", name) : name;
-    const char *source = plan_string(plan, "%s/%s.onnx", path, stem);
-    if (!file_exists(source))
-        source = plan_string(plan, "%s/%s.mlir", path, stem);
+    FOR_EACH_WORD (extension, WORDS(".onnx", ".mlir", ".mlirbc")) {
+        g_autofree char *source = g_strconcat(directory, "/", stem, extension, NULL);
+        if (file_exists(source))
+            return g_steal_pointer(&source);
+    }
+    return g_strconcat(directory, "/", stem, ".mlir", NULL);
+}
+
+static Model model_of_directory(GPtrArray *pool, const char *path, bool quantized)
+{
+    const char *name = pool_add(pool, g_path_get_basename(path), g_free);
+    const char *stem = pool_add(pool, g_strconcat(name, quantized ? ".q.int8" : "", NULL), g_free);
+    const char *source = pool_add(pool, source_in(path, stem), g_free);
     return (Model){.source = source, .family = name, .stem = stem};
 }
 
-static Model model_of_file(Plan *plan, const char *path)
+static Model model_of_file(GPtrArray *pool, const char *path)
 {
     g_autofree char *directory = g_path_get_dirname(path);
-    const char *stem = plan_own(plan, model_stem(path), g_free);
+    const char *stem = pool_add(pool, model_stem(path), g_free);
     return (Model){.source = path,
-                   .family = plan_own(plan, g_path_get_basename(directory), g_free),
+                   .family = pool_add(pool, g_path_get_basename(directory), g_free),
                    .stem = stem,
-                   .quantization = quantization_in(plan, stem)};
+                   .quantization = quantization_in(pool, stem)};
+}
+
+static Model name_model(GPtrArray *pool, const char *path, bool quantized)
+{
+    Model model = g_file_test(path, G_FILE_TEST_IS_DIR) ? model_of_directory(pool, path, quantized)
+                                                        : model_of_file(pool, path);
+    if (quantized && !model.quantization)
+        model.quantization = "int8";
+    model.is_onnx = format_has_extension(model.source, ".onnx");
+    return model;
 }
 
 Model model_name(Plan *plan, const char *path, bool quantized)
 {
-    Model model = g_file_test(path, G_FILE_TEST_IS_DIR) ? model_of_directory(plan, path, quantized)
-                                                        : model_of_file(plan, path);
-    if (quantized && !model.quantization)
-        model.quantization = "int8";
-    model.is_onnx = has_extension(model.source, ".onnx");
-    return model;
+    return name_model(plan->owned, path, quantized);
 }
 
 static List *models_in(const char *directory)
@@ -132,39 +144,39 @@ bool model_check_not_special(const char *path, GError **error)
                 kind);
 }
 
-/* Catches the usual mistakes from the file's first bytes, before a tool gives a worse message. */
-static bool check_content(const Model *model, GError **error)
+static bool check_is_there(const Model *model, const char *path, GError **error)
 {
-    g_autoptr(GString) start = file_read_start(model->source, START_BYTES, error);
-    if (!start)
+    if (access(model->source, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
+        return fail_missing(model, path, error);
+    return model_check_not_special(model->source, error);
+}
+
+static bool fail_not_a_model(const char *path, const char *kinds, GError **error)
+{
+    if (!format_check_not_foreign(path, error))
         return false;
-    bool is_whole_file = start->len < START_BYTES;
-    if (is_whole_file && strspn(start->str, " \t\r\n") == start->len)
-        return fail(error, EINVAL, "%s is empty; export the model again", model->source);
-    if (g_str_has_prefix(start->str, "version https://git-lfs"))
-        return fail(error, EINVAL,
-                    "%s is only a Git LFS pointer; fetch the model with `git lfs pull`",
-                    model->source);
-    if (model->is_onnx || g_str_has_prefix(start->str, BYTECODE_MAGIC))
-        return true;
-    bool has_nul = strlen(start->str) < start->len;
-    if (has_nul || start->str[0] == ONNX_FIRST_BYTE)
-        return fail(error, EINVAL,
-                    "%s is binary or UTF-16, not MLIR; save it as UTF-8, or name it .onnx if that "
-                    "is what it is",
-                    model->source);
-    return true;
+    return fail(error, EINVAL, "%s is not a model; name a %s file, or a directory that has one",
+                path, kinds);
 }
 
 bool model_check(const Model *model, const char *path, GError **error)
 {
-    if (access(model->source, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
-        return fail_missing(model, path, error);
-    if (!model_check_not_special(model->source, error))
+    if (!check_is_there(model, path, error))
         return false;
     if (!model_is_source_name(model->source))
-        return fail(error, EINVAL,
-                    "%s is not a model; name a .mlir or .onnx file, or a directory that has one",
-                    path);
-    return check_content(model, error);
+        return fail_not_a_model(path, ".mlir, .mlirbc or .onnx", error);
+    ModelFormat format = FORMAT_MLIR;
+    return format_find(model->source, &format, error);
+}
+
+char *model_choose_file(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) pool = pool_new();
+    Model model = name_model(pool, path, false);
+    if (!check_is_there(&model, path, error))
+        return NULL;
+    if (is_model_name(model.source))
+        return g_strdup(model.source);
+    fail_not_a_model(path, ".mlir, .mlirbc, .onnx or .vmfb", error);
+    return NULL;
 }

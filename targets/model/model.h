@@ -1,4 +1,4 @@
-/* A model as the user named it: a .mlir or .onnx file, or a directory that has one. */
+/* A model as the user named it: a .mlir, .mlirbc or .onnx file, or a directory that has one. */
 #pragma once
 
 #include "core/store/product.h"
@@ -11,7 +11,7 @@ typedef struct {
     bool is_onnx;
 } Model;
 
-/* Whether it ends in .mlir or .onnx, in any case. */
+/* Whether it ends in .mlir, .mlirbc or .onnx, in any case. */
 bool model_is_source_name(const char *path);
 
 /* A file's name without its directory and its extension. */
@@ -25,6 +25,9 @@ Model model_name(Plan *plan, const char *path, bool quantized);
 
 /* Fails unless the source is there and could be a model. `path` is what model_name() was given. */
 bool model_check(const Model *model, const char *path, GError **error);
+
+/* The file that a real path stands for, which may also be a .vmfb. Its content is not checked. */
+char *model_choose_file(const char *path, GError **error);
 
 /* Whether the file begins with a byte order mark, at which the compiler would stop. */
 bool model_has_bom(const char *path);

@@ -66,6 +66,7 @@ Interface *interface_new(ModelFormat format)
     interface->format = format;
     interface->functions = g_ptr_array_new_with_free_func((GDestroyNotify)function_free);
     interface->scopes = list_new();
+    interface->architectures = list_new();
     return interface;
 }
 
@@ -75,6 +76,7 @@ void interface_free(Interface *interface)
         return;
     g_ptr_array_unref(interface->functions);
     g_ptr_array_unref(interface->scopes);
+    g_ptr_array_unref(interface->architectures);
     g_free(interface);
 }
 

@@ -1,57 +1,46 @@
 #include "recipes/run/call.h"
 
 #include "core/base/text.h"
-#include "core/store/cache.h"
 #include "core/store/objects.h"
-#include "targets/model/signature.h"
-
-#define QUICK_SIZE (4 << 20)
+#include "recipes/run/option_files.h"
+#include "recipes/run/parameters.h"
 
 static const char *const usual_functions[] = {"main", "main_graph", "forward", NULL};
 
-char *call_source(const Plan *plan, const Run *run)
+const char *call_source(Plan *plan, const Run *run)
 {
     if (run->options.reference)
-        return g_strdup(run->options.reference);
+        return run->options.reference;
     if (!run->compilation) {
         int without_suffix = (int)(strlen(run->source) - strlen(".vmfb"));
-        return g_strdup_printf("%.*s.mlir", without_suffix, run->source);
+        const char *text = plan_string(plan, "%.*s.mlir", without_suffix, run->source);
+        const char *bytecode = plan_string(plan, "%sbc", text);
+        return !file_exists(text) && file_exists(bytecode) ? bytecode : text;
     }
     if (plan->mode == PLAN_JOB)
-        return artifact_path(plan->job, run->compilation->staged);
-    return g_strdup(run->compilation->model.source);
+        return plan_own(plan, artifact_path(plan->job, run->compilation->staged), g_free);
+    return run->compilation->model.source;
 }
 
-/* NULL if the file declares none. */
-static GPtrArray *signatures_in(const char *path)
+/* NULL if the file is missing, cannot be parsed or has no function. */
+static Interface *read_interface(Plan *plan, const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    if (!file || !g_mapped_file_get_length(file))
+    Interface *interface = path ? interface_read(plan->ws, path, NULL) : NULL;
+    if (!interface)
         return NULL;
-    g_autoptr(GPtrArray) found =
-        signatures_read(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
-    return found && found->len ? g_steal_pointer(&found) : NULL;
+    plan_own(plan, interface, interface_free);
+    return interface->functions->len ? interface : NULL;
 }
 
-/* Modules from ONNX or Torch do not declare their shapes, which are then only in the source. */
-static GPtrArray *find_signatures(Plan *plan, const Run *run)
-{
-    GPtrArray *declared = run->compilation ? NULL : signatures_in(run->source);
-    if (declared)
-        return declared;
-    g_autofree char *source = call_source(plan, run);
-    return signatures_in(source);
-}
-
-static const Signature *choose_function(const GPtrArray *signatures, const char *asked,
-                                        GError **error)
+static Function *choose_function(const Interface *interface, const char *asked, GError **error)
 {
     g_autoptr(List) names = list_new();
-    FOR_EACH (const Signature, signature, signatures) {
-        bool is_usual = signatures->len == 1 || g_strv_contains(usual_functions, signature->name);
-        if (asked ? streq(signature->name, asked) : is_usual)
-            return signature;
-        list_add(names, signature->name);
+    FOR_EACH (Function, function, interface->functions) {
+        bool is_usual =
+            interface->functions->len == 1 || g_strv_contains(usual_functions, function->name);
+        if (asked ? streq(function->name, asked) : is_usual)
+            return function;
+        list_add(names, function->name);
     }
     g_autofree char *choices = list_join(names, ", ");
     if (asked)
@@ -62,110 +51,217 @@ static const Signature *choose_function(const GPtrArray *signatures, const char 
     return NULL;
 }
 
-static bool check_input_files(Words inputs, GError **error)
+static bool match_expected(Plan *plan, const Run *run, FunctionCall *call, GError **error)
 {
-    FOR_EACH_WORD (input, inputs) {
-        const char *path = input_file(input);
-        if (path && !file_exists(path))
-            return fail(error, ENOENT, "the input %s does not exist", path);
+    if (!*run->options.expected)
+        return true;
+    const GPtrArray *given = given_read(plan, "expect", run->options.expected, error);
+    if (!given)
+        return false;
+    FOR_EACH (const Given, one, given)
+        if (!one->tensor)
+            return fail(error, EINVAL,
+                        "--expect takes a .npy, .npz or .pb file, or values such as 2x4xf32=9, not "
+                        "'%.100s'",
+                        one->text);
+    if (!call->function)
+        return true;
+    call->expected =
+        given_match(plan, "expect", given, call->function, call->function->outputs, error);
+    return call->expected != NULL;
+}
+
+/* `function` may be NULL. */
+static FunctionCall *call_new(Plan *plan, const Run *run, const Interface *interface,
+                              Function *function, GError **error)
+{
+    FunctionCall *call = plan_new0(plan, FunctionCall);
+    *call = (FunctionCall){
+        .interface = interface,
+        .function = function,
+        .function_name = function ? function->name : run->options.function,
+        .dims = plan_list(plan),
+    };
+    call->arguments = arguments_choose(plan, &run->options, function, call->dims, error);
+    return call->arguments && match_expected(plan, run, call, error) ? call : NULL;
+}
+
+bool call_plan_for_onnx(Plan *plan, Run *run, const char *path, GError **error)
+{
+    const Interface *interface = read_interface(plan, path);
+    if (!interface)
+        return true;
+    Function *function = choose_function(interface, run->options.function, error);
+    if (!function)
+        return false;
+    run->call = call_new(plan, run, interface, function, error);
+    return run->call != NULL;
+}
+
+static void copy_names(GPtrArray *ports, const GPtrArray *from)
+{
+    FOR_EACH (Port, port, ports) {
+        const Port *named = from->pdata[port_index];
+        g_free(port->name);
+        port->name = g_strdup(named->name);
+    }
+}
+
+static bool is_same_function(const Interface *source, const Function *function,
+                             const Function *in_module)
+{
+    return (streq(function->name, in_module->name) || source->functions->len == 1) &&
+           function->inputs->len == in_module->inputs->len &&
+           function->outputs->len == in_module->outputs->len;
+}
+
+/* A module's own types count, since flags can change them. Those from ONNX or Torch declare none,
+ * and only the source has the names that users know. */
+static Function *complete_from_source(Function *in_module, const Interface *source)
+{
+    FOR_EACH (Function, function, source->functions) {
+        if (!is_same_function(source, function, in_module))
+            continue;
+        if (in_module->lacks_types)
+            return function;
+        copy_names(in_module->inputs, function->inputs);
+        copy_names(in_module->outputs, function->outputs);
+        break;
+    }
+    return in_module;
+}
+
+static bool has_flag(const Run *run, const char *part)
+{
+    const List *flags = run->compilation ? run->compilation->flags : NULL;
+    FOR_EACH (const char, flag, flags)
+        if (strstr(flag, part))
+            return true;
+    return false;
+}
+
+/* The compiler can be told to put the weights into the module, and the source then says nothing. */
+static bool check_scopes(const Run *run, const Interface *source, GError **error)
+{
+    if (!source || !run->compilation || has_flag(run, "-iree-opt-import-parameters") ||
+        has_flag(run, "-iree-parameter-import"))
+        return true;
+    return parameters_check_scopes(run->options.parameters, source->scopes, error);
+}
+
+static FunctionCall *read_call(Plan *plan, const Run *run, const char *module_path, GError **error)
+{
+    const Interface *module = read_interface(plan, module_path);
+    const Interface *source = read_interface(plan, call_source(plan, run));
+    if (!module && !source)
+        return call_new(plan, run, NULL, NULL, error);
+    if (!check_scopes(run, source, error))
+        return NULL;
+    Function *function = choose_function(module ? module : source, run->options.function, error);
+    if (!function)
+        return NULL;
+    const char *name = function->name;
+    if (module && source)
+        function = complete_from_source(function, source);
+    FunctionCall *call = call_new(plan, run, source ? source : module, function, error);
+    if (call)
+        call->function_name = name;
+    return call;
+}
+
+bool call_find(Plan *plan, Run *run, GError **error)
+{
+    const char *ready_made = run->compilation ? NULL : run->source;
+    if (!run->call)
+        run->call = read_call(plan, run, run->file ? run->file : ready_made, error);
+    return run->call != NULL;
+}
+
+static bool is_quick_to_read(const Plan *plan, const char *path)
+{
+    return !file_exists(path) || interface_is_quick(plan->ws, path);
+}
+
+bool call_check(Plan *plan, Run *run, GError **error)
+{
+    if (run->call || plan->mode == PLAN_JOB)
+        return true;
+    bool source_is_final =
+        !arg_given(run->args, "after") && !arg_flag(run->args, "reuse-imported-mlir");
+    bool is_quick =
+        is_quick_to_read(plan, run->source) && is_quick_to_read(plan, call_source(plan, run));
+    bool may_take_wider_types = *run->options.inputs && has_flag(run, "-iree-input-promote-");
+    if (source_is_final && is_quick && !may_take_wider_types)
+        return call_find(plan, run, error);
+    return given_read(plan, "input", run->options.inputs, error) &&
+           given_read(plan, "expect", run->options.expected, error);
+}
+
+static bool record_files(Step *step, const Args *args, const char *option, GError **error)
+{
+    FOR_EACH_WORD (value, arg_words(args, option)) {
+        const char *path = option_file(option, value);
+        Hash hash;
+        if (!path)
+            continue;
+        if (!hash_file(path, &hash, error))
+            return false;
+        step_record_input(step, path, hash.hex);
     }
     return true;
 }
 
-static bool check_input_count(const Signature *signature, Words inputs, GError **error)
+bool call_write_inputs(Step *step, const Run *run, GError **error)
 {
-    guint given = g_strv_length((char **)inputs);
-    if (given == signature->arguments)
-        return true;
-    g_autoptr(GString) example = g_string_new(NULL);
-    g_autofree char *made_up = list_join(signature->inputs, " --input ");
-    if (*made_up && !signature->unreadable)
-        g_string_printf(example, ", such as --input %.500s", made_up);
-    return fail(error, EINVAL, "%s takes %u input%s, not %u; give one --input for each%s",
-                signature->name, signature->arguments, signature->arguments == 1 ? "" : "s", given,
-                example->str);
+    FOR_EACH_WORD (option, WORDS("input", "expect", "parameters"))
+        if (!record_files(step, run->args, option, error))
+            return false;
+    const char *folder = run_artifact_name(step->plan, run, "inputs");
+    return arguments_write(step, run->call->arguments, folder, error);
 }
 
-/* The user's, else made-up ones. */
-static Words choose_inputs(const Signature *signature, Words given, GError **error)
+static void add_flag(Plan *plan, GPtrArray *flags, const char *start, const char *value,
+                     const char *file)
 {
-    if (*given)
-        return check_input_count(signature, given, error) ? given : NULL;
-    if (!signature->unreadable)
-        return list_words(signature->inputs);
-    fail(error, EINVAL, "no input can be made up for the type %.200s; give each with --input",
-         signature->unreadable);
-    return NULL;
+    CallFlag *flag = plan_new0(plan, CallFlag);
+    *flag = (CallFlag){.text = plan_string(plan, "%s%s", start, value), .file = file};
+    g_ptr_array_add(flags, flag);
 }
 
-static List *read_call(Plan *plan, const Run *run, GError **error)
+const GPtrArray *call_flags(Plan *plan, const Run *run, Words outputs)
 {
-    const char *function = run->options.function;
-    Words inputs = run->options.inputs;
-    g_autoptr(GPtrArray) signatures = find_signatures(plan, run);
-    if (signatures) {
-        const Signature *signature = choose_function(signatures, function, error);
-        if (!signature)
-            return NULL;
-        function = signature->name;
-        inputs = choose_inputs(signature, inputs, error);
+    GPtrArray *flags = plan_own(plan, g_ptr_array_new(), g_ptr_array_unref);
+    FOR_EACH_WORD (value, run->options.parameters) {
+        /* IREE ends the scope at the first =, which must therefore not be the path's. */
+        g_autofree char *scope = parameters_scope(value);
+        add_flag(plan, flags, "--parameters=", plan_string(plan, "%s=", scope),
+                 option_file("parameters", value));
     }
-    if (!inputs || !check_input_files(inputs, error))
-        return NULL;
-    List *flags = plan_list(plan);
-    if (function)
-        list_addf(flags, "--function=%s", function);
-    FOR_EACH_WORD (input, inputs)
-        list_addf(flags, INPUT_FLAG "%s", input);
+    if (run->call->function_name)
+        add_flag(plan, flags, "--function=", run->call->function_name, NULL);
+    FOR_EACH (const Argument, argument, run->call->arguments)
+        add_flag(plan, flags, "--input=", argument->text, argument->file);
+    FOR_EACH_WORD (name, outputs)
+        add_flag(plan, flags, "--output=@", name, NULL);
     return flags;
 }
 
-/* A source may be hundreds of megabytes, so a call with made-up inputs is kept in the cache. */
-static List *recall_or_read_call(Plan *plan, const Run *run, GError **error)
+const char *call_advice(const Run *run, const char *complaint, bool has_crashed)
 {
-    g_autofree char *source = call_source(plan, run);
-    Hash of_source = {0};
-    if (file_exists(source) && !hash_file(source, &of_source, error))
-        return NULL;
-    const char *function = run->options.function ? run->options.function : "";
-    Hash key =
-        hash_text(plan_string(plan, "call %s %s %s", run->artifact_hash, of_source.hex, function));
-    g_autofree char *note = cache_recall_note(plan->ws, &key);
-    g_autoptr(Json) known = note ? json_loads(note, 0, NULL) : NULL;
-    if (known)
-        return plan_own(plan, json_to_list(known), g_ptr_array_unref);
-    List *flags = read_call(plan, run, error);
-    if (!flags)
-        return NULL;
-    g_autoptr(Json) array = json_from_words(list_words(flags));
-    cache_keep_note(plan->ws, &key, plan_own(plan, json_dumps(array, 0), free));
-    return flags;
+    const char *on_parameters = parameters_advice(complaint, run->options.parameters);
+    if (on_parameters)
+        return on_parameters;
+    bool failed_in_call = has_crashed || strstr(complaint, "invoking function");
+    if (!failed_in_call || strstr(complaint, "loading ") || !call_has_made_up_inputs(run->call))
+        return "";
+    return "\nthe inputs were made up, so this is no verdict on the model; give real ones with "
+           "--input";
 }
 
-Words call_flags(Plan *plan, const Run *run, GError **error)
+bool call_has_made_up_inputs(const FunctionCall *call)
 {
-    bool can_be_kept = run->artifact_hash && !*run->options.inputs;
-    const List *flags =
-        can_be_kept ? recall_or_read_call(plan, run, error) : read_call(plan, run, error);
-    return flags ? list_words(flags) : NULL;
-}
-
-static bool is_quick_to_read(const char *path)
-{
-    struct stat info;
-    return stat(path, &info) != 0 || info.st_size <= QUICK_SIZE;
-}
-
-bool call_check(Plan *plan, const Run *run, GError **error)
-{
-    if (!check_input_files(run->options.inputs, error))
-        return false;
-    bool source_is_final =
-        !arg_given(run->args, "after") && !arg_flag(run->args, "reuse-imported-mlir");
-    if (plan->mode == PLAN_JOB || !source_is_final)
-        return true;
-    g_autofree char *source = call_source(plan, run);
-    if (!is_quick_to_read(run->source) || !is_quick_to_read(source))
-        return true;
-    return read_call(plan, run, error) != NULL;
+    FOR_EACH (const Argument, argument, call->arguments)
+        if (!argument->given)
+            return true;
+    return false;
 }

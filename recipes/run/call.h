@@ -1,16 +1,47 @@
-/* Which function of a module is called, and with what: the flags that IREE's tools take for that.
- */
+/* Which function of a module is called, and with what. */
 #pragma once
 
+#include "recipes/run/arguments.h"
 #include "recipes/run/run.h"
 
-#define INPUT_FLAG "--input="
+/* All of it belongs to the plan. */
+struct FunctionCall {
+    const Interface *interface; /* of the source where there is one; NULL if none can be read */
+    const Function *function;   /* with its dimensions' sizes; NULL likewise */
+    const char *function_name;  /* or NULL */
+    GPtrArray *arguments;       /* of Argument */
+    List *dims;                 /* NAME=N for each dynamic dimension of the inputs */
+    Given **expected;           /* with --expect: for each output, or NULL where it has none */
+};
 
-/* The MLIR that the run's module was made from. A compile leaves that beside a .vmfb. */
-char *call_source(const Plan *plan, const Run *run);
+/* The model that the run's module was made from. A compile leaves its MLIR beside a .vmfb. */
+const char *call_source(Plan *plan, const Run *run);
 
-/* Reads the source for them. They have whole local paths, and belong to the plan. */
-Words call_flags(Plan *plan, const Run *run, GError **error);
+/* Before the compile of an ONNX file, whose dimensions the call fixes. Sets the run's `call`,
+ * unless the file cannot be parsed, which the importer may be better at. */
+bool call_plan_for_onnx(Plan *plan, Run *run, const char *path, GError **error);
 
 /* For a planner. Refuses a missing input, and where the source is quick to read, a wrong call. */
-bool call_check(Plan *plan, const Run *run, GError **error);
+bool call_check(Plan *plan, Run *run, GError **error);
+
+/* Sets the run's `call` from the module and its source, unless it has one. */
+bool call_find(Plan *plan, Run *run, GError **error);
+
+/* For a job: makes the inputs artifacts, and records the user's files. */
+bool call_write_inputs(Step *step, const Run *run, GError **error);
+
+/* One of the flags that tell IREE's tools the call: `text`, and then the path of `file`. */
+typedef struct {
+    const char *text;
+    const char *file; /* on this machine; or NULL */
+} CallFlag;
+
+/* A CallFlag for the parameters, the function, each input, and each of `outputs`, which may be
+ * NULL. They belong to the plan. */
+const GPtrArray *call_flags(Plan *plan, const Run *run, Words outputs);
+
+/* If a complaint of IREE's tools is about the call and not about the model, a further line with the
+ * way out; else "". */
+const char *call_advice(const Run *run, const char *complaint, bool has_crashed);
+
+bool call_has_made_up_inputs(const FunctionCall *call);

@@ -1,134 +1,137 @@
 #include "recipes/run/check.h"
 
-#include "core/store/objects.h"
-#include "recipes/run/call.h"
-#include "recipes/run/check_inputs.h"
-#include "recipes/run/output/markers.h"
-#include "recipes/run/output/values.h"
-#include "recipes/run/runtime.h"
-#include "recipes/run/scratch.h"
-#include "targets/compile/scratch.h"
-#include "targets/target.h"
+#include "recipes/run/outputs.h"
+#include "recipes/run/reference.h"
+#include "recipes/run/tensor_artifacts.h"
+#include "targets/tensor/compare.h"
 
-#define REFERENCE_TARGET "host"
-#define REFERENCE_SOURCE "reference.mlir"
-#define REFERENCE_MODULE "check-reference.vmfb"
+typedef struct {
+    const char *stored;
+    const char *in_words;
+} Naming;
 
-static bool link_source(Step *step, GError **error)
+static const Naming names[] = {
+    [BY_USER] = {"expect", "those of --expect"},
+    [BY_ONNXRUNTIME] = {"onnxruntime", "ONNX Runtime's"},
+    [BY_PLAIN_BUILD] = {REFERENCE_IREE, "this machine's plain build, which shares the compiler"},
+};
+
+/* The outputs that the reference has a counterpart of. */
+static GPtrArray *compared_outputs(const Run *run, const GPtrArray *outputs)
 {
-    g_autofree char *source = call_source(step->plan, step->data);
-    const char *link = scratch_path(step->plan, REFERENCE_SOURCE);
-    if (!file_remove_tree(link, error) || !directory_make_parent(link, error))
-        return false;
-    return symlink(source, link) == 0 || fail_errno(error, "cannot create %s", link);
+    GPtrArray *compared = g_ptr_array_new();
+    FOR_EACH (Tensor, tensor, outputs)
+        if (run->reference->kind != BY_USER || run->call->expected[tensor_index])
+            g_ptr_array_add(compared, tensor);
+    return compared;
 }
 
-/* Known before the boot, which may take an hour. */
-static bool check_fits_console(const Run *run, GError **error)
+static void compare(const Run *run, const GPtrArray *outputs, Result *result)
 {
-    size_t size = run->reference->expected->len;
-    if (!(run->machine->can & HAS_CONSOLE) || size <= GUEST_OUTPUT_LIMIT / 2)
-        return true;
-    return fail(error, EFBIG,
-                "the outputs are %.1f MiB of text, and a check on %s takes at most %d, since they "
-                "come over its console; check a smaller input, or leave out --check",
-                (double)size / (1 << 20), run->machine->name, GUEST_OUTPUT_LIMIT / 2 >> 20);
-}
-
-static bool run_reference(Step *step, GError **error)
-{
-    const Run *run = step->data;
-    Reference *reference = run->reference;
-    reference->call = call_flags(step->plan, run, error);
-    if (reference->call && !*run->options.inputs)
-        reference->call = check_inputs_vary(step, run, reference->call, error);
-    if (!reference->call)
-        return false;
-    g_autoptr(List) argv =
-        list_of(WORDS(reference->runner->path, "--device=local-sync", ALL_VALUES_FLAG));
-    list_add(argv, "--module=" REFERENCE_MODULE); /* a whole path could have an @, which ends it */
-    list_add_all(argv, reference->call);
-    Spawn spawn = {
-        .argv = list_words(argv),
-        .cwd = scratch_path(step->plan, NULL),
-        .out = reference->expected,
+    const Reference *reference = run->reference;
+    Tolerance tolerance = {
+        .given = run->options.tolerance,
+        .narrowest = run->call->interface->narrowest,
+        .is_quantized = run->call->interface->is_quantized,
     };
-    if (!step_spawn(step, &spawn, error)) {
-        g_prefix_error(error, "the check has nothing to compare with, since a build without your "
-                              "flags does not run here: ");
-        return false;
-    }
-    const char *name = run_artifact_name(step->plan, run, "expected.txt");
-    return artifact_add_text(step, name, reference->expected->str, error) &&
-           check_fits_console(run, error);
-}
-
-static const Tool *find_compiler(Plan *plan, const Run *run, GError **error)
-{
-    if (run->compilation)
-        return run->compilation->compiler;
-    g_autofree char *source = call_source(plan, run);
-    if (file_exists(source))
-        return tool_for_plan(plan, IREE_COMPILE, arg_text(run->args, "build-dir"), false, error);
-    fail(error, ENOENT,
-         "checking the outputs needs the module's source, and there is no %s; name it with "
-         "--reference, or give --no-check",
-         source);
-    return NULL;
-}
-
-bool check_plan(Plan *plan, Run *run, GError **error)
-{
-    const Tool *compiler = find_compiler(plan, run, error);
-    if (!compiler)
-        return false;
-    g_autoptr(Target) target = target_load(plan->ws, REFERENCE_TARGET, error);
-    if (!target)
-        return false;
-    run->reference = plan_new0(plan, Reference);
-    run->reference->expected = scratch_text(plan);
-    run->reference->runner = runtime_of_compiler(plan, run, IREE_RUN, error);
-    if (!run->reference->runner)
-        return false;
-
-    Step *linking = plan_call(plan, "reference", link_source, run);
-    linking->flags = STEP_PREPARES;
-    g_autoptr(List) flags = target_flags(target, NULL, NULL, NULL);
-    ScratchCompile compile = {
-        .compiler = compiler,
-        .directory = scratch_path(plan, NULL),
-        .input = REFERENCE_SOURCE,
-        .output = REFERENCE_MODULE,
-        .flags = list_words(flags),
-    };
-    scratch_compile_plan(plan, &compile);
-    Step *running = plan_call(plan, "reference", run_reference, run);
-    step_need(running, NEED_CPU, 1);
-    step_need(running, NEED_MACHINE, NEED_SHARED);
-    return true;
-}
-
-static char *summarise(const Comparison *found)
-{
-    if (found->wrong)
-        return g_strdup_printf("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
-                               " values differ from this machine's: %s",
-                               found->wrong, MAX(found->values, found->wrong), found->first);
-    return g_strdup_printf("all %" G_GINT64_FORMAT " values agree with this machine's, within %.3g",
-                           found->values, found->largest_error);
-}
-
-char *check_outputs(const Run *run, const char *actual, Check *check)
-{
-    double tolerance = run->options.tolerance;
-    Comparison found = values_compare(run->reference->expected->str, actual, tolerance);
-    char *summary = summarise(&found);
-    *check = (Check){
+    g_autoptr(GPtrArray) compared = compared_outputs(run, outputs);
+    Agreement found = tensors_compare(reference->outputs, compared, &tolerance);
+    result->check = (Check){
         .was_made = true,
+        .reference = g_strdup(names[reference->kind].stored),
         .values = found.values,
+        .non_finite = found.non_finite,
         .largest_error = MIN(found.largest_error, G_MAXDOUBLE),
-        .tolerance = tolerance,
-        .difference = found.wrong ? g_strdup(summary) : NULL,
+        .cosine = found.cosine,
+        .tolerance = found.tolerance,
+        .difference = found.difference,
     };
-    return summary;
+    if (found.difference || found.without_finite < 0 || reference->kind == BY_USER)
+        return;
+    const Tensor *output = compared->pdata[found.without_finite];
+    result->unchecked = g_strdup_printf(
+        "the output %.100s has no finite value, here or in the reference, so it proves nothing; %s",
+        output->name,
+        call_has_made_up_inputs(run->call)
+            ? "the inputs were made up, so give real ones with --input"
+            : "if that is right for these inputs, say so with --expect");
+}
+
+/* Text is slow to write, so a check that nobody asked for leaves none unless it fails. */
+static bool keep_as_text(Step *step, const Run *run, const GPtrArray *outputs, GError **error)
+{
+    Plan *plan = step->plan;
+    const char *function = run->call->function_name;
+    const char *expected = run_artifact_name(plan, run, "expected.txt");
+    if (run->reference &&
+        !tensor_artifacts_add_text(step, run->reference->outputs, function, expected, error))
+        return false;
+    const char *actual = run_artifact_name(plan, run, "outputs.txt");
+    return tensor_artifacts_add_text(step, outputs, function, actual, error);
+}
+
+bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *result,
+                   GError **error)
+{
+    const GPtrArray *expected = run->reference ? run->reference->outputs : NULL;
+    bool has_each = expected && expected->len == files->len;
+    g_autoptr(GPtrArray) outputs =
+        outputs_from_files(run->call, files, has_each ? expected : NULL, error);
+    if (!outputs)
+        return false;
+    if (run->reference)
+        compare(run, outputs, result);
+    bool is_wanted = run->options.saves_outputs || result->check.difference || !run->benchmark;
+    const char *folder = run_artifact_name(step->plan, run, "outputs");
+    if (is_wanted && !tensor_artifacts_add(step, outputs, folder, error))
+        return false;
+    bool is_asked_for = is_wanted || run->options.check == STATED_YES;
+    return !is_asked_for || !run->call->function || keep_as_text(step, run, outputs, error);
+}
+
+static void append_figures(GString *text, const Check *check)
+{
+    g_string_append_printf(text, " (largest error %.3g", check->largest_error);
+    if (!isnan(check->cosine))
+        g_string_append_printf(text, ", cosine %.6g", check->cosine);
+    if (check->non_finite)
+        g_string_append_printf(text, ", %" G_GINT64_FORMAT " not finite", check->non_finite);
+    g_string_append_c(text, ')');
+}
+
+const char *check_summary(Plan *plan, const Run *run, const Result *result)
+{
+    const Check *check = &result->check;
+    if (result->unchecked)
+        return plan_string(plan, "unchecked: %s", result->unchecked);
+    if (!check->was_made)
+        return NULL;
+    const char *reference = names[run->reference->kind].in_words;
+    GString *text = g_string_new(NULL);
+    if (check->difference)
+        g_string_printf(text, "the outputs differ from %s", reference);
+    else
+        g_string_printf(text, "all %" G_GINT64_FORMAT " values agree with %s", check->values,
+                        reference);
+    append_figures(text, check);
+    if (check->difference)
+        g_string_append_printf(text, ": %s", check->difference);
+    return plan_own(plan, g_string_free(text, FALSE), g_free);
+}
+
+const char *check_advice(Plan *plan, const Run *run)
+{
+    if (run->reference->kind == BY_USER && call_has_made_up_inputs(run->call))
+        return "\nthe inputs were made up; give those that --expect belongs to with --input";
+    const char *release = run->compilation ? run->compilation->compiler->release : NULL;
+    if (!release || strverscmp(release, DEFAULT_RELEASE) >= 0)
+        return "";
+    g_autoptr(Tool) newer =
+        tool_find(plan->ws, IREE_COMPILE, STOCK_PREFIX DEFAULT_RELEASE, false, NULL);
+    return plan_string(plan,
+                       "\nIREE %s compiled this, and releases before " DEFAULT_RELEASE
+                       " miscompile common models; %s",
+                       release,
+                       newer ? "try --build-dir " STOCK_PREFIX DEFAULT_RELEASE
+                             : "`merlinfs setup iree` installs " DEFAULT_RELEASE);
 }

@@ -1,17 +1,15 @@
-/* --check: the outputs of a plain build on this machine, and the comparison with them. */
+/* What becomes of the outputs of a run: they are compared with its reference, and kept. */
 #pragma once
 
 #include "recipes/run/run.h"
 
-/* All of it belongs to the plan. */
-struct Reference {
-    const Tool *runner;
-    Words call;        /* the flags that both sides are called with */
-    GString *expected; /* as iree-run-module prints the outputs */
-};
+/* `files` has the GBytes of each output. Sets the result's `check`, and its `unchecked` if the
+ * comparison proves nothing. */
+bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *result,
+                   GError **error);
 
-/* Sets the run's `reference`, and adds the steps that compute it. */
-bool check_plan(Plan *plan, Run *run, GError **error);
+/* How the result was checked, or why not, in a line; NULL if no check was due. */
+const char *check_summary(Plan *plan, const Run *run, const Result *result);
 
-/* Compares what the run printed, and sums that up in a line. */
-char *check_outputs(const Run *run, const char *actual, Check *check);
+/* Further lines on what may be behind a check that failed; or "". */
+const char *check_advice(Plan *plan, const Run *run);

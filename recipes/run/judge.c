@@ -1,10 +1,11 @@
 #include "recipes/run/judge.h"
 
-#include "core/store/objects.h"
+#include "recipes/run/call.h"
 #include "recipes/run/check.h"
 #include "recipes/run/module.h"
 #include "recipes/run/publish.h"
 #include "recipes/run/runtime.h"
+#include "targets/iree/compatibility.h"
 
 #define HOTTEST_SHOWN 10
 
@@ -32,19 +33,26 @@ static bool read_output(Judging *judging, const Command *command, const GString 
 {
     if (command->purpose != PURPOSE_OUTPUTS)
         return module_read_timing(command, output->str, judging->result, error);
-    const char *name = run_artifact_name(judging->step->plan, judging->run, "outputs.txt");
-    if (!artifact_add_text(judging->step, name, output->str, error))
-        return false;
-    if (!judging->run->reference)
-        return true;
-    g_autofree char *summary = check_outputs(judging->run, output->str, &judging->result->check);
+    GPtrArray *files = judging->outcome->files;
+    judging->lacks_outputs = files->len < g_strv_length((GStrv)command->written);
+    bool is_read = judging->lacks_outputs ||
+                   check_outputs(judging->step, judging->run, files, judging->result, error);
+    g_ptr_array_set_size(files, 0); /* NFS cannot remove a file that is mapped */
+    return is_read;
+}
+
+static void report_check(const Judging *judging)
+{
+    result_fill_text(&judging->result->unchecked, judging->run->unchecked);
+    const char *summary = check_summary(judging->step->plan, judging->run, judging->result);
+    if (!summary)
+        return;
     if (judging->batch->runs->len > 1)
         step_log(judging->step, "check of %s: %s", judging->run->path, summary);
     else
         step_log(judging->step, "check: %s", summary);
     if (judging->sets_status)
         step_fact(judging->step, "check", summary);
-    return true;
 }
 
 static bool read_outputs(Judging *judging, GError **error)
@@ -67,7 +75,8 @@ static bool read_outputs(Judging *judging, GError **error)
     return true;
 }
 
-/* Fails for a mistake in the command or the set-up, which says nothing about the model. */
+/* Fails for a mistake in the command or the set-up, or for a crash on inputs that were made up.
+ * Those say nothing about the model. */
 static bool check_no_mistake(const Judging *judging, GError **error)
 {
     const Run *run = judging->run;
@@ -75,10 +84,17 @@ static bool check_no_mistake(const Judging *judging, GError **error)
     if (run->is_program || judging->result->verdict == VERDICT_PASSED)
         return true;
     const char *said = complaint ? complaint : judging->outcome->refusal;
+    if (said && versions_advice(said))
+        return fail(error, ENOEXEC, "%s%s", said, runtime_advice(said, 0));
     const char *refusal = said ? strstr(said, IREE_REFUSED) : NULL;
+    if (!said)
+        said = plan_string(judging->step->plan, "%s crashed on %s", run->model, run->machine->name);
     if (refusal && *run->options.inputs && !strstr(said, "; loading "))
         return fail(error, EINVAL, "an --input does not fit the function: %s",
                     refusal + strlen(IREE_REFUSED));
+    const char *advice = call_advice(run, said, outcome_has_crashed(judging->outcome));
+    if (*advice && !judging->result->measurements->len)
+        return fail(error, EINVAL, "%s%s", said, advice);
     int status = exit_status(judging->result);
     if (status != STATUS_CANNOT_RUN && status != STATUS_NOT_FOUND)
         return true;
@@ -160,7 +176,14 @@ static bool decide(Judging *judging, GError **error)
         return fail_as_machine_says(judging, error);
     if (result->check.difference) {
         result->verdict = VERDICT_FAILED;
-        return fail(error, EIO, "the check failed: %s", result->check.difference);
+        Plan *plan = judging->step->plan;
+        return fail(error, EIO, "the check failed: %s%s", check_summary(plan, judging->run, result),
+                    check_advice(plan, judging->run));
+    }
+    if (result->check.was_made && result->unchecked &&
+        call_has_made_up_inputs(judging->run->call)) {
+        result->verdict = VERDICT_UNKNOWN;
+        return fail(error, EIO, "the check is no pass: %s", result->unchecked);
     }
     if (judging->lacks_outputs) {
         if (!is_accepted)
@@ -216,6 +239,8 @@ static bool judge_outcome(Judging *judging, GError **first_failure, GError **err
         !judging->run || (read_outputs(judging, failure) && check_no_mistake(judging, failure));
     if (!gets_result)
         return true;
+    if (judging->run)
+        report_check(judging);
     if (!(machine->can & CAN_TIME))
         drop_timings(judging->result);
     decide(judging, failure);

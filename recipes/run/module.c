@@ -1,25 +1,23 @@
 #include "recipes/run/module.h"
 
 #include "core/store/objects.h"
-#include "recipes/run/call.h"
-#include "recipes/run/check.h"
 #include "recipes/run/output/benchmark.h"
-#include "recipes/run/output/values.h"
+#include "recipes/run/outputs.h"
+#include "recipes/run/parameters.h"
+#include "recipes/run/reference.h"
 #include "recipes/run/runtime.h"
 
 #define DISPATCH_MODULES "benchmarks/vmfb"
 #define DISPATCH_SOURCES "sources"
 #define ONLY_STATIC "IREE makes benchmarks only of those whose shapes are static"
 
-static bool check_options(const Run *run, bool is_checked, GError **error)
+static bool check_options(const Run *run, GError **error)
 {
-    if (!is_checked && arg_given(run->args, "tolerance"))
-        return fail_syntax(error, "--tolerance compares nothing by itself; add --check");
     if (run->options.times_dispatches && !run->compilation)
         return fail_syntax(error, "--dispatches needs the model's source, not a .vmfb");
     if (run->options.times_dispatches && run->options.is_traced)
         return fail_syntax(error, "--tracy traces one process; leave out --dispatches");
-    return true;
+    return parameters_check(run->options.parameters, error);
 }
 
 static bool find_benchmark(Plan *plan, Run *run, GError **error)
@@ -31,21 +29,45 @@ static bool find_benchmark(Plan *plan, Run *run, GError **error)
     return run->benchmark != NULL;
 }
 
+static bool needs_outputs(const Run *run)
+{
+    return run->reference || run->options.saves_outputs || !run->benchmark;
+}
+
+static bool prepare_call(Step *step, GError **error)
+{
+    Run *run = step->data;
+    if (!call_find(step->plan, run, error))
+        return false;
+    const FunctionCall *call = run->call;
+    if (run->options.saves_outputs && !call->function)
+        return fail(error, EINVAL,
+                    "the outputs cannot be saved, since the functions of %s cannot be read",
+                    run->path);
+    if (call->interface && call->interface->has_expectations)
+        step_log(step,
+                 "# the model's check.expect_* are not evaluated; iree-check-module does that");
+    return call_write_inputs(step, run, error);
+}
+
 bool module_plan(Plan *plan, Run *run, GError **error)
 {
     Machine *machine = run->machine;
     bool is_timed = machine->can & CAN_TIME;
-    bool is_checked = arg_given(run->args, "check") ? arg_flag(run->args, "check") : !is_timed;
-    if (!check_options(run, is_checked, error) || !call_check(plan, run, error))
+    if (!check_options(run, error) || !call_check(plan, run, error))
         return false;
+    if (!is_timed && !arg_given(run->args, "device"))
+        run->options.device = DEVICE_SYNC; /* with which IREE counts its memory truly */
+    Step *preparing = plan_call(plan, "prepare", prepare_call, run);
+    preparing->flags = STEP_PREPARES;
     if (is_timed && !find_benchmark(plan, run, error))
         return false;
-    if (is_checked || !is_timed) {
-        run->runner = machine->find_tool(plan, machine, run, IREE_RUN, error);
-        if (!run->runner)
-            return false;
-    }
-    return !is_checked || check_plan(plan, run, error);
+    if (!reference_plan(plan, run, error))
+        return false;
+    if (!needs_outputs(run))
+        return true;
+    run->runner = machine->find_tool(plan, machine, run, IREE_RUN, error);
+    return run->runner != NULL;
 }
 
 static RunFile *module_file(Plan *plan, const char *path, const char *name)
@@ -64,8 +86,8 @@ static Command *tool_command(Plan *plan, const Run *run, const Tool *tool, Purpo
         command_add(command, WORDS(tool->path));
     else
         command_add_file(command, "", run_file_new(plan, ROLE_TOOL, tool->path, name));
-    command_add(command, WORDS("--device=local-task"));
-    if (*run->options.cpu_ids) {
+    command_add(command, WORDS(plan_string(plan, "--device=%s", run->options.device)));
+    if (*run->options.cpu_ids && streq(run->options.device, DEVICE_TASK)) {
         /* IREE pins its workers by itself, wherever the process is. */
         g_autofree char *ids = g_strjoinv(",", (char **)run->options.cpu_ids);
         command_add(command, WORDS(plan_string(plan, "--task_topology_cpu_ids=%s", ids)));
@@ -74,20 +96,17 @@ static Command *tool_command(Plan *plan, const Run *run, const Tool *tool, Purpo
     return command;
 }
 
-static void add_call(Plan *plan, Command *command, Words call)
+static void add_call(Plan *plan, const Run *run, Command *command)
 {
-    guint position = 0;
-    FOR_EACH_WORD (flag, call) {
-        const char *path = g_str_has_prefix(flag, INPUT_FLAG) ? input_file(flag) : NULL;
-        if (path) {
-            g_autofree char *base = g_path_get_basename(path);
-            const char *name = plan_string(plan, "input%u/%s", position, base);
-            const char *prefix = plan_string(plan, "%.*s", (int)(path - flag), flag);
-            command_add_file(command, prefix, run_file_new(plan, ROLE_INPUT, path, name));
-        } else {
-            command_add(command, WORDS(flag));
+    const GPtrArray *flags = call_flags(plan, run, command->written);
+    FOR_EACH (const CallFlag, flag, flags) {
+        if (!flag->file) {
+            command_add(command, WORDS(flag->text));
+            continue;
         }
-        position++;
+        g_autofree char *base = g_path_get_basename(flag->file);
+        const char *name = plan_string(plan, "input%u/%s", flag_index, base);
+        command_add_file(command, flag->text, run_file_new(plan, ROLE_INPUT, flag->file, name));
     }
 }
 
@@ -102,21 +121,21 @@ static void add_timing_flags(Plan *plan, const Run *run, Command *command)
         command_add(command, WORDS("--benchmark_color=false", "--time_unit=ns"));
 }
 
-static Command *outputs_command(Plan *plan, const Run *run, RunFile *module, Words call)
+static Command *outputs_command(Plan *plan, const Run *run, RunFile *module)
 {
     Command *command = tool_command(plan, run, run->runner, PURPOSE_OUTPUTS, module);
-    add_call(plan, command, call);
-    command_add(command, WORDS(ALL_VALUES_FLAG));
+    command->written = outputs_file_names(plan, run->call);
+    add_call(plan, run, command);
     return command;
 }
 
 /* On a console the timings are rows, so that whoever has only the log can read and import them. */
-static Command *timing_command(Plan *plan, const Run *run, RunFile *module, Words call)
+static Command *timing_command(Plan *plan, const Run *run, RunFile *module)
 {
     Command *command = tool_command(plan, run, run->benchmark, PURPOSE_TIMING, module);
     command->is_captured = !(run->machine->can & HAS_CONSOLE);
     command->is_traced = run->options.is_traced;
-    add_call(plan, command, call);
+    add_call(plan, run, command);
     add_timing_flags(plan, run, command);
     return command;
 }
@@ -138,30 +157,25 @@ static void list_dispatch_commands(Plan *plan, Run *run)
 bool module_list_commands(Step *step, Run *run, GError **error)
 {
     Plan *plan = step->plan;
-    Words call = call_flags(plan, run, error);
-    if (!call)
+    if (!call_find(plan, run, error))
         return false;
     RunFile *module = module_file(plan, run->file, run->artifact);
     run->commands = plan_own(plan, g_ptr_array_new(), g_ptr_array_unref);
-    if (run->runner) {
-        Words checked_call = run->reference ? run->reference->call : call;
-        g_ptr_array_add(run->commands, outputs_command(plan, run, module, checked_call));
-    }
+    if (needs_outputs(run))
+        g_ptr_array_add(run->commands, outputs_command(plan, run, module));
     if (run->benchmark)
-        g_ptr_array_add(run->commands, timing_command(plan, run, module, call));
+        g_ptr_array_add(run->commands, timing_command(plan, run, module));
     if (run->benchmark && run->options.times_dispatches)
         list_dispatch_commands(plan, run);
     return true;
 }
 
-const Command *module_preview(Plan *plan, const Run *run, GError **error)
+const Command *module_preview(Plan *plan, Run *run, GError **error)
 {
-    Words call = call_flags(plan, run, error);
-    if (!call)
+    if (!call_find(plan, run, error))
         return NULL;
     RunFile *module = module_file(plan, run->path, run->artifact);
-    return run->benchmark ? timing_command(plan, run, module, call)
-                          : outputs_command(plan, run, module, call);
+    return run->benchmark ? timing_command(plan, run, module) : outputs_command(plan, run, module);
 }
 
 /* A benchmark's name has that of its executable twice, with the target in between. That begins with

@@ -11,7 +11,7 @@ bool module_plan(Plan *plan, Run *run, GError **error);
 bool module_list_commands(Step *step, Run *run, GError **error);
 
 /* The main one of those, for a dry run. */
-const Command *module_preview(Plan *plan, const Run *run, GError **error);
+const Command *module_preview(Plan *plan, Run *run, GError **error);
 
 /* Adds to the result what one of the timing commands printed. */
 bool module_read_timing(const Command *command, const char *printed, Result *result,

@@ -2,34 +2,15 @@
 
 #include "core/base/text.h"
 #include "recipes/run/machine.h"
+#include "recipes/run/option_files.h"
+#include "targets/compile/dim_option.h"
 #include "targets/model/model.h"
+#include "targets/tensor/files.h"
 
 #define MOST_REPETITIONS 10000
 #define MOST_CPUS 1024
 #define MODULE_REPETITIONS 5
 #define MIN_TIME_S 0.1
-
-const char *input_file(const char *input)
-{
-    if (input[0] == '@')
-        return input + 1;
-    if (strstr(input, "=@"))
-        return strstr(input, "=@") + 2;
-    return g_str_has_suffix(input, ".npy") ? input : NULL;
-}
-
-/* Gives a value of --input with the real path of its file, if it has one. */
-static char *find_input(const Args *args, const char *input, GError **error)
-{
-    const char *file = input_file(input);
-    if (!file)
-        return g_strdup(input);
-    g_autofree char *path = workspace_find_input(args->ws, args->cwd, file, error);
-    if (!path)
-        return NULL;
-    int before_at = (int)MAX(0, file - input - 1);
-    return g_strdup_printf("%.*s@%s", before_at, input, path);
-}
 
 /* A link is kept, since a program looks for its file under the name that was typed. */
 static char *find_file(const Args *args, const char *path, GError **error)
@@ -37,9 +18,18 @@ static char *find_file(const Args *args, const char *path, GError **error)
     return workspace_find_link(args->ws, args->cwd, path, error);
 }
 
+static char *find_reference(const Args *args, const char *path, GError **error)
+{
+    if (!tensor_is_file_name(path))
+        return model_find(args, path, error);
+    fail_syntax(error, "--reference takes a model; for its outputs, give --expect %s", path);
+    return NULL;
+}
+
 const Option input_options[] = {
     {"model", OPTION_INPUT, POSITIONAL | REPEATED, "MODEL",
-     "a .mlir, .onnx or .vmfb file, a model's directory, or a program; several make a sweep",
+     "a .mlir, .mlirbc, .onnx or .vmfb file, a model's directory, or a program; several make a "
+     "sweep",
      .make_real = model_find},
     {0},
 };
@@ -48,8 +38,18 @@ const Option run_options[] = {
     {"target", OPTION_TEXT, .value = "TARGET",
      .help = "compile for this instead of the backend's own"},
     {"function", OPTION_TEXT, .value = "NAME", .help = "what to measure, if the model has several"},
-    {"input", OPTION_TEXT, REPEATED, "1x10xf32=1|FILE.npy",
-     "each argument; else ones, with 1 for a dynamic dimension", .make_real = find_input},
+    {"input", OPTION_TEXT, REPEATED, "[NAME=]FILE|1x10xf32=1",
+     "each input, from a .npy, .npz or .pb; else it is made up", .make_real = option_find_tensor},
+    {"expect", OPTION_TEXT, REPEATED, "[NAME=]FILE|1x2xf32=9",
+     "each output as it should be; the run is checked against that",
+     .make_real = option_find_tensor},
+    {"save-outputs", OPTION_FLAG, .help = "keep the outputs, as artifacts/outputs/0.npy and so on"},
+    {"parameters", OPTION_TEXT, REPEATED, "[SCOPE=]FILE",
+     "the module's weights, in a .irpa, .safetensors or .gguf",
+     .make_real = option_find_parameters},
+    {"device", OPTION_TEXT, .value = "DEVICE", .help = "IREE's threads, or only the caller's",
+     .choices = WORDS(DEVICE_TASK, DEVICE_SYNC), .fallback = DEVICE_TASK},
+    {"name", OPTION_NAME, .value = "NAME", .help = "what results call the model; else its stem"},
     {"repetitions", OPTION_INT, .value = "N",
      .help = "how many samples to take; else 5 of a model, and 1 of a program"},
     {"min-time", OPTION_DURATION, .value = "SECONDS",
@@ -62,11 +62,12 @@ const Option run_options[] = {
     {"cpus", OPTION_TEXT, .value = "0-3,6", .help = "run on these CPUs only"},
     {"wrapper", OPTION_TEXT, .value = "'perf stat'", .help = "words to put before the command"},
     {"check", OPTION_SWITCH,
-     .help = "fail unless the outputs are those of a plain build on this machine"},
+     .help = "fail unless the outputs are right; on by default for ONNX, and with --expect"},
     {"tolerance", OPTION_REAL, .value = "X",
-     .help = "for --check, a float may be off by X times (1 + its size)", .fallback = "0.0001"},
-    {"reference", OPTION_INPUT, .value = "MODEL.mlir",
-     .help = "for --check, the source of a .vmfb that has none beside it"},
+     .help = "a float may be off by X times (1 + its size); else it follows the type and scale"},
+    {"reference", OPTION_INPUT, .value = "MODEL",
+     .help = "check against this .onnx or .mlir, such as the source of a .vmfb",
+     .make_real = find_reference},
     {"dispatches", OPTION_FLAG, .help = "also measure each dispatch, and list the hottest first"},
     {0},
 };
@@ -80,6 +81,11 @@ typedef struct {
 static const Demand demands[] = {
     {"function", FOR_MODELS, CAN_RUN_LINUX},
     {"input", FOR_MODELS, CAN_RUN_LINUX},
+    {"dim", FOR_MODELS, CAN_RUN_LINUX},
+    {"expect", FOR_MODELS, CAN_RUN_LINUX},
+    {"save-outputs", FOR_MODELS, CAN_RUN_LINUX},
+    {"parameters", FOR_MODELS, CAN_RUN_LINUX},
+    {"device", FOR_MODELS, CAN_RUN_LINUX},
     {"check", FOR_MODELS, CAN_RUN_LINUX},
     {"tolerance", FOR_MODELS, CAN_RUN_LINUX},
     {"reference", FOR_MODELS, CAN_RUN_LINUX},
@@ -169,8 +175,19 @@ static bool read_wrapper(Plan *plan, const char *text, RunOptions *options, GErr
     return true;
 }
 
+static bool read_dims(Plan *plan, const Args *args, RunOptions *options, GError **error)
+{
+    List *dims = dim_settings_read(arg_words(args, "dim"), error);
+    if (!dims)
+        return false;
+    options->dims = list_words(plan_own(plan, dims, g_ptr_array_unref));
+    return true;
+}
+
 static bool read_tolerance(const Args *args, RunOptions *options, GError **error)
 {
+    if (!arg_given(args, "tolerance"))
+        return true;
     options->tolerance = arg_real(args, "tolerance");
     if (options->tolerance < 0 || options->tolerance > G_MAXFLOAT)
         return fail_syntax(error, "--tolerance takes a number such as 0.01, not '%s'",
@@ -204,6 +221,11 @@ RunOptions run_options_default(void)
     static const char *const none[] = {NULL};
     return (RunOptions){
         .inputs = none,
+        .dims = none,
+        .expected = none,
+        .parameters = none,
+        .device = DEVICE_TASK,
+        .tolerance = NAN,
         .min_time_s = MIN_TIME_S,
         .arguments = none,
         .files = none,
@@ -220,6 +242,12 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
     *options = run_options_default();
     options->function = arg_text(args, "function");
     options->inputs = arg_words(args, "input");
+    options->expected = arg_words(args, "expect");
+    options->parameters = arg_words(args, "parameters");
+    options->device = arg_text(args, "device");
+    options->saves_outputs = arg_flag(args, "save-outputs");
+    if (arg_given(args, "check"))
+        options->check = arg_flag(args, "check") ? STATED_YES : STATED_NO;
     options->min_time_s = arg_seconds(args, "min-time");
     options->reference = arg_text(args, "reference");
     options->times_dispatches = arg_flag(args, "dispatches");
@@ -231,7 +259,7 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
     if (is_program)
         options->repetitions = 1;
     return read_repetitions(args, options, error) && check_variables(options->env, error) &&
-           read_cpus(plan, options, error) &&
+           read_cpus(plan, options, error) && read_dims(plan, args, options, error) &&
            read_wrapper(plan, arg_text(args, "wrapper"), options, error) &&
            read_tolerance(args, options, error);
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "core/plan/plan.h"
+#include "recipes/results/result.h"
+
+#define DEVICE_TASK "local-task"
+#define DEVICE_SYNC "local-sync"
 
 extern const Option input_options[]; /* what it runs */
 extern const Option run_options[];   /* how */
@@ -11,9 +15,15 @@ typedef struct {
     /* For a model. */
     const char *function; /* or NULL */
     Words inputs;
+    Words dims;
+    Words parameters;
+    const char *device;
     double min_time_s;
+    YesOrNo check;
+    Words expected;
     const char *reference; /* or NULL */
-    double tolerance;
+    double tolerance;      /* NAN if it is not given */
+    bool saves_outputs;
     bool times_dispatches;
 
     /* For a program. */
@@ -42,6 +52,3 @@ bool run_options_check(const Args *args, unsigned can, Use use, GError **error);
 
 /* Fails if one of these options is on. `why` follows its name. */
 bool run_options_refuse(const Args *args, Words options, const char *why, GError **error);
-
-/* The end of a value of --input that names a file; or NULL. */
-const char *input_file(const char *input);

@@ -1,11 +1,14 @@
 #include "recipes/run/publish.h"
 
 #include "recipes/results/publish.h"
+#include "recipes/run/call.h"
 #include "recipes/run/variant.h"
 
 /* Exporters call every network `model`, so its directory tells which this is. */
 static const char *model_of(Plan *plan, const Run *run)
 {
+    if (arg_given(run->args, "name"))
+        return arg_text(run->args, "name");
     if (run->compilation && g_regex_match_simple("^model($|[._])", run->model, 0, 0))
         return plan_string(plan, "%s@%s", run->model, run->compilation->model.family);
     return run->model;
@@ -19,6 +22,14 @@ static void add_compilation(Result *result, const Job *job, const Run *run)
     result_fill_text(&result->compiler, run->compiler);
     result_set_text(&result->source, workspace_short_path(job->ws, source));
     result_set_text(&result->model_sha256, record_input_hash(&job->record, source));
+}
+
+static void add_call(Result *result, const Run *run)
+{
+    if (run->call->function)
+        result->shapes = arguments_shapes(run->call->arguments);
+    result->made_up_inputs = call_has_made_up_inputs(run->call);
+    result_set_text(&result->device, run->options.device);
 }
 
 static void quote(Json **field, Json *part_of_record)
@@ -51,6 +62,10 @@ bool run_publish(Step *step, const Run *run, Result *result, GError **error)
     result_fill_text(&result->variant, variant);
     quote(&result->inputs, record_inputs_json(&job->record));
     quote(&result->tools, record_tools_json(&job->record));
+    if (run->file)
+        result->module_size = file_size_or_zero(run->file);
+    if (run->call)
+        add_call(result, run);
     if (run->compilation)
         add_compilation(result, job, run);
     return result_publish(step, result, error);

@@ -1,6 +1,7 @@
 #include "recipes/run/run.h"
 
 #include "core/store/objects.h"
+#include "recipes/run/call.h"
 #include "targets/target.h"
 
 #include <elf.h>
@@ -77,6 +78,18 @@ static bool plan_ready_made(Plan *plan, Run *run, const GString *start, GError *
     return true;
 }
 
+/* A model with dynamic dimensions often does not compile for RVV. Only ONNX can be given sizes. */
+static bool fix_dims(Plan *plan, Run *run, CompileRequest *request, GError **error)
+{
+    const char *onnx = compile_request_onnx(plan, request);
+    if (!onnx)
+        return true;
+    if (!call_plan_for_onnx(plan, run, onnx, error))
+        return false;
+    request->dims = run->call ? list_words(run->call->dims) : run->options.dims;
+    return true;
+}
+
 static bool plan_compilation(Plan *plan, Run *run, GError **error)
 {
     if (!run->target)
@@ -90,6 +103,8 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
         .times_dispatches = run->options.times_dispatches,
         .build_dir = run->build_dir,
     };
+    if (!fix_dims(plan, run, &request, error))
+        return false;
     run->compilation = compilation_plan(plan, &request, error);
     if (!run->compilation)
         return false;
@@ -189,6 +204,8 @@ static bool check_target(const Args *args, GError **error)
 
 bool run_check_request(const Args *args, GError **error)
 {
+    if (arg_given(args, "name") && arg_words(args, "model")[1])
+        return fail_syntax(error, "--name names one model; run each by itself");
     return check_target(args, error) && check_sweep(args, error);
 }
 

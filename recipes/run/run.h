@@ -5,6 +5,7 @@
 #include "recipes/run/options.h"
 #include "targets/compile/compile.h"
 
+typedef struct FunctionCall FunctionCall;
 typedef struct Reference Reference;
 
 /* All of it belongs to the plan. */
@@ -14,7 +15,7 @@ struct Run {
     const Args *args;
     RunOptions options;
     const char *target;
-    const char *hw; /* or NULL */
+    const char *hw;        /* or NULL */
     const char *build_dir; /* --build-dir, or one that suits the backend's run-time; or NULL */
     const char *model;
     const char *source;             /* as the user named it */
@@ -33,6 +34,8 @@ struct Run {
     const Tool *benchmark; /* NULL unless a module is timed */
     const Tool *runner;    /* NULL unless one is run once, to be checked or for lack of a clock */
     Reference *reference;  /* NULL unless its outputs are checked */
+    const char *unchecked; /* why a check that was due cannot be made, and the remedy; or NULL */
+    FunctionCall *call;    /* for a module, as soon as its functions can be read */
 
     /* Once the artifact is made, which the next run's may then replace. */
     const char *file; /* has the artifact's content for the rest of the job */

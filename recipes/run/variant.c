@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/hash/hash.h"
 #include "core/runner/submit.h"
+#include "recipes/run/option_files.h"
 #include "targets/compile/links.h"
 
 #define LONGEST_PART 80
@@ -58,18 +59,18 @@ static bool has_own_name(const Plan *plan, const Run *run)
            !streq(is_sweep ? arg_text(shared, "hw") : NULL, run->hw);
 }
 
-static void add_inputs(List *parts, const Workspace *ws, Words inputs)
+static void add_values(List *parts, const Args *args, const char *option)
 {
     g_autoptr(List) shown = list_new();
-    FOR_EACH_WORD (input, inputs) {
-        const char *path = input_file(input);
+    FOR_EACH_WORD (value, arg_words(args, option)) {
+        const char *path = option_file(option, value);
         if (path)
-            list_addf(shown, "%.*s%s", (int)(path - input), input,
-                      workspace_original_path(ws, path));
+            list_addf(shown, "%.*s%s", (int)(path - value), value,
+                      workspace_original_path(args->ws, path));
         else
-            list_add(shown, input);
+            list_add(shown, value);
     }
-    add_part(parts, "input", list_words(shown));
+    add_part(parts, option, list_words(shown));
 }
 
 static void add_files(List *parts, const Workspace *ws, Words paths)
@@ -86,11 +87,16 @@ char *variant_of(const Plan *plan, const Run *run, const Result *result)
     if (!run->compilation && !has_own_name(plan, run))
         add_origin(parts, plan, run, result->artifact_sha256);
     add_compile(parts, run->args, run->hw);
+    if (arg_given(run->args, "name") && !streq(result->model, run->model))
+        add_part(parts, "model", WORDS(run->model)); /* several files may be given one name */
     add_part(parts, "runtime", WORDS(result->settings.runtime));
     add_part(parts, "wrapper", WORDS(result->settings.wrapper));
     FOR_EACH_WORD (option, WORDS("function", "cpus", "env", "wrapper", "arg"))
         add_part(parts, option, arg_words(run->args, option));
-    add_inputs(parts, plan->ws, run->options.inputs);
+    if (!streq(arg_text(run->args, "device"), DEVICE_TASK))
+        add_part(parts, "device", WORDS(run->options.device));
+    add_values(parts, run->args, "input");
+    add_values(parts, run->args, "parameters");
     add_files(parts, plan->ws, run->options.files);
     return parts->len ? list_join(parts, ",") : g_strdup("default");
 }

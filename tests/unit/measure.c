@@ -1,6 +1,5 @@
 #include "recipes/run/output/benchmark.h"
 #include "recipes/run/output/totals.h"
-#include "recipes/run/output/values.h"
 #include "targets/model/isa.h"
 
 #include <elf.h>
@@ -55,48 +54,6 @@ static void damaged_executables_are_read_safely(void)
             bytes[below(size)] = (char)below(256);
         g_assert_cmpint(isa_of_bytes(bytes, size).vector_bits, <=, 65536);
     }
-}
-
-static char *print_outputs(const char *type, const int *values, int count)
-{
-    GString *text = g_string_new("EXEC @f\nresult[0]: i32=7\nresult[1]: hal.buffer_view\n");
-    g_string_append_printf(text, "1x%dx%s=[", count, type);
-    for (int i = 0; i < count; i++)
-        g_string_append_printf(text, "%s%d", i ? " " : "", values[i]);
-    return g_string_free(g_string_append(text, "]\n"), FALSE);
-}
-
-static void each_changed_value_is_found(void)
-{
-    for (int round = 0; round < 2000; round++) {
-        int want[20], got[20], count = 1 + below(20), changed = 0;
-        for (int i = 0; i < count; i++) {
-            want[i] = 1000 + below(1000);
-            got[i] = want[i] + !below(5);
-            changed += got[i] != want[i];
-        }
-        bool of_floats = below(2);
-        g_autofree char *expected = print_outputs(of_floats ? "f32" : "i32", want, count);
-        g_autofree char *actual = print_outputs(of_floats ? "f32" : "i32", got, count);
-        g_assert_cmpint(values_compare(expected, actual, 1e-4).wrong, ==, changed);
-        g_assert_cmpint(values_compare(expected, actual, 1e-4).values, ==, count + 1);
-        g_assert_cmpint(values_compare(expected, actual, 1e-2).wrong, ==, of_floats ? 0 : changed);
-        actual[below(strlen(actual) - 6)] = '\0';
-        g_assert_cmpint(values_compare(expected, actual, 1e-2).wrong, >, 0);
-    }
-}
-
-static void odd_outputs(void)
-{
-    const char *special = "result[0]: 3xf32=NAN INF 1";
-    g_assert_cmpint(values_compare(special, "result[0]: 3xf32=-NAN INF 1", 0).wrong, ==, 0);
-    g_assert_cmpint(values_compare(special, "result[0]: 3xf32=1 -INF NAN", 9).wrong, ==, 3);
-    g_assert_cmpint(values_compare(special, "result[0]: 3xf16=NAN INF 1", 9).wrong, ==, 1);
-    g_assert_cmpint(values_compare("EXEC @f\n", "EXEC @f\n", 9).wrong, ==, 1);
-    g_assert_cmpint(
-        values_compare("result[0]: i64=9007199254740993", "result[0]: i64=9007199254740992", 9)
-            .wrong,
-        ==, 1);
 }
 
 static void any_lines_give_valid_json(void)
@@ -155,8 +112,6 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/isa/names", names_of_vectors);
     g_test_add_func("/isa/damaged", damaged_executables_are_read_safely);
-    g_test_add_func("/outputs/changed", each_changed_value_is_found);
-    g_test_add_func("/outputs/odd", odd_outputs);
     g_test_add_func("/totals/any", any_lines_give_valid_json);
     g_test_add_func("/benchmark/damaged", a_damaged_report_gives_true_samples_or_an_error);
     return g_test_run();

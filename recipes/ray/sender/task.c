@@ -1,4 +1,5 @@
 #include "recipes/ray/sender/task.h"
+#include "recipes/run/option_files.h"
 
 #include "core/store/objects.h"
 #include "recipes/ray/protocol/node.h"
@@ -174,7 +175,7 @@ static bool add_files_of_options(Draft *draft, GError **error)
             return false;
     }
     FOR_EACH_WORD (input, arg_words(draft->args, "input")) {
-        const char *path = input_file(input);
+        const char *path = option_file("input", input);
         if (path && !task_inputs_add_path(&draft->inputs, path, error))
             return false;
     }

@@ -5,5 +5,4 @@ sources += files(
   'printout.c',
   'totals.c',
   'uartlog.c',
-  'values.c',
 )

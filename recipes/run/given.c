@@ -1,0 +1,192 @@
+#include "recipes/run/given.h"
+
+#include "core/base/text.h"
+#include "recipes/run/option_files.h"
+#include "targets/tensor/files.h"
+
+#define QUICK_SIZE (4 << 20)
+
+static bool add_file(Plan *plan, GPtrArray *all, const Given *value, GError **error)
+{
+    bool reads_values = plan->mode == PLAN_JOB || file_size_or_zero(value->file) <= QUICK_SIZE;
+    GPtrArray *tensors =
+        reads_values ? tensors_read(value->file, error) : tensors_read_types(value->file, error);
+    if (!tensors)
+        return false;
+    plan_own(plan, tensors, g_ptr_array_unref);
+    guint before = all->len;
+    bool is_several = tensors->len > 1;
+    FOR_EACH (Tensor, tensor, tensors) {
+        if (is_several && value->name && !streq(tensor->name, value->name))
+            continue;
+        Given *given = plan_new0(plan, Given);
+        *given = *value;
+        given->tensor = tensor;
+        given->is_of_several = is_several && !value->name;
+        if (is_several)
+            given->name = tensor->name;
+        g_ptr_array_add(all, given);
+    }
+    if (all->len > before)
+        return true;
+    return fail(error, EINVAL, "%s has no array%s%s", value->file, value->name ? " called " : "",
+                value->name ? value->name : "");
+}
+
+static bool add_text(Plan *plan, GPtrArray *all, const Given *value, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Tensor *tensor = tensor_from_text(value->text, &cause);
+    if (!tensor && cause->code != ENOTSUP)
+        return fail_with(error, &cause);
+    Given *given = plan_new0(plan, Given);
+    *given = *value;
+    given->tensor = tensor ? plan_own(plan, tensor, tensor_free) : NULL;
+    g_ptr_array_add(all, given);
+    return true;
+}
+
+static bool add_value(Plan *plan, GPtrArray *all, const char *option, const char *stored,
+                      GError **error)
+{
+    Given value = {.text = option_after_name(stored), .file = option_file(option, stored)};
+    if (value.text != stored)
+        value.name = plan_string(plan, "%.*s", (int)(value.text - stored - 1), stored);
+    if (value.file && !file_exists(value.file))
+        return fail(error, ENOENT, "the %s %s does not exist",
+                    streq(option, "input") ? "input" : "expected output", value.file);
+    if (value.text[0] == '@')
+        return add_file(plan, all, &value, error);
+    return add_text(plan, all, &value, error);
+}
+
+GPtrArray *given_read(Plan *plan, const char *option, Words values, GError **error)
+{
+    GPtrArray *all = plan_own(plan, g_ptr_array_new(), g_ptr_array_unref);
+    FOR_EACH_WORD (value, values)
+        if (!add_value(plan, all, option, value, error))
+            return NULL;
+    return all;
+}
+
+typedef struct {
+    Plan *plan;
+    const char *option;
+    const char *kind; /* "input" or "output" */
+    const GPtrArray *given;
+    const Function *function;
+    const GPtrArray *ports;
+    List *names; /* of those */
+    Given **matched;
+} Matching;
+
+static int position_of(const Matching *matching, const char *name)
+{
+    guint position = 0;
+    if (name && g_ptr_array_find_with_equal_func(matching->names, name, g_str_equal, &position))
+        return (int)position;
+    return -1;
+}
+
+static bool has_all(const Matching *matching)
+{
+    for (guint i = 0; i < matching->ports->len; i++)
+        if (!matching->matched[i])
+            return false;
+    return true;
+}
+
+static bool match_by_position(Matching *matching, GError **error)
+{
+    guint count = matching->ports->len;
+    if (matching->given->len != count) {
+        g_autofree char *names = list_join(matching->names, ", ");
+        return fail(error, EINVAL, "%s has %u %s%s, not %u; give one --%s for each%s%.500s",
+                    matching->function->name, count, matching->kind, count == 1 ? "" : "s",
+                    matching->given->len, matching->option,
+                    count > 1 ? ", or some as NAME=FILE, of: " : "", count > 1 ? names : "");
+    }
+    FOR_EACH (Given, given, matching->given)
+        matching->matched[given_index] = given;
+    return true;
+}
+
+/* A file that has one tensor may name it, as a .pb does. */
+static const char *name_of(const Given *given)
+{
+    if (given->name)
+        return given->name;
+    return given->tensor ? given->tensor->name : NULL;
+}
+
+/* A tokenizer gives more arrays than some models take. With one missing too, it is a misspelling.
+ */
+static bool check_unused(const Matching *matching, const Given *given, GError **error)
+{
+    if (!given->is_of_several || !has_all(matching))
+        return fail_unknown(error, matching->kind, name_of(given), list_words(matching->names));
+    plan_note(matching->plan, "%s has no %s %.100s, so that array is left out",
+              matching->function->name, matching->kind, given->name);
+    return true;
+}
+
+static bool match_by_name(Matching *matching, GError **error)
+{
+    FOR_EACH (Given, given, matching->given) {
+        if (!name_of(given))
+            return fail(error, EINVAL, "give each --%s as NAME=..., or none: %.200s has no name",
+                        matching->option, given->file ? given->file : given->text);
+        int position = position_of(matching, name_of(given));
+        if (position >= 0 && matching->matched[position])
+            return fail(error, EINVAL, "the %s %.100s is given twice", matching->kind,
+                        name_of(given));
+        if (position >= 0)
+            matching->matched[position] = given;
+    }
+    FOR_EACH (const Given, given, matching->given)
+        if (position_of(matching, name_of(given)) < 0 && !check_unused(matching, given, error))
+            return false;
+    return true;
+}
+
+/* Whether the files' own names for their tensors tell a place for each. */
+static bool all_names_fit(const Matching *matching)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (const Given, given, matching->given) {
+        const char *name = name_of(given);
+        if (position_of(matching, name) < 0 || !g_hash_table_add(seen, (char *)name))
+            return false;
+    }
+    return true;
+}
+
+/* Where the model names nothing, as most MLIR does, the names in a .npz cannot be meant. */
+static bool goes_by_name(const Matching *matching)
+{
+    bool has_own_names = matching->ports->len && position_of(matching, "0") != 0;
+    FOR_EACH (const Given, given, matching->given)
+        if (given->name && (has_own_names || !given->is_of_several))
+            return true;
+    return all_names_fit(matching);
+}
+
+Given **given_match(Plan *plan, const char *option, const GPtrArray *given,
+                    const Function *function, const GPtrArray *ports, GError **error)
+{
+    Matching matching = {
+        .plan = plan,
+        .option = option,
+        .kind = ports == function->inputs ? "input" : "output",
+        .given = given,
+        .function = function,
+        .ports = ports,
+        .names = plan_list(plan),
+        .matched = plan_own(plan, g_new0(Given *, ports->len + 1), g_free),
+    };
+    FOR_EACH (const Port, port, ports)
+        list_add(matching.names, port->name);
+    bool fits = goes_by_name(&matching) ? match_by_name(&matching, error)
+                                        : match_by_position(&matching, error);
+    return fits ? matching.matched : NULL;
+}

@@ -1,0 +1,73 @@
+#include "recipes/run/outputs.h"
+
+#include "targets/tensor/files.h"
+
+/* IREE writes no .npy of a type that NumPy lacks, so those come as bare bytes. */
+static bool comes_as_npy(const Function *function, const Port *port)
+{
+    return function->lacks_types || port->is_scalar || element_is_in_numpy(port->type.element);
+}
+
+Words outputs_file_names(Plan *plan, const FunctionCall *call)
+{
+    List *names = plan_list(plan);
+    const GPtrArray *ports = call->function ? call->function->outputs : NULL;
+    FOR_EACH (const Port, port, ports)
+        list_addf(names, "output%u.%s", port_index,
+                  comes_as_npy(call->function, port) ? "npy" : "bin");
+    return list_words(names);
+}
+
+/* The first of the declared and the expected shape that has that many values, else a row. */
+static TensorType type_of_bytes(const Port *port, const Tensor *expected, size_t size)
+{
+    Element element = port->type.element == ELEMENT_UNKNOWN ? ELEMENT_U8 : port->type.element;
+    int64_t count = (int64_t)(size / element_size(element));
+    TensorType type = {.rank = 1, .dims = {count}};
+    if (tensor_type_count(&port->type) == count)
+        type = port->type;
+    else if (expected && tensor_type_count(&expected->type) == count)
+        type = expected->type;
+    type.element = element;
+    return type;
+}
+
+static Tensor *from_bytes(const Port *port, GBytes *file, const Tensor *expected)
+{
+    TensorType type = type_of_bytes(port, expected, g_bytes_get_size(file));
+    size_t size = (size_t)tensor_type_count(&type) * element_size(type.element);
+    return tensor_new(&type, g_bytes_new_from_bytes(file, 0, size));
+}
+
+/* IREE drops the sign of the integers that ONNX and Torch declare. */
+static Tensor *from_npy(const Port *port, GBytes *file, GError **error)
+{
+    g_autoptr(Tensor) tensor = tensor_from_npy(file, error);
+    if (!tensor)
+        return NULL;
+    Element written = tensor->type.element;
+    Element declared = port->type.element;
+    bool is_integer = declared != ELEMENT_UNKNOWN && !element_is_float(declared);
+    if (is_integer && !element_is_float(written) && element_size(declared) == element_size(written))
+        tensor->type.element = declared;
+    return g_steal_pointer(&tensor);
+}
+
+GPtrArray *outputs_from_files(const FunctionCall *call, const GPtrArray *files,
+                              const GPtrArray *expected, GError **error)
+{
+    g_autoptr(GPtrArray) tensors = tensors_new();
+    FOR_EACH (GBytes, file, files) {
+        const Port *port = call->function->outputs->pdata[file_index];
+        Tensor *tensor = comes_as_npy(call->function, port)
+                             ? from_npy(port, file, error)
+                             : from_bytes(port, file, array_item(expected, file_index));
+        if (!tensor) {
+            g_prefix_error(error, "cannot read the output %.100s: ", port->name);
+            return NULL;
+        }
+        tensor->name = g_strdup(port->name);
+        g_ptr_array_add(tensors, tensor);
+    }
+    return g_steal_pointer(&tensors);
+}

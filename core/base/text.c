@@ -79,6 +79,13 @@ char *text_join_words(Words words)
     return list_join(quoted, " ");
 }
 
+GStrv text_match(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+}
+
 char *text_one_line(const char *text, size_t limit)
 {
     g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, 4 * limit + 4));

@@ -28,6 +28,9 @@ char *text_join_words(Words words);
 /* Valid UTF-8 without control characters, cut to `limit` characters. */
 char *text_one_line(const char *text, size_t limit);
 
+/* The first match of a regular expression, and then its groups; NULL if there is none. */
+GStrv text_match(const char *pattern, const char *text);
+
 /* The closest of `names`, or NULL if none is close. */
 const char *text_nearest(const char *name, Words names);
 

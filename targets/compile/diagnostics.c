@@ -1,74 +1,64 @@
-/* Any line that has the form of an error is one. The table adds advice, and the complaints that are
+/* Any line that has the form of an error is one. The table of symptoms adds the complaints that are
  * worded otherwise. Warnings and dumps quote MLIR, whose strings and comments may say anything. */
 #include "targets/compile/diagnostics.h"
 
 #include "core/base/text.h"
 
-#define LINE_SHOWN 400
-#define MOST_ERRORS_SHOWN 3
+#define MOST_LINES_KEPT 64
+#define LINES_OF_DETAIL 3
 #define NOT_SUBSTITUTED "could not perform the requested substitution as the executable `"
 #define SUBSTITUTED "NOTE: hal.executable `"
 
-typedef struct {
-    const char *sign; /* in a line of the output */
-    const char *meaning;
-    const char *way_out;
-} KnownMessage;
+/* What may follow a symptom and say more: LLVM's guess at a flag, the status of IREE's run-time,
+ * and the node that ONNX's checker refuses. */
+#define DETAIL ": Did you mean '|^\\S+:\\d+: [A-Z_]+; |^==> Context|OpType: |^ is not output of"
 
-#define PIPELINE_ADVICE \
-    "write it as builtin.module(util.func(PASS{OPTION=VALUE})), with no blank around it"
+static const Symptom went_on = {
+    .meaning = "printed an error and went on, so its output may lack what was asked for",
+    .way_out = "correct what it names, or leave out the flag that asks for it",
+};
 
-static const KnownMessage known_messages[] = {
-    {"MLIR Textual PassPipeline Parser",
-     "does not know a pass of the pipeline, and would build the model without any of it"},
-    {"<Pass-Options-Parser>",
-     "does not know an option of a pass, and would build the model without the pipeline"},
-    {"ERROR: expected preprocessing pass pipeline",
-     "cannot read the pass pipeline, and would build the model without it", PIPELINE_ADVICE},
-    {"ERROR: mismatched parenthesis in pass pipeline",
-     "cannot read the pass pipeline, and would build the model without it", PIPELINE_ADVICE},
-    {"is not a recognized feature for this target",
-     "does not know a CPU feature, and would build the model without it"},
-    {"is not a recognized processor for this target",
-     "does not know the CPU, and would build the model for another"},
-    {"Unknown CPU for target architecture",
-     "does not know the CPU, and would build the model for another"},
-    {"(ignoring target-abi)", "cannot use that ABI, and would build the model for another",
-     "give an --iree-llvmcpu-target-abi that the CPU's features allow"},
-    {"If either CPU or CPU-features is `host`", "takes no list of features for the CPU `host`",
-     "add --iree-compile-arg=--iree-llvmcpu-target-cpu=generic, or name another CPU"},
-    {"Unable to dump debug output", "could not write a dump that was asked for",
-     "give a directory that can be written, on a disk with room"},
-    {"(ignoring ", "ignored a setting", "correct it, or leave it out"},
-    {"request ignored", "ignored a flag", "correct it, or leave it out"},
-    {"Unknown command line argument", "does not know one of the flags"},
-    {0},
+static const Symptom not_substituted = {
+    .meaning = "skipped a substitution, and would build the model with its own code",
+    .way_out = "use a name from sources/, which --dump-artifacts writes; in a directory of "
+               "substitutes, every file must have such a name",
 };
 
 struct Diagnostics {
-    const KnownMessage *known; /* the first that was printed */
-    char *known_line;
-    GString *errors;
-    int error_count;
+    SymptomTraits tool;
+    const Symptom *symptom; /* of those that were printed, the first in the table */
+    List *symptom_lines;
+    int details_left; /* how many more lines may still belong to the symptom */
+    List *errors;
+    List *places;
     GHashTable *skipped;     /* executables that were not substituted, each with its line */
     GHashTable *substituted; /* those that were */
+    List *skipped_lines;
 };
 
-Diagnostics *diagnostics_new(void)
+Diagnostics *diagnostics_new(SymptomTraits tool)
 {
-    Diagnostics *diagnostics = g_new0(Diagnostics, 1);
-    diagnostics->errors = g_string_new(NULL);
-    diagnostics->skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    diagnostics->substituted = text_set_new();
+    Diagnostics *diagnostics = g_new(Diagnostics, 1);
+    *diagnostics = (Diagnostics){
+        .tool = tool,
+        .symptom_lines = list_new(),
+        .errors = list_new(),
+        .places = list_new(),
+        .skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .substituted = text_set_new(),
+        .skipped_lines = list_new(),
+    };
     return diagnostics;
 }
 
 void diagnostics_free(Diagnostics *diagnostics)
 {
-    g_free(diagnostics->known_line);
-    g_string_free(diagnostics->errors, TRUE);
+    g_ptr_array_unref(diagnostics->symptom_lines);
+    g_ptr_array_unref(diagnostics->errors);
+    g_ptr_array_unref(diagnostics->places);
     g_hash_table_unref(diagnostics->skipped);
     g_hash_table_unref(diagnostics->substituted);
+    g_ptr_array_unref(diagnostics->skipped_lines);
     g_free(diagnostics);
 }
 
@@ -158,88 +148,102 @@ static char *executable_name(const char *text)
     return g_strndup(text, strcspn(text, "`"));
 }
 
-static void note_known_message(Diagnostics *diagnostics, const char *line)
+static void keep_line(List *lines, const char *line)
 {
-    if (diagnostics->known)
-        return;
-    FOR_EACH_ROW (KnownMessage, row, known_messages, sign) {
-        if (find_unquoted(line, row->sign)) {
-            diagnostics->known = row;
-            diagnostics->known_line = text_one_line(line, LINE_SHOWN);
-            return;
-        }
-    }
+    if (lines->len < MOST_LINES_KEPT)
+        list_add(lines, line);
 }
 
-static void note_error(Diagnostics *diagnostics, const char *line)
+/* An error's own location may have quotes, so its message counts whatever comes before. */
+static const Symptom *symptom_in(const Diagnostics *diagnostics, const char *line, bool is_an_error)
 {
-    if (diagnostics->error_count >= MOST_ERRORS_SHOWN || !is_error(line))
-        return;
-    g_autofree char *shown = text_one_line(line, LINE_SHOWN);
-    if (diagnostics->error_count)
-        g_string_append_c(diagnostics->errors, '\n');
-    g_string_append(diagnostics->errors, shown);
-    diagnostics->error_count++;
+    FOR_EACH_ROW (Symptom, row, symptoms, sign) {
+        if (!(row->traits & diagnostics->tool))
+            continue;
+        bool has_sign = is_an_error ? strstr(line, row->sign) : find_unquoted(line, row->sign);
+        if (has_sign && (!row->pattern || g_regex_match_simple(row->pattern, line, G_REGEX_RAW, 0)))
+            return row;
+    }
+    return NULL;
+}
+
+static void note_symptom(Diagnostics *diagnostics, const Symptom *symptom, const char *line)
+{
+    if (symptom && (!diagnostics->symptom || symptom < diagnostics->symptom)) {
+        diagnostics->symptom = symptom;
+        g_ptr_array_set_size(diagnostics->symptom_lines, 0);
+    }
+    if (symptom && symptom == diagnostics->symptom) {
+        keep_line(diagnostics->symptom_lines, line);
+        diagnostics->details_left = LINES_OF_DETAIL;
+    } else if (diagnostics->details_left) {
+        diagnostics->details_left--;
+        if (g_regex_match_simple(DETAIL, line, G_REGEX_RAW, 0))
+            keep_line(diagnostics->symptom_lines, line);
+    }
 }
 
 static void note_substitution(Diagnostics *diagnostics, const char *line)
 {
     const char *skipped = find_unquoted(line, NOT_SUBSTITUTED);
     if (skipped)
-        g_hash_table_insert(diagnostics->skipped, executable_name(skipped),
-                            text_one_line(line, LINE_SHOWN));
+        g_hash_table_insert(diagnostics->skipped, executable_name(skipped), g_strdup(line));
     const char *substituted = find_unquoted(line, SUBSTITUTED);
     if (substituted)
         g_hash_table_add(diagnostics->substituted, executable_name(substituted));
 }
 
+static bool is_note(const char *line)
+{
+    const char *severity = after_location(line);
+    return severity && g_str_has_prefix(severity, "note: ");
+}
+
 void diagnostics_add_line(Diagnostics *diagnostics, const char *line)
 {
-    note_known_message(diagnostics, line);
-    note_error(diagnostics, line);
+    bool is_an_error = is_error(line);
+    const Symptom *symptom = symptom_in(diagnostics, line, is_an_error);
+    note_symptom(diagnostics, symptom, line);
+    bool follows_cause = symptom && symptom->traits & FOLLOWS_CAUSE;
+    if (is_an_error && !(follows_cause && diagnostics->errors->len))
+        keep_line(diagnostics->errors, line);
+    if (is_an_error || (diagnostics->errors->len && is_note(line)))
+        keep_line(diagnostics->places, line);
     note_substitution(diagnostics, line);
 }
 
 Problem diagnostics_of_failure(const Diagnostics *diagnostics)
 {
-    if (!diagnostics->known)
-        return (Problem){0};
+    const Symptom *symptom = diagnostics->symptom;
+    bool speaks_for_itself = symptom && !(symptom->traits & FOLLOWS_CAUSE);
     return (Problem){
-        .meaning = diagnostics->known->meaning,
-        .lines = diagnostics->known_line,
-        .way_out = diagnostics->known->way_out,
+        .symptom = symptom,
+        .lines = speaks_for_itself ? diagnostics->symptom_lines : diagnostics->errors,
+        .places = diagnostics->places,
     };
 }
 
-/* The line about an executable that was never substituted, or NULL. One complaint proves nothing:
- * folding constants is a compile of its own, which also looks for each executable, in vain. */
-static const char *skipped_substitution(const Diagnostics *diagnostics)
+/* The lines about executables that were never substituted. One complaint proves nothing: folding
+ * constants is a compile of its own, which also looks for each executable, in vain. */
+static const List *skipped_substitutions(Diagnostics *diagnostics)
 {
+    g_ptr_array_set_size(diagnostics->skipped_lines, 0);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, diagnostics->skipped);
     for (void *name, *line; g_hash_table_iter_next(&iterator, &name, &line);)
         if (!g_hash_table_contains(diagnostics->substituted, name))
-            return line;
-    return NULL;
+            keep_line(diagnostics->skipped_lines, line);
+    return diagnostics->skipped_lines;
 }
 
-Problem diagnostics_despite_success(const Diagnostics *diagnostics, bool with_substitutions)
+Problem diagnostics_despite_success(Diagnostics *diagnostics, bool with_substitutions)
 {
-    if (diagnostics->known)
+    if (diagnostics->symptom && diagnostics->symptom->traits & DESPITE_SUCCESS)
         return diagnostics_of_failure(diagnostics);
-    if (diagnostics->error_count)
-        return (Problem){
-            .meaning = "printed an error and went on, so its output may lack what was asked for",
-            .lines = diagnostics->errors->str,
-            .way_out = "correct what it names, or leave out the flag that asks for it",
-        };
-    const char *skipped = with_substitutions ? skipped_substitution(diagnostics) : NULL;
-    if (skipped)
-        return (Problem){
-            .meaning = "skipped a substitution, and would build the model with its own code",
-            .lines = skipped,
-            .way_out = "use a name from sources/, which --dump-artifacts writes; in a directory of "
-                       "substitutes, every file must have such a name",
-        };
+    if (diagnostics->errors->len)
+        return (Problem){.symptom = &went_on, .lines = diagnostics->errors};
+    const List *skipped = skipped_substitutions(diagnostics);
+    if (with_substitutions && skipped->len)
+        return (Problem){.symptom = &not_substituted, .lines = skipped};
     return (Problem){0};
 }

@@ -7,7 +7,6 @@
 #include "targets/model/side_files.h"
 
 #define PACKAGE "onnx"
-#define OPSET 17
 #define LARGE_MIB 2000 /* protobuf's limit is 2048, and the importer adds shapes */
 #define COPY_DIRECTORY ".prepared"
 
@@ -36,15 +35,15 @@ static bool fix_dims(Import *import, Function *function, GError **error)
 static void decide_on_opset(Plan *plan, Import *import, const Interface *interface)
 {
     int opset = interface->opset;
-    bool first_is_older = interface->first_opset < OPSET;
-    if (opset > OPSET || (opset == OPSET && first_is_older)) {
+    bool first_is_older = interface->first_opset < IMPORT_OPSET;
+    if (opset > IMPORT_OPSET || (opset == IMPORT_OPSET && first_is_older)) {
         import->converts = false;
         plan_note(plan, "the model has opset %d, so the importer gets no --opset-version", opset);
-    } else if (opset && opset < OPSET && !first_is_older) {
+    } else if (opset && opset < IMPORT_OPSET && !first_is_older) {
         import->changes_model = true;
         plan_note(plan, "the importer gets a copy of the model that lists ONNX's own opset first");
     }
-    import->may_fail_to_convert = opset < OPSET;
+    import->may_fail_to_convert = opset < IMPORT_OPSET;
 }
 
 /* Gives whether the importer needs a copy for their sake. */
@@ -111,7 +110,7 @@ List *import_command(const Compilation *compilation, const char *output)
 {
     List *argv = list_of(WORDS(compilation->importer->path, compilation->model.source));
     if (compilation->import->converts)
-        list_add_all(argv, WORDS("--opset-version", G_STRINGIFY(OPSET)));
+        list_add_all(argv, WORDS("--opset-version", G_STRINGIFY(IMPORT_OPSET)));
     if (compilation->import->is_large)
         list_add(argv, "--large-model");
     list_add_all(argv, WORDS("-o", output));
@@ -157,7 +156,7 @@ static bool import_unconverted(const Step *step, const Compilation *compilation,
                                GString *transcript)
 {
     g_string_assign(transcript, "# the model cannot be converted to opset " G_STRINGIFY(
-                                    OPSET) ", so the importer gets no --opset-version\n");
+                                    IMPORT_OPSET) ", so the importer gets no --opset-version\n");
     if (!step_log_text(step, transcript->str, transcript->len, NULL))
         return false;
     g_autoptr(List) planned = without_conversion(step->relocation->planned);

@@ -6,6 +6,8 @@
 #include "targets/compile/compile.h"
 #include "targets/model/interface.h"
 
+#define IMPORT_OPSET 17 /* to which an older model is converted */
+
 struct Import {
     List *dims;               /* NAME=N, sorted */
     List *sizes;              /* the same as INPUT.AXIS=N, with inputs by position */

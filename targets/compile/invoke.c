@@ -3,15 +3,11 @@
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "targets/compile/command.h"
-#include "targets/compile/diagnostics.h"
+#include "targets/compile/explain.h"
 #include "targets/compile/flag_check.h"
 #include "targets/model/side_files.h"
 
 #define LINKER_VARIABLE "IREE_LLVM_EMBEDDED_LINKER_PATH"
-#define STOCK_ADVICE                                                     \
-    "stock IREE " DEFAULT_RELEASE                                        \
-    " (`merlinfs setup iree`, --build-dir " STOCK_PREFIX DEFAULT_RELEASE \
-    ") takes all of spacemit_x60; for Merlin's other targets, "
 
 static int size_mib(const char *path)
 {
@@ -46,18 +42,6 @@ static bool spawn_and_read(Step *step, const Spawn *spawn, Diagnostics *diagnost
     step->on_line = NULL;
     current_diagnostics = NULL;
     return succeeded;
-}
-
-static bool fail_with_problem(const Tool *compiler, const Problem *problem, GError **error)
-{
-    if (problem->way_out)
-        return fail(error, EINVAL, "the compiler %s\n%s\n%s", problem->meaning, problem->lines,
-                    problem->way_out);
-    const char *stock = streq(compiler->release, DEFAULT_RELEASE) ? "" : STOCK_ADVICE;
-    return fail(error, EINVAL,
-                "the compiler from %s %s\n%s\nif it is spelt right, it takes another compiler: "
-                "%s" TOOL_BUILD_ADVICE,
-                compiler->origin, problem->meaning, problem->lines, stock);
 }
 
 /* The compiler's errors name the staged MLIR, but after a failure that file is still the earlier
@@ -104,21 +88,17 @@ static bool compile(Step *step, const Compilation *compilation, GString *transcr
     if (!check_what_compiler_reads(step, error) || !directory_make_parent(output, error))
         return false;
     g_autofree char *linker = linker_setting(step->plan->ws, compilation->compiler);
-    g_autoptr(Diagnostics) diagnostics = diagnostics_new();
+    g_autoptr(Diagnostics) diagnostics = diagnostics_new(FROM_COMPILER);
     g_autoptr(GError) cause = NULL;
     Spawn spawn = {.env = WORDS(linker), .transcript = transcript, .trim_lines = true};
     bool succeeded = spawn_and_read(step, &spawn, diagnostics, &cause);
 
     /* A single dispatch lacks the other executables that flags may ask to substitute. */
-    bool is_whole_model =
-        streq(path_below(step->input, compilation->directory), compilation->staged);
+    bool is_whole_model = compiles_whole_model(step, compilation);
     Problem problem = succeeded ? diagnostics_despite_success(diagnostics, is_whole_model)
                                 : diagnostics_of_failure(diagnostics);
-    bool was_stopped = !step_check_stop(NULL);
-    if (problem.meaning && !was_stopped)
-        return fail_with_problem(compilation->compiler, &problem, error);
-    if (!succeeded)
-        return fail_with(error, &cause);
+    if (!succeeded || problem.symptom)
+        return fail_to_compile(step, compilation, &problem, cause, error);
     if (!file_exists(output))
         return fail(error, EIO, "%s succeeded but wrote no %s; check the flags that were added",
                     compilation->compiler->path, output);
@@ -137,13 +117,14 @@ bool invoke_compiler(Step *step, const Compilation *compilation, GString *transc
 
 static bool import(Step *step, const Compilation *compilation, GString *transcript, GError **error)
 {
-    g_autoptr(Diagnostics) diagnostics = diagnostics_new();
+    g_autoptr(Diagnostics) diagnostics = diagnostics_new(FROM_IMPORTER);
+    g_autoptr(GError) cause = NULL;
     Spawn spawn = {.transcript = transcript, .trim_lines = true};
-    if (!spawn_and_read(step, &spawn, diagnostics, error))
-        return false;
-    Problem problem = diagnostics_despite_success(diagnostics, false);
-    if (problem.meaning)
-        return fail(error, EINVAL, "the importer %s\n%s", problem.meaning, problem.lines);
+    bool succeeded = spawn_and_read(step, &spawn, diagnostics, &cause);
+    Problem problem = succeeded ? diagnostics_despite_success(diagnostics, false)
+                                : diagnostics_of_failure(diagnostics);
+    if (!succeeded || problem.symptom)
+        return fail_to_import(step, compilation, &problem, cause, error);
     if (!file_exists(step_current_path(step, step->output)))
         return fail(error, EIO, "the importer succeeded but wrote no %s", compilation->staged);
     return true;
@@ -154,6 +135,6 @@ bool invoke_importer(Step *step, const Compilation *compilation, GString *transc
 {
     if (import(step, compilation, transcript, error))
         return true;
-    g_prefix_error(error, "cannot import %s; is it a whole ONNX model? ", step->input);
+    g_prefix_error(error, "cannot import %s: ", step->input);
     return false;
 }

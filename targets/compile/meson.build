@@ -6,6 +6,7 @@ sources += files(
   'dim_option.c',
   'dispatches.c',
   'dumps.c',
+  'explain.c',
   'flag_check.c',
   'flag_files.c',
   'flag_kinds.c',
@@ -16,6 +17,7 @@ sources += files(
   'key.c',
   'links.c',
   'needed_flags.c',
+  'onnx_operator.c',
   'onnx_script.c',
   'onnxruntime.c',
   'outputs.c',
@@ -26,6 +28,8 @@ sources += files(
   'steps.c',
   'subject.c',
   'sweep.c',
+  'symptoms.c',
   'target_views.c',
+  'ways_out.c',
 )
 embedded += files('onnx_models.py')

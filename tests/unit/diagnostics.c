@@ -3,9 +3,9 @@
 
 static bool is_believed(const char *line)
 {
-    g_autoptr(Diagnostics) diagnostics = diagnostics_new();
+    g_autoptr(Diagnostics) diagnostics = diagnostics_new(FROM_COMPILER);
     diagnostics_add_line(diagnostics, line);
-    return !diagnostics_despite_success(diagnostics, true).meaning;
+    return !diagnostics_despite_success(diagnostics, true).symptom;
 }
 
 static const char *const errors[] = {

@@ -54,7 +54,7 @@ typedef struct {
     JobState state; /* as recorded; Job.state is the true one */
     const char *started;
     const char *stage; /* the name of the step that runs, or that ran last */
-    int attempt;       /* under --retries: 2 for the second, and 0 for the first */
+    int attempt;       /* under --retries: 2 for the second, and 0 or 1 for the first */
     const char *warning;
     JobIds children;
     Words results; /* the names of its files in `results/` */

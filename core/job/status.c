@@ -183,7 +183,7 @@ void job_show_status(const Job *job, GString *out)
     text_pair(out, "command", record->command);
     show_unless_zero(out, "parent", record->parent);
     show_unless_zero(out, "retry_of", record->retry_of);
-    show_unless_zero(out, "attempt", record->attempt);
+    show_unless_zero(out, "attempt", record->attempt > 1 ? record->attempt : 0);
     if (job->state != JOB_QUEUED && job->state != JOB_DONE)
         text_pair(out, "stage", record->stage);
     g_autofree char *progress = read_progress(job);

@@ -269,6 +269,12 @@ void plan_drop_later_steps(Plan *plan)
     g_ptr_array_set_size(plan->steps, (int)plan->next_position);
 }
 
+void plan_begin_again(Plan *plan)
+{
+    plan_drop_later_steps(plan);
+    plan->begins_again = true;
+}
+
 void step_need(Step *step, const char *name, int amount)
 {
     needs_set(step->needs, name, amount);

@@ -89,6 +89,7 @@ struct Plan {
     GPtrArray *children;
     List *notes;
     GPtrArray *owned;
+    bool begins_again; /* see plan_begin_again() */
 
     /* What a new step gets. */
     guint next_position; /* the end, or right after the running step */
@@ -145,6 +146,11 @@ void step_name_files(Step *step, const char *input, const char *output);
 
 /* For a running step: takes the steps after it out of the plan. */
 void plan_drop_later_steps(Plan *plan);
+
+/* For a running step that has learnt what changes the plan: once it has succeeded, the job drops
+ * its artifacts, and makes and executes a new plan. The step must see to it that this one differs.
+ */
+void plan_begin_again(Plan *plan);
 
 /* Makes the job a parent. Takes `args`. The child inherits the common options that it lacks. */
 Child *plan_child(Plan *plan, Args *args, const char *title, GError **error);

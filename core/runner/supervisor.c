@@ -88,11 +88,13 @@ static bool log_dry_run(const Plan *plan, GError **error)
 typedef struct {
     StopReason stopped;
     bool is_repeatable;
+    bool begins_again;
 } Attempt;
 
 static bool try_once(Job *job, const Args *args, Attempt *attempt, GError **error)
 {
     attempt->is_repeatable = false;
+    attempt->begins_again = false;
     g_autoptr(Plan) plan = plan_make(args, job, error);
     if (!plan)
         return false;
@@ -107,7 +109,10 @@ static bool try_once(Job *job, const Args *args, Attempt *attempt, GError **erro
         return execute_children(plan, &attempt->stopped, error);
     attempt->is_repeatable = plan->mode != PLAN_DRY_RUN;
     self_set_timeout(arg_seconds(args, "timeout"));
-    return execute_steps(plan, &attempt->stopped, error);
+    if (!execute_steps(plan, &attempt->stopped, error))
+        return false;
+    attempt->begins_again = plan->begins_again;
+    return true;
 }
 
 static bool prepare_attempt(Job *job, int number, GError **error)
@@ -117,11 +122,22 @@ static bool prepare_attempt(Job *job, int number, GError **error)
            job_update(job, &(JobChange){.attempt = number}, error);
 }
 
+static bool try_to_end(Job *job, const Args *args, int number, Attempt *attempt, GError **error)
+{
+    while (try_once(job, args, attempt, error)) {
+        if (!attempt->begins_again)
+            return true;
+        if (!prepare_attempt(job, number, error))
+            return false;
+    }
+    return false;
+}
+
 static bool try_with_retries(Job *job, const Args *args, Attempt *attempt, GError **error)
 {
     for (int number = 1;; number++) {
         g_autoptr(GError) cause = NULL;
-        if (try_once(job, args, attempt, &cause))
+        if (try_to_end(job, args, number, attempt, &cause))
             return true;
         if (attempt->stopped == STOP_TIMEOUT) {
             g_clear_error(&cause);

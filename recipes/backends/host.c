@@ -13,6 +13,7 @@ static char *device(const Backend *backend)
 static Machine *open_host(Plan *plan, const Backend *backend, GError **error)
 {
     Shell *shell = local_shell_new(plan, "this machine", SHELL_CAN_ALL);
+    shell->machine.runtime_source = RUNTIME_OF_COMPILER;
     shell->device = DEVICE;
     shell->machine_need = NEED_ALL;
     return &shell->machine;

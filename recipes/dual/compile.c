@@ -3,7 +3,11 @@
 #include "core/plan/step.h"
 #include "core/store/delivery.h"
 #include "core/store/objects.h"
+#include "recipes/backends/backends.h"
+#include "recipes/backends/board/board.h"
 #include "recipes/dual/dual.h"
+#include "recipes/run/build_dir.h"
+#include "recipes/run/runtime.h"
 #include "recipes/run/scratch.h"
 #include "targets/compile/scratch.h"
 
@@ -99,11 +103,35 @@ static bool deliver(Step *step, GError **error)
     return scratch_remove(plan, error);
 }
 
+/* The program that will load the modules is built with the board's run-time, as a rule. Since it
+ * need not be, the lack of a compiler for that is only a warning. */
+static const char *build_dir_for_board(Plan *plan)
+{
+    const Backend *board = backend_for_plan(plan, DUAL_BOARD, NULL);
+    const char *directory = board ? board_runtime(plan, board) : RUNTIME_ON_PATH;
+    if (streq(directory, RUNTIME_ON_PATH))
+        return NULL;
+    g_autoptr(Tool) runtime = tool_find_below(directory, IREE_BENCHMARK);
+    if (!runtime)
+        return NULL;
+    BuildDir choice = {0};
+    g_autoptr(GError) lack = NULL;
+    ToolVersions versions = runtime_read_versions(plan, runtime);
+    if (!build_dir_choose_compiler(plan, DUAL_BOARD, versions, false, &choice, &lack))
+        plan_note(plan, "warning: %s", lack->message);
+    if (choice.reason)
+        plan_note(plan, "%s", choice.reason);
+    return choice.build_dir;
+}
+
 static const Tool *find_compiler(Plan *plan, const Args *args, GError **error)
 {
     const char *name = given(plan, args, "iree-compile");
-    if (!name)
-        return tool_for_plan(plan, IREE_COMPILE, NULL, false, error);
+    if (!name) {
+        bool is_for_host = streq(given(plan, args, "target"), "host");
+        const char *build_dir = is_for_host ? NULL : build_dir_for_board(plan);
+        return tool_for_plan(plan, IREE_COMPILE, build_dir, false, error);
+    }
     g_autofree char *on_path = strchr(name, '/') ? NULL : workspace_find_program(plan->ws, name);
     const char *path = on_path ? on_path : given_path(plan, args, "iree-compile", NULL);
     g_autofree char *directory = g_path_get_dirname(path);

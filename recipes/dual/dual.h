@@ -3,6 +3,7 @@
 
 #include "core/plan/plan.h"
 
+#define DUAL_BOARD "spacemit_x60"
 #define DUAL_DIRECTORY "benchmarks/SpacemiTX60"
 
 extern const Subject dual_subject;

@@ -6,11 +6,11 @@
 #include "recipes/backends/board/board.h"
 #include "recipes/dual/dual.h"
 #include "recipes/dual/env_file.h"
+#include "recipes/run/build_dir.h"
 #include "recipes/run/output/totals.h"
 #include "recipes/run/pipeline.h"
 #include "recipes/run/scratch.h"
 
-#define BOARD "spacemit_x60"
 #define ENV_FILE DUAL_DIRECTORY "/spacemitx60.env"
 
 const Option dual_remote_options[] = {
@@ -18,7 +18,7 @@ const Option dual_remote_options[] = {
     {"dronet-vmfb", OPTION_INPUT, .value = "PATH", .help = "its first module; required"},
     {"mlp-vmfb", OPTION_INPUT, .value = "PATH", .help = "its second module; required"},
     {"env-file", OPTION_INPUT, .value = "PATH",
-     .help = "names the board; else " ENV_FILE ", or the config of " BOARD},
+     .help = "names the board; else " ENV_FILE ", or the config of " DUAL_BOARD},
     {"mlp-hz", OPTION_TEXT, .value = "HZ", .help = "how often mlp runs", .fallback = "20"},
     {"duration-s", OPTION_TEXT, .value = "SECONDS", .help = "for how long", .fallback = "10"},
     {"dronet-fn", OPTION_TEXT, .value = "NAME", .help = "dronet's function",
@@ -47,7 +47,7 @@ typedef struct {
 /* The env file's settings replace the board's own for this job. */
 static const Backend *open_backend(Plan *plan, const Args *args, EnvFile *env, GError **error)
 {
-    Backend *backend = backend_for_plan(plan, BOARD, error);
+    Backend *backend = backend_for_plan(plan, DUAL_BOARD, error);
     if (!backend)
         return NULL;
     const char *path = arg_text(args, "env-file");
@@ -61,7 +61,7 @@ static const Backend *open_backend(Plan *plan, const Args *args, EnvFile *env, G
 
 static Args *make_run_command(Plan *plan, const Args *args, GError **error)
 {
-    g_autoptr(List) words = list_of(WORDS("run", BOARD, arg_text(args, "binary")));
+    g_autoptr(List) words = list_of(WORDS("run", DUAL_BOARD, arg_text(args, "binary")));
     FOR_EACH_WORD (module, files + 1) {
         list_addf(words, "--file=%s", arg_text(args, module));
         list_addf(words, "--arg=%s", strrchr(arg_text(args, module), '/') + 1);
@@ -154,6 +154,17 @@ static bool check_files(const Args *args, GError **error)
     return true;
 }
 
+/* The program has a run-time of its own. */
+static bool check_modules_load(Plan *plan, const Args *args, GError **error)
+{
+    const char *binary = arg_text(args, "binary");
+    ToolVersions runtime = {.versions = versions_of_runtime(binary), .is_inferred = true};
+    FOR_EACH_WORD (module, files + 1)
+        if (!build_dir_check_module(plan, binary, runtime, arg_text(args, module), error))
+            return false;
+    return true;
+}
+
 static const char *results_directory(Plan *plan, const Args *args, const EnvFile *env,
                                      GError **error)
 {
@@ -187,7 +198,7 @@ bool dual_plan_remote(Plan *plan, const Args *given, GError **error)
     Args *args = plan_own(plan, args_copy(given), args_free);
     if (!arg_given(args, "mlp-sensor-hz"))
         arg_set(args, "mlp-sensor-hz", arg_text(args, "mlp-hz"));
-    if (!check_files(args, error))
+    if (!check_files(args, error) || !check_modules_load(plan, args, error))
         return false;
     EnvFile env = {0};
     const Backend *backend = open_backend(plan, args, &env, error);

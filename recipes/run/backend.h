@@ -23,6 +23,8 @@ typedef struct {
 
     /* The name that the physical device is locked by; NULL if it is not set up. */
     char *(*device)(const Backend *backend);
+    /* Adds the step that asks its run-time what it loads, and calls question_take_answer(). */
+    bool (*plan_question)(Plan *plan, const Backend *backend, Machine *machine, GError **error);
     /* Lines for its status. Must be quick, and must not touch the network. */
     void (*show)(const Backend *backend, GString *out);
 

@@ -4,6 +4,7 @@
 
 #include "core/plan/step.h"
 #include "recipes/results/result.h"
+#include "targets/iree/compatibility.h"
 #include "targets/iree/tool.h"
 #include "targets/model/isa.h"
 
@@ -20,6 +21,22 @@ enum {
     SHARES_BOOT = 1 << 5,   /* starting takes long, so the runs of a sweep go into one batch */
 };
 
+/* What is known of the modules that a compiler writes or a run-time loads. */
+typedef struct {
+    Versions versions;
+    const char *release; /* that its package or its sources state; or NULL */
+    bool is_inferred;    /* from texts in the program, which later releases may have too */
+} ToolVersions;
+
+/* Where that comes from, for a machine's run-time; see question.h. */
+typedef enum {
+    RUNTIME_READ,        /* from its file here, if anything is known */
+    RUNTIME_OF_COMPILER, /* it has no run-time of its own, and takes that of any build */
+    RUNTIME_TO_ASK,
+    RUNTIME_ANSWERED,   /* to this job */
+    RUNTIME_REMEMBERED, /* from an earlier one */
+} RuntimeSource;
+
 /* The plan owns it. A backend puts it first in a struct of its own. */
 struct Machine {
     const char *name; /* for messages */
@@ -32,11 +49,14 @@ struct Machine {
     int cpus; /* 0 if unknown */
     Hardware *hardware;
     double load; /* NAN if unknown */
+    ToolVersions runtime;
+    RuntimeSource runtime_source;
 
     /* Adds the steps that execute the batch; see batch.h. */
     bool (*plan)(Plan *plan, Machine *machine, Batch *batch, GError **error);
 
-    /* One of IREE's run-time tools for it, which the plan owns. Needed with CAN_RUN_LINUX. */
+    /* One of IREE's run-time tools for it, which the plan owns. Needed with CAN_RUN_LINUX.
+     * `run` may be NULL, except with RUNTIME_OF_COMPILER. */
     const Tool *(*find_tool)(Plan *plan, Machine *machine, const Run *run, const char *name,
                              GError **error);
 

@@ -3,9 +3,11 @@
 
 #include "core/store/cache.h"
 #include "core/store/objects.h"
+#include "recipes/run/build_dir.h"
 #include "recipes/run/judge.h"
 #include "recipes/run/module.h"
 #include "recipes/run/program.h"
+#include "recipes/run/question.h"
 #include "recipes/run/scratch.h"
 #include "targets/compile/command.h"
 
@@ -88,7 +90,10 @@ bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
 
 static bool judge(Step *step, GError **error)
 {
-    return judge_batch(step, step->data, error) && scratch_remove(step->plan, error);
+    if (!question_begin_again_if_outdated(step, step->data) &&
+        !judge_batch(step, step->data, error))
+        return false;
+    return scratch_remove(step->plan, error);
 }
 
 static bool judge_after_failure(Step *step, GError **error)
@@ -110,7 +115,14 @@ bool pipeline_finish(Plan *plan, Batch *batch, GError **error)
 
 static bool add_run(Plan *plan, Batch *batch, const Args *args, const char *folder, GError **error)
 {
-    Run *run = run_plan_artifact(plan, batch->backend, args, error);
+    BuildDir choice;
+    GError *lack = NULL;
+    build_dir_choose(plan, batch->backend, batch->machine, args, &choice, &lack);
+    if (!plan_tolerate(plan, &lack, error))
+        return false;
+    if (choice.reason && !list_has(plan->notes, choice.reason))
+        plan_note(plan, "%s", choice.reason);
+    Run *run = run_plan_artifact_with(plan, batch->backend, args, choice.build_dir, error);
     if (!run)
         return false;
     run->folder = folder;
@@ -148,6 +160,16 @@ static bool plan_sweep(Plan *plan, const Backend *backend, const Machine *machin
     return sweep_plan(plan, plan->args, target, error);
 }
 
+static bool plan_batch(Plan *plan, Batch *batch, GError **error)
+{
+    if (batch->machine->can & SHARES_BOOT)
+        plan_preparing(plan, put_off_timeout, NULL);
+    question_plan_doubt(plan, batch);
+    bool has_runs = plan->children->len ? add_children_as_runs(plan, batch, error)
+                                        : add_run(plan, batch, plan->args, "", error);
+    return has_runs && pipeline_finish(plan, batch, error);
+}
+
 bool pipeline_plan(Plan *plan, const Backend *backend, GError **error)
 {
     const Args *args = plan->args;
@@ -169,10 +191,12 @@ bool pipeline_plan(Plan *plan, const Backend *backend, GError **error)
         return true;
     if (!run_options_check(args, machine->can, run_use_of_files(args), error))
         return false;
-    if (shares_boot)
-        plan_preparing(plan, put_off_timeout, NULL);
-    Batch *batch = batch_new(plan, backend, machine);
-    bool has_runs =
-        is_sweep ? add_children_as_runs(plan, batch, error) : add_run(plan, batch, args, "", error);
-    return has_runs && pipeline_finish(plan, batch, error);
+    question_prepare(plan, backend, machine);
+    if (machine->runtime_source == RUNTIME_TO_ASK && plan->mode == PLAN_JOB)
+        return backend->kind->plan_question(plan, backend, machine, error);
+    if (machine->runtime_source == RUNTIME_TO_ASK && plan->mode == PLAN_DRY_RUN)
+        plan_note(plan,
+                  "%s would first be asked what its run-time loads, which decides the compiler",
+                  machine->name);
+    return plan_batch(plan, batch_new(plan, backend, machine), error);
 }

@@ -2,8 +2,9 @@
  *
  *  1. The backend opens a Machine, which says what it can do (machine.h).
  *  2. A sweep becomes child jobs, or on a machine that shares its boot, the runs of one Batch. An
- *     option that needs what the machine cannot do is refused (options.h).
- *  3. For each run, steps are added that
+ *     option that needs what the machine cannot do is refused (options.h). What the machine's
+ *     run-time loads is found out (question.h).
+ *  3. For each run, a compiler is chosen that suits that (build_dir.h), and steps are added that
  *      - compile the model, or take the .vmfb or the program as it is (run.h);
  *      - compute the expected outputs on this machine, if they are to be checked (check.h);
  *      - list its commands and their files (module.h, program.h).

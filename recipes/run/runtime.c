@@ -1,7 +1,6 @@
 #include "recipes/run/runtime.h"
 
 #include "core/hash/hash.h"
-#include "targets/iree/compatibility.h"
 
 #define TRACED_SUFFIX "_tracy"
 #define VERSION_LINE "VERSION = \""
@@ -14,7 +13,7 @@ static const Tool *own(Plan *plan, Tool *tool)
 const Tool *runtime_of_compiler(Plan *plan, const Run *run, const char *name, GError **error)
 {
     if (!run->compilation)
-        return tool_for_plan(plan, name, arg_text(run->args, "build-dir"), false, error);
+        return tool_for_plan(plan, name, run->build_dir, false, error);
     const Tool *compiler = run->compilation->compiler;
     if (plan->mode == PLAN_DRY_RUN)
         return tool_for_plan(plan, name, compiler->origin, false, error);
@@ -114,6 +113,22 @@ char *runtime_version(const Workspace *ws, const Tool *tool)
     g_autofree char *path = path_join(ws->root, "third_party/iree_bar/runtime/version.json");
     g_autoptr(Json) sources = json_read_file(path, NULL);
     return g_strdup(json_get_text(sources, "package-version"));
+}
+
+/* The sources in the workspace may have changed since the build, so the program comes first. */
+ToolVersions runtime_read_versions(Plan *plan, const Tool *tool)
+{
+    ToolVersions read = {.release = plan_own(plan, runtime_version(plan->ws, tool), g_free)};
+    if (runtime_is_on_path(tool) || versions_lack_newer_release(read.release))
+        return read;
+    read.versions = versions_of_release(tool->release);
+    if (versions_are_known(read.versions))
+        return read;
+    read.is_inferred = true;
+    read.versions = versions_of_runtime(tool->path);
+    if (!versions_are_known(read.versions))
+        read.versions = versions_of_release(read.release);
+    return read;
 }
 
 bool runtime_adopt(Step *step, Machine *machine, const Tool *tool, GError **error)

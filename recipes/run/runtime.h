@@ -32,6 +32,9 @@ bool runtime_adopt(Step *step, Machine *machine, const Tool *tool, GError **erro
 
 char *runtime_version(const Workspace *ws, const Tool *tool); /* or NULL */
 
+/* As far as its files on this machine tell. */
+ToolVersions runtime_read_versions(Plan *plan, const Tool *tool);
+
 /* For a config's `runtime`. */
 char *runtime_check_setting(const Args *args, const char *value, GError **error);
 

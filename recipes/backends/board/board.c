@@ -4,6 +4,8 @@
 #include "recipes/backends/board/remote.h"
 #include "recipes/backends/shell/measure.h"
 #include "recipes/backends/shell/runtime_check.h"
+#include "recipes/backends/shell/runtime_probe.h"
+#include "recipes/run/question.h"
 #include "recipes/run/runtime.h"
 #include "recipes/run/scratch.h"
 
@@ -25,6 +27,12 @@ static void show(const Backend *backend, GString *out)
     text_pair(out, "host", host ? host : "none: write `host NAME` to config");
 }
 
+const char *board_runtime(Plan *plan, const Backend *backend)
+{
+    return runtime_choose(plan, json_get_text(backend->config, "runtime"),
+                          yaml_text(backend->recipe->root, "merlin.profile"));
+}
+
 static Remote *open_remote(Plan *plan, const Backend *backend, GError **error)
 {
     if (!json_get_text(backend->config, "host")) {
@@ -39,8 +47,7 @@ static Remote *open_remote(Plan *plan, const Backend *backend, GError **error)
         return NULL;
     Remote *remote = remote_new(plan, backend->name, &settings);
     remote->shell.device = plan_own(plan, device(backend), g_free);
-    remote->shell.runtime = runtime_choose(plan, json_get_text(backend->config, "runtime"),
-                                           yaml_text(backend->recipe->root, "merlin.profile"));
+    remote->shell.runtime = board_runtime(plan, backend);
     return remote;
 }
 
@@ -109,6 +116,45 @@ static bool check(Step *step, GError **error)
     return shell_check_runtime(&remote->shell, step, error) && leave(step, error);
 }
 
+/* All of it belongs to the plan. */
+typedef struct {
+    const Backend *backend;
+    Shell *shell;
+    RunOptions options;
+} Question;
+
+static bool leave_after_question(Step *step, GError **error)
+{
+    const Question *question = step->data;
+    shell_leave(question->shell, true);
+    return scratch_remove(step->plan, error);
+}
+
+static bool ask(Step *step, GError **error)
+{
+    const Question *question = step->data;
+    Shell *shell = question->shell;
+    Versions answer;
+    if (!shell_enter(shell, step, error) ||
+        !runtime_probe(shell, step, &question->options, &answer, error))
+        return false;
+    question_take_answer(step, question->backend, answer);
+    return leave_after_question(step, error);
+}
+
+static bool plan_question(Plan *plan, const Backend *backend, Machine *machine, GError **error)
+{
+    Question *question = plan_new0(plan, Question);
+    *question = (Question){.backend = backend, .shell = (Shell *)machine};
+    if (!run_options_read(plan, plan->args, false, &question->options, error))
+        return false;
+    plan_hold_device(plan, question->shell->device, NULL, NULL);
+    Step *step = plan_call(plan, "ask", ask, question);
+    step->cleanup = leave_after_question;
+    plan_release(plan);
+    return true;
+}
+
 static bool plan_board_check(Plan *plan, const Backend *backend, GError **error)
 {
     Remote *remote = open_remote(plan, backend, error);
@@ -127,5 +173,6 @@ const BackendKind board_kind = {
     .open = open_board,
     .plan_check = plan_board_check,
     .device = device,
+    .plan_question = plan_question,
     .show = show,
 };

@@ -3,6 +3,7 @@ sources += files(
   'measure.c',
   'probe.c',
   'runtime_check.c',
+  'runtime_probe.c',
   'shell.c',
   'tracy.c',
 )

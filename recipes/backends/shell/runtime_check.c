@@ -1,5 +1,6 @@
 #include "recipes/backends/shell/runtime_check.h"
 
+#include "recipes/backends/shell/runtime_probe.h"
 #include "recipes/run/runtime.h"
 
 static bool log_tool_on_path(Shell *shell, Step *step, GError **error)
@@ -36,6 +37,17 @@ static const char *provide_tool(Shell *shell, Step *step, const Tool *tool, GErr
     return there;
 }
 
+static bool log_what_it_loads(Shell *shell, Step *step, GError **error)
+{
+    RunOptions options = run_options_default();
+    Versions versions;
+    if (!runtime_probe(shell, step, &options, &versions, error))
+        return false;
+    g_autofree char *releases = versions_describe(versions);
+    step_log(step, "runtime_loads %s", versions_are_known(versions) ? releases : "unknown");
+    return true;
+}
+
 bool shell_check_runtime(Shell *shell, Step *step, GError **error)
 {
     Machine *machine = &shell->machine;
@@ -50,7 +62,7 @@ bool shell_check_runtime(Shell *shell, Step *step, GError **error)
     Call call = {.spawn = {.argv = list_words(argv), .silent = true}, .name = IREE_BENCHMARK};
     g_autoptr(GError) cause = NULL;
     if (shell->kind->call(shell, step, &call, &cause))
-        return true;
+        return log_what_it_loads(shell, step, error);
     int status = cause->domain == EXIT_STATUS ? cause->code : 0;
     return fail(error, EIO, "%s%s", cause->message, runtime_advice(cause->message, status));
 }

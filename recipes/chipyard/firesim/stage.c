@@ -5,7 +5,9 @@
 #include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/run/build_dir.h"
 #include "recipes/run/module.h"
+#include "recipes/run/runtime.h"
 
 #include <stdio.h>
 
@@ -33,11 +35,14 @@ static bool copy_sources(Step *step, const Overlay *overlay, GError **error)
 
 static Run *run_for_script(Step *step, const Overlay *overlay, const char *path, GError **error)
 {
-    if (!vectors_check(overlay->vectors, path, isa_of_file(path), error))
+    const char *name = overlay->guest->design->cy->name;
+    ToolVersions runtime = runtime_read_versions(step->plan, overlay->runtime);
+    if (!vectors_check(overlay->vectors, path, isa_of_file(path), error) ||
+        !build_dir_check_module(step->plan, name, runtime, path, error))
         return NULL;
     Run *run = run_of_module(step->plan, path);
     run->machine = plan_new0(step->plan, Machine);
-    machine_init(step->plan, run->machine, overlay->guest->design->cy->name, GUEST_CAN);
+    machine_init(step->plan, run->machine, name, GUEST_CAN);
     run->benchmark = overlay->runtime;
     return module_list_commands(step, run, error) ? run : NULL;
 }

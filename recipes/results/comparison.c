@@ -21,7 +21,8 @@ static bool cells_differ(const Digest *a, const Digest *b, DigestCell cell)
 /* Whatever differs between the timings of two such runs is noise. */
 static bool is_rerun(const Digest *a, const Digest *b)
 {
-    return same_cell(a, b, CELL_ARTIFACT_HASH) && same_cell(a, b, CELL_CONDITIONS) &&
+    bool is_same_code = same_cell(a, b, CELL_ARTIFACT_HASH) || same_cell(a, b, CELL_COMPILE);
+    return is_same_code && same_cell(a, b, CELL_CONDITIONS) &&
            !cells_differ(a, b, CELL_HARDWARE_HASH);
 }
 

@@ -163,6 +163,7 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_DIMENSIONS] = shapes_dimensions(result->shapes),
         [CELL_PLAIN_VARIANT] = infer_plain_variant(result),
         [CELL_CONDITIONS] = infer_conditions(result),
+        [CELL_COMPILE] = infer_compile(result),
     };
     const char *borrowed[DIGEST_CELLS] = {
         [CELL_MODEL] = result->model,

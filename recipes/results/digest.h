@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 8 /* change it with the cells, so that old lines are made again */
+#define DIGEST_VERSION 9 /* change it with the cells, so that old lines are made again */
 
 typedef enum {
     /* The spreadsheet's columns, in its order. */
@@ -50,8 +50,9 @@ typedef enum {
     CELL_FAILED,
     CELL_CHECKED,
     CELL_WRONG_OUTPUTS,
-    CELL_PLAIN_VARIANT, /* for these four, see inferred.h */
+    CELL_PLAIN_VARIANT, /* for these five, see inferred.h */
     CELL_CONDITIONS,
+    CELL_COMPILE,
     CELL_PROGRAM,
     CELL_GIVEN_NAME,
     CELL_PROBLEM, /* if set, the file is no result, and this says why */

@@ -74,6 +74,12 @@ char *infer_plain_variant(const Result *result)
     return kept->len ? list_join(kept, ",") : g_strdup("default");
 }
 
+static char *short_hash(const List *parts)
+{
+    g_autofree char *text = list_join(parts, "\n");
+    return g_strndup(hash_text(text).hex, HASH_DIGITS / 4);
+}
+
 /* A program's file may have been built again under its old name. */
 static void add_file_hashes(List *conditions, const Result *result)
 {
@@ -100,8 +106,36 @@ char *infer_conditions(const Result *result)
             add_file_hashes(conditions, result);
     }
     list_sort(conditions);
-    g_autofree char *text = list_join(conditions, "\n");
-    return g_strndup(hash_text(text).hex, HASH_DIGITS / 4);
+    return short_hash(conditions);
+}
+
+/* Any other compiler may have been changed and built again under its old version. */
+static bool has_stock_compiler(const Result *result)
+{
+    const char *from = json_get_text(json_object_get(result->tools, IREE_COMPILE), "from");
+    return from && g_str_has_prefix(from, STOCK_PREFIX) &&
+           streq(from + strlen(STOCK_PREFIX), result->compiler);
+}
+
+/* A result has no hash of a file that a flag names, or of imported MLIR that the user edited. */
+static bool may_have_other_sources(const Result *result)
+{
+    FOR_EACH (const char, flag, result->flags)
+        if (strpbrk(flag, "/.@"))
+            return true;
+    return !result->command || strstr(result->command, "--reuse-imported-mlir");
+}
+
+char *infer_compile(const Result *result)
+{
+    if (!result->model_sha256 || !result->flags || !has_stock_compiler(result) ||
+        may_have_other_sources(result))
+        return NULL;
+    g_autoptr(List) parts = list_of(WORDS(result->compiler, result->model_sha256));
+    list_add_all(parts, list_words(result->flags));
+    if (result->shapes)
+        list_add_all(parts, list_words(result->shapes));
+    return short_hash(parts);
 }
 
 static bool ran_a_given_module(const Result *result)

@@ -10,6 +10,11 @@ char *infer_plain_variant(const Result *result);
  * A label, the number of samples, and a model's inputs are no other way. */
 char *infer_conditions(const Result *result);
 
+/* A text that is the same for two compiles of the same code, whose bytes differ in the source's
+ * path if they were not cached. NULL where the result does not tell all that went into its compile.
+ */
+char *infer_compile(const Result *result);
+
 /* Whether it is a program's, and not a model's. */
 bool infer_is_program(const Result *result);
 

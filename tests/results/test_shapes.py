@@ -97,6 +97,21 @@ def test_one_artifact_is_faster_only_if_it_ran_in_another_way(space, variant, fi
     assert row["speedup"] == speedup and "same artifact" in row["notes"]
 
 
+def test_a_module_that_was_compiled_again_is_no_faster(space):
+    model = space.use_iree().put("square.mlir", SQUARE)
+    for words in [], ["--no-cache", "--label", "again"]:
+        space.run("run", "host", model, "--repetitions", "2", "--min-time", "0.001", *words)
+    assert columns(compare(space), "shapes", "speedup") == [("64", "1.00x"), ("64", "-")]
+    assert space.status(2)["summary"].endswith("s on 64 (unchecked)")
+
+    # Each of these can give other code from the same model and flags.
+    stored = {path: json.loads(path.read_text()) for path in (space.state / "results").iterdir()}
+    for change in {"compiler": "3.15.0.dev"}, {"flags": ["--tuning-spec=mine.mlir"]}, {"command": "run host square.onnx --reuse-imported-mlir"}:
+        for path, result in stored.items():
+            path.write_text(json.dumps(result | change))
+        assert compare(space)[1]["speedup"] != "-"
+
+
 def test_a_programs_file_counts_by_its_content(space):
     for job, (label, content) in enumerate([("before", "old"), ("again", "old"), ("after", "new")], 1):
         store(space, job, f"{label},file=m.vmfb", around(60 / job), shapes=None, command="run", artifact_sha256="a", inputs={"/m.vmfb": content})

@@ -22,6 +22,7 @@
 #define PIP_INSTALL                                                              \
     "-m", "pip", "install", "--only-binary=:all:", "--no-input", "--no-compile", \
         "--disable-pip-version-check", "--progress-bar=off"
+#define WITHOUT_ONNXRUNTIME "without-onnxruntime" /* marks a release that was installed so */
 #define IMPORTER_MODULES "onnx, iree.compiler.extras.onnx_importer, iree.runtime"
 
 typedef struct {
@@ -100,6 +101,21 @@ static bool make_environment(Step *step, GError **error)
     return discard_unless_installed(step, error) && spawn_unless_installed(step, error);
 }
 
+/* Python 3.9 is still that of some distributions, and pip only says that it found no release. */
+static bool download(Step *step, GError **error)
+{
+    const Release *release = step->data;
+    if (spawn_unless_installed(step, error))
+        return true;
+    g_autofree char *old_python = path_join(release->directory, "lib/python3.9");
+    if (file_exists(old_python) && strverscmp(release->version, "3.11") > 0)
+        g_prefix_error(
+            error,
+            "python3 is 3.9, and IREE %s needs 3.10 or later; put a newer python3 first on PATH: ",
+            release->version);
+    return false;
+}
+
 static bool publish(Step *step, GError **error)
 {
     const Release *release = step->data;
@@ -147,7 +163,8 @@ static bool add_packages_by_copy(Step *step, GError **error)
     return exchange(new_lib, lib, error);
 }
 
-/* A new release is worth having without ONNX Runtime, of which some machines have no build. */
+/* A new release is worth having without ONNX Runtime, of which some machines have no build. There
+ * the same command must also succeed the next time. */
 static bool complete(Step *step, GError **error)
 {
     Release *release = step->data;
@@ -156,22 +173,23 @@ static bool complete(Step *step, GError **error)
     g_autoptr(GError) cause = NULL;
     bool is_done = is_complete(release) || add_packages_by_copy(step, &cause);
     file_remove_tree(release->copy, NULL);
+    g_autofree char *mark = path_join(release->link, WITHOUT_ONNXRUNTIME);
     if (is_done) {
         step_log(step, "%s has onnx and ONNX Runtime", release->name);
-        return true;
+        return file_remove_tree(mark, error);
     }
     if (!step_check_stop(error))
         return false;
-    if (!release->is_new)
+    if (!release->is_new && !file_exists(mark))
         return fail(error, EIO,
-                    "%s works as before, but onnx and ONNX Runtime could not be added to it; try "
-                    "again when PyPI can be reached: %s",
+                    "%s works as before, but onnx and ONNX Runtime could not be added to it; that "
+                    "takes PyPI, and builds of them for its Python: %s",
                     release->name, cause->message);
     step_log(step,
              "warning: %s works, but ONNX Runtime could not be added to it, so check ONNX models "
              "with --expect, or run this again: %s",
              release->name, cause->message);
-    return true;
+    return file_replace(mark, "", 0644, error);
 }
 
 static Step *add_step(Plan *plan, Release *release, const char *stage, Words argv)
@@ -180,7 +198,7 @@ static Step *add_step(Plan *plan, Release *release, const char *stage, Words arg
     step->function = spawn_unless_installed;
     step->data = release;
     /* Packages on PYTHONPATH would pass for installed, and be missing later. */
-    step->env = list_of(WORDS("PYTHONPATH", "PIP_USER=0"));
+    step->env = list_of(WORDS("PYTHONPATH", "PIP_USER=0", "PIP_REQUIRE_VIRTUALENV=1"));
     return step;
 }
 
@@ -191,11 +209,13 @@ static void add_steps(Plan *plan, Release *release, const char *system_python)
     Step *first = add_step(plan, release, "make a Python environment",
                            WORDS(system_python, "-m", "venv", release->directory));
     first->function = make_environment;
-    add_step(plan, release, "download",
-             WORDS(python, PIP_INSTALL,
-                   plan_string(plan, "iree-base-compiler[onnx]==%s", release->version),
-                   plan_string(plan, "iree-base-runtime==%s", release->version),
-                   PINNED("onnx", ONNX_VERSION)));
+    Step *second =
+        add_step(plan, release, "download",
+                 WORDS(python, PIP_INSTALL,
+                       plan_string(plan, "iree-base-compiler[onnx]==%s", release->version),
+                       plan_string(plan, "iree-base-runtime==%s", release->version),
+                       PINNED("onnx", ONNX_VERSION)));
+    second->function = download;
     add_step(plan, release, "try the compiler", WORDS(compiler, "--version"));
     add_step(plan, release, "try the importer", WORDS(python, "-c", "import " IMPORTER_MODULES));
     plan_call(plan, "publish", publish, release);

@@ -1,6 +1,7 @@
 """`setup iree` with real pip."""
 
 import os
+import re
 import shutil
 import socket
 
@@ -34,6 +35,7 @@ def test_an_older_install_is_completed_or_else_left_as_it_was(space):
     before = listing()
     assert "works as before" in space.run("setup", "iree", env=OFFLINE, status=1).stderr
     assert listing() == before
+    assert re.search("onnxruntime +missing .*setup iree", space.run("setup", "status").stdout)
 
     with socket.create_server(("127.0.0.1", 0)) as silent_index:
         job = space.detach("setup", "iree", env={"PIP_INDEX_URL": f"http://127.0.0.1:{silent_index.getsockname()[1]}"})
@@ -46,6 +48,7 @@ def test_an_older_install_is_completed_or_else_left_as_it_was(space):
     versions = space.execute([release / "bin/python", "-c", "import onnx, onnxruntime; print(onnx.__version__, onnxruntime.__version__)"]).stdout
     assert versions == "1.24.0 1.32.0\n" and sorted(os.listdir(release.parent)) == [RELEASE, f"{RELEASE}.lock"]
     assert "pip" not in space.run("setup", "iree", env=OFFLINE).stdout
+    assert re.search("onnxruntime +found", space.run("setup", "status").stdout)
 
 
 @pytest.mark.slow

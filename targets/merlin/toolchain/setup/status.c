@@ -1,6 +1,7 @@
 /* `setup status`. Each check is the one that the workflow itself makes, and starts no program. */
 #include "core/base/text.h"
 #include "core/commands/jobs.h"
+#include "targets/compile/onnx_script.h"
 #include "targets/iree/tool.h"
 #include "targets/merlin/chipyard_root.h"
 #include "targets/merlin/toolchain/prerequisites.h"
@@ -24,6 +25,14 @@ static char *find_plugin_compiler(const Workspace *ws, const char *name, GError 
         return g_strdup(tool->path);
     fail(error, ENOENT, "run `merlinfs build --profile full-plugin` or `merlinfs setup prebuilt`");
     return NULL;
+}
+
+static char *find_package(const Workspace *ws, const char *name, GError **error)
+{
+    char *python = onnx_script_find_python(&(Args){.ws = (Workspace *)ws}, name);
+    if (!python)
+        fail(error, ENOENT, "run `merlinfs setup iree`");
+    return python;
 }
 
 static char *find_source(const Workspace *ws, const char *unused, GError **error)
@@ -61,6 +70,7 @@ static const Check checks[] = {
     {"compile", IREE_IMPORT_ONNX, find_tool},
     {"compile", "plugin-compiler", find_plugin_compiler, IREE_COMPILE},
     {"run", IREE_BENCHMARK, find_tool},
+    {"run", "onnxruntime", find_package},
     {"run", "qemu-riscv64"},
     {"run", "ssh"},
     {"setup", "git"},

@@ -59,7 +59,8 @@ static int highest_bin_below_masks(const size_t *bins)
     int top = highest_bin(bins, BINS - 1);
     while (top >= bin_of(SMALLEST_MASK)) {
         int next = highest_bin(bins, top - MASK_WIDTH);
-        if (top - next < MASK_GAP || !next)
+        bool is_alone = !next && !bins[0]; /* with not even a zero to be a mask for */
+        if (top - next < MASK_GAP || is_alone)
             break;
         top = next;
     }

@@ -12,21 +12,34 @@
 #include <math.h>
 
 #define F32_TOLERANCE 1e-4
-#define F64_TOLERANCE 1e-6
+#define F64_TOLERANCE 1e-9
 #define SIZE_OF_ZEROS (1.0 / 32) /* for an output that has no size of its own */
-
-/* The limits for a quantized model, as shares of the values. Coarse floats get a part of each. */
-#define MOST_NOISE 0.35
-#define MOST_NOISE_OF_FEW 0.15 /* also the most that errors may ever lean */
-#define MOST_LEAN 0.05
-#define MOST_IN_ROW 0.25
-#define MOST_IN_VALUE 0.5
-#define F16_PART 0.1
-#define BF16_PART 0.5
-
 #define FEW_VALUES 64
 #define SHORTEST_ROW 16
 #define LABELS_PER_CHANGE 20
+
+/* What roundings explain, as shares of the values. The last three grow with the noise that is seen.
+ */
+typedef struct {
+    double noise;
+    double noise_of_few; /* also the most that errors may ever lean */
+    double lean;         /* by a wrong scale or a wrong zero */
+    double in_row;
+    double in_value;
+} Limits;
+
+/* Against ONNX Runtime, MiniLM has a noise of up to 0.23 if it is quantized, and 0.015 in f16. */
+static const Limits limits_of_8_bits = {
+    .noise = 0.35, .noise_of_few = 0.15, .lean = 0.05, .in_row = 0.25, .in_value = 0.5};
+static const Limits limits_of_bf16 = {
+    .noise = 0.2, .noise_of_few = 0.1, .lean = 0.03, .in_row = 0.08, .in_value = 0.08};
+static const Limits limits_of_f16 = {
+    .noise = 0.05, .noise_of_few = 0.03, .lean = 0.01, .in_row = 0.02, .in_value = 0.02};
+
+#define LEAN_PER_NOISE 0.25
+#define ROW_PER_NOISE 3.5
+#define VALUE_PER_NOISE 8
+#define MOST_IN_ROW 0.95 /* a row of zeros is off by 1 */
 
 typedef enum { EACH_IS_CLOSE, ERRORS_ARE_NOISE, MOST_ARE_EQUAL } Rule;
 
@@ -35,7 +48,7 @@ typedef struct {
     Values expected, actual;
     size_t count;
     Rule rule;
-    double part; /* of the limits on noise */
+    const Limits *limits; /* for ERRORS_ARE_NOISE */
     Measure measure;
     Errors errors;
 } Output;
@@ -47,10 +60,10 @@ static Element coarser_float(Element a, Element b)
     return element_fraction_bits(a) <= element_fraction_bits(b) ? a : b;
 }
 
-static void expect_noise(Output *output, double part)
+static void expect_noise(Output *output, const Limits *limits)
 {
     output->rule = ERRORS_ARE_NOISE;
-    output->part = part;
+    output->limits = limits;
     int rank = output->type->rank;
     if (rank > 1 && output->type->dims[rank - 1] >= SHORTEST_ROW)
         output->measure.row_length =
@@ -71,18 +84,17 @@ static void choose_for_floats(Output *output, const Tolerance *tolerance)
     Element stored = coarser_float(output->expected.element, output->actual.element);
     Element computed = element_part(coarser_float(stored, tolerance->narrowest));
     measure_scale(output, SIZE_OF_ZEROS);
-    /* IREE may flush what is below the normal range of f32 to zero. */
-    output->measure.step = stored == ELEMENT_F64 && computed == ELEMENT_F64
-                               ? DBL_MIN
-                               : MAX(element_smallest(stored), FLT_MIN);
+    bool is_all_f64 = computed == ELEMENT_F64 && tolerance->narrowest != ELEMENT_UNKNOWN;
+    /* IREE may flush to zero what is below the normal range. */
+    output->measure.step = MAX(element_smallest(stored), is_all_f64 ? DBL_MIN : FLT_MIN);
     if (tolerance->is_quantized || element_size(computed) == 1)
-        expect_noise(output, 1);
+        expect_noise(output, &limits_of_8_bits);
     else if (computed == ELEMENT_BF16)
-        expect_noise(output, BF16_PART);
+        expect_noise(output, &limits_of_bf16);
     else if (computed == ELEMENT_F16)
-        expect_noise(output, F16_PART);
+        expect_noise(output, &limits_of_f16);
     else
-        output->measure.tolerance = computed == ELEMENT_F64 ? F64_TOLERANCE : F32_TOLERANCE;
+        output->measure.tolerance = is_all_f64 ? F64_TOLERANCE : F32_TOLERANCE;
 }
 
 static void choose_for_quantized_integers(Output *output)
@@ -99,7 +111,7 @@ static void choose_for_quantized_integers(Output *output)
             scale_find_centre(output->expected.element, output->expected.data, output->count);
     measure_scale(output, 1);
     output->measure.step = 1;
-    expect_noise(output, 1);
+    expect_noise(output, &limits_of_8_bits);
 }
 
 static void choose_rule(Output *output, const Tolerance *tolerance)
@@ -117,7 +129,7 @@ static void choose_rule(Output *output, const Tolerance *tolerance)
 
 static double most_noise(const Output *output)
 {
-    return output->part * (output->count > FEW_VALUES ? MOST_NOISE : MOST_NOISE_OF_FEW);
+    return output->count > FEW_VALUES ? output->limits->noise : output->limits->noise_of_few;
 }
 
 /* The sum that those of the errors are shares of. */
@@ -131,13 +143,25 @@ static double noise_without(const Output *output, double left_out)
     return sqrt(fmax(output->errors.noise - left_out, 0) / signal_of(output));
 }
 
+static double step_share(const Output *output)
+{
+    return output->measure.step / output->measure.scale.typical;
+}
+
+/* What one row or value is judged against. Roundings by a step are noise here. */
+static double noise_of_others(const Output *output, double left_out)
+{
+    return noise_without(output, left_out) + step_share(output) / 4;
+}
+
 /* By chance, noise leans a little, and more so over few values. So do roundings by a step. */
 static double most_lean(const Output *output)
 {
     double chance = 1 / sqrt(signal_of(output));
-    double of_noise = output->part * (MOST_LEAN + 0.3 * chance) + noise_without(output, 0) / 4;
-    double of_steps = chance * output->measure.step / output->measure.scale.typical;
-    return fmin(of_noise, output->part * MOST_NOISE_OF_FEW) + 1.5 * of_steps;
+    double of_noise =
+        output->limits->lean * (1 + 6 * chance) + LEAN_PER_NOISE * noise_without(output, 0);
+    double of_steps = chance * step_share(output);
+    return fmin(of_noise, output->limits->noise_of_few) + 1.5 * of_steps;
 }
 
 static char *find_lean(const Output *output)
@@ -163,11 +187,19 @@ static char *find_wrong_row(const Output *output)
     const Errors *errors = &output->errors;
     if (!output->measure.row_length)
         return NULL;
-    double in_row = sqrt(errors->worst_row / (double)output->measure.row_length);
-    if (in_row <= output->part * MOST_IN_ROW + 2 * noise_without(output, errors->worst_row))
-        return NULL;
     g_autofree char *place = place_of(output, errors->worst_row_at);
-    return g_strdup_printf("the row from %s is off by %.0f%%", place, 100 * in_row);
+    double of_others = ROW_PER_NOISE * noise_of_others(output, errors->noise_in_worst_row);
+    if (errors->worst_row > fmin(output->limits->in_row + of_others, MOST_IN_ROW))
+        return g_strdup_printf("the row from %s is off by %.0f%%", place, 100 * errors->worst_row);
+
+    /* Where rows are much alike, the wrong one is off by no more than noise might be. */
+    size_t other_at = 0;
+    if (errors->worst_row <= fmax(output->limits->lean, of_others) ||
+        !errors_find_copied_row(output->expected, output->actual, output->count,
+                                output->measure.row_length, errors->worst_row_at, &other_at))
+        return NULL;
+    g_autofree char *other_place = place_of(output, other_at);
+    return g_strdup_printf("the row from %s has the values of that from %s", place, other_place);
 }
 
 /* Why the errors are not those of roundings, which may be empty; or NULL if they are. */
@@ -181,7 +213,8 @@ static char *judge_noise(const Output *output)
     char *why = find_lean(output);
     if (!why)
         why = find_wrong_row(output);
-    double most = output->part * MOST_IN_VALUE + 6 * noise_without(output, errors->noise_at_worst);
+    double most = output->limits->in_value +
+                  VALUE_PER_NOISE * noise_of_others(output, errors->noise_at_worst);
     return why || errors->worst <= most ? why : g_strdup("");
 }
 

@@ -14,9 +14,6 @@ Element element_from_numpy(char kind, size_t size);
 
 bool element_is_integer(Element element); /* which a bool is not */
 
-/* A complex value is two floats of this type. Any other type is its own part. */
-Element element_part(Element element);
-
 /* Of a float: the bits after its point, and the step between its values nearest to zero. */
 int element_fraction_bits(Element element);
 double element_smallest(Element element);

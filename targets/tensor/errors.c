@@ -5,13 +5,15 @@
 #include <math.h>
 
 #define EXACT_IN_DOUBLE 0x1p53
+#define LEAST_ROW_SIGNAL 0.05 /* per value: a row of small values has the others' noise */
+#define COPY_IS_NEARER 8
 
 typedef struct {
     Values expected, actual;
     Measure measure;
     Errors errors;
     double products, expected_squares, actual_squares; /* for the cosine */
-    double noise_before_row;
+    double noise_before_row, signal_before_row;
 } Pass;
 
 static inline void add_finite(Pass *pass, size_t index, double expected, double actual,
@@ -32,20 +34,19 @@ static inline void add_finite(Pass *pass, size_t index, double expected, double 
         weight = 1 / MAX(size, measure->scale.typical);
     double signal = centred * weight;
     errors->signal += signal * signal;
-    if (error == 0)
-        return;
 
-    double beyond_step = fabs(error) - MIN(fabs(error), measure->step);
+    double beyond_step = fabs(error) - MIN(measure->step, fabs(error));
     double noise = beyond_step * weight * (beyond_step * weight);
     errors->noise += noise;
     errors->stretch += error * weight * signal;
     errors->shift += error * weight;
 
     double span = size + measure->scale.typical;
-    if (measure->tolerance > 0 && beyond_step <= measure->tolerance * span)
-        return;
-    if (errors->differing++ == 0 || beyond_step > errors->worst * span) {
-        errors->worst = beyond_step / span;
+    /* Without a tolerance, a rounding by a step is counted too. */
+    double counted = measure->tolerance > 0 ? beyond_step : fabs(error);
+    errors->differing += counted > measure->tolerance * span;
+    if (counted > errors->worst * span) {
+        errors->worst = counted / span;
         errors->worst_at = index;
         errors->noise_at_worst = noise;
     }
@@ -77,12 +78,18 @@ static inline void add_value(Pass *pass, size_t index, double expected, double a
 
 static inline void end_row(Pass *pass, size_t end)
 {
-    double noise = pass->errors.noise - pass->noise_before_row;
-    pass->noise_before_row = pass->errors.noise;
-    if (noise <= pass->errors.worst_row)
+    Errors *errors = &pass->errors;
+    size_t length = pass->measure.row_length;
+    double noise = errors->noise - pass->noise_before_row;
+    double signal =
+        MAX(errors->signal - pass->signal_before_row, LEAST_ROW_SIGNAL * (double)length);
+    pass->noise_before_row = errors->noise;
+    pass->signal_before_row = errors->signal;
+    if (noise <= errors->worst_row * errors->worst_row * signal)
         return;
-    pass->errors.worst_row = noise;
-    pass->errors.worst_row_at = end - pass->measure.row_length;
+    errors->worst_row = sqrt(noise / signal);
+    errors->worst_row_at = end - length;
+    errors->noise_in_worst_row = noise;
 }
 
 static void load_chunk(Values values, size_t start, size_t length, double *chunk)
@@ -114,4 +121,32 @@ Errors errors_measure(Values expected, Values actual, size_t count, const Measur
     if (isnormal(lengths))
         pass.errors.cosine = fmax(-1, fmin(pass.products / lengths, 1));
     return pass.errors;
+}
+
+/* The square of the distance between two rows; or some part of it that is above `enough`. */
+static double row_distance(Values a, size_t a_at, Values b, size_t b_at, size_t length,
+                           double enough)
+{
+    double sum = 0;
+    for (size_t i = 0; i < length && sum <= enough; i++) {
+        double error = (double)(element_load(a.element, a.data, a_at + i) -
+                                element_load(b.element, b.data, b_at + i));
+        sum += error * error;
+    }
+    return sum;
+}
+
+bool errors_find_copied_row(Values expected, Values actual, size_t count, size_t row_length,
+                            size_t row_at, size_t *other_at)
+{
+    /* Among many short rows, such as the pixels of an image, some other row is always near. */
+    if (count / row_length > 4 * row_length)
+        return false;
+    double own = row_distance(expected, row_at, actual, row_at, row_length, INFINITY);
+    double near = own / (COPY_IS_NEARER * COPY_IS_NEARER);
+    for (*other_at = 0; *other_at < count; *other_at += row_length) {
+        if (row_distance(expected, *other_at, actual, row_at, row_length, near) < near)
+            return true;
+    }
+    return false;
 }

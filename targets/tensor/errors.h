@@ -32,10 +32,17 @@ typedef struct {
     double signal; /* of the squares of the expected values */
     double noise;  /* of the squares of the errors, each less a step */
     double noise_at_worst;
-    double stretch;      /* of each error times its expected value */
-    double shift;        /* of the errors */
-    double worst_row;    /* the largest `noise` of one row */
+    double stretch; /* of each error times its expected value */
+    double shift;   /* of the errors */
+
+    double worst_row;    /* the largest errors of one row, as a share of its values */
     size_t worst_row_at; /* its first value */
+    double noise_in_worst_row;
 } Errors;
 
 Errors errors_measure(Values expected, Values actual, size_t count, const Measure *measure);
+
+/* Whether the actual row that starts at `row_at` is far nearer to another expected row than to its
+ * own, and too near for chance. */
+bool errors_find_copied_row(Values expected, Values actual, size_t count, size_t row_length,
+                            size_t row_at, size_t *other_at);

@@ -43,6 +43,9 @@ size_t element_size(Element element);
 bool element_is_float(Element element); /* complex ones too */
 bool element_is_in_numpy(Element element);
 
+/* A complex value is two floats of this type. Any other type is its own part. */
+Element element_part(Element element);
+
 typedef struct {
     Element element;
     int rank;

@@ -89,9 +89,9 @@ GStrv text_match(const char *pattern, const char *text)
 char *text_one_line(const char *text, size_t limit)
 {
     g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, 4 * limit + 4));
-    for (char *c = valid; *c; c++)
-        if (g_ascii_iscntrl(*c))
-            *c = ' ';
+    for (char *c = valid; *c; c = g_utf8_next_char(c))
+        if (g_unichar_iscntrl(g_utf8_get_char(c)))
+            memset(c, ' ', (size_t)(g_utf8_next_char(c) - c));
     if ((size_t)g_utf8_strlen(valid, -1) <= limit)
         return g_steal_pointer(&valid);
     *g_utf8_offset_to_pointer(valid, (glong)limit) = '\0';

@@ -175,18 +175,17 @@ static void show_module(const Interface *module, GString *out)
 static void show_parameters(const Interface *interface, GString *out)
 {
     if (interface->needs_parameters && !interface->scopes->len)
-        text_pair(out, "parameters", "needed; `run` takes them as --parameters [SCOPE=]FILE");
+        text_pair(out, "parameters", "needed, as --parameters [SCOPE=]FILE");
     FOR_EACH (const char, scope, interface->scopes) {
         g_autofree char *option =
-            g_strconcat("--parameters ", scope, *scope ? "=" : "", "FILE", NULL);
+            g_strconcat("needed, as --parameters ", scope, *scope ? "=" : "", "FILE", NULL);
         show_safely(out, "parameters", option);
     }
 }
 
 static void show_text(const Interface *interface, const char *types_from, GString *out)
 {
-    g_autofree char *weights =
-        g_format_size_full((guint64)interface->weights_size, G_FORMAT_SIZE_DEFAULT);
+    g_autofree char *weights = g_format_size((guint64)interface->weights_size);
     g_autoptr(GString) plain = g_string_new(weights);
     g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
     text_pair(out, "format", format_names[interface->format]);
@@ -254,6 +253,8 @@ static bool inspect(const Args *args, GString *out, GError **error)
     if (!path)
         return false;
     bool is_dry_run = arg_flag(args, "dry-run");
+    if (is_dry_run)
+        g_string_append_printf(out, "would read %s\n", path);
     if (is_dry_run && !interface_is_quick(args->ws, path))
         return true;
     if (!is_dry_run)

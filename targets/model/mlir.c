@@ -33,8 +33,10 @@ typedef struct {
     Tokens tokens;
     Token previous, before_previous;
     int64_t depth;          /* in braces */
+    int64_t open_lists;     /* parentheses and square brackets */
     int64_t function_depth; /* the least of any function; deeper ones are inside executables */
-    const char *read_until; /* by looking ahead; not doing so twice keeps the time linear */
+    /* How far the scan has looked ahead. Never doing so twice keeps its time linear. */
+    const char *functions_end, *values_end;
     GHashTable *aliases;
     GHashTable *resources; /* that have been counted */
     bool rounds, converts;
@@ -83,13 +85,16 @@ static void read_weights(Scan *scan, Tokens *ahead, bool is_splat)
 static void read_dense(Scan *scan, Tokens *ahead)
 {
     Token key = scan->before_previous;
-    if (!tokens_take(ahead, "<"))
+    Tokens first = *ahead;
+    if (!tokens_take(&first, "<"))
         return;
-    bool is_string = ahead->token.kind == TOKEN_STRING;
-    bool is_splat = !is_string && !token_is(ahead->token, "[");
-    if (is_string)
-        tokens_advance(ahead);
-    tokens_skip_past(ahead, '>');
+    bool is_splat = first.token.kind != TOKEN_STRING && !token_is(first.token, "[");
+    while (token_is(first.token, "["))
+        tokens_advance(&first);
+    if (first.token.kind == TOKEN_STRING)
+        tokens_skip(ahead);
+    else
+        tokens_skip_past(ahead, '>');
     scan->tokens = *ahead;
     if (!token_is(key, "strides") && !token_is(key, "dilations"))
         read_weights(scan, ahead, is_splat);
@@ -133,18 +138,16 @@ static void read_opset(Scan *scan, Tokens *ahead)
 }
 
 /* `ahead` is at the token after `word`. */
-static void look_ahead(Scan *scan, Token word, Tokens *ahead)
+static void read_value(Scan *scan, Token word, Tokens *ahead)
 {
-    if (token_is(word, "func.func") || token_is(word, "util.func"))
-        read_function(scan, ahead);
-    else if (token_is(word, "func") && token_begins(ahead->token, "@"))
-        read_function(scan, ahead);
-    else if (token_is(word, "dense"))
+    if (token_is(word, "dense"))
         read_dense(scan, ahead);
     else if (token_is(word, "dense_resource"))
         read_resource(scan, ahead);
     else if (token_is(word, "#flow.parameter.named") || token_is(word, "#stream.parameter.named"))
         read_parameter(scan, ahead);
+    else if (token_is(word, "torch.onnx_meta.opset_version"))
+        read_opset(scan, ahead);
     else if (scan->depth == 0 && token_begins(word, "!"))
         read_alias(scan, word, ahead);
 }
@@ -189,11 +192,13 @@ static void read_word(Scan *scan, Token token)
     if (token.kind == TOKEN_WORD)
         note_element(scan, word);
     Tokens ahead = scan->tokens;
-    if (token_is(word, "torch.onnx_meta.opset_version")) {
-        read_opset(scan, &ahead);
-    } else if (token.start >= scan->read_until) {
-        look_ahead(scan, word, &ahead);
-        scan->read_until = ahead.token.start;
+    bool is_function = token_is(word, "func.func") || token_is(word, "util.func");
+    if (is_function && token.start >= scan->functions_end) {
+        read_function(scan, &ahead);
+        scan->functions_end = ahead.token.start;
+    } else if (token.start >= scan->values_end) {
+        read_value(scan, word, &ahead);
+        scan->values_end = ahead.token.start;
     }
 }
 
@@ -222,6 +227,8 @@ static void read_tokens(Scan *scan, bool stops_at_resources)
         if (token.kind == TOKEN_WORD || token.kind == TOKEN_STRING)
             read_word(scan, token);
         scan->depth += token_is(token, "{") - token_is(token, "}");
+        scan->open_lists += token_is(token, "(") + token_is(token, "[");
+        scan->open_lists -= token_is(token, ")") + token_is(token, "]");
         scan->before_previous = scan->previous;
         scan->previous = token;
     }
@@ -235,13 +242,15 @@ Interface *mlir_read(const char *path, const char *text, size_t size, GError **e
     Scan scan = {.interface = interface,
                  .tokens = tokens_of(text, size),
                  .function_depth = INT64_MAX,
-                 .read_until = text,
+                 .functions_end = text,
+                 .values_end = text,
                  .aliases = aliases,
                  .resources = resources};
     read_tokens(&scan, ends_with_resources(text, size));
-    if (scan.depth > 0) {
+    if (scan.depth > 0 || scan.open_lists > 0) {
         fail(error, EINVAL,
-             "%s ends before its last } and so is not whole MLIR; download or export it again",
+             "%s is not whole MLIR, since a bracket is never closed; if it was cut short, download "
+             "or export it again",
              path);
         return NULL;
     }

@@ -32,11 +32,23 @@ static char *print(const Workspace *ws, const Tool *printer, const char *path, G
     const char *cause = strstr(complaint, "error: ");
     g_autofree char *shown =
         text_one_line(cause ? cause + strlen("error: ") : "it crashed", LONGEST_COMPLAINT);
-    fail(error, EINVAL,
-         "the " IREE_OPT " of %s cannot read the bytecode %s: %s. If the file is whole, name the "
-         "release that wrote it with --build-dir, or export the model as text",
-         printer->origin, path, shown);
+    g_set_error_literal(error, FAILURE, EINVAL, shown);
     return NULL;
+}
+
+/* Dialects change their encoding between releases, so another one may read the file. */
+static char *advise(const Workspace *ws, const Tool *refuser, const char *path)
+{
+    g_autoptr(List) origins = tool_list_origins(&(Args){.ws = (Workspace *)ws});
+    FOR_EACH (const char, origin, origins) {
+        if (streq(origin, refuser->origin))
+            continue;
+        g_autoptr(Tool) other = tool_find(ws, IREE_OPT, origin, false, NULL);
+        g_autofree char *text = other ? print(ws, other, path, NULL) : NULL;
+        if (text)
+            return g_strdup_printf("use --build-dir %s, which can", origin);
+    }
+    return g_strdup("if the file is whole, use the release that wrote it, or export it as text");
 }
 
 Interface *mlir_bytecode_read(const Workspace *ws, const char *path, const char *build_dir,
@@ -47,8 +59,16 @@ Interface *mlir_bytecode_read(const Workspace *ws, const char *path, const char 
         g_prefix_error(error, "%s is MLIR bytecode, which only IREE can read: ", path);
         return NULL;
     }
-    g_autofree char *text = print(ws, printer, path, error);
-    Interface *interface = text ? mlir_read(path, text, strlen(text), error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = print(ws, printer, path, &cause);
+    if (!text) {
+        const char *name = printer->release ? printer->origin : printer->path;
+        g_autofree char *advice = advise(ws, printer, path);
+        fail(error, EINVAL, "%s cannot read the bytecode %s (%s); %s", name, path, cause->message,
+             advice);
+        return NULL;
+    }
+    Interface *interface = mlir_read(path, text, strlen(text), error);
     if (interface)
         interface->format = FORMAT_MLIR_BYTECODE;
     return interface;

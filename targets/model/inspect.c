@@ -259,8 +259,7 @@ static bool inspect(const Args *args, GString *out, GError **error)
         return true;
     if (!is_dry_run)
         hash_memory_open(args->ws);
-    g_autoptr(Interface) interface =
-        interface_read_for(args->ws, path, arg_text(args, "build-dir"), error);
+    g_autoptr(Interface) interface = interface_read(args->ws, path, error);
     if (!interface)
         return false;
     if (!interface->functions->len)
@@ -279,8 +278,6 @@ static const Option options[] = {
     {"model", OPTION_INPUT, POSITIONAL | REQUIRED, "MODEL",
      "a .onnx, .mlir, .mlirbc or .vmfb file, or a model's directory", .make_real = model_find},
     {"json", OPTION_FLAG, .help = "for a program"},
-    {"build-dir", OPTION_TEXT, .value = "NAME",
-     .help = "the IREE that reads bytecode: a tree in build/, or iree-VERSION"},
     {0},
 };
 

@@ -41,15 +41,14 @@ static bool model_file_open(ModelFile *file, const char *path, GError **error)
     return true;
 }
 
-static Interface *read_anew(const Workspace *ws, const ModelFile *file, const char *build_dir,
-                            GError **error)
+static Interface *read_anew(const Workspace *ws, const ModelFile *file, GError **error)
 {
     if (file->format == FORMAT_ONNX)
         return onnx_read(file->path, file->bytes, file->size, error);
     if (file->format == FORMAT_MODULE)
         return vmfb_read(file->path, file->bytes, file->size, error);
     if (file->format == FORMAT_MLIR_BYTECODE)
-        return mlir_bytecode_read(ws, file->path, build_dir, error);
+        return mlir_bytecode_read(ws, file->path, error);
     return mlir_read(file->path, file->bytes, file->size, error);
 }
 
@@ -67,8 +66,7 @@ static bool is_unchanged(const ModelFile *file)
     return stamp_read(file->path, &now) && stamps_are_equal(&file->stamp, &now);
 }
 
-static Interface *read_through_cache(const Workspace *ws, const ModelFile *file,
-                                     const char *build_dir, GError **error)
+static Interface *read_through_cache(const Workspace *ws, const ModelFile *file, GError **error)
 {
     Hash content;
     if (!hash_file(file->path, &content, error))
@@ -76,26 +74,20 @@ static Interface *read_through_cache(const Workspace *ws, const ModelFile *file,
     Interface *interface = mlir_note_recall(ws, &content);
     if (interface)
         return interface;
-    interface = read_anew(ws, file, build_dir, error);
+    interface = read_anew(ws, file, error);
     if (interface && is_unchanged(file))
         mlir_note_keep(ws, &content, interface);
     return interface;
 }
 
-Interface *interface_read_for(const Workspace *ws, const char *path, const char *build_dir,
-                              GError **error)
+Interface *interface_read(const Workspace *ws, const char *path, GError **error)
 {
     g_auto(ModelFile) file = {0};
     if (!model_file_open(&file, path, error))
         return NULL;
     if (is_cheap(&file, SHORT_TEXT))
-        return read_anew(ws, &file, build_dir, error);
-    return read_through_cache(ws, &file, build_dir, error);
-}
-
-Interface *interface_read(const Workspace *ws, const char *path, GError **error)
-{
-    return interface_read_for(ws, path, NULL, error);
+        return read_anew(ws, &file, error);
+    return read_through_cache(ws, &file, error);
 }
 
 bool interface_is_quick(const Workspace *ws, const char *path)

@@ -46,15 +46,10 @@ typedef struct {
     int vector_bits;     /* as in an Isa */
 } Interface;
 
-/* For .onnx, MLIR as text or bytecode, and .vmfb. Fails with EINVAL if it cannot be parsed. What
- * takes long to find out is kept in the cache, so a second call is quick. Names are the model's
- * own bytes: show them through text_one_line(). */
+/* For .onnx, MLIR as text or bytecode, and .vmfb. Fails with EINVAL if it cannot be parsed, and for
+ * bytecode with ENOENT if no IREE is installed. What takes long to find out is kept in the cache,
+ * so a second call is quick. Names are the model's own bytes: show them through text_one_line(). */
 Interface *interface_read(const Workspace *ws, const char *path, GError **error);
-
-/* Likewise for a compile with that --build-dir, or NULL. Bytecode is read by that IREE's tools, and
- * fails with ENOENT if there are none. */
-Interface *interface_read_for(const Workspace *ws, const char *path, const char *build_dir,
-                              GError **error);
 
 /* Whether that would take only milliseconds, as it must while a submission is checked. */
 bool interface_is_quick(const Workspace *ws, const char *path);

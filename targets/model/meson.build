@@ -15,6 +15,5 @@ sources += files(
   'onnx.c',
   'reading.c',
   'side_files.c',
-  'signature.c',
   'vmfb.c',
 )

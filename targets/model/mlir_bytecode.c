@@ -7,13 +7,6 @@
 #define IREE_OPT "iree-opt"
 #define LONGEST_COMPLAINT 300
 
-/* The compiler's own knows its dialects best. A build may have left it out, and then any serves. */
-static Tool *find_printer(const Workspace *ws, const char *build_dir, GError **error)
-{
-    Tool *own = build_dir ? tool_find(ws, IREE_OPT, build_dir, false, NULL) : NULL;
-    return own ? own : tool_find(ws, IREE_OPT, NULL, false, error);
-}
-
 static char *print(const Workspace *ws, const Tool *printer, const char *path, GError **error)
 {
     Words argv = WORDS(printer->path, "--mlir-elide-elementsattrs-if-larger=16",
@@ -36,40 +29,50 @@ static char *print(const Workspace *ws, const Tool *printer, const char *path, G
     return NULL;
 }
 
-/* Dialects change their encoding between releases, so another one may read the file. */
-static char *advise(const Workspace *ws, const Tool *refuser, const char *path)
+/* If that succeeds, `*origin` tells which IREE printed it. */
+static char *print_with_any(const Workspace *ws, const char *path, char **origin, GError **error)
 {
-    g_autoptr(List) origins = tool_list_origins(&(Args){.ws = (Workspace *)ws});
-    FOR_EACH (const char, origin, origins) {
-        if (streq(origin, refuser->origin))
-            continue;
-        g_autoptr(Tool) other = tool_find(ws, IREE_OPT, origin, false, NULL);
-        g_autofree char *text = other ? print(ws, other, path, NULL) : NULL;
-        if (text)
-            return g_strdup_printf("use --build-dir %s, which can", origin);
-    }
-    return g_strdup("if the file is whole, use the release that wrote it, or export it as text");
-}
-
-Interface *mlir_bytecode_read(const Workspace *ws, const char *path, const char *build_dir,
-                              GError **error)
-{
-    g_autoptr(Tool) printer = find_printer(ws, build_dir, error);
-    if (!printer) {
+    g_autoptr(Tool) usual = tool_find(ws, IREE_OPT, NULL, false, error);
+    if (!usual) {
         g_prefix_error(error, "%s is MLIR bytecode, which only IREE can read: ", path);
         return NULL;
     }
     g_autoptr(GError) cause = NULL;
-    g_autofree char *text = print(ws, printer, path, &cause);
-    if (!text) {
-        const char *name = printer->release ? printer->origin : printer->path;
-        g_autofree char *advice = advise(ws, printer, path);
-        fail(error, EINVAL, "%s cannot read the bytecode %s (%s); %s", name, path, cause->message,
-             advice);
-        return NULL;
+    char *text = print(ws, usual, path, &cause);
+    if (text) {
+        *origin = g_strdup(usual->origin);
+        return text;
     }
-    Interface *interface = mlir_read(path, text, strlen(text), error);
+    g_autoptr(List) others = tool_list_origins(&(Args){.ws = (Workspace *)ws});
+    FOR_EACH (const char, other, others) {
+        g_autoptr(Tool) printer = tool_find(ws, IREE_OPT, other, false, NULL);
+        text = printer && !streq(other, usual->origin) ? print(ws, printer, path, NULL) : NULL;
+        if (text) {
+            *origin = g_strdup(other);
+            return text;
+        }
+    }
+    fail(
+        error, EINVAL,
+        "no IREE that is installed can read the bytecode %s (%s); if the file is whole, export it "
+        "as text, or install the release that wrote it with `merlinfs setup iree --iree-version V`",
+        path, cause->message);
+    return NULL;
+}
+
+Interface *mlir_bytecode_read(const Workspace *ws, const char *path, GError **error)
+{
+    g_autofree char *origin = NULL;
+    g_autofree char *text = print_with_any(ws, path, &origin, error);
+    Interface *interface = text ? mlir_read(path, text, strlen(text), error) : NULL;
     if (interface)
         interface->format = FORMAT_MLIR_BYTECODE;
     return interface;
+}
+
+char *mlir_bytecode_find_reader(const Workspace *ws, const char *path)
+{
+    char *origin = NULL;
+    g_free(print_with_any(ws, path, &origin, NULL));
+    return origin;
 }

@@ -4,6 +4,7 @@ import json
 import os
 import random
 
+import pytest
 from harness import BUILD, OLD_RELEASE, OLD_STOCK, RELEASE, STOCK, pairs
 
 TWO = """
@@ -150,22 +151,25 @@ def test_bytecode(space):
     assert inspected(space, "torch.mlir")["opset"] == 17
 
     cut = space.put("cut.mlirbc", (space.root / "torch.mlir").read_bytes()[:-20])
-    assert "cannot read the bytecode" in space.run("inspect", cut, status=1).stderr
+    assert "can read the bytecode" in space.run("inspect", cut, status=1).stderr
     without_iree = {"XDG_DATA_HOME": str(space.home)}
     assert "setup iree" in space.run("inspect", cut, status=1, env=without_iree).stderr
     assert space.run("inspect", "two", env=without_iree).stdout == shown
 
 
 def test_bytecode_of_another_release(space):
-    text = """
-        util.global private @w = #flow.parameter.named<"net"::"w"> : tensor<4xf32>
-        func.func @f() -> tensor<4xf32> {
-          %w = util.global.load @w : tensor<4xf32>
-          return %w : tensor<4xf32>
-        }"""
-    to_bytecode(space.use_iree(), text, "old.mlirbc", OLD_STOCK)
-    assert f"use --build-dir iree-{OLD_RELEASE}" in space.run("inspect", "old.mlirbc", status=1).stderr
-    assert inspected(space, "old.mlirbc", "--build-dir", f"iree-{OLD_RELEASE}")["scopes"] == ["net"]
+    to_bytecode(space.use_releases(RELEASE), TWO, "old.mlirbc", OLD_STOCK)
+    assert "install the release that wrote it" in space.run("inspect", "old.mlirbc", status=1).stderr
+    assert "function double" in space.use_iree().run("inspect", "old.mlirbc").stdout
+
+
+@pytest.mark.slow
+def test_bytecode_runs(space):
+    to_bytecode(space.use_iree(), TWO, "two.mlirbc")
+    to_bytecode(space, TORCH, "torch.mlir")
+    assert "double, shift" in space.run("run", "host", "two.mlirbc", status=1).stderr
+    space.run("run", "host", "two.mlirbc", "--function", "shift")
+    space.run("run", "host", "torch.mlir")
 
 
 TFLITE = b"\x1c\0\0\0TFL3" + bytes(40)

@@ -2,17 +2,9 @@
 #include "core/base/text.h"
 #include "core/base/yaml.h"
 #include "core/ssh/endpoint.h"
-#include "targets/model/signature.h"
 
 static const char yaml_sample[] =
     "base: &b {on: yes, n: 1.0}\nuse:\n  <<: *b\n  list: [a, 'b c']\ntext: |\n  x\n";
-
-static const char mlir_sample[] =
-    "// func.func @old(%a: i8)\n"
-    "func.func private @helper(%a: i32)\n"
-    "func.func @\"main\"(%a: !torch.vtensor<[?,10],si64> {x = \"),\"},\n"
-    "  %b: tensor<2x?xf16>, %c: !torch.vtensor<[],f32>, %d: i32) -> i32\n"
-    "util.func public @other(%a: !hal.buffer_view)\n";
 
 static GString *damaged(const char *sample)
 {
@@ -151,38 +143,6 @@ static void settings(void)
     }
 }
 
-static void expect_signature(const Signature *signature, const char *name, const char *inputs)
-{
-    g_assert_cmpstr(signature->name, ==, name);
-    g_autofree char *joined = list_join(signature->inputs, ", ");
-    g_assert_cmpstr(joined, ==, inputs);
-}
-
-static void good_signatures(void)
-{
-    g_autoptr(GPtrArray) good = signatures_read(mlir_sample, strlen(mlir_sample));
-    g_assert_cmpuint(good->len, ==, 2);
-    expect_signature(good->pdata[0], "main", "1x10xi64=1, 2x1xf16=1, f32=1, 1");
-    const Signature *second = good->pdata[1];
-    g_assert_cmpstr(second->unreadable, ==, "!hal.buffer_view");
-}
-
-static void expect_name_from(const GString *text, const Signature *signature)
-{
-    g_assert_true(*signature->name && strstr(text->str, signature->name));
-}
-
-static void damaged_signatures(void)
-{
-    for (int round = 0; round < 20000; round++) {
-        g_autoptr(GString) text = damaged(mlir_sample);
-        g_autofree char *unterminated = g_memdup2(text->str, MAX(text->len, 1));
-        g_autoptr(GPtrArray) found = signatures_read(unterminated, text->len);
-        FOR_EACH (const Signature, signature, found)
-            expect_name_from(text, signature);
-    }
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -192,8 +152,6 @@ int main(int argc, char **argv)
     g_test_add_func("/readers/amounts", amounts);
     g_test_add_func("/readers/far-times", far_times);
     g_test_add_func("/readers/settings", settings);
-    g_test_add_func("/readers/signatures", good_signatures);
-    g_test_add_func("/readers/damaged-signatures", damaged_signatures);
     g_test_add_func("/ssh/settings", good_ssh_settings);
     g_test_add_func("/ssh/damaged-settings", damaged_ssh_settings);
     return g_test_run();

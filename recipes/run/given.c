@@ -96,16 +96,32 @@ static bool has_all(const Matching *matching)
     return true;
 }
 
+static bool fail_for_count(const Matching *matching, GError **error)
+{
+    g_autoptr(List) described = list_new();
+    FOR_EACH (const Port, port, matching->ports) {
+        g_autofree char *type = tensor_type_text(&port->type);
+        if (port->type.element == ELEMENT_UNKNOWN)
+            list_add(described, port->name);
+        else
+            list_addf(described, "%s (%s)", port->name, type);
+    }
+    g_autofree char *all = list_join(described, ", ");
+    guint count = matching->ports->len;
+    const char *verb = matching->ports == matching->function->inputs ? "takes" : "gives";
+    if (!count)
+        return fail(error, EINVAL, "%s %s no %s; leave out --%s", matching->function->name, verb,
+                    matching->kind, matching->option);
+    return fail(error, EINVAL,
+                "%s %s %u %s%s, not %u; give one --%s for each, or some as NAME=FILE: %.500s",
+                matching->function->name, verb, count, matching->kind, count == 1 ? "" : "s",
+                matching->given->len, matching->option, all);
+}
+
 static bool match_by_position(Matching *matching, GError **error)
 {
-    guint count = matching->ports->len;
-    if (matching->given->len != count) {
-        g_autofree char *names = list_join(matching->names, ", ");
-        return fail(error, EINVAL, "%s has %u %s%s, not %u; give one --%s for each%s%.500s",
-                    matching->function->name, count, matching->kind, count == 1 ? "" : "s",
-                    matching->given->len, matching->option,
-                    count > 1 ? ", or some as NAME=FILE, of: " : "", count > 1 ? names : "");
-    }
+    if (matching->given->len != matching->ports->len)
+        return fail_for_count(matching, error);
     FOR_EACH (Given, given, matching->given)
         matching->matched[given_index] = given;
     return true;

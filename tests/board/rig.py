@@ -11,10 +11,10 @@ import threading
 import time
 from pathlib import Path
 
-from harness import DATA, eventually
+from harness import STOCK, eventually
 
 USER = "tester"
-RUNTIME = DATA / "merlinfs/iree-3.10.0"
+RUNTIME = STOCK
 LAYER = "models/example/layer.mlir"
 # sshd overwrites its environment, by which a test's processes are found. It dies with this shell.
 TETHER = ("sh", "-c", 'setpriv --pdeathsig KILL "$@"; exit', "sh")

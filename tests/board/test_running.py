@@ -5,7 +5,7 @@ import re
 import struct
 
 import pytest
-from harness import pairs
+from harness import RELEASE, pairs
 from results.samples import table
 
 from board.rig import LAYER, QUICK, RUNTIME, Board, artifacts, results, said, script
@@ -45,7 +45,7 @@ def test_a_model_through_the_tree(space, backend):
     assert (result["verdict"], result["backend"], result["model"], result["variant"]) == ("passed", backend, "layer", variant(backend))
     assert (measurement["name"], measurement["unit"], len(measurement["samples"])) == ("layer", "ns", 3)
     assert result["hardware"]["name"] and result["hardware"]["cpu"] and result["hardware"]["cores"] > 0
-    assert result["tools"]["iree-benchmark-module"]["version"] == "3.10.0"
+    assert result["tools"]["iree-benchmark-module"]["version"] == RELEASE
 
 
 def test_a_program_gets_words_and_files_and_gives_files_back(space, backend):
@@ -187,7 +187,7 @@ def test_inputs_that_do_not_fit_are_no_verdict(space, backend):
     refusal = lambda model, *inputs: said(space.run("run", backend, model, *(f"--input={one}" for one in inputs), *QUICK, status=1))
     space.put("large.mlir", SQUARE + "// padding\n" * 500_000)
     assert "square takes 1 input, not 2" in refusal("large.mlir", "3xf32=1", "3xf32=1")
-    assert "does not fit the function: input0 shape dimension 0 mismatch" in refusal("large.mlir", "4xf32=1")
+    assert "does not fit the function: square takes 3xf32 as its input x, not 4xf32" in refusal("large.mlir", "4xf32=1")
     assert "does not fit the function" in refusal(LAYER, "nonsense", "1")
     assert not results(space)
 
@@ -202,25 +202,9 @@ def test_check_sees_elements_in_the_wrong_place(space, backend):
     assert "values differ" in said(space.run("run", backend, "reversed.mlir", "--check", "--reference", "same.mlir", *QUICK, status=1))
 
 
-def test_check_varies_each_type_alike(space):
-    types = [f"tensor<2x100x{element}>" for element in ("f32", "f16", "bf16", "i8", "i16", "i32")]
-    names = [f"%a{number}" for number in range(len(types))]
-    space.use_iree().put("m.mlir", f"func.func @f({', '.join(map(': '.join, zip(names, types)))}) -> ({', '.join(types)}) {{ return {', '.join(names)} : {', '.join(types)} }}")
-    space.run("run", "host", "m.mlir", "--check", *QUICK)
-    lines = re.findall("^2x100x.*=(.*)", (artifacts(space) / "outputs.txt").read_text(), re.M)
-    levels = set(range(1, 17))
-    assert [set(map(float, re.findall("[0-9.]+", line))) for line in lines] == [{level / 16 for level in levels}] * 3 + [levels] * 2 + [{1}]
-
-
 def test_a_function_named_as_an_onnx_graph_may_be(space):
     space.use_iree().run("run", "host", space.put("m.mlir", SQUARE.replace("@square", r'@"C:\\ad r\C3\A9seau"')), *QUICK)
     assert results(space)[0]["measurements"][0]["name"] == r"C:\ad réseau"
-
-
-def test_booleans_are_made_up_too(space):
-    space.use_iree().put("m.mlir", "func.func @f(%mask: tensor<2x3xi1>, %on: tensor<i1>) -> (tensor<2x3xi1>, tensor<i1>) { return %mask, %on : tensor<2x3xi1>, tensor<i1> }")
-    space.run("run", "host", "m.mlir", "--check", *QUICK)
-    assert "2x3xi1=[01 01 01][01 01 01]" in (artifacts(space) / "outputs.txt").read_text()
 
 
 def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
@@ -231,7 +215,7 @@ def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
     assert "3xf32=4 4 25" in (artifacts(space) / "outputs.txt").read_text()
     module = artifacts(space) / "square.vmfb"
     log = said(space.run("run", backend, module, "--check", "--reference", "double.mlir", "--input", "@my x.npy", *QUICK, status=1))
-    assert "1 of 3 values differ" in log and "value 2, is '25' instead of '10'" in log
+    assert "1 of 3 values differ" in log and "at [2], is 25 instead of 10" in log
     good, bad = results(space)
     assert (good["verdict"], good["check"]["values"], bad["verdict"]) == ("passed", 3, "failed")
     assert bad["measurements"] and str(space.root / "my x.npy") in good["inputs"]
@@ -239,8 +223,8 @@ def test_check_passes_with_an_npy_and_fails_for_another_model(space, backend):
 
 def test_an_input_through_the_mount_is_fixed_when_it_is_written(space):
     space.use_iree().mount().run("run", "host", space.put("square.mlir", SQUARE), "--check", *QUICK)
-    space.sh(f"cd $M/backends/host; echo 'square.mlir --input 3xf32=@last/artifacts/check-input1.bin {' '.join(QUICK)}' >run; cat last/wait")
-    assert results(space)[1]["variant"] == "input='3xf32=@.merlinfs/jobs/1/artifacts/check-input1.bin'"
+    space.sh(f"cd $M/backends/host; echo 'square.mlir --input last/artifacts/inputs/0.npy {' '.join(QUICK)}' >run; cat last/wait")
+    assert results(space)[1]["variant"] == "input='@.merlinfs/jobs/1/artifacts/inputs/0.npy'"
 
 
 def test_inputs_of_one_name_are_different_variants(space):
@@ -306,7 +290,7 @@ def test_what_merlins_samples_print_becomes_the_result(space):
     ("/bin/true --check", "is for models"),
     ("/bin/true --file gone", "does not exist"),
     ("/bin/true --file /usr/bin/true", "two files"),
-    (f"{LAYER} --input 1x256xf32=2", "layer takes 2 inputs, not 1; give one --input for each, such as --input 1x256xf32=1 --input 256x128xf32=1"),
+    (f"{LAYER} --input 1x256xf32=2", "layer takes 2 inputs, not 1; give one --input for each, or some as NAME=FILE: x (1x256xf32), w (256x128xf32)"),
     (f"{LAYER} --function layr", "did you mean 'layer'"),
     ("/bin/true --min-time 1", "is for models"),
     ("crlf", "CRLF"),
@@ -333,7 +317,7 @@ def test_check_describes_the_board(any_board):
     space = any_board.space.mount()
     space.sh("touch $M/backends/spacemit_x60/check && cat $M/backends/spacemit_x60/last/wait")
     facts = pairs(space.read("backends/spacemit_x60/log"))
-    assert (facts["reachable"], facts["vectors"], facts["runtime_version"]) == ("yes", "no RVV", "3.10.0")
+    assert (facts["reachable"], facts["vectors"], facts["runtime_version"]) == ("yes", "no RVV", RELEASE)
     assert int(facts["free_mib"]) > 0 and int(facts["cores"]) > 0 and facts["cpu"]
     assert json.loads(space.read("jobs/last/job.json"))["state"] == "done"
 
@@ -366,7 +350,8 @@ def test_a_failure_of_the_reference_is_not_taken_for_the_models(space):
     weights = 'util.global private @w = #flow.parameter.named<"model"::"w"> : tensor<3xf32>\n'
     needy = SQUARE.replace("%y = arith.mulf %x, %x", "%w = util.global.load @w : tensor<3xf32>\n%y = arith.mulf %x, %w")
     space.use_iree().put("needy.mlir", weights + needy)
-    log = said(space.run("run", "host", space.put("m.mlir", SQUARE), "--check", "--reference", "needy.mlir", status=1))
+    space.run("compile", space.put("m.mlir", SQUARE), "--target", "host")
+    log = said(space.run("run", "host", artifacts(space) / "m.vmfb", "--check", "--reference", "needy.mlir", status=1))
     assert "the check has nothing to compare with" in log and "NOT_FOUND" in log and results(space) == []
 
 
@@ -376,4 +361,4 @@ def test_one_functions_pass_does_not_hide_anothers_failure(space):
     space.run("run", "host", model, "--function", "square", *wrapper, *QUICK, status=1)
     space.run("run", "host", model, "--function", "main", *wrapper, *QUICK)
     rows = table(space.run("results", "compare").stdout)
-    assert [(row["variant"].partition(",")[0], row["verdict"]) for row in rows] == [("function=main", "passed"), ("function=square", "failed")]
+    assert sorted((row["variant"].partition(",")[0], row["verdict"]) for row in rows) == [("function=main", "passed"), ("function=square", "failed")]

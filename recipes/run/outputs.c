@@ -18,14 +18,29 @@ Words outputs_file_names(Plan *plan, const FunctionCall *call)
     return list_words(names);
 }
 
+/* Gives the first dynamic dimension the size with which the type has that many values. */
+static TensorType fill_dimension(TensorType type, int64_t count)
+{
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (type.dims[axis] != DYNAMIC)
+            continue;
+        type.dims[axis] = 1;
+        int64_t others = tensor_type_count(&type);
+        type.dims[axis] = others > 0 ? count / others : DYNAMIC;
+        break;
+    }
+    return type;
+}
+
 /* The first of the declared and the expected shape that has that many values, else a row. */
 static TensorType type_of_bytes(const Port *port, const Tensor *expected, size_t size)
 {
     Element element = port->type.element == ELEMENT_UNKNOWN ? ELEMENT_U8 : port->type.element;
     int64_t count = (int64_t)(size / element_size(element));
     TensorType type = {.rank = 1, .dims = {count}};
-    if (tensor_type_count(&port->type) == count)
-        type = port->type;
+    TensorType declared = fill_dimension(port->type, count);
+    if (tensor_type_count(&declared) == count)
+        type = declared;
     else if (expected && tensor_type_count(&expected->type) == count)
         type = expected->type;
     type.element = element;

@@ -1,9 +1,11 @@
 """What release 0.1.0 stored (format 1) opens whole. The release is built from the project's history."""
 
 import contextlib
+import csv
 import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -35,6 +37,7 @@ SETTINGS = {
     LEASE: "demo at noon",
 }
 REPORTS = [["results", "list"], ["results", "list", "--csv"], ["results", "compare"], ["results", "compare", "--json"]]
+REPORT_FILES = ["reports/compare", "reports/results.csv"]
 SHOWN_SETTINGS = [["jobs", "slots"], ["jobs", "memory"], ["cache", "limit"], ["results", "baseline"], ["backend", "config", "spacemit_x60"]]
 
 
@@ -123,13 +126,38 @@ def shown_by_commands(space, ids):
 def shown_by_tree(space, ids):
     """The content of each file that shows something stored."""
     directories = ["results", "jobs/by-label/first", "compile/spacemit_x60/out", *(f"jobs/{job}" for job in ids)]
-    paths = [*SETTINGS, "reports/compare", "reports/results.csv"]
+    paths = [*SETTINGS, *REPORT_FILES]
     for directory in directories:
         paths += space.execute(["find", "-L", directory, "-type", "f", "!", "-name", "ctl", "!", "-name", "README"], cwd=space.mnt).stdout.splitlines()
     return {path: (space.mnt / path).read_bytes() for path in paths}
 
 
+def parsed_report(name, shown):
+    text = shown.decode() if isinstance(shown, bytes) else shown
+    if name.endswith("json"):
+        return json.loads(text)
+    if name.endswith("csv"):
+        return list(csv.DictReader(text.splitlines()))
+    header, *rows = (re.split("  +", line) for line in text.splitlines() if line)
+    return [{column: cell.split("; ") for column, cell in zip(header, row, strict=True)} for row in rows]
+
+
+def without_additions(new, old):
+    """Reports have gained columns and keys, and their lists of plain values (notes, history) have gained last items."""
+    if isinstance(old, dict):
+        return {key: without_additions(new[key], value) for key, value in old.items()}
+    if not isinstance(old, list):
+        return new
+    if old and isinstance(old[0], (dict, list)):
+        return [without_additions(*pair) for pair in zip(new, old, strict=True)]
+    return new[: len(old)]
+
+
 def differences(old, new):
+    old, new = dict(old), dict(new)
+    for name in old.keys() & {*map(" ".join, REPORTS), *REPORT_FILES}:
+        old[name] = parsed_report(name, old[name])
+        new[name] = without_additions(parsed_report(name, new[name]), old[name])
     return {name: (old.get(name), new.get(name)) for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
 
 
@@ -185,3 +213,6 @@ def test_jobs_results_and_settings_of_the_first_release(space, released):
     (table,) = json.loads(space.run("results", "compare", "square", "--json").stdout)["tables"]
     assert [(row["job"], row["baseline"]) for row in table["rows"]] == [(jobs["checked run"], True), (space.job()["id"], False)]
     assert (space.state / "format").read_text().strip() == "1"
+
+    # A module of the old default release still runs, though the new one cannot load it.
+    space.run("run", "host", space.state / f"jobs/{jobs['checked run']}/artifacts/square.vmfb", "--repetitions", "1")

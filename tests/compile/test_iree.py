@@ -86,14 +86,14 @@ def test_onnx_with_weights_beside_it(iree):
 
     export(1)
     assert measured(iree, iree.write("backends/host/run", "net --repetitions 1"))["measurements"][0]["name"] == "net"
-    iree.run("compile", "net", "--target", "host", "--compile-to", "input")
+    iree.run("compile", "net", "--target", "host", "--dim", "batch=1", "--compile-to", "input")
     assert iree.job()["cache"] == "partial"
     export(2)
-    iree.run("compile", "net", "--target", "host", "--compile-to", "input")
+    iree.run("compile", "net", "--target", "host", "--dim", "batch=1", "--compile-to", "input")
     assert "import: the model's weights.bin changed" in iree.status()["cache_miss"]
 
     iree.put("alone/net.vmfb", (iree.state / "jobs/1/artifacts/net.vmfb").read_bytes())
-    assert "nothing was measured" in iree.run("run", "host", "alone/net.vmfb", status=1).stderr
+    assert "give each with --input" in iree.run("run", "host", "alone/net.vmfb", status=1).stderr
     iree.put("cut.onnx", (iree.root / "net/net.onnx").read_bytes()[:40])
     assert "cannot import" in iree.run("compile", "cut.onnx", "--target", "host", status=1).stderr
     assert os.listdir(iree.mnt / "results") == ["1.json"]
@@ -107,8 +107,8 @@ def test_merlins_samples_run_with_no_options(iree, model):
 
 
 @pytest.mark.slow
-def test_minilm_runs_with_no_options(iree):
-    assert measured(iree, iree.write("backends/host/run", minilm()))["measurements"][0]["name"] == "torch_jit"
+def test_minilm_runs_once_its_length_is_given(iree):
+    assert measured(iree, iree.write("backends/host/run", f"{minilm()} --dim sequence_length=8"))["measurements"][0]["name"] == "torch_jit"
 
 
 @pytest.mark.slow

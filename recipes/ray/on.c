@@ -6,7 +6,7 @@
 #include "recipes/ray/merlin/cluster.h"
 #include "recipes/ray/sender/children.h"
 #include "recipes/ray/sender/remote_job.h"
-#include "recipes/run/run.h"
+#include "recipes/run/call.h"
 
 typedef bool (*WorkFunc)(Plan *plan, Work *work, GError **error);
 
@@ -66,6 +66,8 @@ static bool plan_run(Plan *plan, Work *work, GError **error)
     remote_job_add_step(plan, work);
     work->run = run_plan_artifact(plan, work->backend, args, error);
     if (!work->run)
+        return false;
+    if (!work->run->is_program && !call_check(plan, work->run, error))
         return false;
     work->compilation = work->run->compilation;
     return true;

@@ -26,7 +26,7 @@ static void add_compilation(Result *result, const Job *job, const Run *run)
 
 static void add_call(Result *result, const Run *run)
 {
-    if (run->call->function)
+    if (run->call->function && !result->shapes)
         result->shapes = arguments_shapes(run->call->arguments);
     result->made_up_inputs = call_has_made_up_inputs(run->call);
     result_set_text(&result->device, run->options.device);

@@ -162,6 +162,12 @@ static const char *onnx_source(Plan *plan, const Run *run)
     return is_there && model->is_onnx ? model->source : NULL;
 }
 
+const char *reference_onnx_model(Plan *plan, const Run *run)
+{
+    bool is_needless = run->options.check == STATED_NO || *run->options.expected;
+    return is_needless ? NULL : onnx_source(plan, run);
+}
+
 /* NULL if the run is not to be checked. */
 static Reference *choose(Plan *plan, const Run *run)
 {

@@ -19,6 +19,9 @@ struct Reference {
     GPtrArray *outputs;
 };
 
+/* The model that ONNX Runtime would be asked about, on any machine; or NULL. */
+const char *reference_onnx_model(Plan *plan, const Run *run);
+
 /* If the run is to be checked, sets its `reference` and adds the steps that compute that. Here or
  * in those steps, one that cannot be had is dropped, and the run's `unchecked` says why. */
 bool reference_plan(Plan *plan, Run *run, GError **error);

@@ -45,7 +45,8 @@ struct Run {
     GPtrArray *commands; /* see command.h */
 };
 
-/* For `args` that are no sweep: adds the steps that compile the artifact or take it as it is. */
+/* For `args` that are no sweep: adds the steps that compile the artifact or take it as it is.
+ * `backend` may be NULL if they have --target. */
 Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GError **error);
 
 /* Likewise, with the compiler or the run-time that `build_dir` names, as --build-dir would. */

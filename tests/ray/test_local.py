@@ -5,7 +5,7 @@ import os
 
 import pytest
 from board.rig import LAYER, QUICK, results
-from harness import BUILD, DATA, MERLINFS, NOBODY, Space
+from harness import BUILD, DATA, MERLINFS, NOBODY, RELEASE, Space
 from manual import follow
 from ray.rig import OLDEST, VERSION, Sandbox, locked, private_home
 
@@ -71,7 +71,7 @@ def test_every_kind_of_command_works_beside_its_sender(space):
         assert [user.finish(job) for job in twins] == ["done"] * 3
 
         user.run("backend", "lease", "host", "10m")
-        lines = [f"run host {LAYER} --build-dir iree-3.10.0 {' '.join(QUICK)} --label {label}" for label in "ab"]
+        lines = [f"run host {LAYER} --build-dir iree-{RELEASE} {' '.join(QUICK)} --label {label}" for label in "ab"]
         user.run("suite", user.put("suite.txt", "\n".join([*lines, " ".join([*own, "--no-cache"])])), *ON)
         assert len(results(space)) == 2
 

@@ -10,7 +10,7 @@ from board.rig import LAYER, QUICK, RUNTIME, Board, results
 from board.test_running import SQUARE
 from chipyard.rig import Lab, Upstream
 from compile.test_iree import ONNX, STOCK
-from harness import Space, eventually
+from harness import RELEASE, Space, eventually
 from ray.rig import ADDRESS, TOKEN, fetched, outside
 
 ON = ["--target", "npu_ucb", "--build-dir", "host-vanilla-release", "--on", "ray"]
@@ -311,14 +311,19 @@ def test_a_suite_shares_batches_and_keeps_the_rest_here(space, lab):
 
 
 @pytest.mark.slow
-def test_a_bare_node_sets_itself_up(space, cluster):
-    pip = STOCK / "bin/pip"
+def test_a_bare_node_sets_itself_up_even_without_onnx_runtime(space, cluster):
+    packages = [f"iree-base-compiler[onnx]=={RELEASE}", f"iree-base-runtime=={RELEASE}", "onnx==1.24.0"]
     with outside():
-        wheels = fetched("stock-wheels", [pip, "download", "-q", "-d", "{}", "iree-base-compiler[onnx]==3.10.0", "iree-base-runtime==3.10.0", "onnx==1.24.0"])
+        wheels = fetched(f"wheels-{RELEASE}", [STOCK / "bin/pip", "download", "-q", "-d", "{}", *packages])
+        more = fetched("wheels-onnxruntime", [STOCK / "bin/pip", "download", "-q", "-d", "{}", "onnxruntime==1.32.0"])
     home = cluster.node("a") / "home/.local"
-    space.put(cluster.node("a") / "ws/.merlinfs/env", f"XDG_DATA_HOME={home}\nPIP_NO_INDEX=1\nPIP_FIND_LINKS={wheels}\n")
+    env = space.put(cluster.node("a") / "ws/.merlinfs/env", f"XDG_DATA_HOME={home}\nPIP_NO_INDEX=1\nPIP_FIND_LINKS={wheels}\n")
     space.use_iree().put("net/README", "")
     space.execute([STOCK / "bin/python", "-c", ONNX, 1])
     with cluster.occupied("chipyard"):
-        said = space.run("compile", "net", "--target", "host", "--on", "ray")
-    assert f"iree-3.10.0 is installed in {home}" in said.stdout and output(space, "last").stat().st_size
+        said = space.run("run", "host", "net", *QUICK, "--on", "ray").stdout
+        assert f"iree-{RELEASE} is installed in {home}" in said and "ONNX Runtime could not be added" in said
+        assert "ONNX Runtime is not installed" in results(space)[-1]["unchecked"] and "unchecked" in space.status()["check"]
+        env.write_text(env.read_text().replace(str(wheels), str(more)))
+        space.run("run", "host", "net", *QUICK, "--on", "ray")
+    assert results(space)[-1]["check"]["reference"] == "onnxruntime"

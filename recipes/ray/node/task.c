@@ -7,6 +7,7 @@
 #include "recipes/ray/protocol/fingerprint.h"
 #include "recipes/ray/protocol/node.h"
 #include "recipes/results/index.h"
+#include "targets/compile/onnx_script.h"
 
 static char *translate(const NodeTask *task, const char *text)
 {
@@ -28,9 +29,20 @@ static bool install_iree(const NodeTask *task, GError **error)
     return fail(error, EIO, "%s", why);
 }
 
+/* A release that an earlier merlinfs installed lacks it. If it cannot be added, the run says so. */
+static void add_onnxruntime(const NodeTask *task, const Args *args, GError **setup_failure)
+{
+    if (!task->order->needs_onnxruntime || !task->order->iree_release || *setup_failure)
+        return;
+    g_autofree char *python = onnx_script_find_python(args, "onnxruntime");
+    if (!python)
+        install_iree(task, setup_failure);
+}
+
 static bool choose_tools(const NodeTask *task, Args *args, GError **setup_failure, GError **error)
 {
     const Order *order = task->order;
+    add_onnxruntime(task, args, setup_failure);
     if (!order->iree_origin || tools_choose(args, order, NULL))
         return true;
     if (tools_can_install(task->scratch->ws, order)) {
@@ -105,6 +117,18 @@ static bool add_results(const Job *job, TaskEnd *end, GError **error)
     return true;
 }
 
+static Json *facts_of_run(const NodeTask *task, const Job *job)
+{
+    Json *facts = json_object();
+    FOR_EACH_WORD (key, RUN_FACTS) {
+        const char *value = record_fact(&job->record, key);
+        g_autofree char *translated = value ? translate(task, value) : NULL;
+        if (translated)
+            json_set_text(facts, key, translated);
+    }
+    return facts;
+}
+
 static TaskEnd *describe_end(const NodeTask *task, const Job *job, GError **error)
 {
     g_autoptr(TaskEnd) end = task_end_new(job_exit_status(job), NULL);
@@ -116,6 +140,7 @@ static TaskEnd *describe_end(const NodeTask *task, const Job *job, GError **erro
     end->cpu_identity = g_strdup(cpu.hex);
     g_ptr_array_extend_and_steal(end->commands, record_commands(&job->record));
     end->tools = json_incref(record_tools_json(&job->record));
+    end->facts = facts_of_run(task, job);
     if (!add_outputs(task, job, end, error) || !add_results(job, end, error))
         return NULL;
     return g_steal_pointer(&end);
@@ -138,18 +163,27 @@ static bool read_the_same(const Order *order, const Fingerprint *before, const F
     return !differences->len && (order->in_doubt || fingerprint_is_unchanged(before, after));
 }
 
+static bool took_other_compiler(const TaskEnd *end, const Compilation *compilation)
+{
+    const char *path = json_get_text(json_object_get(end->tools, IREE_COMPILE), "path");
+    return !streq(path, compilation->compiler->path);
+}
+
 static TaskEnd *execute_compile(const NodeTask *task, const Args *args, GError **error)
 {
-    g_autoptr(Fingerprint) before = fingerprint_of_command(args, task->order, error);
-    if (!before)
+    const Order *order = task->order;
+    g_autoptr(Plan) plan = NULL;
+    const Compilation *compilation = fingerprint_plan_compile(args, order, &plan, error);
+    if (!compilation)
         return NULL;
+    g_autoptr(Fingerprint) before = fingerprint_new(args->ws, compilation, order);
     g_autoptr(TaskEnd) end = execute(task, args, error);
     if (!end || end->exit)
         return g_steal_pointer(&end);
-    g_autoptr(Fingerprint) after = fingerprint_of_command(args, task->order, error);
-    if (!after)
-        return NULL;
-    if (!read_the_same(task->order, before, after)) {
+    g_autoptr(Fingerprint) after = fingerprint_new(args->ws, compilation, order);
+    end->took_other_compiler = took_other_compiler(end, compilation);
+    bool lost_compiler = end->took_other_compiler && !order->is_free_to_choose;
+    if (lost_compiler || !read_the_same(order, before, after)) {
         fail(error, ESTALE, "a file or tool that the compile reads changed while it ran; retry it");
         return NULL;
     }

@@ -42,8 +42,12 @@ static List *find_differences(const Args *args, const Order *order)
         return streq(tool->release, order->iree_release) ? list_new()
                                                          : list_of(WORDS("the release differs"));
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Fingerprint) fingerprint = fingerprint_of_command(args, order, &cause);
-    return fingerprint ? fingerprint_compare(fingerprint, order) : list_of(WORDS(cause->message));
+    g_autoptr(Plan) plan = NULL;
+    const Compilation *compilation = fingerprint_plan_compile(args, order, &plan, &cause);
+    if (!compilation)
+        return list_of(WORDS(cause->message));
+    g_autoptr(Fingerprint) fingerprint = fingerprint_new(args->ws, compilation, order);
+    return fingerprint_compare(fingerprint, order);
 }
 
 static bool fail_differing(List *differences, const char *origin, GError **error)
@@ -71,9 +75,21 @@ static void keep_if_fewer(List **fewest, List *differences)
     *fewest = differences;
 }
 
+/* Without --build-dir, a run is free to take another release, whose modules its board loads. */
+static bool may_leave_choice_to_run(Args *args, const Order *order)
+{
+    if (!order->is_free_to_choose)
+        return false;
+    arg_set(args, "build-dir", NULL);
+    g_autoptr(List) differences = find_differences(args, order);
+    return differences && !differences->len;
+}
+
 /* If no build is the same, the error is about the one that comes closest. */
 bool tools_choose(Args *args, const Order *order, GError **error)
 {
+    if (may_leave_choice_to_run(args, order))
+        return true;
     g_autofree char *stock = stock_origin(order);
     g_autoptr(List) fewest = NULL;
     FOR_EACH_WORD (origin, WORDS(order->iree_origin, "PATH", stock)) {

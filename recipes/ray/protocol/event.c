@@ -40,6 +40,7 @@ static void end_clear(void *data)
     json_decref(end->results);
     g_ptr_array_unref(end->commands);
     json_decref(end->tools);
+    json_decref(end->facts);
     g_free(end->cpu_identity);
     g_free(end->import_key);
     g_free(end->doubt);
@@ -92,6 +93,8 @@ static Json *end_to_json(const TaskEnd *end)
     json_set_value(json, "results", end->results);
     json_object_set_new(json, "commands", commands);
     json_set_optional_value(json, "tools", end->tools);
+    json_set_optional_value(json, "facts", end->facts);
+    json_set_bool(json, "took_other_compiler", end->took_other_compiler);
     json_set_optional_text(json, "cpu", end->cpu_identity);
     json_set_optional_text(json, "import_key", end->import_key);
     json_set_optional_text(json, "doubt", end->doubt);
@@ -114,6 +117,8 @@ static TaskEnd *end_from_json(const Json *json)
     for (size_t i = 0; i < json_array_size(commands); i++)
         g_ptr_array_add(end->commands, json_to_list(json_array_get(commands, i)));
     end->tools = json_incref(json_object_get(json, "tools"));
+    end->facts = json_incref(json_object_get(json, "facts"));
+    end->took_other_compiler = json_is_true(json_object_get(json, "took_other_compiler"));
     end->cpu_identity = g_strdup(json_get_text(json, "cpu"));
     end->import_key = g_strdup(json_get_text(json, "import_key"));
     end->doubt = g_strdup(json_get_text(json, "doubt"));

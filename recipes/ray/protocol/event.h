@@ -12,6 +12,9 @@ typedef struct {
     char *beside; /* a large one's name in the node's log directory */
 } TaskOutput;
 
+/* The lines of a run's status that hold on the sender too. */
+#define RUN_FACTS WORDS("check", "verdict", "last_dispatch")
+
 /* How a task has ended. It owns all that it points to. */
 typedef struct {
     int exit;
@@ -20,10 +23,12 @@ typedef struct {
     Json *results;       /* the JSON of each, by the name of its file */
     GPtrArray *commands; /* of List; these and `tools` are as in the job's record */
     Json *tools;
-    char *cpu_identity; /* the node's */
-    char *import_key;   /* of the node's fingerprint */
-    char *doubt;        /* why the node cannot tell all that the compile has read; or NULL */
-    char *ray_job;      /* the batch's id, which the sender adds */
+    Json *facts;              /* those of RUN_FACTS that its status has */
+    bool took_other_compiler; /* than the sender's, for the sake of a board's run-time */
+    char *cpu_identity;       /* the node's */
+    char *import_key;         /* of the node's fingerprint */
+    char *doubt;              /* why the node cannot tell all that the compile has read; or NULL */
+    char *ray_job;            /* the batch's id, which the sender adds */
 } TaskEnd;
 
 TaskEnd *task_end_new(int exit, const char *error);

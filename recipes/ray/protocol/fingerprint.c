@@ -1,5 +1,6 @@
 #include "recipes/ray/protocol/fingerprint.h"
 
+#include "recipes/run/run.h"
 #include "targets/compile/key.h"
 #include "targets/iree/identity.h"
 
@@ -91,11 +92,14 @@ static void add_cpu(Fingerprint *fingerprint, const Order *order)
         add_part(fingerprint->parts, "the CPU's architecture", machine.machine);
 }
 
-/* A flag's value is left out if it has a path, since the file there is a part of its own. */
+/* A flag's value is left out if it has a path, since the file there is a part of its own. So are
+ * the flags that follow from the model, which a plan outside a job may not have read. */
 static void add_flags(Fingerprint *fingerprint, const Compilation *compilation)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     FOR_EACH (const char, flag, compilation->flags) {
+        if (list_has(compilation->needed_flags, flag))
+            continue;
         size_t length = strlen(flag);
         if (strchr(flag, '/'))
             length = flag[0] == '-' ? strcspn(flag, "=") : 0;
@@ -129,28 +133,33 @@ static bool plan_nothing(Plan *plan, const Args *args, GError **error)
     return true;
 }
 
-static CompileRequest request_of(const Args *args, const Order *order)
+/* A plan with no steps. That of `run` would also check the backend. */
+static Plan *empty_plan(const Args *args, GError **error)
 {
-    if (!order->runs_there)
-        return compile_command_request(args);
-    return (CompileRequest){.args = args,
-                            .target = arg_text(args, "target"),
-                            .times_dispatches = arg_flag(args, "dispatches")};
+    g_autofree Operation *idle = g_memdup2(args->op, sizeof *args->op);
+    idle->plan = plan_nothing;
+    g_autoptr(Args) idle_args = args_copy(args);
+    idle_args->op = idle;
+    Plan *plan = plan_make(idle_args, NULL, error);
+    if (plan) {
+        plan_own(plan, g_steal_pointer(&idle), g_free);
+        plan_own(plan, g_steal_pointer(&idle_args), args_free);
+    }
+    return plan;
 }
 
-/* The compile is planned into an empty plan, since that of `run` would also check the backend. */
-Fingerprint *fingerprint_of_command(const Args *args, const Order *order, GError **error)
+const Compilation *fingerprint_plan_compile(const Args *args, const Order *order, Plan **plan,
+                                            GError **error)
 {
-    Operation idle = *args->op;
-    idle.plan = plan_nothing;
-    g_autoptr(Args) idle_args = args_copy(args);
-    idle_args->op = &idle;
-    g_autoptr(Plan) plan = plan_make(idle_args, NULL, error);
-    if (!plan)
+    *plan = empty_plan(args, error);
+    if (!*plan)
         return NULL;
-    CompileRequest request = request_of(args, order);
-    const Compilation *compilation = compilation_plan(plan, &request, error);
-    return compilation ? fingerprint_new(args->ws, compilation, order) : NULL;
+    if (!order->runs_there) {
+        CompileRequest request = compile_command_request(args);
+        return compilation_plan(*plan, &request, error);
+    }
+    const Run *run = run_plan_artifact(*plan, NULL, args, error);
+    return run ? run->compilation : NULL;
 }
 
 void fingerprint_free(Fingerprint *fingerprint)

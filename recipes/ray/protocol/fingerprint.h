@@ -18,8 +18,10 @@ typedef struct {
 Fingerprint *fingerprint_new(const Workspace *ws, const Compilation *compilation,
                              const Order *order);
 
-/* On a node, for a `compile` or `run` that names its target. Fails if that cannot be planned. */
-Fingerprint *fingerprint_of_command(const Args *args, const Order *order, GError **error);
+/* On a node: the compile of a `compile` or `run` that names its target. It belongs to `*plan`,
+ * which is the caller's to free and is not to be executed. */
+const Compilation *fingerprint_plan_compile(const Args *args, const Order *order, Plan **plan,
+                                            GError **error);
 
 void fingerprint_free(Fingerprint *fingerprint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprint, fingerprint_free)

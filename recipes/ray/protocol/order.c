@@ -44,6 +44,8 @@ char *order_to_text(const Order *order)
     json_set_optional_text(json, "iree_origin", order->iree_origin);
     json_set_optional_text(json, "iree_release", order->iree_release);
     json_set_optional_value(json, "fingerprint", order->fingerprint);
+    json_set_bool(json, "is_free_to_choose", order->is_free_to_choose);
+    json_set_bool(json, "needs_onnxruntime", order->needs_onnxruntime);
     json_set_bool(json, "in_doubt", order->in_doubt);
     json_set_bool(json, "runs_there", order->runs_there);
     json_set_optional_value(json, "cached", order->cached);
@@ -71,6 +73,8 @@ static Order *order_from_json(const Json *json)
         .iree_origin = g_strdup(json_get_text(json, "iree_origin")),
         .iree_release = g_strdup(json_get_text(json, "iree_release")),
         .fingerprint = json_incref(json_object_get(json, "fingerprint")),
+        .is_free_to_choose = json_is_true(json_object_get(json, "is_free_to_choose")),
+        .needs_onnxruntime = json_is_true(json_object_get(json, "needs_onnxruntime")),
         .in_doubt = json_is_true(json_object_get(json, "in_doubt")),
         .runs_there = json_is_true(json_object_get(json, "runs_there")),
         .cached = json_incref(json_object_get(json, "cached")),

@@ -26,6 +26,8 @@ typedef struct {
     /* The sender's IREE, as in a Tool. `iree_origin` is NULL if any will do. */
     char *iree_origin;
     char *iree_release;
+    bool is_free_to_choose; /* it runs on a recipe's machine, and has no --build-dir */
+    bool needs_onnxruntime; /* for its check */
 
     /* If the command compiles. */
     Json *fingerprint;  /* the `parts` of the sender's; see fingerprint.h */

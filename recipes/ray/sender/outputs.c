@@ -86,6 +86,11 @@ void remote_take_record(const Step *step, const RemoteWork *remote)
     Json *tool = NULL;
     json_object_foreach (remote->end->tools, name, tool)
         step_record_tool(step, name, json_incref(tool));
+    FOR_EACH_WORD (key, RUN_FACTS) {
+        const char *value = json_get_text(remote->end->facts, key);
+        if (value)
+            step_fact(step, key, value);
+    }
     if (remote->end->ray_job)
         step_fact(step, "ray_job", remote->end->ray_job);
 }

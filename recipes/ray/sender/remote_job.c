@@ -261,9 +261,12 @@ static List *flags_without_paths(const List *words)
     return flags;
 }
 
-/* A backend may add flags, and a node compiles for its own CPU what it runs itself. */
+/* A backend may add flags or need another compiler, and a node compiles for its own CPU what it
+ * runs itself. */
 static bool was_compiled_as_here(const RemoteWork *remote)
 {
+    if (remote->end->took_other_compiler)
+        return false;
     Hash cpu = this_cpu_identity();
     if (remote->task->fingerprint->for_this_cpu && !streq(remote->end->cpu_identity, cpu.hex))
         return false;

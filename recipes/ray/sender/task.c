@@ -1,10 +1,12 @@
 #include "recipes/ray/sender/task.h"
-#include "recipes/run/option_files.h"
 
 #include "core/store/objects.h"
 #include "recipes/ray/protocol/node.h"
 #include "recipes/ray/sender/cpu.h"
 #include "recipes/ray/sender/inputs.h"
+#include "recipes/run/build_dir.h"
+#include "recipes/run/option_files.h"
+#include "recipes/run/reference.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/key.h"
 #include "targets/model/side_files.h"
@@ -15,6 +17,7 @@
 /* A task that is being made. */
 typedef struct {
     Step *step;
+    Plan *plan; /* of the task's own command */
     const Workspace *ws;
     const Work *work;
     Task *task;
@@ -36,6 +39,20 @@ static bool add_yaml(Draft *draft, const Catalog *catalog, const char *name, GEr
     return true;
 }
 
+/* An ONNX file names its weights from its own directory, and MLIR its objects from the root. */
+static bool add_side_files(Draft *draft, const char *model, bool is_onnx, GError **error)
+{
+    g_autoptr(List) names = model_side_files(draft->ws, model, is_onnx, error);
+    g_autofree char *directory = g_path_get_dirname(model);
+    FOR_EACH (const char, name, names) {
+        g_autofree char *path =
+            g_canonicalize_filename(name, is_onnx ? directory : draft->ws->root);
+        if (!task_inputs_add_path(&draft->inputs, path, error))
+            return false;
+    }
+    return names != NULL;
+}
+
 /* MLIR that is being reused is sent instead of the model, as if it lay beside that. */
 static bool add_model(Draft *draft, GError **error)
 {
@@ -48,16 +65,9 @@ static bool add_model(Draft *draft, GError **error)
     const char *sent = reuses ? staged : source;
     g_autofree char *name = scratch_name_of(draft->ws, reuses ? beside_source : source);
 
-    bool is_onnx = compilation->importer != NULL;
-    g_autoptr(List) side_files = model_side_files(draft->ws, sent, is_onnx, error);
-    if (!side_files || !task_inputs_add_file(&draft->inputs, sent, name, error))
+    if (!task_inputs_add_file(&draft->inputs, sent, name, error) ||
+        !add_side_files(draft, sent, compilation->importer != NULL, error))
         return false;
-    const char *base = is_onnx ? directory : draft->ws->root;
-    FOR_EACH (const char, side_file, side_files) {
-        g_autofree char *path = g_canonicalize_filename(side_file, base);
-        if (!task_inputs_add_path(&draft->inputs, path, error))
-            return false;
-    }
 
     g_autofree char *on_node = marked_path(name);
     if (g_file_test(arg_text(draft->args, "model"), G_FILE_TEST_IS_DIR))
@@ -77,8 +87,12 @@ static void ask_for_runtime(const Draft *draft)
 {
     if (!g_str_has_suffix(arg_text(draft->args, "model"), ".vmfb"))
         return;
-    g_autoptr(Tool) tool =
-        tool_find(draft->ws, IREE_BENCHMARK, arg_text(draft->args, "build-dir"), false, NULL);
+    const Machine here = {.runtime_source = RUNTIME_OF_COMPILER};
+    BuildDir choice;
+    if (!build_dir_choose(draft->plan, draft->work->backend, &here, draft->args, &choice, NULL) &&
+        !choice.build_dir)
+        return;
+    g_autoptr(Tool) tool = tool_find(draft->ws, IREE_BENCHMARK, choice.build_dir, false, NULL);
     if (tool && tool->release)
         ask_for_iree(draft->order, tool);
 }
@@ -164,22 +178,57 @@ static bool add_absolute_paths(Draft *draft, Words paths, GError **error)
     return true;
 }
 
+static bool add_files_of_values(Draft *draft, const char *option, GError **error)
+{
+    FOR_EACH_WORD (value, arg_words(draft->args, option)) {
+        const char *path = option_file(option, value);
+        if (path && !task_inputs_add_path(&draft->inputs, path, error))
+            return false;
+    }
+    return true;
+}
+
 /* --chipyard-root is not sent, since it names a checkout of the node. */
 static bool add_files_of_options(Draft *draft, GError **error)
 {
     g_autoptr(GPtrArray) options = operation_options(draft->args->op);
     FOR_EACH (const Option, option, options) {
-        if (option->type != OPTION_INPUT || streq(option->name, "chipyard-root"))
-            continue;
-        if (!add_absolute_paths(draft, arg_words(draft->args, option->name), error))
+        bool is_path = option->type == OPTION_INPUT && !streq(option->name, "chipyard-root");
+        if (is_path && !add_absolute_paths(draft, arg_words(draft->args, option->name), error))
             return false;
-    }
-    FOR_EACH_WORD (input, arg_words(draft->args, "input")) {
-        const char *path = option_file("input", input);
-        if (path && !task_inputs_add_path(&draft->inputs, path, error))
+        if (!add_files_of_values(draft, option->name, error))
             return false;
     }
     return true;
+}
+
+/* The model that a run reads besides the one that it compiles: --reference, the MLIR beside a
+ * .vmfb, or the .onnx whose MLIR is reused. */
+static bool add_reference(Draft *draft, GError **error)
+{
+    const Run *run = draft->work->run;
+    const char *onnx = reference_onnx_model(draft->plan, run);
+    draft->order->needs_onnxruntime = onnx != NULL;
+    const char *path = NULL;
+    if (run->options.reference || !run->compilation) {
+        path = call_source(draft->plan, run);
+    } else if (onnx && !run->compilation->importer) {
+        path = onnx;
+        arg_set(draft->args, "reference", onnx);
+    }
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    return task_inputs_add_path(&draft->inputs, path, error) &&
+           add_side_files(draft, path, model_name(draft->plan, path, false).is_onnx, error);
+}
+
+static bool add_inputs_of_run(Draft *draft, GError **error)
+{
+    const Run *run = draft->work->run;
+    draft->order->is_free_to_choose = run->backend->recipe && !arg_given(draft->args, "build-dir");
+    if (!run->is_program && !add_reference(draft, error))
+        return false;
+    return add_program_files(draft, error) && add_wrapper(draft, error);
 }
 
 static bool add_inputs(Draft *draft, GError **error)
@@ -195,7 +244,7 @@ static bool add_inputs(Draft *draft, GError **error)
     arg_set(draft->args, "target", work->target);
     FOR_EACH_WORD (name, WORDS("output-dir", "reuse-imported-mlir"))
         arg_set(draft->args, name, NULL);
-    if (work->run && (!add_program_files(draft, error) || !add_wrapper(draft, error)))
+    if (work->run && !add_inputs_of_run(draft, error))
         return false;
     const char *recipe = work->backend ? work->backend->name : NULL;
     return add_files_of_options(draft, error) &&
@@ -292,6 +341,7 @@ Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
     g_autoptr(Json) moves = json_object();
     Draft draft = {
         .step = step,
+        .plan = plan,
         .ws = plan->ws,
         .work = work,
         .task = task,

@@ -9,7 +9,7 @@
 typedef struct {
     const Compilation *compilation; /* or NULL */
     const Backend *backend;         /* of a run */
-    const Run *run;                 /* unless it works in a checkout */
+    Run *run;                       /* unless it works in a checkout */
     const char *target;
     const char *checkout; /* if it works in a checkout: the resource of the nodes that have one */
 } Work;

@@ -31,6 +31,9 @@ const Symptom symptoms[] = {
      .way_out = PIPELINE_FORM},
     {BAD_REQUEST, "ERROR: mismatched parenthesis in pass pipeline", .meaning = NO_PIPELINE,
      .way_out = PIPELINE_FORM},
+    {BAD_REQUEST, "If either CPU or CPU-features is `host`",
+     .meaning = "takes no list of features for the CPU `host`",
+     .way_out = "add " COMPILE_ARG "--iree-llvmcpu-target-cpu=generic, or name another CPU"},
     {BAD_REQUEST, "is not a recognized feature for this target",
      .meaning = "does not know a CPU feature, and would build the model without it",
      .advise = advise_on_unknown_name},
@@ -41,9 +44,6 @@ const Symptom symptoms[] = {
     {BAD_REQUEST, "(ignoring target-abi)",
      .meaning = "cannot use that ABI, and would build the model for another",
      .way_out = "give an --iree-llvmcpu-target-abi that the CPU's features allow"},
-    {BAD_REQUEST, "If either CPU or CPU-features is `host`",
-     .meaning = "takes no list of features for the CPU `host`",
-     .way_out = "add " COMPILE_ARG "--iree-llvmcpu-target-cpu=generic, or name another CPU"},
     {BAD_REQUEST, "Unable to dump debug output",
      .meaning = "could not write a dump that was asked for",
      .way_out = "give a directory that can be written, on a disk with room"},
@@ -68,6 +68,9 @@ const Symptom symptoms[] = {
                 "ONNX and give the .onnx; or use an IREE release as old as the file: 3.1.0 reads "
                 "the TOSA of late 2024 (`merlinfs setup iree --iree-version 3.1.0`, "
                 "--build-dir " STOCK_PREFIX "3.1.0)"},
+    {FROM_COMPILER | FOLLOWS_CAUSE, "note: in bytecode version",
+     .meaning = "cannot read this bytecode, which changes between releases",
+     .advise = advise_on_bytecode},
     {FROM_COMPILER, "error: custom op 'tosa.",
      .meaning = "cannot read this spelling of TOSA, which changes between releases",
      .way_out =

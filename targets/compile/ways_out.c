@@ -5,12 +5,12 @@
 #include "targets/compile/import.h"
 #include "targets/compile/releases.h"
 #include "targets/model/dims.h"
+#include "targets/model/mlir_bytecode.h"
 #include "targets/model/side_files.h"
 
 #define FETCH_AGAIN "download or copy it again; from Git LFS, `git lfs pull` fetches it"
 #define IS_DYNAMIC "the model has dynamic dimensions, and many compile only with fixed ones: "
 #define OLD_FORMS "IREE lacks many operators' old forms"
-#define NO_DATA_TILING COMPILE_ARG "--iree-opt-data-tiling=false"
 
 /* What an operation can have of a thread's stack, less some for its callers: a worker of IREE's
  * local-task has 128 KiB, and a main thread on Linux has 8 MiB. */
@@ -28,10 +28,19 @@ static List *flag_values(const Failure *failure, const char *names)
     return values;
 }
 
-static bool uses_data_tiling(const Failure *failure)
+/* The options that turn off each kind of data tiling that is on; NULL if none is. */
+static char *without_data_tiling(const Failure *failure)
 {
-    g_autoptr(List) values = flag_values(failure, "^iree-opt-data-tiling$");
-    return values->len && !g_strv_contains(WORDS("false", "0"), values->pdata[values->len - 1]);
+    g_autoptr(List) options = list_new();
+    FOR_EACH_WORD (stage, WORDS("opt", "global-opt", "dispatch-creation")) {
+        g_autofree char *name = g_strdup_printf("iree-%s-data-tiling", stage);
+        g_autofree char *pattern = g_strdup_printf("^%s$", name);
+        g_autoptr(List) values = flag_values(failure, pattern);
+        const char *last = values->len ? values->pdata[values->len - 1] : "false";
+        if (!g_strv_contains(WORDS("false", "0"), last))
+            list_addf(options, COMPILE_ARG "--%s=false", name);
+    }
+    return options->len ? list_join(options, " ") : NULL;
 }
 
 static bool input_has(const Failure *failure, const char *text)
@@ -99,6 +108,16 @@ char *advise_on_short_weights(const Failure *failure)
     return advise_on_damaged(files);
 }
 
+char *advise_on_bytecode(const Failure *failure)
+{
+    g_autofree char *reader = mlir_bytecode_find_reader(failure->ws, failure->input);
+    if (reader && !streq(reader, failure->tool->origin))
+        return g_strdup_printf("add --build-dir %s, which reads it, or export the model as text",
+                               reader);
+    return g_strdup("export the model as text, or use the release that wrote it (`merlinfs setup "
+                    "iree --iree-version V`, --build-dir " STOCK_PREFIX "V)");
+}
+
 char *advise_on_stack(const Failure *failure)
 {
     guint64 needed = 0;
@@ -127,10 +146,12 @@ char *advise_on_large_vectors(const Failure *failure)
     if (specs->len || input_has(failure, "lowering_config"))
         return g_strdup("make the tile sizes of that operation smaller (the vector_ ones in its "
                         "lowering_config), or leave them to the compiler");
-    if (uses_data_tiling(failure))
-        return g_strdup("data tiling chose those tile sizes; add " NO_DATA_TILING
-                        ", or keep it and try " COMPILE_ARG
-                        "--iree-llvmcpu-enable-ukernels=all " COMPILE_ARG LINK_MICROKERNELS);
+    g_autofree char *untiled = without_data_tiling(failure);
+    if (untiled)
+        return g_strdup_printf(
+            "data tiling chose those tile sizes; add %s, or keep it and try " COMPILE_ARG
+            "--iree-llvmcpu-enable-ukernels=all " COMPILE_ARG LINK_MICROKERNELS,
+            untiled);
     return g_strdup_printf("give that operation smaller tile sizes with " COMPILE_ARG
                            "--iree-codegen-tuning-spec-path=FILE, or try %s",
                            other_release(failure));
@@ -155,8 +176,10 @@ char *advise_on_operator(const Failure *failure)
 
 char *advise_on_compiler_fault(const Failure *failure)
 {
-    const char *first = uses_data_tiling(failure) ? NO_DATA_TILING ", or " : "";
-    return g_strdup_printf("try %s%s", first, other_release(failure));
+    g_autofree char *untiled = without_data_tiling(failure);
+    if (untiled)
+        return g_strdup_printf("try %s, or %s", untiled, other_release(failure));
+    return g_strdup_printf("try %s", other_release(failure));
 }
 
 static const Function *first_function(const Interface *interface)

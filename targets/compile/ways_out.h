@@ -12,6 +12,7 @@ char *advise_on_missing_archive(const Failure *failure);
 char *advise_on_damaged_archive(const Failure *failure);
 char *advise_on_import(const Failure *failure);
 char *advise_on_short_weights(const Failure *failure);
+char *advise_on_bytecode(const Failure *failure);
 char *advise_on_stack(const Failure *failure);
 char *advise_on_large_vectors(const Failure *failure);
 char *advise_on_operator(const Failure *failure);

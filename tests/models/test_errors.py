@@ -4,7 +4,7 @@ import re
 
 import pytest
 from compile.caching import flag
-from harness import OLD_RELEASE, RELEASE, SHARED
+from harness import OLD_RELEASE, OLD_STOCK, RELEASE, SHARED
 
 BOTH = pytest.mark.parametrize("release", [RELEASE, OLD_RELEASE])
 
@@ -138,6 +138,13 @@ def test_tosa_that_is_only_spelt_otherwise(ws):
     said = error_of(ws, "m.mlir")
     assert "this spelling of TOSA" in said
     compile_it(ws, "m.mlir", release=re.search(r"--build-dir iree-([\d.]+)", said)[1])
+
+
+def test_bytecode_of_another_release(ws):
+    ws.put("m.mlir", "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {\n%y = arith.addf %x, %x : tensor<4xf32>\nreturn %y : tensor<4xf32>\n}")
+    ws.execute([OLD_STOCK / "bin/iree-opt", "m.mlir", "--emit-bytecode", "-o", "old.mlirbc"])
+    said = error_of(ws, "old.mlirbc")
+    compile_it(ws, "old.mlirbc", release=re.search(r"add --build-dir iree-([\d.]+)", said)[1])
 
 
 @BOTH

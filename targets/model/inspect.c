@@ -203,24 +203,17 @@ static void show_text(const Interface *interface, const char *types_from, GStrin
         show_function(function, out);
 }
 
-static void swap_ports(GPtrArray **one, GPtrArray **other)
+static void share_ports(GPtrArray **ports, GPtrArray *others)
 {
-    GPtrArray *kept = *one;
-    *one = *other;
-    *other = kept;
+    g_ptr_array_unref(*ports);
+    *ports = g_ptr_array_ref(others);
 }
 
-static bool take_types(Function *function, const Interface *source)
+static bool lacks_any_types(const Interface *interface)
 {
-    FOR_EACH (Function, typed, source->functions) {
-        if (!streq(typed->name, function->name) || typed->inputs->len != function->inputs->len ||
-            typed->outputs->len != function->outputs->len)
-            continue;
-        swap_ports(&function->inputs, &typed->inputs);
-        swap_ports(&function->outputs, &typed->outputs);
-        function->lacks_types = false;
-        return true;
-    }
+    FOR_EACH (const Function, function, interface->functions)
+        if (function->lacks_types)
+            return true;
     return false;
 }
 
@@ -228,22 +221,23 @@ static bool take_types(Function *function, const Interface *source)
  * file's name if it had any of them. */
 static char *take_types_from_source(const Workspace *ws, const char *path, Interface *module)
 {
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *stem = model_stem(path);
-    g_autofree char *name = g_strconcat(stem, ".mlir", NULL);
-    g_autofree char *beside = path_join(directory, name);
-    g_autoptr(Interface) source = NULL;
+    if (!lacks_any_types(module))
+        return NULL;
+    g_autofree char *beside = model_source_beside(path);
+    g_autoptr(Interface) source = interface_read(ws, beside, NULL);
+    if (!source)
+        return NULL;
     bool had_any = false;
     FOR_EACH (Function, function, module->functions) {
-        if (!function->lacks_types)
+        Function *original = interface_find_original(source, function);
+        if (!function->lacks_types || !original)
             continue;
-        if (!source)
-            source = interface_read(ws, beside, NULL);
-        if (!source)
-            return NULL;
-        had_any |= take_types(function, source);
+        share_ports(&function->inputs, original->inputs);
+        share_ports(&function->outputs, original->outputs);
+        function->lacks_types = false;
+        had_any = true;
     }
-    return had_any ? g_steal_pointer(&name) : NULL;
+    return had_any ? g_path_get_basename(beside) : NULL;
 }
 
 /* A dry run also checks a line that is written to the tree, so it does nothing slow. */

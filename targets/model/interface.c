@@ -104,3 +104,14 @@ bool interface_is_quick(const Workspace *ws, const char *path)
     g_autoptr(Interface) noted = mlir_note_recall(ws, &content);
     return noted != NULL;
 }
+
+Function *interface_find_original(const Interface *source, const Function *compiled)
+{
+    FOR_EACH (Function, function, source->functions) {
+        bool is_named_so = streq(function->name, compiled->name) || source->functions->len == 1;
+        if (is_named_so && function->inputs->len == compiled->inputs->len &&
+            function->outputs->len == compiled->outputs->len)
+            return function;
+    }
+    return NULL;
+}

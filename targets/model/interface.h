@@ -54,5 +54,8 @@ Interface *interface_read(const Workspace *ws, const char *path, GError **error)
 /* Whether that would take only milliseconds, as it must while a submission is checked. */
 bool interface_is_quick(const Workspace *ws, const char *path);
 
+/* The function of a module's source that `compiled` was made from; or NULL. */
+Function *interface_find_original(const Interface *source, const Function *compiled);
+
 void interface_free(Interface *interface);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interface, interface_free)

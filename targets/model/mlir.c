@@ -34,7 +34,7 @@ typedef struct {
     Token previous, before_previous;
     int64_t depth;          /* in braces */
     int64_t open_lists;     /* parentheses and square brackets */
-    int64_t function_depth; /* the least of any function; deeper ones are inside executables */
+    int64_t function_depth; /* 1 inside a module, else 0; deeper functions are in executables */
     /* How far the scan has looked ahead. Never doing so twice keeps its time linear. */
     const char *functions_end, *values_end;
     GHashTable *aliases;
@@ -241,7 +241,7 @@ Interface *mlir_read(const char *path, const char *text, size_t size, GError **e
     g_autoptr(GHashTable) resources = text_set_new();
     Scan scan = {.interface = interface,
                  .tokens = tokens_of(text, size),
-                 .function_depth = INT64_MAX,
+                 .function_depth = 1,
                  .functions_end = text,
                  .values_end = text,
                  .aliases = aliases,

@@ -123,6 +123,15 @@ static bool fail_missing(const Model *model, const char *path, GError **error)
                 path);
 }
 
+char *model_source_beside(const char *module)
+{
+    int without_extension = (int)(strlen(module) - strlen(".vmfb"));
+    g_autofree char *text = g_strdup_printf("%.*s.mlir", without_extension, module);
+    g_autofree char *bytecode = g_strconcat(text, "bc", NULL);
+    bool is_bytecode = !file_exists(text) && file_exists(bytecode);
+    return is_bytecode ? g_steal_pointer(&bytecode) : g_steal_pointer(&text);
+}
+
 bool model_has_bom(const char *path)
 {
     g_autoptr(GString) start = file_read_start(path, strlen(BOM), NULL);

@@ -29,6 +29,9 @@ bool model_check(const Model *model, const char *path, GError **error);
 /* The file that a real path stands for, which may also be a .vmfb. Its content is not checked. */
 char *model_choose_file(const char *path, GError **error);
 
+/* The MLIR that a compile leaves beside a .vmfb, which need not exist. */
+char *model_source_beside(const char *module);
+
 /* Whether the file begins with a byte order mark, at which the compiler would stop. */
 bool model_has_bom(const char *path);
 

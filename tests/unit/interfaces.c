@@ -97,7 +97,8 @@ static bool read_damaged(ReadFunc reader, const GString *sample)
         damage(bytes, sample);
     g_autoptr(GError) error = NULL;
     g_autoptr(Interface) interface = read_copy(reader, bytes, &error);
-    g_autofree char *text = interface ? functions_text(interface) : NULL;
+    if (interface)
+        g_free(functions_text(interface));
     bool is_answered = interface ? !error && interface->weights_size >= 0
                                  : error->code == EINVAL && g_str_has_prefix(error->message, "m ");
     g_assert_true(is_answered);
@@ -164,6 +165,7 @@ static void expect_mlir_functions(const char *text, const char *expected)
 
 static void other_forms_of_mlir(void)
 {
+    expect_mlir_functions("hal.executable @e { builtin.module { func.func @dispatch() {} } }", "");
     expect_mlir_functions(
         "\"func.func\"() <{arg_attrs = [{}, {iree.abi.name = \"b\"}],\n"
         "function_type = (f32, tensor<2xi8>) -> tensor<i8>, sym_name = \"f\"}> ({})",

@@ -5,6 +5,7 @@ sources += files(
   'embedded.c',
   'files.c',
   'json.c',
+  'launch.c',
   'list.c',
   'system.c',
   'module.c',

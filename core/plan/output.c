@@ -49,6 +49,10 @@ static void note_line(Output *output, const char *line)
 static void take_line(Output *output)
 {
     const Relocation *moved = output->step->relocation;
+    if (output->spawn.take_line && output->spawn.take_line(output->step, output->line->str)) {
+        g_string_truncate(output->line, 0);
+        return;
+    }
     bool is_cut = output->line->len >= LINE_KEPT;
     if (moved)
         g_string_replace(output->line, moved->private_directory, moved->planned_directory, 0);

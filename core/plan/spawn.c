@@ -1,10 +1,10 @@
 /* Running one program for a step. */
+#include "core/base/launch.h"
 #include "core/base/processes.h"
 #include "core/base/text.h"
 #include "core/plan/self.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
@@ -44,31 +44,6 @@ static GStrv child_environment(const Process *process)
     return workspace_environ_with(process->step->plan->ws, list_words(changes));
 }
 
-static void init_actions(posix_spawn_file_actions_t *actions, const int streams[3], const char *cwd)
-{
-    posix_spawn_file_actions_init(actions);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
-        int mode = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY;
-        if (streams[stream] < 0)
-            posix_spawn_file_actions_addopen(actions, stream, "/dev/null", mode, 0);
-        else
-            posix_spawn_file_actions_adddup2(actions, streams[stream], stream);
-    }
-    posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(actions, cwd);
-}
-
-/* The program gets a process group of its own, and every signal's default action. */
-static void init_attributes(posix_spawnattr_t *attributes)
-{
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_init(attributes);
-    posix_spawnattr_setsigdefault(attributes, &all);
-    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-}
-
-/* This uses posix_spawn(), since GLib's forks when given a directory, and resets no signals. */
 static bool launch(Process *process, const int streams[3], GError **error)
 {
     const Workspace *ws = process->step->plan->ws;
@@ -79,17 +54,16 @@ static bool launch(Process *process, const int streams[3], GError **error)
         return fail(error, ENOENT, "%s is not on PATH; install it, or set PATH in %s/env", program,
                     ws->state);
     const char *cwd = process->spawn.cwd ? process->spawn.cwd : ws->root;
-    posix_spawn_file_actions_t actions;
-    init_actions(&actions, streams, cwd);
-    posix_spawnattr_t attributes;
-    init_attributes(&attributes);
     g_auto(GStrv) env = child_environment(process);
-    int failure =
-        posix_spawn(&process->pid, path, &actions, &attributes, (char **)process->spawn.argv, env);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    errno = failure;
-    return !failure || fail_errno(error, "cannot run %s in %s", path, cwd);
+    Launch how = {
+        .path = path,
+        .argv = process->spawn.argv,
+        .env = (Words)env,
+        .cwd = cwd,
+        .streams = streams,
+    };
+    process->pid = launch_program(&how);
+    return process->pid > 0 || fail_errno(error, "cannot run %s in %s", path, cwd);
 }
 
 pid_t step_start(Step *step, Words argv, const int streams[3], GError **error)
@@ -248,7 +222,10 @@ bool step_spawn(Step *step, const Spawn *spawn, GError **error)
         return false;
     }
     int status = 0;
-    (void)TEMP_FAILURE_RETRY(waitpid(process.pid, &status, 0));
+    struct rusage usage = {0};
+    (void)TEMP_FAILURE_RETRY(wait4(process.pid, &status, 0, &usage));
+    if (process.spawn.peak_memory)
+        *process.spawn.peak_memory = launch_peak_memory(&usage);
     return judge(&process, status, error);
 }
 

@@ -64,6 +64,9 @@ typedef struct {
     GString *transcript; /* gets a copy of what goes into the log, up to TRANSCRIPT_LIMIT */
     bool silent;         /* a probe: nothing goes into the log or job.json */
     bool trim_lines;     /* cut long lines in the log too */
+    /* With `trim_lines`: a line that this takes reaches neither the log nor an error. */
+    bool (*take_line)(Step *step, const char *line);
+    int64_t *peak_memory; /* if set, gets the maximum resident size in bytes, or 0 if unknown */
     double timeout_s;
     int *status; /* if set, a non-zero exit is stored here and is no failure */
     /* Called at least every TICK_MS while the program runs. Its failure ends the program. */

@@ -109,6 +109,7 @@ static Machine *open_qemu(Plan *plan, const Backend *backend, GError **error)
         return NULL;
     Shell *shell = local_shell_new(plan, backend->name, CAN_RUN_LINUX | CAN_PIN);
     shell->machine_need = NEED_SHARED;
+    shell->is_emulated = true;
     shell->runtime = runtime_choose(plan, json_get_text(backend->config, "runtime"),
                                     yaml_text(recipe->root, "merlin.profile"));
     Machine *machine = &shell->machine;

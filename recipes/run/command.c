@@ -21,6 +21,15 @@ bool run_file_is_copy(const RunFile *file)
     return file->role == ROLE_PROGRAM || file->role == ROLE_DATA || file->role == ROLE_DIRECTORY;
 }
 
+/* The timing goes first, so that a check does not change the figure. Tracy's records would. */
+static bool gives_peak_memory(const Run *run, Purpose purpose)
+{
+    bool is_traced = run->options.is_traced;
+    if (purpose == PURPOSE_OUTPUTS)
+        return !run->benchmark || is_traced;
+    return purpose != PURPOSE_DISPATCH && !is_traced;
+}
+
 Command *command_new(Plan *plan, const Run *run, Purpose purpose, const char *name)
 {
     Command *command = plan_new0(plan, Command);
@@ -28,6 +37,7 @@ Command *command_new(Plan *plan, const Run *run, Purpose purpose, const char *na
         .purpose = purpose,
         .name = name,
         .env = run->options.env,
+        .gives_peak_memory = gives_peak_memory(run, purpose),
         .files = plan_own(plan, g_ptr_array_new(), g_ptr_array_unref),
         .words = plan_own(plan, g_array_new(FALSE, FALSE, sizeof(Word)), g_array_unref),
     };

@@ -36,8 +36,9 @@ typedef struct {
     bool is_captured; /* stdout goes into the Outcome; otherwise into the log and a Printout */
     Words written;    /* files that it writes in its directory, for the Outcome; or NULL */
     bool is_traced;
-    const char *progress; /* for the job's status while it runs; or NULL */
-    GArray *words;        /* see command_words() */
+    bool gives_peak_memory; /* its process stands for the run in that */
+    const char *progress;   /* for the job's status while it runs; or NULL */
+    GArray *words;          /* see command_words() */
 } Command;
 
 RunFile *run_file_new(Plan *plan, FileRole role, const char *path, const char *name);

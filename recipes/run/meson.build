@@ -31,3 +31,4 @@ sources += files(
   'variant.c',
 )
 subdir('output')
+embedded += files('peak_memory.sh')

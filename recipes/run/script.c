@@ -1,5 +1,6 @@
 #include "recipes/run/script.h"
 
+#include "core/base/embedded.h"
 #include "core/base/text.h"
 #include "recipes/run/output/markers.h"
 
@@ -11,6 +12,14 @@ static const char preamble[] =
     "output=$PWD/merlinfs-output\n"
     "\n"
     "limit=%d\n"
+    "\n"
+    "# send_peak STATUS\n"
+    "send_peak() {\n"
+    "    peak_read \"$1\"\n"
+    "    set -- $?\n"
+    "    [ -z \"$peak_kib\" ] || printf '\\n" GUEST_PEAK " %%s KiB\\n' \"$peak_kib\"\n"
+    "    return \"$1\"\n"
+    "}\n"
     "\n"
     "# send STATUS NUMBER\n"
     "send() {\n"
@@ -41,6 +50,8 @@ static const char preamble[] =
 void script_begin(GString *script)
 {
     g_string_printf(script, preamble, GUEST_OUTPUT_LIMIT);
+    g_string_append_printf(script, "\n%s\npeak_prepare \"$PWD/merlinfs-peak\"\n",
+                           embedded_text("recipes/run/peak_memory.sh"));
 }
 
 /* The subshell keeps the user's variables from all else, and `exec` keeps a wrapper's first word
@@ -50,10 +61,15 @@ static void append_command(GString *script, const Command *command)
     g_autoptr(List) argv = command_words(command);
     g_autofree char *words = text_join_words(list_words(argv));
     g_autofree char *env = text_join_words(command->env);
+    const char *exec = command->gives_peak_memory ? "peak_exec ''" : "exec";
     if (*env)
-        g_string_append_printf(script, "(export %s; exec %s)", env, words);
+        g_string_append_printf(script, "(export %s; %s %s)", env, exec, words);
     else
-        g_string_append_printf(script, "(exec %s)", words);
+        g_string_append_printf(script, "(%s %s)", exec, words);
+    if (command->is_captured)
+        g_string_append(script, " >\"$output\"");
+    if (command->gives_peak_memory)
+        g_string_append(script, "; send_peak $?");
 }
 
 /* A failure ends the run, unless its exit code is accepted. */
@@ -78,7 +94,7 @@ static void append_step(GString *script, const Run *run, const Command *command,
     g_string_append(script, "    ");
     append_command(script, command);
     if (command->is_captured)
-        g_string_append_printf(script, " >\"$output\"; send $? %u || exit\n", captured);
+        g_string_append_printf(script, "; send $? %u || exit\n", captured);
     else
         append_on_failure(script, run);
     if (*written)

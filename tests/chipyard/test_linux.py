@@ -19,7 +19,7 @@ def linux(fpga):
     space = fpga.with_runtime().space.use_iree()
     write(space.root, {f"{BIN}/iree-run-module": fpga.upstream.runtime})
     for tool in "iree-benchmark-module", "iree-run-module":
-        (space.home / tool).symlink_to(STOCK / tool)
+        (space.home / tool).symlink_to(next(STOCK.glob(f"lib/*/site-packages/iree/_runtime_libs/{tool}")))
     space.put("models/portable.yaml", "generic: [--iree-hal-target-backends=vmvx]\n")
     space.put("square.mlir", SQUARE)
     space.put("double.mlir", SQUARE.replace("mulf", "addf"))

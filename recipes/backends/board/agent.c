@@ -27,17 +27,23 @@ static void append_words(GString *line, Words words)
     }
 }
 
-/* The script goes without comments and indentation, since dropbear takes no command over 9000
+/* A script goes without comments and indentation, since dropbear takes no command over 9000
  * bytes. */
+static void append_script(GString *script, const char *path)
+{
+    g_auto(GStrv) lines = g_strsplit(embedded_text(path), "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (*g_strstrip(*line) && **line != '#')
+            g_string_append_printf(script, "%s\n", *line);
+}
+
 static char *make_command(const char *id, const char *dir, double patience_s)
 {
     g_autofree char *quoted_dir = g_shell_quote(dir);
     g_autoptr(GString) script = g_string_new(NULL);
     g_string_printf(script, "dir=%s mark=%s patience=%.0f\n", quoted_dir, id, 2 * patience_s);
-    g_auto(GStrv) lines = g_strsplit(embedded_text("recipes/backends/board/agent.sh"), "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (*g_strstrip(*line) && **line != '#')
-            g_string_append_printf(script, "%s\n", *line);
+    append_script(script, "recipes/run/peak_memory.sh");
+    append_script(script, "recipes/backends/board/agent.sh");
     g_autofree char *quoted = g_shell_quote(script->str);
     return g_strconcat("exec sh -c ", quoted, NULL);
 }

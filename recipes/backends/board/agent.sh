@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2013,SC2154,SC2034,SC2317
-# Our end on the board, for any POSIX shell with busybox or coreutils. agent.c sets dir, mark and
-# patience before it. Each line of input is a command; long ones come with `&`, so that the end of
-# the input, or silence, is always noticed and ends all that we started.
+# Our end on the board, for any POSIX shell with busybox or coreutils. agent.c puts dir, mark,
+# patience and peak_memory.sh before it. Each line of input is a command; long ones come with `&`, so
+# that the end of the input, or silence, is always noticed and ends all that we started.
 nl='
 '
 case $dir in /*) ;; *) dir=$HOME/$dir ;; esac
@@ -29,7 +29,7 @@ must() {
 # The program's process group, and whatever has left it but still carries our mark.
 signal_all() {
     found=
-    read -r group <"$run/group" && kill "-$1" "-$group" && found=yes
+    [ "$group" ] && kill "-$1" "-$group" && found=yes
     for path in $(grep -ls "MERLINFS_RUN=$mark" /proc/[0-9]*/environ); do
         path=${path%/*}
         kill "-$1" "${path##*/}" && found=yes
@@ -41,6 +41,9 @@ finish() {
     trap '' EXIT HUP TERM PIPE
     exec 2>/dev/null
     unset MERLINFS_RUN
+    # The file is read once, since it is emptied when the group's leader ends.
+    group=
+    read -r group <"$run/group"
     signal_all TERM && for signal in CONT 0 0 0 0 0 0 0 0 KILL KILL; do
         signal_all $signal || break
         sleep 0.2
@@ -97,6 +100,7 @@ survey() {
     echo "store $store"
     LC_ALL=C QUOTING_STYLE=literal ls -lntr "$store"
     reply 0
+    peak_prepare "$run/peak" </dev/null
 }
 
 # COUNT blocks of SIZE, and no byte more.
@@ -147,6 +151,10 @@ now() {
 
 # timed|untimed KEY=VALUE... -- COMMAND...
 call() {
+    (supervise "$@") || die "the shell was killed, and ended without an answer"
+}
+
+supervise() {
     timed=$1
     shift
     merlinfs_setsid=/usr/bin/setsid
@@ -159,14 +167,15 @@ call() {
             shift
         done
         shift
-        exec $merlinfs_setsid "$@"
+        peak_exec "$merlinfs_setsid" "$@"
     ) &
     echo $! 2>/dev/null >"$run/group"
     wait $! 2>/dev/null
     status=$?
     now
     true 2>/dev/null >"$run/group"
-    reply "$status $began $now"
+    peak_read $status
+    reply "$? $began $now $peak_kib"
 }
 
 # This ends whatever the login's own scripts have printed.

@@ -60,13 +60,16 @@ static bool call(Shell *shell, Step *step, Call *call, GError **error)
     if (!agent_ask(((Remote *)shell)->agent, list_words(request), &reply, error))
         return false;
 
-    /* The reply is `STATUS BEGAN ENDED`, with the times in seconds. */
+    /* The reply is `STATUS BEGAN ENDED [PEAK]`, with the times in seconds and the peak in KiB. */
     char *rest = NULL;
     int status = (int)strtol(reply.words, &rest, 10);
     if (rest == reply.words)
         return fail(error, EPROTO, "%s gave no exit status for %s", board, call->name);
     long double began = strtold(rest, &rest);
-    long double ended = strtold(rest, NULL);
+    long double ended = strtold(rest, &rest);
+    if (call->spawn.peak_memory)
+        *call->spawn.peak_memory = CLAMP(g_ascii_strtoll(rest, NULL, 10), 0, G_MAXINT64 >> 10)
+                                   << 10;
     call->elapsed_ns = (double)(MAX(ended - began, 0) * 1e9L);
     return !status || fail_by_status(board, call, status, log, error);
 }

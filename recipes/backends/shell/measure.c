@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "recipes/backends/shell/tracy.h"
 #include "recipes/run/output/printout.h"
+#include "recipes/run/output/statistics.h"
 
 #define LONGEST_ERROR 1000
 #define ELAPSED "elapsed"
@@ -19,6 +20,8 @@ typedef struct {
     Printout *printout;
     size_t row_count;
     Timings *elapsed;
+    int64_t resident_peak; /* of the last command, or 0 */
+    Statistics statistics;
 } Measuring;
 
 static bool put_file(Step *step, Shell *shell, RunFile *file, GError **error)
@@ -74,6 +77,37 @@ static bool watch_capture(Step *step, GError **error)
     return tracy_check(step, measuring->tracy, error);
 }
 
+static bool take_statistics(Step *step, const char *line)
+{
+    Measuring *measuring = step->data;
+    return statistics_take_line(&measuring->statistics, line);
+}
+
+/* The size of an emulated process cannot be seen, so IREE is asked for that of its buffers. */
+static void ask_for_peak_memory(Measuring *measuring, List *argv, Spawn *spawn)
+{
+    if (!measuring->shell->is_emulated) {
+        spawn->peak_memory = &measuring->resident_peak;
+    } else if (!measuring->run->is_program) {
+        list_add(argv, STATISTICS_FLAG);
+        spawn->trim_lines = true;
+        spawn->take_line = take_statistics;
+    }
+}
+
+/* IREE reads the whole module, which is in none of its buffers. */
+static void note_peak_memory(Step *step, Measuring *measuring)
+{
+    const Statistics *statistics = &measuring->statistics;
+    int64_t peak = measuring->resident_peak;
+    if (statistics->is_incomplete)
+        step_log(step, "# no peak memory: in an emulator, this release of IREE tells it only with "
+                       "--device local-sync");
+    else if (statistics->peak)
+        peak = statistics->peak + file_size_or_zero(measuring->run->file);
+    outcome_note_peak_memory(measuring->outcome, peak);
+}
+
 static bool take_written(Step *step, Measuring *measuring, const Command *command, GError **error)
 {
     if (!command->written || !*command->written)
@@ -103,11 +137,14 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
     if (command->is_traced && !tracy_start(step, measuring->tracy, measuring->shell, env, error))
         return false;
     Call call = {
-        .spawn = {.argv = list_words(argv), .env = list_words(env), .out = output},
+        .spawn = {.env = list_words(env), .out = output},
         .name = command->name,
         .copy = measuring->run->stdout_copy,
         .is_timed = command->purpose == PURPOSE_PROGRAM,
     };
+    if (command->gives_peak_memory)
+        ask_for_peak_memory(measuring, argv, &call.spawn);
+    call.spawn.argv = list_words(argv);
     call.spawn.tick = command->is_traced ? watch_capture : NULL;
     step->on_line = command->is_captured ? NULL : take_line;
     g_autoptr(GError) cause = NULL;
@@ -120,6 +157,8 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
             g_ptr_array_add(outcome->outputs, g_steal_pointer(&output));
         if (call.is_timed)
             timings_add(measuring->elapsed, ELAPSED, call.elapsed_ns);
+        if (command->gives_peak_memory)
+            note_peak_memory(step, measuring);
         return take_written(step, measuring, command, error);
     }
     if (step_timed_out())

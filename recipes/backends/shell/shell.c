@@ -29,7 +29,11 @@ bool shell_enter(Shell *shell, Step *step, GError **error)
 {
     if (!shell->kind->enter(shell, step, error))
         return false;
-    return shell->machine.knows_isa || probe_vectors(shell, step, error);
+    const char *real_arch = shell->machine.isa.arch;
+    if (!shell->machine.knows_isa && !probe_vectors(shell, step, error))
+        return false;
+    shell->is_emulated |= !streq(shell->machine.isa.arch, real_arch); /* by a board's wrapper */
+    return true;
 }
 
 void shell_leave(Shell *shell, bool wait)

@@ -9,7 +9,7 @@
 typedef struct Shell Shell;
 
 typedef struct {
-    Spawn spawn;      /* of which `argv`, `env`, `out`, `silent` and `tick` apply */
+    Spawn spawn;      /* without `cwd`, `timeout_s` and `status` */
     const char *name; /* for messages */
     GString *copy;    /* see Run.stdout_copy */
     bool is_timed;
@@ -49,6 +49,7 @@ struct Shell {
     const ShellKind *kind;
     const char *device;  /* held while it works; or NULL */
     int machine_need;    /* how much of this machine that takes, as for NEED_MACHINE; or 0 */
+    bool is_emulated;    /* so the size of a process is the emulator's */
     const char *runtime; /* see runtime_choose(); NULL for the compiler's own tools */
 };
 

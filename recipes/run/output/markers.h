@@ -16,6 +16,9 @@
 #define GUEST_FILE GUEST_MARK "file"
 #define GUEST_FILE_END GUEST_MARK "that was file"
 
+/* Follows a process, with its maximum resident size, as in `5120 KiB`. */
+#define GUEST_PEAK GUEST_MARK "peak memory"
+
 /* Comes instead of files that pass the limit, and is followed by their size. */
 #define GUEST_TOO_LARGE GUEST_MARK "too many bytes:"
 

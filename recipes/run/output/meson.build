@@ -3,6 +3,8 @@ sources += files(
   'ending.c',
   'outcome.c',
   'printout.c',
+  'receiver.c',
+  'statistics.c',
   'totals.c',
   'uartlog.c',
 )

@@ -30,6 +30,12 @@ GPtrArray *outcomes_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)outcome_free);
 }
 
+void outcome_note_peak_memory(Outcome *outcome, int64_t bytes)
+{
+    if (bytes > 0)
+        outcome->result->peak_memory = MAX(outcome->result->peak_memory, bytes);
+}
+
 int shell_signal_of(int status)
 {
     int signal = status - SIGNAL_STATUS;

@@ -12,7 +12,7 @@ typedef struct {
     /* Of GBytes: the `written` files of the commands, in order, as far as they arrived whole. */
     GPtrArray *files;
     char *complaint; /* the machine's words on a failure; NULL if the result says it all */
-    char *refusal;   /* the first line on a console that has IREE_REFUSED; or NULL */
+    char *refusal;   /* the first line on a console with IREE_REFUSED or a wrong version; or NULL */
 } Outcome;
 
 Outcome *outcome_new(void);
@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 
 /* A list that owns its Outcomes. */
 GPtrArray *outcomes_new(void);
+
+/* The result keeps the largest. 0 stands for a size that is not known. */
+void outcome_note_peak_memory(Outcome *outcome, int64_t bytes);
 
 /* The signal that an exit status stands for, as shells report it; or 0. */
 int shell_signal_of(int status);

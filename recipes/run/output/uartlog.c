@@ -2,25 +2,24 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/hash/hash.h"
 #include "recipes/run/output/ending.h"
 #include "recipes/run/output/markers.h"
 #include "recipes/run/output/printout.h"
+#include "recipes/run/output/receiver.h"
+#include "targets/iree/compatibility.h"
 
 #include <stdio.h>
 
 #define LONGEST_LINE 2048
 #define EXIT_CODE "COMMAND_EXIT_CODE=\""
 #define UTF16_MARK 0xFE /* and 0xFF; without those and its NULs, such a log is ASCII */
-#define BASE64 G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/="
-#define MOST_ENCODED (256 << 20) /* bytes of base64 in one log */
 
 struct Uartlog {
     char line[LONGEST_LINE];
     size_t length;
     bool awaits_newline; /* that ends a message of the kernel's, after which the line goes on */
     size_t row_count;
-    size_t encoded_count;
+    Receiver receiver;
     bool requires_report;
     bool has_status; /* of a simulator that was started here, so there was a simulation */
     GPtrArray *outcomes;
@@ -34,21 +33,12 @@ struct Uartlog {
     /* The run that is being read. It counts only once the log has said something of it. */
     Outcome *outcome;
     Printout *printout;
-    GString *encoded;     /* NULL outside a captured output or a file */
-    int64_t unsent_bytes; /* of files that were too large */
 };
 
 static void begin_run(Uartlog *log)
 {
     log->outcome = outcome_new();
-    log->unsent_bytes = 0;
     log->printout = printout_new(log->outcome->result, &log->row_count);
-}
-
-static void drop_encoded(Uartlog *log)
-{
-    if (log->encoded)
-        g_string_free(g_steal_pointer(&log->encoded), TRUE);
 }
 
 Uartlog *uartlog_new(void)
@@ -61,7 +51,7 @@ Uartlog *uartlog_new(void)
 
 void uartlog_free(Uartlog *log)
 {
-    drop_encoded(log);
+    receiver_clear(&log->receiver);
     printout_free(log->printout);
     outcome_free(log->outcome);
     g_ptr_array_unref(log->outcomes);
@@ -86,8 +76,8 @@ static bool simulation_has_outcomes(const Uartlog *log)
 
 static void end_run(Uartlog *log)
 {
-    drop_encoded(log);
     printout_finish(log->printout);
+    receiver_end_run(&log->receiver, log->outcome);
     printout_free(log->printout);
     if (log->outcomes->len < MOST_ROWS)
         g_ptr_array_add(log->outcomes, log->outcome);
@@ -150,15 +140,6 @@ static void take_next(Uartlog *log, char *rest)
     printout_end_process(log->printout);
 }
 
-static void complain_of_size(Outcome *outcome, int64_t bytes)
-{
-    outcome->result->verdict = VERDICT_UNKNOWN;
-    outcome->complaint = g_strdup_printf(
-        "the outputs have %.1f MiB, and only %d MiB can come over the console; give smaller "
-        "inputs, or only time the model with --no-check",
-        (double)bytes / (1 << 20), GUEST_OUTPUT_LIMIT >> 20);
-}
-
 /* The whole command reports too, which matters if it failed or its programs did not report. The
  * machine is still alive, so any complaint before this line was a program's own. */
 static void take_end(Uartlog *log, char *rest)
@@ -173,54 +154,7 @@ static void take_end(Uartlog *log, char *rest)
     result->verdict = status ? VERDICT_FAILED : VERDICT_PASSED;
     result->exit_code = (int64_t)status;
     result->guest_reported = STATED_YES;
-    if (!status && log->unsent_bytes)
-        complain_of_size(log->outcome, log->unsent_bytes);
     end_run(log);
-}
-
-static void begin_encoded(Uartlog *log, char *rest)
-{
-    drop_encoded(log);
-    log->encoded = g_string_new(NULL);
-}
-
-/* What was encoded counts only if it is whole and none before it is missing. `rest` has its number
- * and its hash. */
-static GBytes *finish_encoded(Uartlog *log, const char *rest, guint next_number)
-{
-    if (!log->encoded)
-        return NULL;
-    gsize size = 0;
-    guchar *decoded = g_base64_decode(log->encoded->str, &size);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(decoded, size);
-    drop_encoded(log);
-    g_autofree char *expected =
-        g_strdup_printf("%u %s", next_number, hash_bytes(decoded, size).hex);
-    return g_str_has_prefix(rest, expected) ? g_steal_pointer(&bytes) : NULL;
-}
-
-static void take_output_end(Uartlog *log, char *rest)
-{
-    GPtrArray *outputs = log->outcome->outputs;
-    g_autoptr(GBytes) bytes = finish_encoded(log, rest, outputs->len);
-    if (!bytes)
-        return;
-    gsize size = 0;
-    const char *text = g_bytes_get_data(bytes, &size);
-    g_ptr_array_add(outputs, g_string_new_len(text, (gssize)size));
-}
-
-static void take_file_end(Uartlog *log, char *rest)
-{
-    GPtrArray *files = log->outcome->files;
-    GBytes *bytes = finish_encoded(log, rest, files->len);
-    if (bytes)
-        g_ptr_array_add(files, bytes);
-}
-
-static void take_too_large(Uartlog *log, char *rest)
-{
-    log->unsent_bytes = g_ascii_strtoll(rest, NULL, 10);
 }
 
 static const struct {
@@ -230,11 +164,6 @@ static const struct {
     {GUEST_BEGIN, take_begin},
     {GUEST_NEXT, take_next},
     {GUEST_END " ", take_end},
-    {GUEST_OUTPUT, begin_encoded},
-    {GUEST_OUTPUT_END " ", take_output_end},
-    {GUEST_FILE, begin_encoded},
-    {GUEST_FILE_END " ", take_file_end},
-    {GUEST_TOO_LARGE, take_too_large},
     {"Script started on ", take_script_started},
     {"Script done on ", take_script_done},
     {"Commencing simulation.", take_greeting},
@@ -250,20 +179,7 @@ static bool take_marker(Uartlog *log, char *line)
             return true;
         }
     }
-    return false;
-}
-
-/* A message of the kernel's begins with `[` and may cut into a line, which then goes on in the
- * next. */
-static bool take_encoded(Uartlog *log, const char *line)
-{
-    size_t length = strspn(line, BASE64);
-    if (!log->encoded || (line[length] && line[length] != '['))
-        return false;
-    log->encoded_count += length;
-    if (log->encoded_count <= MOST_ENCODED)
-        g_string_append_len(log->encoded, line, (gssize)length);
-    return true;
+    return receiver_take_marker(&log->receiver, log->outcome, line);
 }
 
 /* Without `script`, only a second title shows where the next simulation in a file begins. */
@@ -289,7 +205,7 @@ static char *trim(char *line)
 static void take_program_line(Uartlog *log, const char *line)
 {
     printout_take_line(log->printout, line);
-    if (!log->outcome->refusal && strstr(line, IREE_REFUSED))
+    if (!log->outcome->refusal && (strstr(line, IREE_REFUSED) || versions_advice(line)))
         log->outcome->refusal = text_one_line(line, LONGEST_LINE);
 }
 
@@ -317,7 +233,7 @@ static void take_line(Uartlog *log)
 {
     log->line[log->length] = '\0';
     log->length = 0;
-    if (take_encoded(log, log->line))
+    if (receiver_take_encoded(&log->receiver, log->line))
         return;
     char *line = trim(log->line);
     if (begins_next_simulation(log, line))

@@ -101,27 +101,35 @@ static const Tool *find_best(const Search *search, const GPtrArray *candidates)
 
 static const char *describe(Plan *plan, Versions versions)
 {
-    return plan_own(plan, versions_describe(versions), g_free);
+    g_autofree char *releases = versions_describe(versions);
+    return plan_string(plan, "%s%s", releases, versions_caveat(versions));
+}
+
+/* The newest that would do; "V" if the table has none. */
+static const char *release_to_install(const Search *search)
+{
+    g_autoptr(List) releases = versions_list_releases(search->other.versions);
+    const char *newest = releases->len ? releases->pdata[releases->len - 1] : "V";
+    return plan_string(search->plan, "%s", newest);
 }
 
 static const char *install_advice(const Search *search)
 {
-    Plan *plan = search->plan;
-    g_autoptr(List) releases = versions_list_releases(search->other.versions);
-    if (!releases->len)
-        return "install the release that it is of with `merlinfs setup iree --iree-version V`";
-    const char *newest = releases->pdata[releases->len - 1];
-    return plan_string(plan, "run `merlinfs setup iree --iree-version %s`", newest);
+    const char *release = release_to_install(search);
+    return plan_string(search->plan, "run `merlinfs setup iree --iree-version %s`%s", release,
+                       streq(release, "V") ? " with its release" : "");
 }
 
-/* The end of an error about something that the user has named. */
-static const char *way_out(const Search *search)
+/* Names the --build-dir to `use`. To leave the option out is not always enough, since a Ray node
+ * is given its sender's. */
+static const char *way_out(const Search *search, const char *use)
 {
     g_autoptr(GPtrArray) candidates = list_candidates(search);
     const Tool *best = find_best(search, candidates);
     if (best)
-        return plan_string(search->plan, "leave out --build-dir, which takes %s", best->origin);
-    return plan_string(search->plan, "%s, and leave out --build-dir", install_advice(search));
+        return plan_string(search->plan, "%s --build-dir %s", use, best->origin);
+    return plan_string(search->plan, "%s, and %s --build-dir " STOCK_PREFIX "%s",
+                       install_advice(search), use, release_to_install(search));
 }
 
 /* `fact` says what must be suited, and `kind` is what users call the program. */
@@ -154,7 +162,7 @@ static bool check_given(const Search *search, const char *fact, const char *buil
     if (!tool || fit_of(search, tool) != MISMATCH)
         return true;
     return fail(error, ENOEXEC, "%s, and %s is of another release; %s", fact, build_dir,
-                way_out(search));
+                way_out(search, "give"));
 }
 
 static const char *what_it_loads(Plan *plan, const char *name, ToolVersions runtime)
@@ -212,8 +220,7 @@ static bool choose_for_model(Plan *plan, const Machine *machine, const char *tar
 
 static const char *what_it_is(Plan *plan, const char *path, Versions module)
 {
-    return plan_string(plan, "%s is a module of %s%s", path, describe(plan, module),
-                       versions_caveat(module));
+    return plan_string(plan, "%s is a module of %s", path, describe(plan, module));
 }
 
 bool build_dir_check_module(Plan *plan, const char *name, ToolVersions runtime, const char *path,
@@ -223,13 +230,8 @@ bool build_dir_check_module(Plan *plan, const char *name, ToolVersions runtime, 
     if (fit_between(module, runtime) != MISMATCH)
         return true;
     Search search = search_for_compiler(plan, runtime, false);
-    g_autoptr(GPtrArray) candidates = list_candidates(&search);
-    const Tool *best = find_best(&search, candidates);
-    const char *remedy =
-        best ? plan_string(plan, "compile it again with --build-dir %s", best->origin)
-             : plan_string(plan, "%s, and compile it again with that", install_advice(&search));
     return fail(error, ENOEXEC, "%s, but %s; %s", what_it_is(plan, path, module.versions),
-                what_it_loads(plan, name, runtime), remedy);
+                what_it_loads(plan, name, runtime), way_out(&search, "compile it again with"));
 }
 
 static bool choose_runtime(Plan *plan, const char *path, BuildDir *choice, GError **error)

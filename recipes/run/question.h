@@ -15,7 +15,7 @@
 void question_prepare(Plan *plan, const Backend *backend, Machine *machine);
 
 /* For BackendKind.plan_question's step: keeps the answer, and has the job planned again. */
-void question_take_answer(Step *step, const Backend *backend, Versions answer);
+void question_take_answer(Step *step, const Backend *backend, Versions versions);
 
 /* Adds the clean-up that forgets an old answer. It comes before the batch's other steps. */
 void question_plan_doubt(Plan *plan, Batch *batch);

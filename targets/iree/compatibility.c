@@ -45,7 +45,7 @@ static const Family families[] = {
         .releases = WORDS("3.8.0", "3.9.0"),
         .versions = {.bytecode = BYTECODE_VERSION(15, 0), .hal = 6},
         .texts = WORDS(DISPATCH_OF_HAL_6, SINCE_LIBRARY_6),
-        .caveat = " (unless an older release built it)",
+        .caveat = " (unless it is of an older release)",
     },
     {0},
 };

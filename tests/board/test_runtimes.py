@@ -75,7 +75,7 @@ def test_what_a_directory_cannot_load_is_refused_at_submission(space, backend, i
     assert INSTALL_OLD in refused(space, backend, LAYER, "--hw", "RVV,scalar")
     assert f"warning: the run-time of {backend}" in said(space.run("run", backend, LAYER, "--dry-run"))
     space.use_releases(OLD_RELEASE)
-    assert f"leave out --build-dir, which takes iree-{OLD_RELEASE}" in refused(space, backend, LAYER, "--build-dir", f"iree-{RELEASE}")
+    assert f"give --build-dir iree-{OLD_RELEASE}" in refused(space, backend, LAYER, "--build-dir", f"iree-{RELEASE}")
 
 
 @pytest.mark.slow
@@ -167,7 +167,7 @@ def test_a_ready_module(board):
     call = ["--function", "layer", *QUICK]
     assert f"taking the run-time of iree-{OLD_RELEASE} instead of iree-{RELEASE}" in said(space.run("run", "host", old, *call))
     assert results(space)[0]["tools"]["iree-benchmark-module"]["version"] == OLD_RELEASE
-    assert f"which takes iree-{OLD_RELEASE}" in refused(space, "host", old, "--build-dir", f"iree-{RELEASE}")
+    assert f"give --build-dir iree-{OLD_RELEASE}" in refused(space, "host", old, "--build-dir", f"iree-{RELEASE}")
     assert f"compile it again with --build-dir iree-{RELEASE}" in refused(space, "spacemit_x60", old)
     put_on_path(board.configure(runtime="PATH"), STOCK)
     assert f"is a module of IREE {OLD_RELEASE}" in board.refuses(old, *call)

@@ -134,6 +134,7 @@ static bool ask(Step *step, GError **error)
 {
     const Question *question = step->data;
     Shell *shell = question->shell;
+    step_log(step, "# asking the run-time of %s which modules it loads", shell->machine.name);
     Versions answer;
     if (!shell_enter(shell, step, error) ||
         !runtime_probe(shell, step, &question->options, &answer, error))

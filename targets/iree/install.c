@@ -140,7 +140,7 @@ static bool exchange(const char *ours, const char *theirs, GError **error)
     if (rename(ours, theirs) == 0)
         return true;
     fail_errno(error, "cannot replace %s", theirs);
-    rename(old, theirs);
+    (void)rename(old, theirs);
     return false;
 }
 

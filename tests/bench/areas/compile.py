@@ -95,12 +95,14 @@ def dispatches(space: Space) -> None:
 
 
 def sweep(space: Space) -> None:
-    models = sorted(str(path.relative_to(space.root)) for path in space.root.glob("models/*/*.mlir") if path.parent.name != "example")
+    # With Merlin's flags, the default release does not compile opu_bench_hybrid for RVV.
+    samples = [path for path in space.root.glob("models/*/*.mlir") if path.parent.name != "example" and "hybrid" not in path.name]
+    models = sorted(str(path.relative_to(space.root)) for path in samples)
     serial = "; ".join(text for model in models for text in commands(space, model, BOARD))
     space.put("lines", "".join("; ".join(commands(space, model, BOARD, NATIVE)) + "\n" for model in models))
     ours = through_mount(space, " ".join(models), BOARD)
     theirs, xargs, cold = medians(3, shell(space, serial), shell(space, "xargs -d '\\n' -n 1 -P $(nproc) sh -c <lines"), ours, prepare=lambda: clear(space))
-    faster(f"The {len(models)} sample models for RVV, cold", cold, "Merlin's commands", theirs, 1.5)
+    faster(f"{len(models)} sample models for RVV, cold", cold, "Merlin's commands", theirs, 1.5)
     within("The same", cold, "`xargs -P`, native compiler", xargs, 1.03)
     space.put(MLP, (space.root / MLP).read_text() + "// edited\n")
     taken = seconds(ours)

@@ -290,7 +290,7 @@ def test_what_merlins_samples_print_becomes_the_result(space):
     ("/bin/true --check", "is for models"),
     ("/bin/true --file gone", "does not exist"),
     ("/bin/true --file /usr/bin/true", "two files"),
-    (f"{LAYER} --input 1x256xf32=2", "layer takes 2 inputs, not 1; give one --input for each, or some as NAME=FILE: x (1x256xf32), w (256x128xf32)"),
+    (f"{LAYER} --input 1x256xf32=2", "layer takes 2 inputs, not 1; give one --input for each, or some as NAME=FILE: x (?x256xf32), w (256x128xf32)"),
     (f"{LAYER} --function layr", "did you mean 'layer'"),
     ("/bin/true --min-time 1", "is for models"),
     ("crlf", "CRLF"),

@@ -1,5 +1,6 @@
 #include "targets/compile/import.h"
 
+#include "core/base/text.h"
 #include "targets/compile/dim_option.h"
 #include "targets/compile/invoke.h"
 #include "targets/compile/onnx_script.h"
@@ -46,6 +47,22 @@ static void decide_on_opset(Plan *plan, Import *import, const Interface *interfa
     import->may_fail_to_convert = opset < IMPORT_OPSET;
 }
 
+static bool check_weights_exist(Plan *plan, const char *source, GError **error)
+{
+    g_autoptr(List) weights = model_side_paths(plan->ws, source, true);
+    FOR_EACH (const char, path, weights) {
+        if (file_exists(path))
+            continue;
+        g_autoptr(GError) lack = NULL;
+        g_autofree char *shown = text_one_line(path, PATH_MAX);
+        fail(&lack, ENOENT,
+             "%s keeps its weights in %s, which does not exist; download or copy that file too",
+             source, shown);
+        return plan_tolerate(plan, &lack, error);
+    }
+    return true;
+}
+
 /* Gives whether the importer needs a copy for their sake. */
 static bool decide_on_weights(Plan *plan, Import *import, const char *source)
 {
@@ -53,8 +70,8 @@ static bool decide_on_weights(Plan *plan, Import *import, const char *source)
     if (import->is_large) {
         import->converts = false;
         import->changes_model = true;
-        plan_note(plan, "the model is too large for the importer to convert, so that gets a "
-                        "converted copy, and --large-model for --opset-version");
+        plan_note(plan, "the model is too large for the importer's --opset-version, so that gets "
+                        "a converted copy and --large-model");
         return true;
     }
     if (!model_has_linked_weights(plan->ws, source))
@@ -91,14 +108,16 @@ const Import *import_plan(Plan *plan, const Compilation *compilation, Interface 
     *import = (Import){.dims = settings, .sizes = plan_list(plan), .converts = true};
     if (!interface)
         return import;
-    if (!fix_dims(import, interface->functions->pdata[0], error))
+    const char *source = compilation->model.source;
+    if (!check_weights_exist(plan, source, error) ||
+        !fix_dims(import, interface->functions->pdata[0], error))
         return NULL;
     if (import->sizes->len) {
         g_autofree char *listed = list_join(settings, ", ");
         plan_note(plan, "the importer gets a copy of the model with %s", listed);
         import->changes_model = true;
     }
-    bool needs_copy = decide_on_weights(plan, import, compilation->model.source);
+    bool needs_copy = decide_on_weights(plan, import, source);
     if (!import->is_large)
         decide_on_opset(plan, import, interface);
     if (!needs_copy && !import->changes_model)
@@ -117,11 +136,18 @@ List *import_command(const Compilation *compilation, const char *output)
     return argv;
 }
 
+/* What follows from the model is there too, since that may change after it was read for the plan.
+ */
 void import_describe(Inputs *inputs, const Import *import)
 {
     g_autofree char *listed = list_join(import->dims, "\n");
     if (import->dims->len)
         inputs_add_text(inputs, "--dim", listed);
+    g_autofree char *sizes = list_join(import->sizes, " ");
+    if (import->sizes->len)
+        inputs_add_text(inputs, "(sizes)", sizes);
+    if (!import->converts)
+        inputs_add_text(inputs, "(unconverted)", "");
     if (import->changes_model && import->python)
         onnx_script_describe(inputs, "(prepared by)", import->python, PACKAGE);
 }
@@ -155,8 +181,10 @@ static List *without_conversion(Words command)
 static bool import_unconverted(const Step *step, const Compilation *compilation,
                                GString *transcript)
 {
-    g_string_assign(transcript, "# the model cannot be converted to opset " G_STRINGIFY(
-                                    IMPORT_OPSET) ", so the importer gets no --opset-version\n");
+    g_string_printf(
+        transcript,
+        "# the model cannot be converted to opset %d, so the importer gets no --opset-version\n",
+        IMPORT_OPSET);
     if (!step_log_text(step, transcript->str, transcript->len, NULL))
         return false;
     g_autoptr(List) planned = without_conversion(step->relocation->planned);

@@ -21,6 +21,8 @@ from typing import Any, BinaryIO, NoReturn
 REFUSES_MODEL = 3
 REFUSES_INPUTS = 4
 
+FATAL_ONLY = 4  # of the messages that ONNX Runtime logs
+
 # The types that NumPy lacks, by ONNX Runtime's name: ONNX's number, and the name in ml_dtypes.
 # A .npy holds their values as f32.
 NARROW_FLOATS = {
@@ -71,23 +73,44 @@ def refuse_for(status: int, error: Exception) -> NoReturn:
     refuse(status, text.strip())
 
 
-def session_options(model: Path) -> Any:
+def is_quantized(model: Path) -> bool:
+    content = mapped(model)
+    return any(content.find(word) >= 0 for word in (b"Integer", b"QLinear", b"Quantize"))
+
+
+def session_options(cures_saturation: bool) -> Any:
+    """A reference computes the graph as it is written. But without VNNI, x86 kernels saturate on u8
+    times s8, and ONNX Runtime's cure for that is among its extended optimizations."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the job holds one CPU
-    options.log_severity_level = 4
-
-    # A reference computes the graph as it is written. But without VNNI, x86 kernels saturate on
-    # u8 times s8, and ONNX Runtime's cure for that is among its extended optimizations.
-    content = mapped(model)
+    options.log_severity_level = FATAL_ONLY
     levels = onnxruntime.GraphOptimizationLevel
     options.graph_optimization_level = levels.ORT_DISABLE_ALL
-    if any(content.find(word) >= 0 for word in (b"Integer", b"QLinear", b"Quantize")):
+    if cures_saturation:
         options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
         options.add_session_config_entry("session.x64quantprecision", "1")
         options.add_session_config_entry("session.disable_quant_qdq", "1")
     return options
+
+
+def true_inputs(graph: Any) -> "list[Any]":
+    constants = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in constants]
+
+
+def with_constant_s8(model: Path, arrays: "list[Any]") -> bytes:
+    """That cure works only on constants, so this moves the s8 inputs into the model."""
+    import onnx
+
+    proto = onnx.ModelProto.FromString(model.read_bytes())
+    for value, array in zip(true_inputs(proto.graph), arrays):
+        if array.dtype == "int8":
+            proto.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
+            proto.graph.input.remove(value)
+    proto.ir_version = max(proto.ir_version, 4)  # before, each constant had to be an input
+    return bytes(proto.SerializeToString())
 
 
 def is_linked_elsewhere(model: Path, name: str) -> bool:
@@ -95,25 +118,28 @@ def is_linked_elsewhere(model: Path, name: str) -> bool:
     return model.parent.resolve() not in parents and model.resolve().parent not in parents
 
 
-def open_session(model: Path, weights: "list[str]") -> Any:
+def open_session(model: Path, weights: "list[str]", arrays: "list[Any]") -> "tuple[Any, list[Any]]":
+    """Also gives those of the inputs that the session still takes."""
     import onnxruntime
 
-    options = session_options(model)
-    # ONNX Runtime follows no link out of the model's directory.
-    if any(is_linked_elsewhere(model, name) for name in weights):
+    quantized = is_quantized(model)
+    options = session_options(quantized)
+    source: "Path | bytes" = model
+    if quantized and any(array.dtype == "int8" for array in arrays):
+        source = with_constant_s8(model, arrays)
+        arrays = [array for array in arrays if array.dtype != "int8"]
+    # ONNX Runtime looks for weights only beside a model's file, and follows no link out of there.
+    if any(source != model or is_linked_elsewhere(model, name) for name in weights):
         contents = [mapped(weights_path(model, name)) for name in weights]
         sizes = [len(content) for content in contents]
         options.add_external_initializers_from_files_in_memory(weights, contents, sizes)
-    return onnxruntime.InferenceSession(
-        model, options, providers=["CPUExecutionProvider"], enable_fallback=False
-    )
+    providers = ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(source, options, providers, enable_fallback=False), arrays
 
 
-def read_input(port: Any, path: str) -> Any:
-    import numpy
+def input_value(port: Any, array: Any) -> Any:
     from onnxruntime import OrtValue
 
-    array = numpy.load(path)
     if port.type not in NARROW_FLOATS:
         return OrtValue.ortvalue_from_numpy(array)
     import ml_dtypes
@@ -142,21 +168,17 @@ def reference(model: Path, to: Path, inputs: "list[str]", weights: "list[str]") 
     import numpy
     import onnxruntime
 
-    onnxruntime.set_default_logger_severity(4)
+    onnxruntime.set_default_logger_severity(FATAL_ONLY)
+    arrays = [numpy.load(path) for path in inputs]
     try:
-        session = open_session(model, weights)
+        session, arrays = open_session(model, weights, arrays)
     except Exception as error:
         refuse_for(REFUSES_MODEL, error)
-    for kind, ports in ("input", session.get_inputs()), ("output", session.get_outputs()):
-        for port in ports:
-            if port.type not in NARROW_FLOATS and not IN_NUMPY.fullmatch(port.type):
-                refuse(REFUSES_MODEL, f"its {kind} {port.name} is a {port.type}, and only tensors of numbers can be compared")
-
-    ports = session.get_inputs()
-    if len(ports) != len(inputs):
-        refuse(REFUSES_INPUTS, f"it takes {len(ports)}, not {len(inputs)}")
+    for port in *session.get_inputs(), *session.get_outputs():
+        if port.type not in NARROW_FLOATS and not IN_NUMPY.fullmatch(port.type):
+            refuse(REFUSES_MODEL, f"{port.name} is a {port.type}, which cannot be saved as .npy")
     try:
-        values = {port.name: read_input(port, path) for port, path in zip(ports, inputs)}
+        values = {port.name: input_value(port, array) for port, array in zip(session.get_inputs(), arrays)}
         outputs = session.run_with_ort_values(None, values)
     except Exception as error:
         refuse_for(REFUSES_INPUTS, error)
@@ -201,8 +223,7 @@ def move_weights(tensor: Any, model: Path, outside: "BinaryIO | None") -> None:
 def fix_dims(graph: Any, settings: "tuple[str, ...]") -> None:
     """The outputs get their sizes from infer_shapes(). People name their dimensions by hand, and
     often say `height` of an output that is twice as high as the input."""
-    constants = {tensor.name for tensor in graph.initializer}
-    inputs = [value for value in graph.input if value.name not in constants]
+    inputs = true_inputs(graph)
     named = {}
     for setting in settings:
         position, axis, size = map(int, re.split("[.=]", setting))

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "targets/model/format.h"
+#include "targets/model/side_files.h"
 
 #define MOST_MODELS_LISTED 8
 
@@ -30,14 +31,21 @@ char *model_stem(const char *path)
     return stem;
 }
 
-/* Model hubs and data stores keep a file under its hash, and give it a name with a link. */
+/* Model hubs and data stores keep a file under its hash, and give it a name with a link. The links
+ * to its weights are then beside that one. */
 char *model_find(const Args *args, const char *path, GError **error)
 {
-    char *real = workspace_find_input(args->ws, args->cwd, path, error);
-    if (!real || has_known_extension(real) || !has_known_extension(path))
-        return real;
-    g_free(real);
-    return workspace_find_link(args->ws, args->cwd, path, error);
+    g_autofree char *real = workspace_find_input(args->ws, args->cwd, path, error);
+    if (!real || !has_known_extension(path))
+        return g_steal_pointer(&real);
+    if (!has_known_extension(real))
+        return workspace_find_link(args->ws, args->cwd, path, error);
+    if (!format_has_extension(path, ".onnx"))
+        return g_steal_pointer(&real);
+    g_autofree char *link = workspace_find_link(args->ws, args->cwd, path, NULL);
+    if (link && !streq(link, real) && model_has_weights_beside(args->ws, link))
+        return g_steal_pointer(&link);
+    return g_steal_pointer(&real);
 }
 
 /* The TYPE of a stem `NAME.q.TYPE`, which is int8 for a bare `NAME.q`; else NULL. */

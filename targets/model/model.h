@@ -17,7 +17,8 @@ bool model_is_source_name(const char *path);
 /* A file's name without its directory and its extension. */
 char *model_stem(const char *path);
 
-/* The real path; or that of a link, if only the link's name tells what the file is. */
+/* The real path; or that of a link, if only its name tells what the file is, or if the model's
+ * weights are beside it. */
 char *model_find(const Args *args, const char *path, GError **error);
 
 /* Works out the names from a real path, and checks nothing. The strings belong to the plan. */

@@ -6,9 +6,8 @@ import subprocess
 
 import pytest
 from compile.caching import OUT, TOOLS, build, miss_then_hit, never_cached
-from harness import DATA
+from harness import STOCK
 
-STOCK = DATA / "merlinfs/iree-3.10.0"
 IMPORT = "from iree.compiler.tools.import_onnx.__main__ import _cli_main\n"
 MAIN = "if __name__ == '__main__':\n    {}\n    sys.exit(_cli_main())\n"
 OLD_PIP = "# -*- coding: utf-8 -*-\nimport re\nimport sys\n" + IMPORT + MAIN.format(r"sys.argv[0] = re.sub(r'(-script\.pyw|\.exe)?$', '', sys.argv[0])")

@@ -250,12 +250,12 @@ static char *describe(const Output *output, const char *label, const char *why)
     return g_string_free(text, FALSE);
 }
 
-/* IREE's integers have no sign, so one side's i8 may be the other's ui8. */
+/* One side's i8 may be the other's ui8, and its ui16 the other's bf16. */
 static Values values_of(const Tensor *tensor, const Tensor *other)
 {
     Element element = element_part(tensor->type.element);
     Element others = other->type.element;
-    if (element_kind(element) == 'i' && others == element_from_numpy('u', element_size(element)))
+    if (element_kind(others) != 'i' && element_holds_bits_of(element, others))
         element = others;
     return (Values){.element = element, .data = g_bytes_get_data(tensor->bytes, NULL)};
 }

@@ -107,6 +107,14 @@ bool element_is_in_numpy(Element element)
     return element != ELEMENT_UNKNOWN && element != ELEMENT_BF16 && !is_f8;
 }
 
+bool element_holds_bits_of(Element stored, Element meant)
+{
+    if (stored == ELEMENT_U16 && meant == ELEMENT_BF16)
+        return true;
+    return element_is_integer(stored) && element_is_integer(meant) &&
+           element_size(stored) == element_size(meant);
+}
+
 Element element_part(Element element)
 {
     if (element_kind(element) != 'c')
@@ -172,17 +180,21 @@ static unsigned encode_small_float(const Encoding *encoding, double value)
     return has_sign ? magnitude | sign_bit(encoding) : magnitude;
 }
 
+static float *decode_all(const Encoding *encoding)
+{
+    unsigned codes = 2 * sign_bit(encoding);
+    float *values = g_new(float, codes);
+    for (unsigned code = 0; code < codes; code++)
+        values[code] = decode_small_float(encoding, code);
+    return values;
+}
+
 /* The value of each code of a float of one or two bytes. */
 static const float *small_float_values(Element element)
 {
     static float *tables[ELEMENTS];
-    if (g_once_init_enter(&tables[element])) {
-        unsigned codes = 2 * sign_bit(&encodings[element]);
-        float *table = g_new(float, codes);
-        for (unsigned code = 0; code < codes; code++)
-            table[code] = decode_small_float(&encodings[element], code);
-        g_once_init_leave(&tables[element], table);
-    }
+    if (g_once_init_enter(&tables[element]))
+        g_once_init_leave(&tables[element], decode_all(&encodings[element]));
     return tables[element];
 }
 
@@ -228,7 +240,7 @@ Number element_load(Element element, const void *array, size_t index)
     return element == ELEMENT_BOOL ? bits != 0 : bits;
 }
 
-void element_load_many(Element element, const void *array, size_t count, double *values)
+static void load_floats(Element element, const void *array, size_t count, double *values)
 {
     size_t size = element_size(element);
     if (element == ELEMENT_F64) {
@@ -236,10 +248,18 @@ void element_load_many(Element element, const void *array, size_t count, double 
     } else if (element == ELEMENT_F32) {
         for (size_t i = 0; i < count; i++)
             values[i] = (FloatBits){.bits = load_bits(array, i, sizeof(float))}.f32;
-    } else if (element_kind(element) == 'f') {
+    } else {
         const float *table = small_float_values(element);
         for (size_t i = 0; i < count; i++)
             values[i] = table[load_bits(array, i, size)];
+    }
+}
+
+void element_load_many(Element element, const void *array, size_t count, double *values)
+{
+    size_t size = element_size(element);
+    if (element_is_float(element)) {
+        load_floats(element, array, count, values);
     } else if (element_kind(element) == 'i') {
         for (size_t i = 0; i < count; i++)
             values[i] = (double)extend_sign(load_bits(array, i, size), size);

@@ -14,6 +14,10 @@ Element element_from_numpy(char kind, size_t size);
 
 bool element_is_integer(Element element); /* which a bool is not */
 
+/* Whether the bytes of one type are meant as those of another. IREE's integers have no sign, and
+ * files that cannot name bf16, such as ONNX's older ones, have its bits as ui16. */
+bool element_holds_bits_of(Element stored, Element meant);
+
 /* Of a float: the bits after its point, and the step between its values nearest to zero. */
 int element_fraction_bits(Element element);
 double element_smallest(Element element);

@@ -123,7 +123,7 @@ static bool read_header(GBytes *npy, size_t file_size, Header *header, GError **
 static void copy_columns_to_rows(const TensorType *type, const char *columns, char *rows)
 {
     size_t size = element_size(type->element);
-    int64_t strides[MOST_AXES];
+    int64_t strides[MOST_AXES] = {0};
     int64_t count = 1;
     for (int axis = 0; axis < type->rank; axis++) {
         strides[axis] = count;

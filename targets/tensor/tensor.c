@@ -124,8 +124,7 @@ static GBytes *convert_bytes(const Tensor *tensor, const TensorType *type, GErro
 {
     Element from = tensor->type.element;
     Element to = type->element;
-    bool are_integers = element_is_integer(from) && element_is_integer(to);
-    if (from == to || (are_integers && element_size(from) == element_size(to)))
+    if (from == to || element_holds_bits_of(from, to))
         return g_bytes_ref(tensor->bytes);
     size_t size = 0;
     g_autofree void *converted = tensor_allocate(type, &size, error);

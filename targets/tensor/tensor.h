@@ -73,7 +73,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tensor, tensor_free)
 GPtrArray *tensors_new(void);
 
 /* The same values as another element type. IREE's integers have no sign, so integers of one size
- * keep their bytes. Otherwise it fails, and names the value, if one would change. */
+ * keep their bytes, and a ui16 is the bits of a bf16. Otherwise it fails, and names the value, if
+ * one would change. */
 Tensor *tensor_convert(const Tensor *tensor, Element element, GError **error);
 
 /* Where a value is: `[0, 3, 17]`. Empty for rank 0. */

@@ -28,8 +28,9 @@ COMPILE = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
-    "--iree-input-demote-f64-to-f32=false",
 ]
+KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
+BEST_FIRST = "right", "near", "wrong", "no run", "no compile", "no import"
 RUN = [Path(_runtime_libs.__file__).with_name("iree-run-module"), "--device=local-sync"]
 NOT_IN_NUMPY = {
     "bfloat16": "bf16",
@@ -79,10 +80,11 @@ def judge_output(expected, actual):
         return "wrong"
     if expected.dtype.kind in "biu":
         return "right" if expected.tobytes() == actual.tobytes() else "wrong"
+    rtol = 2**-6 if expected.dtype.name == "bfloat16" else 1e-3
     expected, actual = expected.astype(np.complex128), actual.astype(np.complex128)
     largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     for verdict, atol in ("right", 1e-7), ("near", 1e-7 + 1e-5 * largest):
-        if np.allclose(actual, expected, rtol=1e-3, atol=atol, equal_nan=True):
+        if np.allclose(actual, expected, rtol=rtol, atol=atol, equal_nan=True):
             return verdict
     return "wrong"
 
@@ -92,11 +94,13 @@ def judge(expected, actual):
     return next(verdict for verdict in ("wrong", "near", "right") if verdict in verdicts)
 
 
-def succeeds(argv):
+def error_of(argv):
+    """What a program that fails has printed; None if it succeeds."""
     try:
-        return subprocess.run(argv, capture_output=True, timeout=SECONDS).returncode == 0
+        ended = subprocess.run(argv, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
-        return False
+        return b"timeout"
+    return ended.stderr if ended.returncode else None
 
 
 def imports(*words):
@@ -126,16 +130,24 @@ def read_output(path, expected):
     return array.reshape(expected.shape) if array.size == expected.size else array
 
 
-def compile_and_run(source, inputs, expected):
-    module = source.with_suffix(".vmfb")
-    if not succeeds([*COMPILE, source, "-o", module]):
-        return "no compile"
-    options = [input_option(array, source.with_name(f"input{i}")) for i, array in enumerate(inputs)]
+def run_module(module, inputs, expected):
+    options = [input_option(array, module.with_name(f"input{i}")) for i, array in enumerate(inputs)]
     suffixes = [".bin" if array.dtype.name in NOT_IN_NUMPY else ".npy" for array in expected]
-    outputs = [source.with_name(f"output{i}{suffix}") for i, suffix in enumerate(suffixes)]
-    if not succeeds([*RUN, f"--module={module}", *options, *(f"--output=@{path}" for path in outputs)]):
+    outputs = [module.with_name(f"output{i}{suffix}") for i, suffix in enumerate(suffixes)]
+    if error_of([*RUN, f"--module={module}", *options, *(f"--output=@{path}" for path in outputs)]) is not None:
         return "no run"
     return judge(expected, list(map(read_output, outputs, expected)))
+
+
+def compile_and_run(source, inputs, expected, flags=(KEEP_F64,)):
+    module = source.with_suffix(".vmfb")
+    error = error_of([*COMPILE, *flags, source, "-o", module])
+    verdict = run_module(module, inputs, expected) if error is None else "no compile"
+    # IREE uses f64 of its own for some operators, and compiles those only if it may narrow it.
+    could_be_the_flag = error is None or b"f64" in error or b"undefined symbol" in error
+    if verdict != "right" and flags and could_be_the_flag:
+        return min(verdict, compile_and_run(source, inputs, expected, ()), key=BEST_FIRST.index)
+    return verdict
 
 
 def by_hand(case, inputs, expected):
@@ -150,7 +162,7 @@ def by_hand(case, inputs, expected):
                 continue
             if (text := source.read_text()) not in verdicts:
                 verdicts[text] = compile_and_run(source, inputs, expected)
-    return min(verdicts.values(), key=["right", "near", "wrong", "no run", "no compile"].index, default="no import")
+    return min(verdicts.values(), key=BEST_FIRST.index, default="no import")
 
 
 def merlinfs(*words):

@@ -65,6 +65,7 @@ static const Case cases[] = {
     {"2xi32=100000,0", "2xi32=100001,0", &in_f16, "1 of 2"},
     {"i64=9007199254740993", "i64=9007199254740992", &plain, "instead of 9007199254740993"},
     {"ui8=200", "i8=200", &plain, NULL},
+    {"ui16=0x3fc0", "bf16=1.5", &plain, NULL},
     {"2xi64=1,2", "2xf32=1,2", &plain, NULL},
     {"3xui8=127,130,200", "3xui8=128,129,200", &quantized, NULL},
     {"4xui8=120,136,125,131", "4xui8=128", &quantized, "4 of 4"},

@@ -136,6 +136,7 @@ static void assert_converts(const char *text, Element element, const char *resul
 static void conversion_changes_no_value(void)
 {
     assert_converts("2xui8=200,1", ELEMENT_I8, "2xi8=-56 1");
+    assert_converts("ui16=0x3fc0", ELEMENT_BF16, "bf16=1.5");
     assert_converts("3xf64=0.5,nan,inf", ELEMENT_F16, "3xf16=0.5 NAN INF");
     assert_converts("i64=3", ELEMENT_COMPLEX64, "cf64=3+0i");
     assert_converts("1x2xf64=1,0.1", ELEMENT_F32, "f32 cannot hold the f64 value 0.1 at [0, 1]");

@@ -251,7 +251,7 @@ static bool inspect(const Args *args, GString *out, GError **error)
         g_string_append_printf(out, "would read %s\n", path);
     if (is_dry_run && !interface_is_quick(args->ws, path))
         return true;
-    if (!is_dry_run)
+    if (!is_dry_run && !arg_flag(args, "no-cache"))
         hash_memory_open(args->ws);
     g_autoptr(Interface) interface = interface_read(args->ws, path, error);
     if (!interface)

@@ -80,16 +80,9 @@ void interface_free(Interface *interface)
     g_free(interface);
 }
 
-static Element real_part(Element element)
-{
-    if (element == ELEMENT_COMPLEX64)
-        return ELEMENT_F32;
-    return element == ELEMENT_COMPLEX128 ? ELEMENT_F64 : element;
-}
-
 void interface_note_element(Interface *interface, Element element)
 {
-    Element real = real_part(element);
+    Element real = element_part(element);
     if (real == ELEMENT_F64)
         interface->uses_f64 = true;
     for (size_t i = 0; i < G_N_ELEMENTS(floats) && floats[i] != interface->narrowest; i++)
@@ -131,7 +124,7 @@ static void note_ports(Interface *interface, const GPtrArray *ports)
 {
     FOR_EACH (const Port, port, ports) {
         interface_note_element(interface, port->type.element);
-        if (real_part(port->type.element) == ELEMENT_F64)
+        if (element_part(port->type.element) == ELEMENT_F64)
             interface->has_f64 = true;
     }
 }

@@ -40,11 +40,16 @@ static void decide_on_opset(Plan *plan, Import *import, const Interface *interfa
     if (opset > IMPORT_OPSET || (opset == IMPORT_OPSET && first_is_older)) {
         import->converts = false;
         plan_note(plan, "the model has opset %d, so the importer gets no --opset-version", opset);
-    } else if (opset && opset < IMPORT_OPSET && !first_is_older) {
+    } else if (!opset) {
+        import->converts = false;
+        plan_note(
+            plan,
+            "the model has none of ONNX's own operators, so the importer gets no --opset-version");
+    } else if (opset < IMPORT_OPSET && !first_is_older) {
         import->changes_model = true;
         plan_note(plan, "the importer gets a copy of the model that lists ONNX's own opset first");
     }
-    import->may_fail_to_convert = opset < IMPORT_OPSET;
+    import->may_fail_to_convert = import->converts && opset < IMPORT_OPSET;
 }
 
 static bool check_weights_exist(Plan *plan, const char *source, GError **error)

@@ -27,6 +27,8 @@ KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 DOUBLE = "func.func @main(%a: tensor<2xf64>) -> tensor<2xf64> {\n  %r = arith.addf %a, %a : tensor<2xf64>\n  return %r : tensor<2xf64>\n}\n"
 TWO_DIMS = 'save("m.onnx", [node("Relu", ["x"], ["y"])], [value("x", "batch", None)], [value("y", "batch", None)])'
 
+needs_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86")
+
 
 @pytest.fixture
 def ws(space):
@@ -60,7 +62,7 @@ def imported(ws):
 
 def test_merlins_arguments_change_only_where_the_model_needs_it(ws):
     ws.make("""
-        for name, opsets in {"old": {"": 13}, "same": {"": 17}, "old_second": {"ai.onnx.ml": 3, "": 13}, "new": {"": 20}, "same_second": {"ai.onnx.ml": 3, "": 17}}.items():
+        for name, opsets in {"old": {"": 13}, "same": {"": 17}, "old_second": {"ai.onnx.ml": 3, "": 13}, "new": {"": 20}, "same_second": {"ai.onnx.ml": 3, "": 17}, "none": {"ai.onnx.ml": 3}}.items():
             save(f"{name}.onnx", [node("Relu", ["x"], ["y"])], [value("x", 2)], [value("y", 2)], opsets=opsets)
         save_with_weights("external.onnx")
     """)
@@ -68,7 +70,7 @@ def test_merlins_arguments_change_only_where_the_model_needs_it(ws):
     for name in "old", "same", "old_second", "external", "unknown":
         plan = planned(ws, f"{name}.onnx")
         assert f"{name}.onnx --opset-version 17 -o " in plan and "importer gets" not in plan
-    for name in "new", "same_second":
+    for name in "new", "same_second", "none":
         plan = planned(ws, f"{name}.onnx")
         assert f"{name}.onnx -o " in plan and "so the importer gets no --opset-version" in plan
 
@@ -87,11 +89,12 @@ def test_an_old_opset_behind_a_high_version_is_converted(ws):
 
 @pytest.mark.slow
 def test_a_model_that_cannot_be_converted_is_imported_as_it_is(ws):
-    ws.make('save("m.onnx", [node("Binarizer", ["x"], ["y"], domain="ai.onnx.ml")], [value("x", 2)], [value("y", 2)], opsets={"ai.onnx.ml": 1})')
+    ws.make('save("m.onnx", [node("Pow", ["x", "x"], ["y"])], [value("x", "n")], [value("y", "n")], opsets={"": 6})')
     for _ in "miss", "hit":
-        compile_(ws, "m.onnx", "--compile-to", "start")
+        compile_(ws, "m.onnx")
         assert "cannot be converted to opset 17" in ws.run("jobs", "log").stdout
     assert ws.status()["cache"] == "hit" and "Traceback" not in ws.run("jobs", "log").stdout
+    assert "2xf32=4 27" in output(ws, "2xf32=2,3")
 
 
 @pytest.mark.slow
@@ -169,10 +172,8 @@ def test_dim_makes_the_import_static(ws):
     assert "?" not in imported(ws) and "1x6xf32=[1 2 3 1 2 3]" in output(ws, "1x3xf32=1")
     compile_(ws, "m.onnx", "--dim", " length = 03, x.0=1", "--dim", "length=3")
     assert ws.status()["cache"] == "hit"
-    compile_(ws, "m.onnx", "--dim", "length=0", "--compile-to", "start")
-    assert "--dim changed" in ws.status()["cache_miss"]
     compile_(ws, "m.onnx")
-    assert "(%arg0: !torch.vtensor<[?,?],f32>)" in imported(ws)
+    assert "--dim is gone" in ws.status()["cache_miss"] and "(%arg0: !torch.vtensor<[?,?],f32>)" in imported(ws)
 
 
 def test_dim_is_checked_at_submission(ws):
@@ -184,6 +185,12 @@ def test_dim_is_checked_at_submission(ws):
     assert "leave out one of them" in refusal(ws, "m.onnx", "--dim", "batch=1", "--reuse-imported-mlir")
     assert "is MLIR; name the .onnx" in refusal(ws, "models/example/layer.mlir", "--dim", "batch=1")
     assert "--dim needs the model's inputs" in refusal(ws, ws.put("bad.onnx", "no model"), "--dim", "batch=1")
+
+
+@pytest.mark.slow
+def test_a_model_with_an_empty_input(ws):
+    ws.make('save("m.onnx", [node("Concat", ["past", "x"], ["y"], axis=0)], [value("past", "seen", 2), value("x", 1, 2)], [value("y", "all", 2)])')
+    assert "all 2 values agree" in ws.run("run", "host", "m.onnx", "--dim", "seen=0", "--check").stdout
 
 
 def test_dim_sweeps(ws):
@@ -226,23 +233,23 @@ def test_one_reference_serves_a_sweep_until_the_weights_change(ws):
 
 @pytest.mark.slow
 def test_a_refusal_is_remembered(ws):
-    ws.make('save("m.onnx", [node("Neg", ["x"], ["y"])], [value("x", 2, of=T.BFLOAT16)], [value("y", 2, of=T.BFLOAT16)])')
+    ws.make('save("m.onnx", [node("Neg", ["x"], ["y"])], [value("x", 2)], [value("y", 2)], opsets={"": 17, "ai.onnx.ml": 99})')
     for _ in range(2):
-        assert "ONNX Runtime refuses the model: Could not find an implementation for Neg" in reference_log(ws)
+        assert re.search("ONNX Runtime refuses the model: ONNX Runtime only .* Opset 99", reference_log(ws))
     assert times_computed(ws) == 1
 
 
 @pytest.mark.slow
+@needs_x86
 def test_a_crash_is_a_refusal(ws):
-    """The division of the least integer by -1 traps on x86."""
-    if os.uname().machine != "x86_64":
-        pytest.skip("needs x86")
+    """The division of the least integer by -1 traps."""
     ws.make('save("m.onnx", [node("Div", ["x", "d"], ["y"])], [value("x", 2, of=T.INT32), value("d", 2, of=T.INT32)], [value("y", 2, of=T.INT32)])')
     assert "ONNX Runtime refuses the model: it crashed" in reference_log(ws, "--input", "2xi32=-2147483648", "--input", "2xi32=-1", status=None)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(os.uname().machine != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64 on x86")
+@needs_x86
+@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64")
 def test_the_reference_does_not_saturate_without_vnni(ws):
     ws.make("""
         nodes = [node("MatMulInteger", ["a", "b"], ["p"]), node("MatMulInteger", ["a", "w"], ["q"]), node("Add", ["p", "q"], ["y"])]

@@ -113,6 +113,7 @@ def test_a_node_takes_the_compiler_that_its_board_needs(space, cluster):
     node = Space(cluster.node("b"))
     board = Board(node, name=f"board-{space.base.name}")
     try:
+        shutil.rmtree(node.root / "build")
         board.configure(runtime=copy_tools(OLD_STOCK, node.root / "tools"))
         flags = "--iree-hal-target-backends=llvm-cpu, --iree-llvmcpu-target-cpu=generic, --iree-llvmcpu-target-triple="
         space.use_iree().put("models/plain.yaml", f"generic: [{flags}{platform.machine()}-linux-gnu]")

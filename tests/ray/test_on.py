@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import shutil
 
 import pytest
@@ -145,7 +146,9 @@ def test_host_code_is_for_this_cpu_whichever_node_compiles_it(space, cluster):
     local = output(space, "last").read_text()
     with cluster.occupied("merlin"):  # which leaves the node with the other CPU
         space.run(*command, "--on", "ray")
-    assert output(space, "last").read_text() == local and 'cpu_features = "' in local
+    # The compiler puts the usual features of a named CPU before those that are given, which override them.
+    [features] = re.findall('cpu_features = "(.*?)"', local)
+    assert re.sub(f'(?<=cpu_features = ")[^"]*?,(?={re.escape(features)}")', "", output(space, "last").read_text()) == local
     assert space.job()["commands"][0][-1].startswith("--iree-llvmcpu-target-cpu-features=")
 
 
@@ -186,7 +189,7 @@ def test_a_run_gives_its_result_and_its_compile(space, cluster):
 def test_a_run_takes_along_what_has_been_compiled_here(space, cluster):
     space.use_iree().put("net/README", "")
     space.execute([STOCK / "bin/python", "-c", ONNX, 1])
-    space.run("compile", "net", "--target", "host")
+    space.run("compile", "net", "--target", "host", "--dim", "batch=1")
     compiled = space.job()["outputs"]
     with cluster.occupied("chipyard"):  # which leaves the node with this CPU
         said = space.run("run", "host", "net", "--on", "ray", *QUICK).stdout

@@ -202,24 +202,40 @@ static bool add_files_of_options(Draft *draft, GError **error)
     return true;
 }
 
-/* The model that a run reads besides the one that it compiles: --reference, the MLIR beside a
- * .vmfb, or the .onnx whose MLIR is reused. */
+static bool add_whole_model(Draft *draft, const char *path, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    return task_inputs_add_path(&draft->inputs, path, error) &&
+           add_side_files(draft, path, model_name(draft->plan, path, false).is_onnx, error);
+}
+
+/* The check needs the .onnx as well, so the node reuses the MLIR just as this machine would. */
+static bool add_onnx_of_reused_mlir(Draft *draft, const char *onnx, GError **error)
+{
+    const Compilation *compilation = draft->work->compilation;
+    g_autofree char *staged = compilation_first_input(compilation);
+    g_autofree char *name = scratch_name_of(draft->ws, staged);
+    g_autofree char *on_node = marked_path(name);
+    g_autofree char *directory = g_path_get_dirname(on_node);
+    arg_set(draft->args, "model", onnx);
+    arg_set(draft->args, "output-dir", directory);
+    arg_set(draft->args, "reuse-imported-mlir", "true");
+    return task_inputs_add_file(&draft->inputs, staged, name, error) &&
+           add_whole_model(draft, onnx, error);
+}
+
+/* What a run reads besides the model that it compiles: --reference, or the MLIR beside a .vmfb. */
 static bool add_reference(Draft *draft, GError **error)
 {
     const Run *run = draft->work->run;
     const char *onnx = reference_onnx_model(draft->plan, run);
     draft->order->needs_onnxruntime = onnx != NULL;
-    const char *path = NULL;
-    if (run->options.reference || !run->compilation) {
-        path = call_source(draft->plan, run);
-    } else if (onnx && !run->compilation->importer) {
-        path = onnx;
-        arg_set(draft->args, "reference", onnx);
-    }
-    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return true;
-    return task_inputs_add_path(&draft->inputs, path, error) &&
-           add_side_files(draft, path, model_name(draft->plan, path, false).is_onnx, error);
+    if (run->options.reference || !run->compilation)
+        return add_whole_model(draft, call_source(draft->plan, run), error);
+    if (onnx && !run->compilation->importer)
+        return add_onnx_of_reused_mlir(draft, onnx, error);
+    return true;
 }
 
 static bool add_inputs_of_run(Draft *draft, GError **error)

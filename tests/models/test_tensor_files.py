@@ -1,5 +1,7 @@
 """Tensors' files as the real NumPy and ONNX write them, and their text as the real IREE reads it."""
 
+import random
+
 import pytest
 from harness import STOCK
 
@@ -121,3 +123,16 @@ def test_files_that_iree_cannot_take_are_refused_with_the_reason(space):
     for file, reason in reasons.items():
         said = space.run("run", "host", "same.mlir", "--input", file, status=None)
         assert said.returncode and f"{file}: " in said.stderr and reason in said.stderr
+
+
+def test_a_damaged_npz_is_no_crash(space):
+    put_identity(space, ["2xf32"])
+    space.python("import numpy as np; np.savez_compressed('x.npz', np.ones(2, 'f4'))")
+    whole = (space.root / "x.npz").read_bytes()
+    chance = random.Random(1)
+    statuses = set()
+    for _ in range(60):
+        at = chance.randrange(len(whole))
+        space.put("y.npz", whole[:at] + chance.choice([b"", b"\xff" * 8, chance.randbytes(1)]) + whole[at + chance.choice([1, 8, 1000]) :])
+        statuses.add(space.run("run", "host", "same.mlir", "--input", "y.npz", "--dry-run", status=None).returncode)
+    assert 1 in statuses and statuses <= {0, 1, 2}

@@ -30,11 +30,11 @@ typedef struct {
 
 /* Against ONNX Runtime, MiniLM has a noise of up to 0.23 if it is quantized, and 0.015 in f16. */
 static const Limits limits_of_8_bits = {
-    .noise = 0.35, .noise_of_few = 0.15, .lean = 0.05, .in_row = 0.25, .in_value = 0.5};
+    .noise = 0.3, .noise_of_few = 0.15, .lean = 0.05, .in_row = 0.25, .in_value = 0.5};
 static const Limits limits_of_bf16 = {
-    .noise = 0.2, .noise_of_few = 0.1, .lean = 0.03, .in_row = 0.08, .in_value = 0.08};
+    .noise = 0.2, .noise_of_few = 0.1, .lean = 0.03, .in_row = 0.15, .in_value = 0.08};
 static const Limits limits_of_f16 = {
-    .noise = 0.05, .noise_of_few = 0.03, .lean = 0.01, .in_row = 0.02, .in_value = 0.02};
+    .noise = 0.05, .noise_of_few = 0.03, .lean = 0.01, .in_row = 0.04, .in_value = 0.02};
 
 #define LEAN_PER_NOISE 0.25
 #define ROW_PER_NOISE 3.5
@@ -148,10 +148,10 @@ static double step_share(const Output *output)
     return output->measure.step / output->measure.scale.typical;
 }
 
-/* What one row or value is judged against. Roundings by a step are noise here. */
-static double noise_of_others(const Output *output, double left_out)
+/* For one row or value, the others' roundings by a step are noise too. */
+static double with_steps(const Output *output, double noise)
 {
-    return noise_without(output, left_out) + step_share(output) / 4;
+    return noise + step_share(output) / 4;
 }
 
 /* By chance, noise leans a little, and more so over few values. So do roundings by a step. */
@@ -188,7 +188,8 @@ static char *find_wrong_row(const Output *output)
     if (!output->measure.row_length)
         return NULL;
     g_autofree char *place = place_of(output, errors->worst_row_at);
-    double of_others = ROW_PER_NOISE * noise_of_others(output, errors->noise_in_worst_row);
+    double of_others =
+        ROW_PER_NOISE * with_steps(output, noise_without(output, errors->noise_in_worst_row));
     if (errors->worst_row > fmin(output->limits->in_row + of_others, MOST_IN_ROW))
         return g_strdup_printf("the row from %s is off by %.0f%%", place, 100 * errors->worst_row);
 
@@ -202,10 +203,19 @@ static char *find_wrong_row(const Output *output)
     return g_strdup_printf("the row from %s has the values of that from %s", place, other_place);
 }
 
+/* Noise reaches a value's neighbours too. A wrong column does not, though it adds to the whole. */
+static bool has_wrong_value(const Output *output)
+{
+    const Errors *errors = &output->errors;
+    double nearby = errors_median_around(output->expected, output->actual, output->count,
+                                         output->measure.centre, errors->worst_at);
+    double noise = fmin(noise_without(output, errors->noise_at_worst), nearby);
+    return errors->worst > output->limits->in_value + VALUE_PER_NOISE * with_steps(output, noise);
+}
+
 /* Why the errors are not those of roundings, which may be empty; or NULL if they are. */
 static char *judge_noise(const Output *output)
 {
-    const Errors *errors = &output->errors;
     double noise = noise_without(output, 0);
     if (!(noise <= most_noise(output)))
         return g_strdup_printf("it is off by %.1f%% as a whole, where roundings explain %.3g%%",
@@ -213,9 +223,9 @@ static char *judge_noise(const Output *output)
     char *why = find_lean(output);
     if (!why)
         why = find_wrong_row(output);
-    double most = output->limits->in_value +
-                  VALUE_PER_NOISE * noise_of_others(output, errors->noise_at_worst);
-    return why || errors->worst <= most ? why : g_strdup("");
+    if (!why && has_wrong_value(output))
+        why = g_strdup("");
+    return why;
 }
 
 static char *judge(const Output *output)

@@ -7,6 +7,7 @@
 #define EXACT_IN_DOUBLE 0x1p53
 #define LEAST_ROW_SIGNAL 0.05 /* per value: a row of small values has the others' noise */
 #define COPY_IS_NEARER 8
+#define NEIGHBOURS 64
 
 typedef struct {
     Values expected, actual;
@@ -149,4 +150,30 @@ bool errors_find_copied_row(Values expected, Values actual, size_t count, size_t
             return true;
     }
     return false;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+double errors_median_around(Values expected, Values actual, size_t count, double centre, size_t at)
+{
+    size_t start = at - MIN(at, NEIGHBOURS / 2);
+    size_t length = MIN(NEIGHBOURS, count - start);
+    double expected_chunk[NEIGHBOURS];
+    double actual_chunk[NEIGHBOURS];
+    load_chunk(expected, start, length, expected_chunk);
+    load_chunk(actual, start, length, actual_chunk);
+    double shares[NEIGHBOURS] = {0};
+    size_t found = 0;
+    for (size_t i = 0; i < length; i++) {
+        double size = fmax(fabs(expected_chunk[i] - centre), fabs(actual_chunk[i] - centre));
+        double share = fabs(actual_chunk[i] - expected_chunk[i]) / size;
+        if (isfinite(share) && start + i != at)
+            shares[found++] = share;
+    }
+    qsort(shares, found, sizeof *shares, by_size);
+    return shares[found / 2];
 }

@@ -46,3 +46,7 @@ Errors errors_measure(Values expected, Values actual, size_t count, const Measur
  * own, and too near for chance. */
 bool errors_find_copied_row(Values expected, Values actual, size_t count, size_t row_length,
                             size_t row_at, size_t *other_at);
+
+/* The median error of the values around that one, as a share of each. Zeros that agree do not
+ * count. */
+double errors_median_around(Values expected, Values actual, size_t count, double centre, size_t at);

@@ -153,6 +153,14 @@ static void check_wrong_row(const Pair *pair)
     g_assert_false(agrees(pair, wrong, 1));
 }
 
+static void check_wrong_column(const Pair *pair)
+{
+    g_autofree double *wrong = g_memdup2(pair->actual, pair->count * sizeof(double));
+    for (size_t i = pair->row_length - 4; i < pair->count; i += pair->row_length)
+        memset(wrong + i, 0, 4 * sizeof(double));
+    g_assert_false(agrees(pair, wrong, 1));
+}
+
 /* The rows differ from each other by `variety`. */
 static void check_pair(Pair pair, size_t rows, double variety, double noise)
 {
@@ -178,6 +186,8 @@ static void check_pair(Pair pair, size_t rows, double variety, double noise)
         g_assert_false(agrees(&pair, actual, factors[i]));
     if (rows > 1)
         check_wrong_row(&pair);
+    if (rows > 1 && variety == 1 && noise <= 0.015)
+        check_wrong_column(&pair);
 }
 
 static void roundings_pass_and_faults_fail(void)
@@ -191,6 +201,7 @@ static void roundings_pass_and_faults_fail(void)
         check_pair(floats, 32, 1, 0.015);
         floats.tolerance = &quantized;
         check_pair(floats, 32, 1, 0.2);
+        check_pair(floats, 32, 1, 0.01);
         check_pair(floats, 64, 0.2, 0.001);
         floats.row_length = 1 + (size_t)round % 16;
         check_pair(floats, 1, 1, 0.01);

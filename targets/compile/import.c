@@ -114,15 +114,16 @@ const Import *import_plan(Plan *plan, const Compilation *compilation, Interface 
     if (!interface)
         return import;
     const char *source = compilation->model.source;
-    if (!check_weights_exist(plan, source, error) ||
-        !fix_dims(import, interface->functions->pdata[0], error))
+    if (interface->has_external_weights && !check_weights_exist(plan, source, error))
+        return NULL;
+    if (!fix_dims(import, interface->functions->pdata[0], error))
         return NULL;
     if (import->sizes->len) {
         g_autofree char *listed = list_join(settings, ", ");
         plan_note(plan, "the importer gets a copy of the model with %s", listed);
         import->changes_model = true;
     }
-    bool needs_copy = decide_on_weights(plan, import, source);
+    bool needs_copy = interface->has_external_weights && decide_on_weights(plan, import, source);
     if (!import->is_large)
         decide_on_opset(plan, import, interface);
     if (!needs_copy && !import->changes_model)

@@ -16,6 +16,7 @@ enum { NODE_OPERATOR = 4, NODE_ATTRIBUTE = 5 };
 enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_FLOAT = 2, ATTRIBUTE_INT = 3, ATTRIBUTE_TENSOR = 5 };
 enum { ATTRIBUTE_GRAPH = 6, ATTRIBUTE_FLOATS = 7, ATTRIBUTE_INTS = 8, ATTRIBUTE_GRAPHS = 11 };
 enum { TENSOR_DIMS = 1, TENSOR_ELEMENT = 2, TENSOR_STRING = 6, TENSOR_NAME = 8 };
+enum { TENSOR_EXTERNAL_DATA = 13 };
 enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
 enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_MAP = 5, TYPE_SPARSE = 8, TYPE_OPTIONAL = 9 };
@@ -118,6 +119,8 @@ static void read_weights(Reader *reader, ProtoBytes tensor)
             count = times_dims(count, field.bytes);
         else if (field.number == TENSOR_ELEMENT)
             number = field.value;
+        else if (field.number == TENSOR_EXTERNAL_DATA)
+            reader->interface->has_external_weights = true;
         else if (field.number == TENSOR_STRING)
             interface_note_weights(reader->interface, (int64_t)field.bytes.size, CHAR_BIT);
     }

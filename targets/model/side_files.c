@@ -1,6 +1,7 @@
 #include "targets/model/side_files.h"
 
 #include "core/store/cache.h"
+#include "targets/model/interface.h"
 #include "targets/model/model.h"
 
 #define QUICK_SCAN_BYTES (256 << 10)
@@ -287,6 +288,10 @@ bool model_has_linked_weights(const Workspace *ws, const char *path)
 
 bool model_has_weights_beside(const Workspace *ws, const char *path)
 {
+    /* This is asked while a submission waits, and parsing skips the weights that a scan reads. */
+    g_autoptr(Interface) interface = interface_read(ws, path, NULL);
+    if (!interface || !interface->has_external_weights)
+        return false;
     g_autoptr(List) weights = model_side_paths(ws, path, true);
     FOR_EACH (const char, file, weights)
         if (!file_exists(file))

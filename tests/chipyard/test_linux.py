@@ -1,13 +1,29 @@
 """The options of `run` under Linux on FireSim. IREE's tools for this machine stand in for those of
 RISC-V, so the models are built for VMVX."""
 
+import re
+
 import pytest
+from board.test_memory import HUNGRY, MIB
+from board.test_outputs import WEIGHTED, safetensors
+from board.test_runtimes import native
 from chipyard.rig import write
 from harness import STOCK
 
 SQUARE = """func.func @square(%x: tensor<300xf32>) -> tensor<300xf32> {
   %y = arith.mulf %x, %x : tensor<300xf32>
   return %y : tensor<300xf32>
+}
+"""
+# Its input is the size of two of its outputs.
+GROWING = """func.func @main(%x: tensor<1xi32>) -> (tensor<0xbf16>, tensor<?xi8>, tensor<?xi8>) {
+  %first = arith.constant 0 : index
+  %seven = arith.constant 7 : i8
+  %count = tensor.extract %x[%first] : tensor<1xi32>
+  %size = arith.index_cast %count : i32 to index
+  %y = flow.tensor.splat %seven : tensor<?xi8>{%size}
+  %none = tensor.empty() : tensor<0xbf16>
+  return %none, %y, %y : tensor<0xbf16>, tensor<?xi8>, tensor<?xi8>
 }
 """
 QUICK = ("--target", "portable", "--repetitions", "2", "--min-time", "0.01")
@@ -19,7 +35,7 @@ def linux(fpga):
     space = fpga.with_runtime().space.use_iree()
     write(space.root, {f"{BIN}/iree-run-module": fpga.upstream.runtime})
     for tool in "iree-benchmark-module", "iree-run-module":
-        (space.home / tool).symlink_to(next(STOCK.glob(f"lib/*/site-packages/iree/_runtime_libs/{tool}")))
+        (space.home / tool).symlink_to(native(STOCK, tool))
     space.put("models/portable.yaml", "generic: [--iree-hal-target-backends=vmvx]\n")
     space.put("square.mlir", SQUARE)
     space.put("double.mlir", SQUARE.replace("mulf", "addf"))
@@ -30,18 +46,26 @@ def artifacts(lab):
     return lab.space.state / f"jobs/{lab.space.job()['id']}/artifacts"
 
 
+def wrap_tool(lab, tool, body):
+    """In the guest, the body runs in place of IREE's tool, which it has as $real."""
+    link = lab.space.home / tool
+    real = link.resolve()
+    link.unlink()
+    lab.space.put(link, f"#!/bin/sh\nreal={real}\n{body}\n", 0o755)
+
+
 def test_each_run_of_a_boot_is_checked_by_itself(linux):
     linux.habits("chatty-kernel")
-    said = linux.fails("run", "opu", "double.mlir", "square.mlir", "--check", "--reference", "square.mlir", *QUICK)
+    said = linux.fails("run", "opu", "double.mlir", "square.mlir", "--check", "--reference", "square.mlir", "--save-outputs", *QUICK)
     assert "the check failed" in said and linux.calls()[1:] == ["infrasetup", "runworkload"]
     wrong, right = linux.results()
     assert (wrong["model"], wrong["verdict"], right["model"], right["verdict"]) == ("double", "failed", "square", "passed")
-    assert "300 of 300 values differ" in wrong["check"]["difference"] and wrong["measurements"]
-    assert right["check"] == {"values": 300, "largest_error": 0, "tolerance": 0.0001}
+    assert "of 300 values differ" in wrong["check"]["difference"] and wrong["measurements"]
+    assert [right["check"][key] for key in ("reference", "values", "largest_error")] == ["iree", 300, 0]
     assert "values differ" in linux.space.status()["check"]
     kept = artifacts(linux)
     assert b"random: crng" in (kept / "uartlog").read_bytes()
-    assert (kept / "2/outputs.txt").read_text() == (kept / "2/expected.txt").read_text() != (kept / "1/outputs.txt").read_text()
+    assert (kept / "2/outputs/0.npy").read_bytes() == (kept / "2/expected/0.npy").read_bytes() != (kept / "1/outputs/0.npy").read_bytes()
 
 
 def test_outputs_that_the_console_damaged_are_neither_right_nor_wrong(linux):
@@ -51,20 +75,71 @@ def test_outputs_that_the_console_damaged_are_neither_right_nor_wrong(linux):
     assert result["verdict"] == "unknown" and "check" not in result
 
 
+@pytest.mark.slow
+def test_an_earlier_runs_output_never_stands_in(linux):
+    wrap_tool(linux, "iree-run-module", '[ -e ran ] || { touch ran; exec $real "$@"; }')
+    linux.space.put("same.mlir", SQUARE)
+    assert "did not arrive whole" in linux.fails("run", "opu", "square.mlir", "same.mlir", "--check", *QUICK)
+    assert [result["verdict"] for result in linux.results()] == ["passed", "unknown"]
+
+
+@pytest.mark.slow
+def test_outputs_may_be_empty_but_not_too_large_together(linux):
+    run = ("run", "opu", linux.space.put("growing.mlir", GROWING), "--save-outputs", *QUICK)
+    linux.do(*run, "--input", "1xi32=5")
+    assert (artifacts(linux) / "outputs/2.npy").read_bytes().endswith(b"\n" + b"\7" * 5)
+    assert "the outputs have 6.0 MiB, and only 4 MiB can come over the console" in linux.fails(*run, "--input", f"1xi32={3 * MIB}")
+    (result,) = linux.results()
+    assert result["verdict"] == "unknown" and result["measurements"]
+    assert (artifacts(linux) / "uartlog").stat().st_size < 10000
+
+
+@pytest.mark.slow
+def test_the_runs_of_a_boot_share_one_copy_of_their_weights(linux):
+    models = [linux.space.put(name, WEIGHTED) for name in ("a.mlir", "b.mlir")]
+    weights = linux.space.put("w=x@y.safetensors", safetensors(1, 2, 3, 4))
+    linux.do("run", "opu", *models, "--parameters", weights, "--input", "4xf32=2", "--expect", "4xf32=2 4 6 8", *QUICK)
+    assert [result["check"]["values"] for result in linux.results()] == [4, 4]
+    assert len(set(re.findall(r"\S+\.safetensors", (artifacts(linux) / "run.sh").read_text()))) == 1
+
+
+@pytest.mark.slow
+def test_each_module_of_a_staged_workload_has_its_timings_and_its_peak_memory(linux):
+    linux.space.put("hungry.mlir", HUNGRY)
+    for model in "hungry", "square":
+        linux.space.run("compile", f"{model}.mlir", "--target", "portable", "--output-dir", f"modules/{model}")
+    wrap_tool(linux, "iree-benchmark-module", 'exec $real "$@" --benchmark_min_time=0.01s')
+    write(linux.space.root, {"modules/iree-benchmark-module": linux.upstream.runtime})
+    linux.do("stage-workload", "opu", "modules")
+    linux.do("run-workload", "opu")
+    hungry, square = linux.results()
+    assert [(result["model"], result["measurements"][0]["name"]) for result in (hungry, square)] == [("hungry", "main"), ("square", "square")]
+    assert MIB < square["peak_memory"] < 16 * MIB and 64 * MIB < hungry["peak_memory"] < 80 * MIB
+
+
+@pytest.mark.slow
+def test_the_console_tells_an_illegal_instruction_from_a_crash(linux):
+    signal = linux.space.put("signal", "ILL")
+    wrap_tool(linux, "iree-benchmark-module", f"kill -$(cat {signal}) $$")
+    said = linux.fails("run", "opu", "square.mlir", *QUICK)
+    assert "square was ended by signal 4" in said and "built for features that this CPU lacks; choose another --hw" in said
+    (result,) = linux.results()
+    assert result["verdict"] == "failed" and "peak_memory" not in result
+    signal.write_text("SEGV")
+    assert "made up" in linux.fails("run", "opu", "square.mlir", *QUICK) and not linux.results()
+
+
 def test_an_accepted_exit_does_not_excuse_wrong_outputs(linux):
-    tool = linux.space.home / "iree-benchmark-module"
-    real = tool.resolve()
-    tool.unlink()
-    linux.space.put(tool, f'#!/bin/sh\n{real} "$@"; exit 1\n', 0o755)
+    wrap_tool(linux, "iree-benchmark-module", '$real "$@"; exit 1')
     linux.space.run("backend", "config", "opu", "accept_exit=1")
     linux.do("run", "opu", "square.mlir", "--check", *QUICK)
-    assert linux.results()[0]["accepted"]
+    assert linux.results()[0]["accepted"] and linux.results()[0]["peak_memory"]
     assert "the check failed" in linux.fails("run", "opu", "double.mlir", "--check", "--reference", "square.mlir", *QUICK)
     assert "accepted" not in linux.results()[0]
 
 
 def test_what_a_check_cannot_do_is_refused_before_the_boot(linux):
-    linux.space.put("large.mlir", SQUARE.replace("300", "400000"))
+    linux.space.put("large.mlir", SQUARE.replace("300", "600000"))
     assert "come over its console" in linux.fails("run", "opu", "large.mlir", "--check", *QUICK)
     (linux.space.root / BIN / "iree-run-module").unlink()
     assert "--check needs an iree-run-module" in linux.fails("run", "opu", "square.mlir", "--check", *QUICK)
@@ -78,7 +153,7 @@ def test_dispatches_are_timed_and_an_import_does_not_take_them_for_the_model(lin
     assert [(row["name"][:10], len(row["samples"])) for row in result["dispatches"]] == [("dispatch_0", 2)]
     linux.space.run("results", "import", artifacts(linux) / "uartlog")
     (imported,) = linux.results()
-    assert (imported["model"], imported["measurements"]) == ("square", result["measurements"])
+    assert (imported["model"], imported["measurements"], imported["peak_memory"]) == ("square", result["measurements"], result["peak_memory"])
 
 
 def test_a_program_gets_its_files_variables_and_repetitions(fpga):

@@ -6,8 +6,9 @@ import os
 import signal
 
 import pytest
+from board.test_runtimes import native
 from chipyard.rig import GOOD_ROWS, HANG, NAME, write
-from harness import DATA, SOURCE, eventually
+from harness import SOURCE, STOCK, eventually
 
 OTHER = {"recipe_name": "other", "TARGET_CONFIG": "OtherV256D64Config"}
 
@@ -172,7 +173,7 @@ def test_modules_share_a_boot_and_each_has_its_verdict(fpga):
 
 def test_iree_s_own_tool_takes_the_script_and_its_rows_are_read(fpga):
     space = fpga.with_runtime().space.use_iree()
-    (space.home / "iree-benchmark-module").symlink_to(next(DATA.glob("merlinfs/**/_runtime_libs/iree-benchmark-module")))
+    (space.home / "iree-benchmark-module").symlink_to(native(STOCK, "iree-benchmark-module"))
     space.put("models/portable.yaml", "generic: [--iree-hal-target-backends=vmvx]\n")
     fpga.do("run", "opu", "models/example/layer.mlir", "--target", "portable", "--repetitions", "3", "--min-time", "0.01")
     (measurement,) = fpga.results()[0]["measurements"]

@@ -20,6 +20,12 @@ static const char *const pieces[] = {
     GUEST_NEXT "\n",
     GUEST_OUTPUT "\n",
     GUEST_OUTPUT_END " 0 ",
+    GUEST_FILE "\n",
+    GUEST_FILE_END " 0 ",
+    GUEST_TOO_LARGE " 99999999999999999999\n",
+    GUEST_PEAK " 9007199254740993 KiB\n",
+    GUEST_PEAK " 5",
+    "[    1.500000] ok\r\n",
     "Run complete:\ntotal_ms=2\n",
     "*** PASSED *** after 99999999999999999999 cycles\n",
     "*** FAILED *** (code = 1) after ",
@@ -110,68 +116,113 @@ static void test_deaths(void)
 }
 
 /* As base64(1) and sha256sum(1) print it for the staged script. */
-static GString *encode_output(const char *output, int number)
+static void append_encoded(GString *text, GBytes *bytes, bool is_file, int number)
 {
-    g_autofree char *encoded = g_base64_encode((const guchar *)output, strlen(output));
-    GString *text = g_string_new(GUEST_OUTPUT "\n");
+    gsize size = 0;
+    const guchar *data = g_bytes_get_data(bytes, &size);
+    g_autofree char *encoded = g_base64_encode(data, size);
+    g_string_append_printf(text, "%s\r\n", is_file ? GUEST_FILE : GUEST_OUTPUT);
     for (size_t at = 0; at < strlen(encoded); at += 76)
         g_string_append_printf(text, "%.76s\r\n", encoded + at);
-    g_string_append_printf(text, GUEST_OUTPUT_END " %d %s  -\n", number, hash_text(output).hex);
-    return text;
+    g_string_append_printf(text, "\r\n%s %d %s  -\r\n", is_file ? GUEST_FILE_END : GUEST_OUTPUT_END,
+                           number, hash_bytes(data, size).hex);
 }
 
-static GPtrArray *read_run(const char *console)
+/* Some are empty. */
+static GBytes *random_bytes(GRand *random)
 {
-    g_autofree char *text = g_strconcat(GUEST_BEGIN "\n", console, GUEST_END " 0\n", NULL);
+    int size = g_rand_int_range(random, 0, 8) ? g_rand_int_range(random, 1, 400) : 0;
+    guchar *data = g_malloc(size + 1);
+    for (int i = 0; i < size; i++)
+        data[i] = (guchar)g_rand_int(random);
+    return g_bytes_new_take(data, size);
+}
+
+/* Each of them comes once as an output and once as a file. */
+static GString *random_run(GRand *random, GPtrArray *sent)
+{
+    GString *text = g_string_new(GUEST_BEGIN "\r\n" GUEST_PEAK " 5120 KiB\r\n");
+    for (int number = 0; number < 3; number++) {
+        g_ptr_array_add(sent, random_bytes(random));
+        append_encoded(text, sent->pdata[number], false, number);
+        append_encoded(text, sent->pdata[number], true, number);
+    }
+    return g_string_append(text, GUEST_END " 0\r\n");
+}
+
+/* Asserts that what arrived is what was sent, and gives how many of those there are. */
+static guint count_arrived(const Outcome *outcome, const GPtrArray *sent)
+{
+    FOR_EACH (const GBytes, file, outcome->files)
+        g_assert_true(g_bytes_equal(file, sent->pdata[file_index]));
+    FOR_EACH (const GString, output, outcome->outputs) {
+        g_autoptr(GBytes) bytes = g_bytes_new(output->str, output->len);
+        g_assert_true(g_bytes_equal(bytes, sent->pdata[output_index]));
+    }
+    return outcome->files->len + outcome->outputs->len;
+}
+
+static Outcome *read_run(const GString *text)
+{
     g_autoptr(Uartlog) log = uartlog_new();
-    uartlog_feed(log, text, strlen(text));
+    uartlog_feed(log, text->str, text->len);
     g_autoptr(GPtrArray) outcomes = uartlog_finish(log);
-    const Outcome *outcome = array_item(outcomes, 0);
-    g_assert_nonnull(outcome);
-    return g_ptr_array_ref(outcome->outputs);
+    g_assert_cmpuint(outcomes->len, ==, 1);
+    return g_ptr_array_steal_index(outcomes, 0);
 }
 
-static char *random_output(GRand *random)
+static void test_bytes_survive_the_kernel(void)
 {
-    GString *output = g_string_new("result[0]: hal.buffer_view\n9xf32=[");
-    for (int i = g_rand_int_range(random, 1, 200); i; i--)
-        g_string_append_printf(output, "%g ", g_rand_double(random));
-    return g_string_free(output, FALSE);
-}
-
-static void test_outputs_survive_the_kernel(void)
-{
+    static const char *const messages[] = {"[    1.500000] random: crng init done\r\n",
+                                           "[12345.600000] ok\r\r\n", "[    0.000001] [drm]\n"};
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    for (int round = 0; round < 1000; round++) {
-        g_autofree char *output = random_output(random);
-        g_autoptr(GString) text = encode_output(output, 0);
-        int first = (int)strlen(GUEST_OUTPUT "\n");
-        int last = (int)(strstr(text->str, GUEST_OUTPUT_END) - text->str);
-        g_string_insert(text, g_rand_int_range(random, first, last),
-                        round % 2 ? "[    1.5] random: crng init done\r\n" : "[12345.6] ok\r\n");
-        g_autoptr(GPtrArray) outputs = read_run(text->str);
-        g_assert_cmpuint(outputs->len, ==, 1);
-        g_assert_cmpstr(((GString *)outputs->pdata[0])->str, ==, output);
+    for (int round = 0; round < 2000; round++) {
+        g_autoptr(GPtrArray) sent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+        g_autoptr(GString) text = random_run(random, sent);
+        /* From the end backwards, since one message never cuts into another. */
+        for (int at = (int)text->len - 1; at > 0; at -= g_rand_int_range(random, 0, 300))
+            g_string_insert(text, at, messages[round % G_N_ELEMENTS(messages)]);
+        g_autoptr(Outcome) outcome = read_run(text);
+        g_assert_cmpuint(count_arrived(outcome, sent), ==, 2 * sent->len);
+        g_assert_cmpint(outcome->result->guest_reported, ==, STATED_YES);
+        g_assert_cmpint(outcome->result->peak_memory, ==, 5 << 20);
     }
 }
 
-/* A damaged output is missing or whole, and a later one never stands in for it. */
-static void test_outputs_are_never_wrong(void)
+/* What is damaged is missing, and nothing later stands in for it. */
+static void test_bytes_are_never_wrong(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
     int lost = 0;
-    for (int round = 0; round < 1000; round++) {
-        g_autofree char *output = random_output(random);
-        g_autoptr(GString) text = encode_output(output, 0);
-        g_autoptr(GString) later = encode_output("timings", 1);
-        text->str[g_rand_int_range(random, 0, (int)text->len)] = 'A';
-        g_string_append(text, later->str);
-        g_autoptr(GPtrArray) outputs = read_run(text->str);
-        const GString *first = array_item(outputs, 0);
-        g_assert_true(!first || streq(first->str, output));
-        lost += !first;
+    for (int round = 0; round < 2000; round++) {
+        g_autoptr(GPtrArray) sent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+        g_autoptr(GString) text = random_run(random, sent);
+        int at = g_rand_int_range(random, (int)strlen(GUEST_BEGIN "\r\n"), (int)text->len);
+        if (round % 2)
+            text->str[at] = 'A';
+        else
+            g_string_erase(text, at, MIN(g_rand_int_range(random, 1, 600), (int)text->len - at));
+        g_autoptr(Outcome) outcome = read_run(text);
+        lost += count_arrived(outcome, sent) < 2 * sent->len;
     }
-    g_assert_cmpint(lost, >, 500);
+    g_assert_cmpint(lost, >, 1500);
+}
+
+static bool has_crashed(const char *console)
+{
+    g_autoptr(GString) text = g_string_new(console);
+    g_autoptr(Outcome) outcome = read_run(text);
+    return outcome_has_crashed(outcome);
+}
+
+static void test_crashes(void)
+{
+    g_assert_true(has_crashed(GUEST_BEGIN "\n" GUEST_END " 139\n"));
+    g_assert_true(has_crashed(GUEST_BEGIN "\n" GUEST_END " 134\n"));
+    g_assert_false(has_crashed(GUEST_BEGIN "\n" GUEST_END " 132\n"));
+    g_assert_false(has_crashed(GUEST_BEGIN "\n" GUEST_END " 137\n"));
+    g_assert_false(has_crashed(GUEST_BEGIN "\n" GUEST_END " 11\n"));
+    g_assert_false(has_crashed("*** FAILED *** (tohost = 139)\n"));
 }
 
 int main(int argc, char **argv)
@@ -179,7 +230,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/uartlog/pieces", test_pieces);
     g_test_add_func("/uartlog/deaths", test_deaths);
-    g_test_add_func("/uartlog/outputs/kernel", test_outputs_survive_the_kernel);
-    g_test_add_func("/uartlog/outputs/damaged", test_outputs_are_never_wrong);
+    g_test_add_func("/uartlog/bytes/kernel", test_bytes_survive_the_kernel);
+    g_test_add_func("/uartlog/bytes/damaged", test_bytes_are_never_wrong);
+    g_test_add_func("/uartlog/crashes", test_crashes);
     return g_test_run();
 }

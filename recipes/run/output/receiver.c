@@ -108,7 +108,7 @@ void receiver_end_run(Receiver *receiver, Outcome *outcome)
         result->verdict = VERDICT_UNKNOWN;
         outcome->complaint = g_strdup_printf(
             "the outputs have %.1f MiB, and only %d MiB can come over the console; give smaller "
-            "inputs, or only time the model with --no-check",
+            "inputs, or only time the model, with --no-check and without --save-outputs",
             (double)receiver->unsent_bytes / (1 << 20), GUEST_OUTPUT_LIMIT >> 20);
     }
     receiver->unsent_bytes = 0;

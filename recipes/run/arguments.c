@@ -112,12 +112,6 @@ static bool fit_given(Choosing *choosing, Argument *argument, GError **error)
     return take_element(choosing->plan, argument, error);
 }
 
-static bool fix_batch(Choosing *choosing, const Port *port, GError **error)
-{
-    bool is_open = has_shape(port) && port->type.rank && port->type.dims[0] == DYNAMIC;
-    return !is_open || fix_dim(choosing, port, 0, 1, error);
-}
-
 /* Any size that was guessed would time another model than the user's. */
 static bool check_no_open_dims(const GPtrArray *arguments, GError **error)
 {
@@ -162,20 +156,38 @@ static bool describe_made_up(Choosing *choosing, Argument *argument, GError **er
     return true;
 }
 
-static bool choose_all(Choosing *choosing, GPtrArray *arguments, GError **error)
+static bool fit_all_given(Choosing *choosing, GPtrArray *arguments, GError **error)
 {
     FOR_EACH (Argument, argument, arguments)
         if (argument->given && !fit_given(choosing, argument, error))
             return false;
-    FOR_EACH (const Argument, argument, arguments)
-        if (!argument->given && !fix_batch(choosing, argument->port, error))
+    return true;
+}
+
+static bool fix_batches(Choosing *choosing, GPtrArray *arguments, GError **error)
+{
+    FOR_EACH (const Argument, argument, arguments) {
+        const Port *port = argument->port;
+        bool is_open = has_shape(port) && port->type.rank && port->type.dims[0] == DYNAMIC;
+        if (!argument->given && is_open && !fix_dim(choosing, port, 0, 1, error))
             return false;
-    if (!check_no_open_dims(arguments, error))
-        return false;
+    }
+    return true;
+}
+
+static bool describe_all_made_up(Choosing *choosing, GPtrArray *arguments, GError **error)
+{
     FOR_EACH (Argument, argument, arguments)
         if (!argument->given && !describe_made_up(choosing, argument, error))
             return false;
     return true;
+}
+
+/* A given input may share a dimension with a made-up one, so those come first. */
+static bool choose_all(Choosing *choosing, GPtrArray *arguments, GError **error)
+{
+    return fit_all_given(choosing, arguments, error) && fix_batches(choosing, arguments, error) &&
+           check_no_open_dims(arguments, error) && describe_all_made_up(choosing, arguments, error);
 }
 
 GPtrArray *arguments_choose(Plan *plan, const RunOptions *options, Function *function, List *dims,
@@ -204,13 +216,13 @@ static bool write_argument(Step *step, Argument *argument, const char *folder, g
                            GError **error)
 {
     Plan *plan = step->plan;
-    g_autoptr(Tensor) made_up = NULL;
     if (!argument->given) {
-        made_up = tensor_make_up(&argument->type, position, error);
+        Tensor *made_up = tensor_make_up(&argument->type, position, error);
         if (!made_up)
             return false;
+        argument->tensor = plan_own(plan, made_up, tensor_free);
     }
-    const Tensor *tensor = made_up ? made_up : argument->tensor;
+    const Tensor *tensor = argument->tensor;
     bool is_npy = element_is_in_numpy(tensor->type.element);
     const char *name = plan_string(plan, "%s/%u.%s", folder, position, is_npy ? "npy" : "bin");
     argument->text = is_npy ? "@" : plan_string(plan, "%s=@", type_text(plan, &tensor->type));

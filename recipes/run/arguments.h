@@ -11,7 +11,7 @@ typedef struct {
     const Port *port;     /* NULL if the function is not known */
     const Given *given;   /* NULL if it is made up */
     TensorType type;      /* its element is ELEMENT_UNKNOWN if only `text` can pass it */
-    const Tensor *tensor; /* the given one, in that type; NULL if there is none or it is not read */
+    const Tensor *tensor; /* of that type; NULL until it is read or made up */
     const char *text;     /* as IREE's tools take it, up to `file`; made-up values are then ones */
     const char *file;     /* or NULL */
 } Argument;

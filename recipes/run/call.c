@@ -11,12 +11,8 @@ const char *call_source(Plan *plan, const Run *run)
 {
     if (run->options.reference)
         return run->options.reference;
-    if (!run->compilation) {
-        int without_suffix = (int)(strlen(run->source) - strlen(".vmfb"));
-        const char *text = plan_string(plan, "%.*s.mlir", without_suffix, run->source);
-        const char *bytecode = plan_string(plan, "%sbc", text);
-        return !file_exists(text) && file_exists(bytecode) ? bytecode : text;
-    }
+    if (!run->compilation)
+        return plan_own(plan, model_source_beside(run->source), g_free);
     if (plan->mode == PLAN_JOB)
         return plan_own(plan, artifact_path(plan->job, run->compilation->staged), g_free);
     return run->compilation->model.source;
@@ -107,27 +103,17 @@ static void copy_names(GPtrArray *ports, const GPtrArray *from)
     }
 }
 
-static bool is_same_function(const Interface *source, const Function *function,
-                             const Function *in_module)
-{
-    return (streq(function->name, in_module->name) || source->functions->len == 1) &&
-           function->inputs->len == in_module->inputs->len &&
-           function->outputs->len == in_module->outputs->len;
-}
-
 /* A module's own types count, since flags can change them. Those from ONNX or Torch declare none,
  * and only the source has the names that users know. */
 static Function *complete_from_source(Function *in_module, const Interface *source)
 {
-    FOR_EACH (Function, function, source->functions) {
-        if (!is_same_function(source, function, in_module))
-            continue;
-        if (in_module->lacks_types)
-            return function;
-        copy_names(in_module->inputs, function->inputs);
-        copy_names(in_module->outputs, function->outputs);
-        break;
-    }
+    Function *original = interface_find_original(source, in_module);
+    if (!original)
+        return in_module;
+    if (in_module->lacks_types)
+        return original;
+    copy_names(in_module->inputs, original->inputs);
+    copy_names(in_module->outputs, original->outputs);
     return in_module;
 }
 

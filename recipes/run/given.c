@@ -6,31 +6,49 @@
 
 #define QUICK_SIZE (4 << 20)
 
+static GPtrArray *read_file(Plan *plan, const char *path, GError **error)
+{
+    bool reads_values = plan->mode == PLAN_JOB || file_size_or_zero(path) <= QUICK_SIZE;
+    GPtrArray *tensors = reads_values ? tensors_read(path, error) : tensors_read_types(path, error);
+    return tensors ? plan_own(plan, tensors, g_ptr_array_unref) : NULL;
+}
+
+static Given *add_tensor(Plan *plan, GPtrArray *all, const Given *value, Tensor *tensor)
+{
+    Given *given = plan_new0(plan, Given);
+    *given = *value;
+    given->tensor = tensor;
+    g_ptr_array_add(all, given);
+    return given;
+}
+
+/* NAME=FILE takes the array of that name, if the file has several. */
+static bool add_named_array(Plan *plan, GPtrArray *all, const Given *value,
+                            const GPtrArray *tensors, GError **error)
+{
+    FOR_EACH (Tensor, tensor, tensors)
+        if (streq(tensor->name, value->name))
+            return add_tensor(plan, all, value, tensor) != NULL;
+    return fail(error, EINVAL, "%s has no array called %s", value->file, value->name);
+}
+
 static bool add_file(Plan *plan, GPtrArray *all, const Given *value, GError **error)
 {
-    bool reads_values = plan->mode == PLAN_JOB || file_size_or_zero(value->file) <= QUICK_SIZE;
-    GPtrArray *tensors =
-        reads_values ? tensors_read(value->file, error) : tensors_read_types(value->file, error);
+    const GPtrArray *tensors = read_file(plan, value->file, error);
     if (!tensors)
         return false;
-    plan_own(plan, tensors, g_ptr_array_unref);
-    guint before = all->len;
-    bool is_several = tensors->len > 1;
+    if (!tensors->len)
+        return fail(error, EINVAL, "%s has no array", value->file);
+    if (tensors->len == 1)
+        return add_tensor(plan, all, value, tensors->pdata[0]) != NULL;
+    if (value->name)
+        return add_named_array(plan, all, value, tensors, error);
     FOR_EACH (Tensor, tensor, tensors) {
-        if (is_several && value->name && !streq(tensor->name, value->name))
-            continue;
-        Given *given = plan_new0(plan, Given);
-        *given = *value;
-        given->tensor = tensor;
-        given->is_of_several = is_several && !value->name;
-        if (is_several)
-            given->name = tensor->name;
-        g_ptr_array_add(all, given);
+        Given *given = add_tensor(plan, all, value, tensor);
+        given->name = tensor->name;
+        given->is_of_several = true;
     }
-    if (all->len > before)
-        return true;
-    return fail(error, EINVAL, "%s has no array%s%s", value->file, value->name ? " called " : "",
-                value->name ? value->name : "");
+    return true;
 }
 
 static bool add_text(Plan *plan, GPtrArray *all, const Given *value, GError **error)
@@ -39,10 +57,7 @@ static bool add_text(Plan *plan, GPtrArray *all, const Given *value, GError **er
     Tensor *tensor = tensor_from_text(value->text, &cause);
     if (!tensor && cause->code != ENOTSUP)
         return fail_with(error, &cause);
-    Given *given = plan_new0(plan, Given);
-    *given = *value;
-    given->tensor = tensor ? plan_own(plan, tensor, tensor_free) : NULL;
-    g_ptr_array_add(all, given);
+    add_tensor(plan, all, value, tensor ? plan_own(plan, tensor, tensor_free) : NULL);
     return true;
 }
 
@@ -146,19 +161,26 @@ static bool check_unused(const Matching *matching, const Given *given, GError **
     return true;
 }
 
+static bool match_one(Matching *matching, Given *given, GError **error)
+{
+    const char *name = name_of(given);
+    if (!name)
+        return fail(error, EINVAL, "give each --%s as NAME=..., or none: %.200s has no name",
+                    matching->option, given->file ? given->file : given->text);
+    int position = position_of(matching, name);
+    if (position < 0)
+        return true;
+    if (matching->matched[position])
+        return fail(error, EINVAL, "the %s %.100s is given twice", matching->kind, name);
+    matching->matched[position] = given;
+    return true;
+}
+
 static bool match_by_name(Matching *matching, GError **error)
 {
-    FOR_EACH (Given, given, matching->given) {
-        if (!name_of(given))
-            return fail(error, EINVAL, "give each --%s as NAME=..., or none: %.200s has no name",
-                        matching->option, given->file ? given->file : given->text);
-        int position = position_of(matching, name_of(given));
-        if (position >= 0 && matching->matched[position])
-            return fail(error, EINVAL, "the %s %.100s is given twice", matching->kind,
-                        name_of(given));
-        if (position >= 0)
-            matching->matched[position] = given;
-    }
+    FOR_EACH (Given, given, matching->given)
+        if (!match_one(matching, given, error))
+            return false;
     FOR_EACH (const Given, given, matching->given)
         if (position_of(matching, name_of(given)) < 0 && !check_unused(matching, given, error))
             return false;
@@ -198,7 +220,7 @@ Given **given_match(Plan *plan, const char *option, const GPtrArray *given,
         .function = function,
         .ports = ports,
         .names = plan_list(plan),
-        .matched = plan_own(plan, g_new0(Given *, ports->len + 1), g_free),
+        .matched = plan_own(plan, g_malloc0_n(ports->len + 1, sizeof(Given *)), g_free),
     };
     FOR_EACH (const Port, port, ports)
         list_add(matching.names, port->name);

@@ -180,7 +180,7 @@ static bool decide(Judging *judging, GError **error)
         return fail(error, EIO, "the check failed: %s%s", check_summary(plan, judging->run, result),
                     check_advice(plan, judging->run));
     }
-    if (result->check.was_made && result->unchecked &&
+    if (judging->run && result->check.was_made && result->unchecked &&
         call_has_made_up_inputs(judging->run->call)) {
         result->verdict = VERDICT_UNKNOWN;
         return fail(error, EIO, "the check is no pass: %s", result->unchecked);

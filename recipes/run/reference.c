@@ -5,6 +5,7 @@
 #include "recipes/run/scratch.h"
 #include "recipes/run/tensor_artifacts.h"
 #include "targets/compile/onnxruntime.h"
+#include "targets/tensor/files.h"
 
 #define EXPECTED "expected"
 #define CONSOLE_LIMIT (GUEST_OUTPUT_LIMIT / 2)
@@ -43,18 +44,31 @@ static GPtrArray *users_outputs(Plan *plan, const FunctionCall *call)
     return outputs;
 }
 
+/* The module reads a type that NumPy lacks as bare bytes, which have no shape. */
+static const char *input_as_npy(Plan *plan, const Argument *argument, guint position,
+                                GError **error)
+{
+    if (!argument->tensor) {
+        fail(error, ENOTSUP, "ONNX Runtime cannot be given '%.100s' as an input", argument->text);
+        return NULL;
+    }
+    if (element_is_in_numpy(argument->type.element))
+        return argument->file;
+    const char *path = scratch_path(plan, plan_string(plan, "widened%u.npy", position));
+    if (!file_remove_tree(path, error) || !tensor_write_npy(argument->tensor, path, error))
+        return NULL;
+    return path;
+}
+
 static GPtrArray *call_onnxruntime(Step *step, const Run *run, GError **error)
 {
     Plan *plan = step->plan;
     List *inputs = plan_list(plan);
     FOR_EACH (const Argument, argument, run->call->arguments) {
-        if (!element_is_in_numpy(argument->type.element)) {
-            fail(error, ENOTSUP,
-                 "ONNX Runtime cannot be given the input %.100s, whose type NumPy lacks",
-                 argument->port->name);
+        const char *path = input_as_npy(plan, argument, argument_index, error);
+        if (!path)
             return NULL;
-        }
-        list_add(inputs, argument->file);
+        list_add(inputs, path);
     }
     OnnxCall call = {
         .python = run->reference->python,
@@ -99,7 +113,7 @@ static bool ask_onnxruntime(Step *step, Run *run, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     run->reference->outputs = call_onnxruntime(step, run, &cause);
-    if (run->reference->outputs)
+    if (!cause)
         return check_made_up_inputs_suit(run, error);
     bool refuses_inputs = g_error_matches(cause, FAILURE, EDOM);
     if (!refuses_inputs && !g_error_matches(cause, FAILURE, ENOTSUP))

@@ -79,6 +79,11 @@ def test_an_output_with_no_finite_value_proves_nothing(space):
     assert "unchecked" not in last_result(space)
 
 
+def test_onnxruntime_gets_types_that_numpy_lacks(space):
+    make(space, """model("m.onnx", "g (bfloat16[9] x) => (float[9] y) { y = Cast<to=1>(x) }")""")
+    assert "all 9 values agree with ONNX Runtime's (largest error 0," in run(space, "m.onnx")
+
+
 def test_without_onnxruntime_a_run_is_marked_and_a_demanded_check_fails(space):
     make(space, """model("m.onnx", "g (float[4] x) => (float[4] y) { y = Relu(x) }")""")
     space.env.update(XDG_DATA_HOME=str(space.home), PATH=f"{space.env['PATH']}:{space.root}/bin")

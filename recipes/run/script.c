@@ -10,7 +10,6 @@ static const char preamble[] =
     "#!/bin/sh\n"
     "cd \"$(dirname \"$0\")\" || exit\n"
     "output=$PWD/merlinfs-output\n"
-    "\n"
     "limit=%d\n"
     "\n"
     "# send_peak STATUS\n"
@@ -34,8 +33,8 @@ static const char preamble[] =
     "    done\n"
     "    [ $bytes -le $limit ] || { printf '\\n" GUEST_TOO_LARGE " %%s\\n' $bytes; return; }\n"
     "    for name; do\n"
-    "        [ ! -f \"$name\" ] || encode \"$name\" '" GUEST_FILE "' \"" GUEST_FILE_END
-    " $files\"\n"
+    "        [ -f \"$name\" ] || return\n"
+    "        encode \"$name\" '" GUEST_FILE "' \"" GUEST_FILE_END " $files\"\n"
     "        files=$((files + 1))\n"
     "    done\n"
     "}\n"
@@ -86,7 +85,8 @@ static void append_on_failure(GString *script, const Run *run)
 }
 
 /* The runs of a boot share a directory, so the files of an earlier one go first. */
-static void append_step(GString *script, const Run *run, const Command *command, guint captured)
+static void append_run_command(GString *script, const Run *run, const Command *command,
+                               guint captured)
 {
     g_autofree char *written = text_join_words(command->written);
     if (*written)
@@ -114,7 +114,7 @@ void script_add_run(GString *script, const Run *run, const char *variant, const 
     FOR_EACH (const Command, command, run->commands) {
         if (command_index)
             g_string_append(script, "    printf '\\n" GUEST_NEXT "\\n'\n");
-        append_step(script, run, command, captured);
+        append_run_command(script, run, command, captured);
         captured += command->is_captured;
     }
     g_string_append(script, "    exit $status\n)\nprintf '\\n" GUEST_END " %s\\n' $?\n");

@@ -198,10 +198,11 @@ static void test_bytes_are_never_wrong(void)
         g_autoptr(GPtrArray) sent = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
         g_autoptr(GString) text = random_run(random, sent);
         int at = g_rand_int_range(random, (int)strlen(GUEST_BEGIN "\r\n"), (int)text->len);
+        int length = g_rand_int_range(random, 1, 600);
         if (round % 2)
             text->str[at] = 'A';
         else
-            g_string_erase(text, at, MIN(g_rand_int_range(random, 1, 600), (int)text->len - at));
+            g_string_erase(text, at, MIN(length, (int)text->len - at));
         g_autoptr(Outcome) outcome = read_run(text);
         lost += count_arrived(outcome, sent) < 2 * sent->len;
     }

@@ -127,6 +127,15 @@ static bool take_written(Step *step, Measuring *measuring, const Command *comman
     return true;
 }
 
+static void note_failure(Measuring *measuring, const GError *cause, const GString *output)
+{
+    Outcome *outcome = measuring->outcome;
+    outcome->result->verdict = shell_signal_of(cause->code) ? VERDICT_KILLED : VERDICT_FAILED;
+    outcome->result->exit = cause->code;
+    outcome->complaint = explain(cause, output);
+    outcome_explain_illegal_instruction(outcome, measuring->run->is_program);
+}
+
 /* A command that fails sets the verdict. Any other failure is the step's. */
 static bool execute(Step *step, Measuring *measuring, const Command *command, GError **error)
 {
@@ -165,10 +174,7 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
         outcome->result->verdict = VERDICT_TIMEOUT;
     if (cause->domain != EXIT_STATUS)
         return fail_with(error, &cause);
-    outcome->result->verdict = shell_signal_of(cause->code) ? VERDICT_KILLED : VERDICT_FAILED;
-    outcome->result->exit = cause->code;
-    outcome->complaint = explain(cause, output);
-    outcome_explain_illegal_instruction(outcome, measuring->run->is_program);
+    note_failure(measuring, cause, output);
     return true;
 }
 

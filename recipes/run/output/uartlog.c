@@ -213,8 +213,7 @@ static void take_program_line(Uartlog *log, const char *line)
 static bool is_kernel_time(const char *text)
 {
     int length = 0;
-    sscanf(text, "[%*[ 0-9].%*[0-9]]%n", &length);
-    return length > 0;
+    return sscanf(text, "[%*[ 0-9].%*[0-9]]%n", &length) != EOF && length > 0;
 }
 
 /* Drops a message of the kernel's that has cut into one of the lines of markers.h. */

@@ -1,5 +1,7 @@
 #include "targets/compile/dim_option.h"
 
+#include "core/plan/plan.h"
+
 static size_t name_length(const char *setting)
 {
     return (size_t)(strrchr(setting, '=') - setting);
@@ -64,23 +66,31 @@ static bool check_agrees(const List *earlier, const char *setting, GError **erro
                        setting, first, first, setting + name_length(setting) + 1);
 }
 
+/* Adds what one --dim says to `all`. */
+static bool add_value(List *all, const char *text, GError **error)
+{
+    g_autoptr(List) settings = list_new();
+    if (!read_value(text, settings, error))
+        return false;
+    if (all->len + settings->len > MOST_CHILDREN)
+        return fail(error, E2BIG, "--dim has more than the limit of %d sizes; split it up",
+                    MOST_CHILDREN);
+    FOR_EACH (const char, setting, settings)
+        if (!check_agrees(all, setting, error))
+            return false;
+    FOR_EACH (const char, setting, settings)
+        if (!list_has(all, setting))
+            list_add(all, setting);
+    return true;
+}
+
 List *dim_settings_read(Words values, GError **error)
 {
     g_autoptr(List) all = list_new();
-    FOR_EACH_WORD (text, values) {
-        g_autoptr(List) settings = list_new();
-        if (!read_value(text, settings, error))
+    FOR_EACH_WORD (text, values)
+        if (!add_value(all, text, error))
             return NULL;
-        FOR_EACH (const char, setting, settings)
-            if (!check_agrees(all, setting, error))
-                return NULL;
-        list_add_all(all, list_words(settings));
-    }
-    List *unique = list_new();
-    FOR_EACH (const char, setting, all)
-        if (!list_has(unique, setting))
-            list_add(unique, setting);
-    return unique;
+    return g_steal_pointer(&all);
 }
 
 bool dim_option_is_sweep(const Args *args)

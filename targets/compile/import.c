@@ -22,7 +22,7 @@ static void list_sizes(List *sizes, const Port *input, guint position, const Ten
 
 static bool fix_dims(Import *import, Function *function, GError **error)
 {
-    g_autofree TensorType *declared = g_new(TensorType, function->inputs->len);
+    g_autofree TensorType *declared = g_new0(TensorType, function->inputs->len);
     FOR_EACH (const Port, input, function->inputs)
         declared[input_index] = input->type;
     if (!dims_apply(function, list_words(import->dims), error))

@@ -39,8 +39,10 @@ OWN_DOMAINS = ("", "ai.onnx")
 SMALL_BYTES = 1024  # a tensor up to this size may be a shape, which inference must be able to read
 SMALL_VALUES = 64
 CHUNK_BYTES = 64 << 20
-SHAPE_OPERATORS = """Add Cast Ceil Concat Constant ConstantOfShape Div Equal Expand Floor Gather Identity Max Min
-    Mod Mul Neg Range ReduceProd Reshape Shape Slice Squeeze Sub Transpose Unsqueeze Where""".split()
+SHAPE_OPERATORS = """
+    Add Cast Ceil Concat Constant ConstantOfShape Div Equal Expand Floor Gather Identity Max Min Mod
+    Mul Neg Range ReduceProd Reshape Shape Slice Squeeze Sub Transpose Unsqueeze Where
+""".split()
 
 
 def weights_path(model: Path, name: str) -> Path:

@@ -182,6 +182,7 @@ def test_dim_is_checked_at_submission(ws):
     assert "write --dim batch=1,2" in refusal(ws, "m.onnx", "--dim", "batch=1", "--dim", "batch=2")
     for text in "batch", "batch=", "=1", "batch=-1", "batch=1,", "batch=1.5", "4", ",":
         assert "--dim takes a name and a whole number" in refusal(ws, "m.onnx", "--dim", text)
+    assert "more than the limit of 2000 sizes" in refusal(ws, "m.onnx", "--dim", "batch=" + ",".join(map(str, range(20000))))
     assert "leave out one of them" in refusal(ws, "m.onnx", "--dim", "batch=1", "--reuse-imported-mlir")
     assert "is MLIR; name the .onnx" in refusal(ws, "models/example/layer.mlir", "--dim", "batch=1")
     assert "--dim needs the model's inputs" in refusal(ws, ws.put("bad.onnx", "no model"), "--dim", "batch=1")

@@ -152,6 +152,15 @@ def test_f64_in_a_signature_is_kept(ws):
     assert KEEP_F64 not in ws.run("compile", "double.mlir", "--target", "mine", "--dry-run").stdout
 
 
+@pytest.mark.slow
+def test_a_reference_that_needs_the_users_flags_fails_to_compile_only_once(ws):
+    """IREE's own linker has no tanh for f64."""
+    ws.put("m.mlir", DOUBLE.replace("arith.addf %a, %a", "math.tanh %a"))
+    for compiles in 3, 0:
+        log = ws.run("run", "host", "m.mlir", "--check", "--iree-compile-arg=--iree-llvmcpu-link-embedded=false").stdout
+        assert "so it gets other flags" in log and len(re.findall(r"^\+ \S+/iree-compile ", log, re.M)) == compiles
+
+
 @pytest.mark.parametrize("name", ["m.mlirbc", "m.mlir"])
 def test_bytecode(ws, name):
     ws.execute([STOCK / "bin/iree-opt", "--emit-bytecode", ws.put("text.mlir", DOUBLE), "-o", name])

@@ -6,7 +6,7 @@
  *     run-time loads is found out (question.h).
  *  3. For each run, a compiler is chosen that suits that (build_dir.h), and steps are added that
  *      - compile the model, or take the .vmfb or the program as it is (run.h);
- *      - compute the expected outputs on this machine, if they are to be checked (check.h);
+ *      - write a model's inputs (call.h), and compute the outputs to expect (reference.h);
  *      - list its commands and their files (module.h, program.h).
  *  4. The machine's own steps execute the batch, and leave an Outcome for each run (batch.h).
  *  5. The last step reads each Outcome, checks the outputs, judges, and publishes (judge.h).

@@ -49,7 +49,7 @@ def test_a_small_program_is_not_charged_for_merlinfs(space):
 
 def test_a_board_without_a_working_time_runs_all_the_same(board):
     board.space.put(board.bin / "time", "#!/bin/sh\necho 'unknown option -f' >&2; exit 1\n", 0o755)
-    board.run(script(board.space, "true"))
+    assert "no peak memory: the board needs `time`" in board.run(script(board.space, "true"))
     assert "peak_memory" not in results(board.space)[0]
 
 

@@ -205,6 +205,7 @@ Remote *remote_new(Plan *plan, const char *name, const BoardSettings *settings)
         .collect = collect,
         .forward = forward,
         .leave = leave,
+        .why_no_peak = "the board needs `time`, GNU's or busybox's",
     };
     Remote *remote = plan_new0(plan, Remote);
     *remote = (Remote){

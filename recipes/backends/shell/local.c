@@ -98,6 +98,8 @@ Shell *local_shell_new(Plan *plan, const char *name, unsigned can)
         .call = call,
         .fetch = fetch,
         .collect = collect,
+        .why_no_peak = "merlinfs held larger tensors, which Linux counts too; give them as .npy "
+                       "files of the model's own types",
     };
     struct utsname system = {0};
     uname(&system);

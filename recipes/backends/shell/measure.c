@@ -96,16 +96,26 @@ static void ask_for_peak_memory(Measuring *measuring, List *argv, Spawn *spawn)
 }
 
 /* IREE reads the whole module, which is in none of its buffers. */
-static void note_peak_memory(Step *step, Measuring *measuring)
+static void note_peak_memory(Measuring *measuring)
 {
     const Statistics *statistics = &measuring->statistics;
     int64_t peak = measuring->resident_peak;
-    if (statistics->is_incomplete)
-        step_log(step, "# no peak memory: in an emulator, this release of IREE tells it only with "
-                       "--device local-sync");
-    else if (statistics->peak)
+    if (statistics->peak && !statistics->is_incomplete)
         peak = statistics->peak + file_size_or_zero(measuring->run->file);
     outcome_note_peak_memory(measuring->outcome, peak);
+}
+
+static const char *why_no_peak(const Measuring *measuring)
+{
+    if (measuring->tracy)
+        return "Tracy's records would count";
+    if (!measuring->shell->is_emulated)
+        return measuring->shell->kind->why_no_peak;
+    if (measuring->run->is_program)
+        return "an emulator hides that of a program";
+    if (measuring->statistics.is_incomplete)
+        return "in an emulator, this release of IREE tells it only with --device local-sync";
+    return "this run-time was built without statistics";
 }
 
 static bool take_written(Step *step, Measuring *measuring, const Command *command, GError **error)
@@ -167,7 +177,7 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
         if (call.is_timed)
             timings_add(measuring->elapsed, ELAPSED, call.elapsed_ns);
         if (command->gives_peak_memory)
-            note_peak_memory(step, measuring);
+            note_peak_memory(measuring);
         return take_written(step, measuring, command, error);
     }
     if (step_timed_out())
@@ -213,6 +223,8 @@ static bool finish_passed(Step *step, Measuring *measuring, GError **error)
     shell_leave(shell, false);
     if (measuring->tracy && !tracy_finish(step, measuring->tracy, shell, error))
         return false;
+    if (measuring->outcome->result->peak_memory == NO_NUMBER)
+        step_log(step, "# no peak memory: %s", why_no_peak(measuring));
     measuring->outcome->result->verdict = VERDICT_PASSED;
     report(measuring);
     return true;

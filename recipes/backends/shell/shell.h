@@ -41,6 +41,8 @@ typedef struct {
 
     /* For another machine: ends what still runs there. May come at any time, and again. */
     void (*leave)(Shell *shell, bool wait);
+
+    const char *why_no_peak; /* for the log, after calls that gave no peak memory */
 } ShellKind;
 
 /* The plan owns it. */

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "targets/compile/command.h"
+#include "targets/compile/import.h"
 #include "targets/compile/onnx_operator.h"
 #include "targets/compile/ways_out.h"
 
@@ -77,8 +78,8 @@ static OnnxOperator *find_left_over(Step *step, const ImportedModel *model)
                              "--mlir-elide-resource-strings-if-larger=8"));
     g_autoptr(GString) dump = g_string_new(NULL);
     step_spawn(step, &(Spawn){.argv = list_words(argv), .out = dump, .silent = true}, NULL);
-    g_auto(GStrv) left_over = text_match("= torch\\.aten\\..*", dump->str);
-    g_autoptr(List) lines = list_of((Words)left_over);
+    g_auto(GStrv) left_over = text_match("= torch\\.(aten|torchvision)\\..*", dump->str);
+    g_autoptr(List) lines = list_of(WORDS(left_over ? left_over[0] : NULL));
     ImportedModel as_printed = *model;
     as_printed.named = model->mlir;
     return onnx_operator_find(&as_printed, lines);
@@ -114,6 +115,21 @@ static void add_advice(List *message, char *advice)
         g_ptr_array_add(message, advice);
 }
 
+/* The likeliest comes first. An error of no known kind in an operator is mostly about its shapes.
+ */
+static void add_ways_out(List *message, const Symptom *symptom, const OnnxOperator *found,
+                         const Failure *failure)
+{
+    if (found && !symptom)
+        add_advice(message, advise_on_fixed_shapes(failure));
+    if (!found || found->is_dynamic)
+        add_advice(message, advise_on_dynamic_shapes(failure));
+    if (symptom)
+        add_advice(message, symptom_way_out(symptom, failure));
+    else if (found)
+        add_advice(message, advise_on_operator(failure));
+}
+
 bool fail_to_compile(Step *step, const Compilation *compilation, const Problem *problem,
                      const GError *cause, GError **error)
 {
@@ -132,6 +148,7 @@ bool fail_to_compile(Step *step, const Compilation *compilation, const Problem *
         .flags = command_flags(step),
         .lines = problem->lines,
         .onnx = imported_from(compilation),
+        .dims = compilation->import ? compilation->import->dims : NULL,
     };
     g_autoptr(Interface) interface = NULL;
     if (is_about_operation || found)
@@ -143,12 +160,7 @@ bool fail_to_compile(Step *step, const Compilation *compilation, const Problem *
     g_autoptr(List) message = begin_message(tool, problem, cause);
     if (found)
         add_operator(message, found);
-    if (!found || found->is_dynamic)
-        add_advice(message, advise_on_dynamic_shapes(&failure));
-    if (symptom)
-        add_advice(message, symptom_way_out(symptom, &failure));
-    else if (found)
-        add_advice(message, advise_on_operator(&failure));
+    add_ways_out(message, symptom, found, &failure);
     return fail_with_message(message, problem, cause, error);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     Words flags;                /* of the compiler */
     const List *lines;          /* those of its output that show the symptom */
     const char *onnx;           /* the model that this compile imported; or NULL */
+    const List *dims;           /* NAME=N for each dimension that the import fixed; or NULL */
     const Interface *interface; /* of the compiler's input; or NULL */
 } Failure;
 

@@ -182,6 +182,15 @@ char *advise_on_compiler_fault(const Failure *failure)
     return g_strdup_printf("try %s", other_release(failure));
 }
 
+char *advise_on_fixed_shapes(const Failure *failure)
+{
+    if (!failure->dims || !failure->dims->len)
+        return NULL;
+    g_autofree char *sizes = list_join(failure->dims, ", ");
+    return g_strdup_printf("the model was given the sizes %s, which may not suit it; try others",
+                           sizes);
+}
+
 static const Function *first_function(const Interface *interface)
 {
     return interface ? array_item(interface->functions, 0) : NULL;

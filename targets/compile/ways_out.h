@@ -18,5 +18,8 @@ char *advise_on_large_vectors(const Failure *failure);
 char *advise_on_operator(const Failure *failure);
 char *advise_on_compiler_fault(const Failure *failure);
 
+/* NULL unless the import fixed a dimension. */
+char *advise_on_fixed_shapes(const Failure *failure);
+
 /* NULL unless an input has a dynamic dimension. */
 char *advise_on_dynamic_shapes(const Failure *failure);

@@ -102,6 +102,17 @@ char *advise_on_import(const Failure *failure)
     return g_strdup_printf("the log has the importer's traceback; try %s", other_release(failure));
 }
 
+char *advise_on_unreadable_weights(const Failure *failure)
+{
+    g_autoptr(List) files = model_side_paths(failure->ws, failure->input, true);
+    FOR_EACH (const char, file, files)
+        if (access(file, R_OK) != 0)
+            return g_strdup_printf(
+                "%s: %s; make it readable, or use a copy of the model and its weights", file,
+                g_strerror(errno));
+    return g_strdup("keep the weights in plain files, in the model's own directory");
+}
+
 char *advise_on_short_weights(const Failure *failure)
 {
     g_autoptr(List) files = model_side_paths(failure->ws, failure->input, true);
@@ -118,13 +129,21 @@ char *advise_on_bytecode(const Failure *failure)
                     "iree --iree-version V`, --build-dir " STOCK_PREFIX "V)");
 }
 
+/* Several operations may be over the limit. */
+static guint64 most_stack_needed(const List *lines)
+{
+    guint64 most = 0;
+    FOR_EACH (const char, line, lines) {
+        g_auto(GStrv) size = text_match("Got (\\d+) bytes", line);
+        guint64 bytes = size ? g_ascii_strtoull(size[1], NULL, 10) : 0;
+        most = MAX(most, bytes);
+    }
+    return most;
+}
+
 char *advise_on_stack(const Failure *failure)
 {
-    guint64 needed = 0;
-    FOR_EACH (const char, line, failure->lines) {
-        g_auto(GStrv) size = text_match("Got (\\d+) bytes", line);
-        needed = MAX(needed, size ? g_ascii_strtoull(size[1], NULL, 10) : 0);
-    }
+    guint64 needed = most_stack_needed(failure->lines);
     if (!needed || needed > MAIN_STACK)
         return g_strdup_printf("no thread has that much, so a higher limit is no cure; make the "
                                "operation's tensors or tile sizes smaller, or try %s",
@@ -196,12 +215,21 @@ static const Function *first_function(const Interface *interface)
     return interface ? array_item(interface->functions, 0) : NULL;
 }
 
+static bool is_dynamic(const Function *function)
+{
+    FOR_EACH (const Port, input, function->inputs)
+        if (tensor_type_count(&input->type) < 0)
+            return true;
+    return false;
+}
+
 static bool has_dynamic_input(const Interface *interface)
 {
-    FOR_EACH (const Function, function, interface ? interface->functions : NULL)
-        FOR_EACH (const Port, input, function->inputs)
-            if (tensor_type_count(&input->type) < 0)
-                return true;
+    if (!interface)
+        return false;
+    FOR_EACH (const Function, function, interface->functions)
+        if (is_dynamic(function))
+            return true;
     return false;
 }
 

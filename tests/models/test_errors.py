@@ -1,5 +1,6 @@
 """A compile or an import that fails names a way out. These tests follow it, with the real tools."""
 
+import os
 import re
 
 import pytest
@@ -213,15 +214,19 @@ save("m.onnx", [make_node("Conv", ["x", "w"], ["y"])], [1, 1, "side", "side"], [
 def test_the_importer_gives_its_reason(ws):
     ws.python(SAVE + """
 add = [make_node("Add", ["x", "w"], ["y"])]
-for name in "short", "missing":
+for name in "short", "missing", "locked":
     save(f"{name}.onnx", add, [400], constants={"w": numpy.ones(400, "f")}, save_as_external_data=True, location=f"{name}.data")
 save("cut.onnx", add, [400], constants={"w": numpy.ones(400, "f")})
 save("invalid.onnx", [make_node("Relu", ["x"], ["y"], name="first", slope=2)], [4])
 """)
-    ws.sh("truncate -s 1000 short.data cut.onnx; rm missing.data")
+    ws.sh("truncate -s 1000 short.data cut.onnx; rm missing.data; chmod 0 locked.data")
     said = {name: compile_it(ws, f"{name}.onnx", status=1).stderr for name in ("short", "missing", "cut", "invalid")}
     assert [name for name in said if "is it a whole ONNX model?" in said[name]] == ["cut"]
     assert "short.data" in said["short"] and "missing.data" in said["missing"]
+    unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    other = ws.neighbour().use_iree()  # whose runner is yet to start
+    locked = other.execute([*unprivileged, other.program, "compile", ws.root / "locked.onnx", "--target", "host"], status=1)
+    assert "locked.data: Permission denied; make it readable" in locked.stderr
     assert "Unrecognized attribute: slope" in said["invalid"] and "Name: first" in said["invalid"]
 
 

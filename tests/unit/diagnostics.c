@@ -1,5 +1,6 @@
 /* Errors are told from what only quotes one. */
 #include "targets/compile/diagnostics.h"
+#include "targets/compile/onnx_operator.h"
 
 static bool is_believed(const char *line)
 {
@@ -77,6 +78,44 @@ static void any_line_can_be_read(void)
     }
 }
 
+static char *random_text(Words pieces, int most)
+{
+    GString *text = g_string_new(NULL);
+    for (int count = g_test_rand_int_range(0, most); count--;)
+        g_string_append(text, pick(pieces));
+    return g_string_free(text, FALSE);
+}
+
+/* The MLIR stands for the ONNX file too, which makes that a damaged one. */
+static void any_location_can_be_looked_up(void)
+{
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    ImportedModel model = {.mlir = path, .named = "m", .onnx = path};
+    int found_count = 0;
+    for (int round = 0; round < 3000; round++) {
+        g_autofree char *mlir = random_text(
+            WORDS("torch.operator \"onnx.Pad\" torch.onnx ", "torch.operator", "\"onnx.", "\n",
+                  "\n#loc1 = ", "loc(\"a\")", "loc(#loc1)", "\"a\":1:1", "#", "?", "\xff"),
+            12);
+        unlink(path);
+        g_assert_true(file_create(path, mlir, strlen(mlir), 0600, NULL));
+        g_autofree char *line =
+            random_text(WORDS("m:1:1: ", "m:2:0: ", "m:1:99999999999999999999: ", "a:1:1: ",
+                              "loc(\"a\"): ", "loc(", "\"", ")"),
+                        4);
+        g_autoptr(List) lines = list_of(WORDS(line));
+        g_autoptr(OnnxOperator) found = onnx_operator_find(&model, lines);
+        if (!found)
+            continue;
+        found_count++;
+        g_assert_nonnull(strstr(mlir, "torch.operator"));
+        g_assert_true(g_utf8_validate(found->type, -1, NULL));
+    }
+    g_assert_cmpint(found_count, >, 30);
+    unlink(path);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -84,5 +123,6 @@ int main(int argc, char **argv)
     g_test_add_func("/diagnostics/others", others_pass);
     g_test_add_func("/diagnostics/quoted", quoted_errors_pass);
     g_test_add_func("/diagnostics/any", any_line_can_be_read);
+    g_test_add_func("/diagnostics/locations", any_location_can_be_looked_up);
     return g_test_run();
 }

@@ -173,9 +173,12 @@ bool fail_to_import(const Step *step, const Compilation *compilation, const Prob
         .ws = step->plan->ws,
         .tool = compilation->importer,
         .input = compilation->model.source,
+        .dims = compilation->import->dims,
         .lines = problem->lines,
     };
     g_autoptr(List) message = begin_message("importer", problem, cause);
+    if (problem->symptom && problem->symptom->traits & ABOUT_OPERATION)
+        add_advice(message, advise_on_fixed_shapes(&failure));
     if (problem->symptom)
         add_advice(message, symptom_way_out(problem->symptom, &failure));
     else

@@ -21,7 +21,7 @@ typedef enum {
     FROM_COMPILER = 1 << 0,
     FROM_IMPORTER = 1 << 1,
     DESPITE_SUCCESS = 1 << 2, /* the tool may go on, and exit with 0 */
-    ABOUT_OPERATION = 1 << 3, /* of the model, which may also fail for its dynamic shapes */
+    ABOUT_OPERATION = 1 << 3, /* of the model, which may also fail for its shapes */
     FOLLOWS_CAUSE = 1 << 4,   /* its line says less than any other error does */
 } SymptomTraits;
 

@@ -206,8 +206,7 @@ char *advise_on_fixed_shapes(const Failure *failure)
     if (!failure->dims || !failure->dims->len)
         return NULL;
     g_autofree char *sizes = list_join(failure->dims, ", ");
-    return g_strdup_printf("the model was given the sizes %s, which may not suit it; try others",
-                           sizes);
+    return g_strdup_printf("the model was given the sizes %s, which may not suit it", sizes);
 }
 
 static const Function *first_function(const Interface *interface)

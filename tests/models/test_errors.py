@@ -203,11 +203,13 @@ save("m.onnx", heads, ["batch", "length", 128], ["batch", "length", 4, 32], {"sp
     compile_it(ws, "m.onnx", "--dim", "batch=1", "--dim", "length=16", target="spacemit_x60")
 
 
+@pytest.mark.slow
 def test_sizes_that_do_not_suit_the_model(ws):
     ws.python(SAVE + """
 save("m.onnx", [make_node("Conv", ["x", "w"], ["y"])], [1, 1, "side", "side"], [1, 1, "a", "a"], {"w": numpy.ones((1, 1, 5, 5), "f")})
 """)
-    assert "the sizes side=2, which may not suit it" in error_of(ws, "m.onnx", "--dim", "side=2")
+    for side in 2, 3:  # the importer refuses the first, and the compiler the second
+        assert f"the sizes side={side}, which may not suit it" in error_of(ws, "m.onnx", "--dim", f"side={side}")
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ static bool set_stream(int stream, int fd)
 {
     if (fd < 0)
         fd = open("/dev/null", stream == STDIN_FILENO ? O_RDONLY : O_WRONLY);
-    return dup2(fd, stream) == stream;
+    return fd >= 0 && dup2(fd, stream) == stream;
 }
 
 /* Returns only after a failure, with errno set. `*report` stays open until the program starts. */

@@ -6,9 +6,7 @@ slow to load, so each is imported only where it is used.
 """
 # mypy: disable-error-code="import"
 
-import contextlib
 import ctypes
-import math
 import mmap
 import os
 import re
@@ -37,12 +35,7 @@ IN_NUMPY = re.compile(r"tensor\((bool|u?int(8|16|32|64)|float16|float|double)\)"
 OPSET = 17  # that of import.c
 OWN_DOMAINS = ("", "ai.onnx")
 SMALL_BYTES = 1024  # a tensor up to this size may be a shape, which inference must be able to read
-SMALL_VALUES = 64
 CHUNK_BYTES = 64 << 20
-SHAPE_OPERATORS = """
-    Add Cast Ceil Concat Constant ConstantOfShape Div Equal Expand Floor Gather Identity Max Min Mod
-    Mul Neg Range ReduceProd Reshape Shape Slice Squeeze Sub Transpose Unsqueeze Where
-""".split()
 
 
 def weights_path(model: Path, name: str) -> Path:
@@ -240,89 +233,24 @@ def fix_dims(graph: Any, settings: "tuple[str, ...]") -> None:
                 dim.dim_value = named[dim.dim_param]
 
 
-def static_shape(kind: Any) -> "list[int] | None":
-    dims = kind.tensor_type.shape.dim
-    if kind.tensor_type.HasField("shape") and all(is_sized(dim) for dim in dims):
-        return [dim.dim_value for dim in dims]
-    return None
-
-
-def is_sized(dim: Any) -> bool:
-    return bool(dim.HasField("dim_value") and dim.dim_value >= 0)
-
-
-def is_small(shape: "list[int] | None") -> bool:
-    return shape is not None and math.prod(shape) <= SMALL_VALUES
-
-
-def add_sizes(declared: Any, inferred: Any) -> None:
-    """Both are types. Where they disagree, the declared size is that of the exporter's example."""
-    old, new = declared.tensor_type, inferred.tensor_type
-    if not old.HasField("shape") or len(old.shape.dim) != len(new.shape.dim):
-        old.shape.CopyFrom(new.shape)
-    old.elem_type = new.elem_type
-    for dim, known in zip(old.shape.dim, new.shape.dim):
-        if is_sized(known):
-            dim.dim_value = known.dim_value
-
-
-def node_types(proto: Any, node: Any, types: "dict[str, Any]", values: "dict[str, Any]") -> "dict[str, Any]":
-    """Those of its outputs that are tensors of a known rank."""
+def infer_shapes(proto: Any) -> None:
+    """Declares each size that onnx can infer from the inputs' sizes. A declared size that disagrees
+    is that of the exporter's example, and would stop the importer's own inference."""
     import onnx
 
-    versions = {opset.domain: opset.version for opset in proto.opset_import}
-    schema = onnx.defs.get_schema(node.op_type, versions[node.domain], node.domain)
-    own_types = {name: types[name] for name in node.input if name}
-    known = {name: values[name] for name in node.input if name in values}
-    inferred = onnx.shape_inference.infer_node_outputs(
-        schema, node, own_types, known, opset_imports=list(proto.opset_import), ir_version=proto.ir_version
-    )
-    return {name: kind for name, kind in inferred.items() if kind.tensor_type.HasField("shape")}
-
-
-def node_values(proto: Any, node: Any, types: "dict[str, Any]", values: "dict[str, Any]") -> "dict[str, Any]":
-    """Those of its outputs, if it may be part of the computation of a shape."""
-    import numpy
-    from onnx import helper, numpy_helper
-    from onnx.reference import ReferenceEvaluator
-
-    if node.op_type not in SHAPE_OPERATORS or not is_small(static_shape(types[node.output[0]])):
-        return {}
-    names = [name for name in node.input if name]
-    if all(name in values for name in names):
-        arrays = {name: numpy_helper.to_array(values[name]) for name in names}
-    elif node.op_type == "Shape" and (shape := static_shape(types[names[0]])) is not None:
-        arrays = {names[0]: numpy.broadcast_to(0, shape)}
-    else:
-        return {}
-    versions = {opset.domain: opset.version for opset in proto.opset_import}
-    graph = helper.make_graph([node], "node", [], [])
-    [result] = ReferenceEvaluator(graph, opsets=versions).run(node.output, arrays)
-    return {node.output[0]: numpy_helper.from_array(numpy.asarray(result))}
-
-
-def infer_shapes(proto: Any) -> None:
-    """Declares each size that follows from the inputs' sizes. ONNX's own inference stops where a
-    shape is computed, as for the positions in a transformer, so this does those computations."""
-    from onnx import helper
-
-    graph = proto.graph
-    declared = {value.name: value for value in (*graph.value_info, *graph.input, *graph.output)}
-    types = {name: value.type for name, value in declared.items()}
-    values = {}
-    for tensor in graph.initializer:
-        types[tensor.name] = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-        if is_small(tensor.dims):
-            values[tensor.name] = tensor
-    for node in graph.node:
-        # What onnx cannot infer, such as another vendor's operator, keeps its declared type.
-        with contextlib.suppress(Exception):
-            for name, kind in node_types(proto, node, types, values).items():
-                if name not in declared:
-                    declared[name] = graph.value_info.add(name=name)
-                add_sizes(declared[name].type, kind)
-                types[name] = declared[name].type
-            values.update(node_values(proto, node, types, values))
+    bare = onnx.ModelProto()
+    bare.CopyFrom(proto)
+    del bare.graph.value_info[:]
+    for value in bare.graph.output:
+        if value.type.HasField("tensor_type"):
+            value.type.tensor_type.ClearField("shape")
+    graph = onnx.shape_inference.infer_shapes(bare, data_prop=True).graph
+    inferred = {value.name: value.type.tensor_type.shape.dim for value in (*graph.value_info, *graph.output)}
+    for value in (*proto.graph.value_info, *proto.graph.output):
+        declared, known = value.type.tensor_type.shape.dim, inferred.get(value.name, [])
+        for dim, size in zip(declared, known if len(known) == len(declared) else []):
+            if size.HasField("dim_value") and size.dim_value >= 0:
+                dim.dim_value = size.dim_value
 
 
 def converted(proto: Any) -> Any:

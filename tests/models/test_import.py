@@ -171,14 +171,10 @@ def test_bytecode(ws, name):
 
 @pytest.mark.slow
 def test_dim_makes_the_import_static(ws):
-    """The first shape is computed, and the output's `length` is twice the input's."""
-    ws.make("""
-        nodes = [node("Shape", ["x"], ["end"], start=1), node("Slice", ["table", "zero", "end"], ["positions"]),
-                 node("Add", ["x", "positions"], ["sum"]), node("Concat", ["sum", "sum"], ["y"], axis=1)]
-        save("m.onnx", nodes, [value("x", None, "length")], [value("y", "batch", "length")], {"table": np.arange(100, dtype="f"), "zero": [0]})
-    """)
+    """The output's `length` is twice the input's, and its first size is that of the exporter's example."""
+    ws.make('save("m.onnx", [node("Concat", ["x", "x"], ["y"], axis=1)], [value("x", None, "length")], [value("y", 8, "length")])')
     assert "with length=3, x.0=1" in compile_(ws, "m.onnx", "--dim", "x.0=1", "--dim", "length=3").stdout
-    assert "?" not in imported(ws) and "1x6xf32=[1 2 3 1 2 3]" in output(ws, "1x3xf32=1")
+    assert "?" not in imported(ws) and "1x6xf32=[1 2 3 1 2 3]" in output(ws, "1x3xf32=1,2,3")
     compile_(ws, "m.onnx", "--dim", " length = 03, x.0=1", "--dim", "length=3")
     assert ws.status()["cache"] == "hit"
     compile_(ws, "m.onnx")

@@ -32,10 +32,15 @@ LARGE = """func.func @f(%x: tensor<f32>) -> tensor<25000000xf32> {
 """
 
 
+def quietly(space: Space, *argv: object) -> measure.Action:
+    action: measure.Action = measure.process(space.env, "sh", "-c", 'cd "$MERLIN_ROOT"; exec "$@" 2>&1', "sh", *argv)
+    return action
+
+
 def check(space: Space) -> None:
     seeds = itertools.count()
     line = ["merlinfs", "run", "host", "minilm.onnx", "--input", "ids.npz", *BRIEF]
-    checked, unchecked = (measure.process(space.env, "sh", "-c", 'cd "$MERLIN_ROOT"; exec "$@" 2>&1', "sh", *line, *more) for more in ([], ["--no-check"]))
+    checked, unchecked = quietly(space, *line), quietly(space, *line, "--no-check")
     space.python(NEW_INPUTS, next(seeds))
     unchecked()
     with_check, without = measure.medians(5, checked, unchecked, prepare=lambda: space.python(NEW_INPUTS, next(seeds)))
@@ -49,7 +54,7 @@ def check(space: Space) -> None:
     with_check, without, one_call = measure.medians(15, checked, unchecked, once)
     measure.within("What it adds to a repeat", with_check - without, "one call by `iree-run-module`", one_call, 1)
 
-    timing = measure.process(space.env, "sh", "-c", 'exec "$@" 2>&1', "sh", tools / "iree-benchmark-module", *call, "--benchmark_min_time=0.001s")
+    timing = quietly(space, tools / "iree-benchmark-module", *call, "--benchmark_min_time=0.001s")
     ours, by_hand = measure.medians(5, checked, lambda: (once(), space.python(CHECK_BY_HAND), timing()))
     measure.faster("A checked repeat of MiniLM", ours, "IREE's tools and ONNX Runtime by hand, with no compile", by_hand, 2)
 

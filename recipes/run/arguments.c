@@ -212,6 +212,14 @@ GPtrArray *arguments_choose(Plan *plan, const RunOptions *options, Function *fun
     return choose_all(&choosing, arguments, error) ? arguments : NULL;
 }
 
+/* This process's memory would count into the peak of those that it starts. */
+static void drop_values(Argument *argument)
+{
+    g_clear_pointer(&argument->tensor->bytes, g_bytes_unref);
+    if (argument->given)
+        g_clear_pointer(&argument->given->tensor->bytes, g_bytes_unref);
+}
+
 static bool write_argument(Step *step, Argument *argument, const char *folder, guint position,
                            GError **error)
 {
@@ -227,6 +235,8 @@ static bool write_argument(Step *step, Argument *argument, const char *folder, g
     const char *name = plan_string(plan, "%s/%u.%s", folder, position, is_npy ? "npy" : "bin");
     argument->text = is_npy ? "@" : plan_string(plan, "%s=@", type_text(plan, &tensor->type));
     argument->file = tensor_artifact_add(step, tensor, name, error);
+    if (is_npy)
+        drop_values(argument);
     return argument->file != NULL;
 }
 

@@ -8,12 +8,12 @@
 
 /* All of it belongs to the plan. */
 typedef struct {
-    const Port *port;     /* NULL if the function is not known */
-    const Given *given;   /* NULL if it is made up */
-    TensorType type;      /* its element is ELEMENT_UNKNOWN if only `text` can pass it */
-    const Tensor *tensor; /* of that type; NULL until it is read or made up */
-    const char *text;     /* as IREE's tools take it, up to `file`; made-up values are then ones */
-    const char *file;     /* or NULL */
+    const Port *port;   /* NULL if the function is not known */
+    const Given *given; /* NULL if it is made up */
+    TensorType type;    /* its element is ELEMENT_UNKNOWN if only `text` can pass it */
+    Tensor *tensor; /* of that type; NULL until it is read or made up; a .npy then has its bytes */
+    const char *text; /* as IREE's tools take it, up to `file`; made-up values are then ones */
+    const char *file; /* or NULL */
 } Argument;
 
 /* Gives the function's dimensions their sizes, and adds NAME=N to `dims` for each that was dynamic.

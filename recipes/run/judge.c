@@ -37,7 +37,7 @@ static bool read_output(Judging *judging, const Command *command, const GString 
     judging->lacks_outputs = files->len < g_strv_length((GStrv)command->written);
     bool is_read = judging->lacks_outputs ||
                    check_outputs(judging->step, judging->run, files, judging->result, error);
-    g_ptr_array_set_size(files, 0); /* NFS cannot remove a file that is mapped */
+    g_ptr_array_set_size(files, 0);
     return is_read;
 }
 

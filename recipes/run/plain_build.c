@@ -155,11 +155,11 @@ GPtrArray *plain_build_call(Step *step, const Run *run, GError **error)
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     FOR_EACH_WORD (name, names) {
         const char *path = scratch_path(step->plan, name);
-        GString *content = file_read(path, G_MAXSSIZE, error);
+        g_autoptr(GMappedFile) content = g_mapped_file_new(path, FALSE, error);
         if (!content)
             return NULL;
-        g_ptr_array_add(files, g_string_free_to_bytes(content));
-        unlink(path);
+        g_ptr_array_add(files, g_mapped_file_get_bytes(content));
+        unlink(path); /* the next run of the batch must not write over it */
     }
     return outputs_from_files(run->call, files, NULL, error);
 }

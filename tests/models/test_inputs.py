@@ -107,6 +107,12 @@ def test_a_crash_on_made_up_inputs_is_no_verdict(space, check):
     assert (last_result(space)["verdict"], last_result(space)["shapes"]) == ("killed", ["2xf32"])
 
 
+def test_a_large_file_of_inputs_does_not_hide_the_peak_memory(space):
+    make(space, 'np.savez_compressed("x.npz", np.ones(4_000_000))')
+    run(space, function(space, "m.mlir", ["tensor<4000000xf32>"]), "--input", "x.npz", "--check")
+    assert 16e6 < last_result(space)["peak_memory"] < 48e6
+
+
 def safetensors(name, values):
     header = json.dumps({name: {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}}).ljust(120).encode()
     return struct.pack("<Q", len(header)) + header + struct.pack("<2f", *values)

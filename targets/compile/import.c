@@ -1,11 +1,11 @@
 #include "targets/compile/import.h"
 
-#include "core/base/text.h"
 #include "targets/compile/dim_option.h"
 #include "targets/compile/invoke.h"
 #include "targets/compile/onnx_script.h"
 #include "targets/model/dims.h"
 #include "targets/model/side_files.h"
+#include "targets/model/weights.h"
 
 #define PACKAGE "onnx"
 #define LARGE_MIB 2000 /* protobuf's limit is 2048, and the importer adds shapes */
@@ -52,26 +52,13 @@ static void decide_on_opset(Plan *plan, Import *import, const Interface *interfa
     import->may_fail_to_convert = import->converts && opset < IMPORT_OPSET;
 }
 
-static bool check_weights_exist(Plan *plan, const char *source, GError **error)
-{
-    g_autoptr(List) weights = model_side_paths(plan->ws, source, true);
-    FOR_EACH (const char, path, weights) {
-        if (file_exists(path))
-            continue;
-        g_autoptr(GError) lack = NULL;
-        g_autofree char *shown = text_one_line(path, PATH_MAX);
-        fail(&lack, ENOENT,
-             "%s keeps its weights in %s, which does not exist; download or copy that file too",
-             source, shown);
-        return plan_tolerate(plan, &lack, error);
-    }
-    return true;
-}
-
 /* Gives whether the importer needs a copy for their sake. */
-static bool decide_on_weights(Plan *plan, Import *import, const char *source)
+static bool decide_on_weights(Plan *plan, Import *import, const Interface *interface,
+                              const char *source)
 {
-    import->is_large = model_size_mib(plan->ws, source) >= LARGE_MIB;
+    if (!g_hash_table_size(interface->weights_files))
+        return false;
+    import->is_large = weights_model_size_mib(plan->ws, source) >= LARGE_MIB;
     if (import->is_large) {
         import->converts = false;
         import->changes_model = true;
@@ -79,7 +66,7 @@ static bool decide_on_weights(Plan *plan, Import *import, const char *source)
                         "a converted copy and --large-model");
         return true;
     }
-    if (!model_has_linked_weights(plan->ws, source))
+    if (!weights_are_linked(interface, source))
         return false;
     plan_note(plan, "the importer gets a copy of the model, since it refuses linked weights");
     return true;
@@ -114,7 +101,8 @@ const Import *import_plan(Plan *plan, const Compilation *compilation, Interface 
     if (!interface)
         return import;
     const char *source = compilation->model.source;
-    if (interface->has_external_weights && !check_weights_exist(plan, source, error))
+    g_autoptr(GError) lack = NULL;
+    if (!weights_check(interface, source, &lack) && !plan_tolerate(plan, &lack, error))
         return NULL;
     if (!fix_dims(import, interface->functions->pdata[0], error))
         return NULL;
@@ -123,7 +111,7 @@ const Import *import_plan(Plan *plan, const Compilation *compilation, Interface 
         plan_note(plan, "the importer gets a copy of the model with %s", listed);
         import->changes_model = true;
     }
-    bool needs_copy = interface->has_external_weights && decide_on_weights(plan, import, source);
+    bool needs_copy = decide_on_weights(plan, import, interface, source);
     if (!import->is_large)
         decide_on_opset(plan, import, interface);
     if (!needs_copy && !import->changes_model)

@@ -6,6 +6,7 @@
 #include "targets/compile/explain.h"
 #include "targets/compile/flag_check.h"
 #include "targets/model/side_files.h"
+#include "targets/model/weights.h"
 
 #define LINKER_VARIABLE "IREE_LLVM_EMBEDDED_LINKER_PATH"
 
@@ -23,7 +24,7 @@ int compiler_memory_mib(const char *input, bool is_dispatch)
 
 int importer_memory_mib(const Workspace *ws, const char *input)
 {
-    return 200 + 8 * model_size_mib(ws, input);
+    return 200 + 8 * weights_model_size_mib(ws, input);
 }
 
 /* A step's `on_line` takes no data of its own, and a process executes one tool at a time. */

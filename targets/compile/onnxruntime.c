@@ -6,6 +6,7 @@
 #include "core/store/product.h"
 #include "targets/compile/onnx_script.h"
 #include "targets/model/side_files.h"
+#include "targets/model/weights.h"
 #include "targets/tensor/files.h"
 
 #include <signal.h>
@@ -119,9 +120,10 @@ static List *command_of(const OnnxCall *call, const List *weights)
 static bool obtain(const Step *step, const OnnxCall *call, Json *files, GError **error)
 {
     Plan *plan = step->plan;
-    g_autoptr(List) weights = model_side_files(plan->ws, call->model, true, error);
-    if (!weights || !model_check_weights(plan->ws, call->model, error))
+    if (!model_check_weights(plan->ws, call->model, error))
         return false;
+    g_autoptr(Interface) interface = interface_read(plan->ws, call->model, NULL);
+    g_autoptr(List) weights = interface ? weights_names(interface) : list_new();
     g_autoptr(List) argv = command_of(call, weights);
     Step own = *step;
     own.argv = argv;
@@ -130,7 +132,7 @@ static bool obtain(const Step *step, const OnnxCall *call, Json *files, GError *
                        .outputs = WORDS(call->folder),
                        .subject = plan_string(plan, PACKAGE " %s", call->model),
                        .subject_kind = "model",
-                       .memory_mib = 200 + 3 * model_size_mib(plan->ws, call->model),
+                       .memory_mib = 200 + 3 * weights_model_size_mib(plan->ws, call->model),
                        .describe = describe,
                        .make = make,
                        .input = INPUT_STAYS,

@@ -111,12 +111,6 @@ const Symptom symptoms[] = {
     /* ONNX's libraries. */
     {FROM_IMPORTER, "DecodeError: ", .meaning = "cannot parse the file",
      .advise = advise_on_import},
-    {FROM_IMPORTER, "should be stored in", .meaning = NO_WEIGHTS,
-     .way_out = "the model keeps its weights in that file; download or copy it there too"},
-    {FROM_IMPORTER, "Cannot open external data", .meaning = NO_WEIGHTS,
-     .advise = advise_on_unreadable_weights},
-    {FROM_IMPORTER, "External data ", "exceeds", .meaning = "finds a file of weights cut short",
-     .advise = advise_on_short_weights},
     {FROM_IMPORTER, "PermissionError: ", .meaning = "may not read a file",
      .way_out = "give yourself the permission, or use a copy of the model and its weights"},
     {FROM_IMPORTER, "is higher than the checker's",

@@ -6,7 +6,6 @@
 #include "targets/compile/releases.h"
 #include "targets/model/dims.h"
 #include "targets/model/mlir_bytecode.h"
-#include "targets/model/side_files.h"
 
 #define FETCH_AGAIN "download or copy it again; from Git LFS, `git lfs pull` fetches it"
 #define IS_DYNAMIC "the model has dynamic dimensions, and many compile only with fixed ones: "
@@ -81,17 +80,12 @@ char *advise_on_missing_archive(const Failure *failure)
 }
 
 /* The compiler does not say which file it was. */
-static char *advise_on_damaged(const List *files)
-{
-    g_autofree char *names = list_join(files, " or ");
-    return g_strdup_printf("%s is cut short or has other content; " FETCH_AGAIN,
-                           files->len ? names : "the file");
-}
-
 char *advise_on_damaged_archive(const Failure *failure)
 {
     g_autoptr(List) files = flag_values(failure, "^iree-(opt-import-parameters|parameter-import)$");
-    return advise_on_damaged(files);
+    g_autofree char *names = list_join(files, " or ");
+    return g_strdup_printf("%s is cut short or has other content; " FETCH_AGAIN,
+                           files->len ? names : "the file");
 }
 
 char *advise_on_import(const Failure *failure)
@@ -100,23 +94,6 @@ char *advise_on_import(const Failure *failure)
     if (!interface)
         return g_strdup("is it a whole ONNX model? If not, " FETCH_AGAIN);
     return g_strdup_printf("the log has the importer's traceback; try %s", other_release(failure));
-}
-
-char *advise_on_unreadable_weights(const Failure *failure)
-{
-    g_autoptr(List) files = model_side_paths(failure->ws, failure->input, true);
-    FOR_EACH (const char, file, files)
-        if (access(file, R_OK) != 0)
-            return g_strdup_printf(
-                "%s: %s; make it readable, or use a copy of the model and its weights", file,
-                g_strerror(errno));
-    return g_strdup("keep the weights in plain files, in the model's own directory");
-}
-
-char *advise_on_short_weights(const Failure *failure)
-{
-    g_autoptr(List) files = model_side_paths(failure->ws, failure->input, true);
-    return advise_on_damaged(files);
 }
 
 char *advise_on_bytecode(const Failure *failure)

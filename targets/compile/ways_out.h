@@ -11,8 +11,6 @@ char *advise_on_unknown_name(const Failure *failure);
 char *advise_on_missing_archive(const Failure *failure);
 char *advise_on_damaged_archive(const Failure *failure);
 char *advise_on_import(const Failure *failure);
-char *advise_on_unreadable_weights(const Failure *failure);
-char *advise_on_short_weights(const Failure *failure);
 char *advise_on_bytecode(const Failure *failure);
 char *advise_on_stack(const Failure *failure);
 char *advise_on_large_vectors(const Failure *failure);

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "targets/model/vmfb.h"
+#include "targets/tensor/files.h"
 
 #define START_BYTES 256
 #define BYTECODE_MAGIC "ML\xefR"
@@ -110,7 +111,7 @@ bool format_find(const char *path, ModelFormat *format, GError **error)
     bool is_whole_file = start->len < START_BYTES;
     if (is_whole_file && strspn(start->str, " \t\r\n") == start->len)
         return fail(error, EINVAL, "%s is empty; export the model again", path);
-    if (g_str_has_prefix(start->str, "version https://git-lfs"))
+    if (g_str_has_prefix(start->str, GIT_LFS_POINTER))
         return fail(error, EINVAL,
                     "%s is only a Git LFS pointer; fetch the model with `git lfs pull`", path);
     if (!check_not_foreign(path, start, error))

@@ -37,7 +37,7 @@ typedef struct {
     bool is_random;            /* it draws random numbers, so no reference can agree with it */
     Element narrowest;         /* the coarsest float that it computes in; or ELEMENT_UNKNOWN */
     bool has_expectations;     /* IREE's check.expect_* */
-    bool has_external_weights; /* an ONNX model that keeps them in other files */
+    GHashTable *weights_files; /* an ONNX model's: by name, the int64_t size that each must have */
     bool needs_parameters;     /* it loads weights from a file, when it starts */
     List *scopes;              /* of those, with "" for none. Only MLIR tells them. */
 

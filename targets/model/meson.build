@@ -13,7 +13,9 @@ sources += files(
   'mlir_types.c',
   'model.c',
   'onnx.c',
+  'onnx_place.c',
   'reading.c',
   'side_files.c',
   'vmfb.c',
+  'weights.c',
 )

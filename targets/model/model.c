@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "targets/model/format.h"
-#include "targets/model/side_files.h"
+#include "targets/model/weights.h"
 
 #define MOST_MODELS_LISTED 8
 
@@ -43,7 +43,7 @@ char *model_find(const Args *args, const char *path, GError **error)
     if (!format_has_extension(path, ".onnx"))
         return g_steal_pointer(&real);
     g_autofree char *link = workspace_find_link(args->ws, args->cwd, path, NULL);
-    if (link && !streq(link, real) && model_has_weights_beside(args->ws, link))
+    if (link && !streq(link, real) && weights_are_beside(args->ws, link))
         return g_steal_pointer(&link);
     return g_steal_pointer(&real);
 }

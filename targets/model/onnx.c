@@ -1,5 +1,6 @@
 #include "targets/model/onnx.h"
 
+#include "targets/model/onnx_place.h"
 #include "targets/model/reading.h"
 #include "targets/tensor/protobuf.h"
 
@@ -16,7 +17,6 @@ enum { NODE_OPERATOR = 4, NODE_ATTRIBUTE = 5 };
 enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_FLOAT = 2, ATTRIBUTE_INT = 3, ATTRIBUTE_TENSOR = 5 };
 enum { ATTRIBUTE_GRAPH = 6, ATTRIBUTE_FLOATS = 7, ATTRIBUTE_INTS = 8, ATTRIBUTE_GRAPHS = 11 };
 enum { TENSOR_DIMS = 1, TENSOR_ELEMENT = 2, TENSOR_STRING = 6, TENSOR_NAME = 8 };
-enum { TENSOR_EXTERNAL_DATA = 13 };
 enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2 };
 enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
 enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_MAP = 5, TYPE_SPARSE = 8, TYPE_OPTIONAL = 9 };
@@ -66,14 +66,10 @@ static bool next_of(Reader *reader, ProtoBytes *message, uint32_t number, ProtoF
     return false;
 }
 
-/* A field that is not repeated. If it is absent, it is empty and its own number is 0. */
 static ProtoField find(Reader *reader, ProtoBytes message, uint32_t number)
 {
-    ProtoField found = {.bytes.data = (const uint8_t *)""};
-    ProtoField field;
-    while (next(reader, &message, &field))
-        if (field.number == number)
-            found = field;
+    ProtoField found = proto_find(&message, number);
+    reader->is_damaged |= message.is_damaged;
     return found;
 }
 
@@ -113,19 +109,19 @@ static void read_weights(Reader *reader, ProtoBytes tensor)
 {
     int64_t count = 1;
     uint64_t number = 0;
+    ProtoBytes rest = tensor;
     ProtoField field;
-    while (next(reader, &tensor, &field)) {
+    while (next(reader, &rest, &field)) {
         if (field.number == TENSOR_DIMS)
             count = times_dims(count, field.bytes);
         else if (field.number == TENSOR_ELEMENT)
             number = field.value;
-        else if (field.number == TENSOR_EXTERNAL_DATA)
-            reader->interface->has_external_weights = true;
         else if (field.number == TENSOR_STRING)
             interface_note_weights(reader->interface, (int64_t)field.bytes.size, CHAR_BIT);
     }
     int bits = data_type_of(number)->bits;
     interface_note_weights(reader->interface, count, bits);
+    onnx_place_note(reader->interface, tensor, count, bits);
     /* ONNX has no arithmetic on floats of 8 bits, so such weights are widened exactly. */
     if (bits > CHAR_BIT)
         interface_note_element(reader->interface, element_of(number));
@@ -171,6 +167,7 @@ static void read_attribute(Reader *reader, ProtoBytes attribute)
         } else if (field.number == ATTRIBUTE_TENSOR) {
             ProtoField element = find(reader, field.bytes, TENSOR_ELEMENT);
             interface_note_element(reader->interface, element_of(element.value));
+            onnx_place_note(reader->interface, field.bytes, 0, 0);
         } else if (field.number == ATTRIBUTE_GRAPH || field.number == ATTRIBUTE_GRAPHS) {
             read_graph(reader, field.bytes);
         }

@@ -65,6 +65,7 @@ Interface *interface_new(ModelFormat format)
     Interface *interface = g_new0(Interface, 1);
     interface->format = format;
     interface->functions = g_ptr_array_new_with_free_func((GDestroyNotify)function_free);
+    interface->weights_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     interface->scopes = list_new();
     interface->architectures = list_new();
     return interface;
@@ -75,6 +76,7 @@ void interface_free(Interface *interface)
     if (!interface)
         return;
     g_ptr_array_unref(interface->functions);
+    g_hash_table_unref(interface->weights_files);
     g_ptr_array_unref(interface->scopes);
     g_ptr_array_unref(interface->architectures);
     g_free(interface);
@@ -118,6 +120,14 @@ void interface_note_weights(Interface *interface, int64_t count, int bits_each)
         return;
     int64_t bytes = bits / CHAR_BIT + (bits % CHAR_BIT != 0);
     interface->weights_size += MIN(bytes, INT64_MAX - interface->weights_size);
+}
+
+void interface_note_weights_file(Interface *interface, const char *name, int64_t least_size)
+{
+    const int64_t *known = g_hash_table_lookup(interface->weights_files, name);
+    if (!known || *known < least_size)
+        g_hash_table_insert(interface->weights_files, g_strdup(name),
+                            g_memdup2(&least_size, sizeof least_size));
 }
 
 static void note_ports(Interface *interface, const GPtrArray *ports)

@@ -24,5 +24,8 @@ void interface_note_operator(Interface *interface, const char *name, size_t leng
 /* It has weights of that many values. A count of -1 is one that could not be told. */
 void interface_note_weights(Interface *interface, int64_t count, int bits_each);
 
+/* It keeps some of them in that file, which must have so many bytes. */
+void interface_note_weights_file(Interface *interface, const char *name, int64_t least_size);
+
 /* Notes the types of the functions' inputs and outputs, once all have been read. */
 void interface_note_ports(Interface *interface);

@@ -1,7 +1,6 @@
 #include "targets/model/side_files.h"
 
 #include "core/store/cache.h"
-#include "targets/model/interface.h"
 #include "targets/model/model.h"
 
 #define QUICK_SCAN_BYTES (256 << 10)
@@ -239,15 +238,6 @@ List *model_side_paths(const Workspace *ws, const char *path, bool is_onnx)
     return paths;
 }
 
-int model_size_mib(const Workspace *ws, const char *path)
-{
-    g_autoptr(List) weights = model_side_paths(ws, path, true);
-    int64_t size = file_size_or_zero(path);
-    FOR_EACH (const char, file, weights)
-        size += file_size_or_zero(file);
-    return (int)(size >> 20);
-}
-
 bool model_check_side_files(const List *names, const char *directory, GError **error)
 {
     FOR_EACH (const char, name, names) {
@@ -263,40 +253,6 @@ bool model_check_weights(const Workspace *ws, const char *path, GError **error)
     g_autofree char *directory = g_path_get_dirname(path);
     g_autoptr(List) names = model_side_files(ws, path, true, error);
     return names && model_check_side_files(names, directory, error);
-}
-
-/* A directory on the way may be the link. */
-static bool is_linked(const char *name, const char *directory)
-{
-    g_autofree char *path = g_canonicalize_filename(name, directory);
-    g_autofree char *real = realpath(path, NULL);
-    struct stat info;
-    if (!real || stat(real, &info) != 0)
-        return false;
-    return !streq(real, path) || info.st_nlink > 1;
-}
-
-bool model_has_linked_weights(const Workspace *ws, const char *path)
-{
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autoptr(List) names = model_side_files(ws, path, true, NULL);
-    FOR_EACH (const char, name, names)
-        if (is_linked(name, directory))
-            return true;
-    return false;
-}
-
-bool model_has_weights_beside(const Workspace *ws, const char *path)
-{
-    /* This is asked while a submission waits, and parsing skips the weights that a scan reads. */
-    g_autoptr(Interface) interface = interface_read(ws, path, NULL);
-    if (!interface || !interface->has_external_weights)
-        return false;
-    g_autoptr(List) weights = model_side_paths(ws, path, true);
-    FOR_EACH (const char, file, weights)
-        if (!file_exists(file))
-            return false;
-    return weights->len > 0;
 }
 
 bool model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx)

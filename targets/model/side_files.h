@@ -1,5 +1,6 @@
 /* The other files that a model's source names: an ONNX file's weights, or the objects of MLIR. They
- * are found by a quick scan, without parsing. What the scan cannot tell makes a doubt in a key. */
+ * are found by a quick scan, without parsing, which may find too many; weights.h has the exact
+ * ones. What the scan cannot tell makes a doubt in a key. */
 #pragma once
 
 #include "core/op/workspace.h"
@@ -11,20 +12,11 @@ List *model_side_files(const Workspace *ws, const char *path, bool is_onnx, GErr
 /* Their paths, which need not exist. There are none if the source cannot be read. */
 List *model_side_paths(const Workspace *ws, const char *path, bool is_onnx);
 
-/* The size of an ONNX model with its weights. */
-int model_size_mib(const Workspace *ws, const char *path);
-
 /* Fails if one of these names, taken from `directory`, is a device, a FIFO or a socket. */
 bool model_check_side_files(const List *names, const char *directory, GError **error);
 
 /* Likewise for the weights of an ONNX model. */
 bool model_check_weights(const Workspace *ws, const char *path, GError **error);
-
-/* Whether a file of its weights is a symbolic or a hard link, which onnx refuses to read. */
-bool model_has_linked_weights(const Workspace *ws, const char *path);
-
-/* Whether it names files of weights, and all are beside `path`, which may be a link. */
-bool model_has_weights_beside(const Workspace *ws, const char *path);
 
 /* Adds them to a key. Gives whether the MLIR itself asks for the system's linker. */
 bool model_describe_side_files(Inputs *inputs, const Workspace *ws, const char *path, bool is_onnx);

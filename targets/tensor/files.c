@@ -53,7 +53,7 @@ static bool read_content(const char *path, GBytes *file, bool wants_values, GPtr
         return npy_read(file, wants_values, tensors, error);
     if (bytes_begin_with(file, "PK"))
         return npz_read(file, wants_values, tensors, error);
-    if (bytes_begin_with(file, "version https://git-lfs"))
+    if (bytes_begin_with(file, GIT_LFS_POINTER))
         return fail(error, EBADMSG, "it is only a pointer of Git LFS; run `git lfs pull`");
 
     g_autoptr(GError) cause = NULL;

@@ -3,6 +3,8 @@
 
 #include "targets/tensor/tensor.h"
 
+#define GIT_LFS_POINTER "version https://git-lfs" /* how a file that was not fetched begins */
+
 /* Whether it ends in .npy, .npz or .pb, in any case. */
 bool tensor_is_file_name(const char *path);
 

@@ -66,6 +66,16 @@ bool proto_next(ProtoBytes *message, ProtoField *field)
     return is_whole;
 }
 
+ProtoField proto_find(ProtoBytes *message, uint32_t number)
+{
+    ProtoField found = {.bytes.data = (const uint8_t *)""};
+    ProtoField field;
+    while (proto_next(message, &field))
+        if (field.number == number)
+            found = field;
+    return found;
+}
+
 bool proto_next_number(ProtoBytes *numbers, ProtoWire wire, uint64_t *value)
 {
     return numbers->size && take_number(numbers, wire, value);

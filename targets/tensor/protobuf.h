@@ -34,6 +34,10 @@ typedef struct {
 /* False at the end of the message, and where it is damaged. */
 bool proto_next(ProtoBytes *message, ProtoField *field);
 
+/* Reads to the end, for a field that is not repeated. If that is absent, it is empty and its own
+ * number is 0. */
+ProtoField proto_find(ProtoBytes *message, uint32_t number);
+
 /* The next number in the `bytes` of a repeated field, packed or not. `wire` is that of one number.
  */
 bool proto_next_number(ProtoBytes *numbers, ProtoWire wire, uint64_t *value);

@@ -114,16 +114,40 @@ def test_linked_weights(ws, stored, link):
 def test_weights_that_are_missing_short_or_outside(ws):
     ws.make("""
         save_with_weights("a/m.onnx")
-        model = onnx.load("a/m.onnx", load_external_data=False)
-        model.graph.initializer[0].external_data[0].value = "../short"
-        open("a/outside.onnx", "wb").write(model.SerializeToString())
+        for name, place in dict(above={"location": "../short"}, absolute={"location": os.path.abspath("short")}, folder={"location": "sub"},
+                                unmeasured={"location": "w.data", "offset": "8"}).items():
+            model = onnx.load("a/m.onnx", load_external_data=False)
+            del model.graph.initializer[0].external_data[:]
+            for key, text in place.items():
+                model.graph.initializer[0].external_data.add(key=key, value=text)
+            open(f"a/{name}.onnx", "wb").write(model.SerializeToString())
+        os.mkdir("a/sub")
     """)
+    assert "w.data is cut short: the model needs 2056 bytes of it, and it has 2048" in refusal(ws, "a/unmeasured.onnx")
     os.unlink(ws.root / "a/w.data")
     os.symlink("../short", ws.root / "a/w.data")
     assert "a/w.data, which does not exist; download" in refusal(ws, "a/m.onnx")
-    os.link(ws.put("short", "1234"), ws.root / "twin")
-    assert "w.data ends before the weights of w do" in compile_(ws, "a/m.onnx", status=1).stderr
-    assert "../short are outside its directory" in compile_(ws, "a/outside.onnx", status=1).stderr
+    ws.put("short", "1234")
+    assert "w.data is cut short: the model needs 2048 bytes of it, and it has 4" in refusal(ws, "a/m.onnx")
+    ws.put("short", "version https://git-lfs.github.com/spec/v1\n")
+    assert "git lfs pull" in refusal(ws, "a/m.onnx")
+    for name in "above", "absolute":
+        assert "short, which are outside its directory" in refusal(ws, f"a/{name}.onnx")
+    assert "a/sub: " in refusal(ws, "a/folder.onnx")
+
+
+def test_what_only_looks_like_a_file_of_weights(ws):
+    ws.make("""
+        save_with_weights("m.onnx")
+        model = onnx.load("m.onnx", load_external_data=False)
+        helper.set_model_props(model, {"location": "Berkeley"})
+        open("noted.onnx", "wb").write(model.SerializeToString())
+        model = onnx.load("m.onnx")
+        model.graph.initializer[0].external_data.add(key="location", value="former.data")
+        open("loaded.onnx", "wb").write(model.SerializeToString())
+    """)
+    for name in "noted", "loaded":
+        assert "warning" not in planned(ws, f"{name}.onnx")
 
 
 @pytest.mark.slow

@@ -12,13 +12,20 @@ static bool begins_pair(const char *at, const char *end, char first, char second
     return end - at >= 2 && at[0] == first && at[1] == second;
 }
 
+static const char *end_of_line(const char *at, const char *end)
+{
+    while (at < end && *at != '\n' && *at != '\r')
+        at++;
+    return at;
+}
+
 static const char *skip_blanks(const char *at, const char *end)
 {
     while (at < end) {
         if (g_ascii_isspace(*at))
             at++;
         else if (begins_pair(at, end, '/', '/'))
-            at = past(at, end, '\n');
+            at = end_of_line(at, end);
         else
             break;
     }

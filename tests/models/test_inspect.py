@@ -200,3 +200,8 @@ def test_wrong_files(space):
     assert "torch.onnx.export" in space.run("inspect", "link.pt", status=1).stderr
     os.mkfifo(space.root / "pipe.onnx")
     assert "FIFO" in space.run("inspect", "pipe.onnx", status=1).stderr
+
+
+def test_a_comment_ends_at_a_lone_carriage_return(space):
+    path = space.put("m.mlir", b"// as for MLIR's own parser\rfunc.func @main() {\r  return\r}\r")
+    assert "function main" in space.run("inspect", path).stdout

@@ -7,6 +7,8 @@
 #include "targets/model/side_files.h"
 #include "targets/model/weights.h"
 
+#include <signal.h>
+
 #define PACKAGE "onnx"
 #define LARGE_MIB 2000 /* protobuf's limit is 2048, and the importer adds shapes */
 #define COPY_DIRECTORY ".prepared"
@@ -191,15 +193,22 @@ static bool import_unconverted(const Step *step, const Compilation *compilation,
     return invoke_importer(&again, compilation, transcript, NULL);
 }
 
-/* Only the attempt tells whether onnx can convert a model. If neither way works, the error is that
+/* Only the attempt tells whether onnx can convert a model. One that lacks memory tells nothing, and
+ * the cache must not keep an unconverted import for that. If neither way works, the error is that
  * of the first. */
 static bool import_either_way(Step *step, const Compilation *compilation, GString *transcript,
                               GError **error)
 {
+    Step first = *step;
+    first.flags |= STEP_PASSES_STATUS;
     g_autoptr(GError) cause = NULL;
-    if (invoke_importer(step, compilation, transcript, &cause))
+    if (invoke_importer(&first, compilation, transcript, &cause))
         return true;
-    if (compilation->import->may_fail_to_convert && step_check_stop(NULL) &&
+    bool was_killed = g_error_matches(cause, EXIT_STATUS, SIGNALLED + SIGKILL);
+    if (cause->domain == EXIT_STATUS)
+        cause->code = EXIT_FAILURE; /* the job's */
+    bool lacked_memory = was_killed || onnx_script_lacked_memory(transcript);
+    if (compilation->import->may_fail_to_convert && !lacked_memory && step_check_stop(NULL) &&
         import_unconverted(step, compilation, transcript))
         return true;
     return fail_with(error, &cause);

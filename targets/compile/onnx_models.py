@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, NoReturn
 REFUSES_MODEL = 3
 REFUSES_INPUTS = 4
 
+LACKS = "bad_alloc|Failed to allocate|Cannot allocate memory|Too many open files|Input/output error"
 FATAL_ONLY = 4  # of the messages that ONNX Runtime logs
 
 # The types that NumPy lacks, by ONNX Runtime's name: ONNX's number, and the name in ml_dtypes.
@@ -56,10 +57,10 @@ def refuse(status: int, reason: str) -> NoReturn:
 
 
 def refuse_for(status: int, error: Exception) -> NoReturn:
-    """Leaves out the codes and the places in ONNX Runtime's source. A lack of memory may pass, so
-    it is no refusal."""
+    """Leaves out the codes and the places in ONNX Runtime's source. A refusal is cached, so what the
+    machine lacks is none: memory, a descriptor or a package."""
     text = " ".join(str(error).split())
-    if isinstance(error, MemoryError) or re.search("bad_alloc|Failed to allocate", text):
+    if isinstance(error, (MemoryError, OSError, ImportError)) or re.search(LACKS, text):
         raise error
     if " : NOT_IMPLEMENTED : " in text:
         status = REFUSES_MODEL

@@ -70,6 +70,11 @@ List *onnx_script_command(const char *python, const char *directory)
     return list_of(WORDS(python, "-I", script));
 }
 
+bool onnx_script_lacked_memory(const GString *transcript)
+{
+    return strstr(transcript->str, "MemoryError") || strstr(transcript->str, "bad_alloc");
+}
+
 bool onnx_script_write(const char *directory, GError **error)
 {
     g_autofree char *script = path_join(directory, SCRIPT_NAME);

@@ -4,6 +4,8 @@
 #include "core/op/args.h"
 #include "core/store/inputs.h"
 
+#define SIGNALLED 128 /* plus the signal, in the status of a Python that one has ended */
+
 /* The Python of the default release, else of another, else of the workspace's .venv, whichever is
  * the first to have that package; or NULL. This executes nothing. */
 char *onnx_script_find_python(const Args *args, const char *package);
@@ -17,6 +19,9 @@ void onnx_script_describe(Inputs *inputs, const char *part, const char *python,
 
 /* The start of a command that runs the script from `directory`. */
 List *onnx_script_command(const char *python, const char *directory);
+
+/* Whether a Python that used those libraries has printed that it ran out of memory. */
+bool onnx_script_lacked_memory(const GString *transcript);
 
 /* Puts the script there. */
 bool onnx_script_write(const char *directory, GError **error);

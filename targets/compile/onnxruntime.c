@@ -13,7 +13,6 @@
 
 #define PACKAGE "onnxruntime"
 #define LONGEST_REASON 400
-#define SIGNALLED 128 /* plus the signal, in a status */
 
 typedef struct {
     int status;       /* of the script */
@@ -96,7 +95,7 @@ static bool make(Step *step, GString *transcript, GError **error)
     FOR_EACH_ROW (Refusal, refusal, refusals, file)
         if (status == refusal->status)
             return write_refusal(folder, refusal, reason->str, error);
-    if (is_crash(status - SIGNALLED)) {
+    if (is_crash(status - SIGNALLED) && !onnx_script_lacked_memory(transcript)) {
         g_string_printf(reason, "it crashed (%s)", g_strsignal(status - SIGNALLED));
         return write_refusal(folder, &refusals[OF_MODEL], reason->str, error);
     }

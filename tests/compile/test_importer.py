@@ -151,3 +151,12 @@ def test_two_real_releases_of_onnx(space):
 
 def test_setup_pins_onnx(space):
     assert "onnx==1.24.0" in space.run("setup", "iree", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("ending", ["os.kill(os.getpid(), 9)", "raise MemoryError", "print('std::bad_alloc', file=sys.stderr); os.abort()"])
+def test_a_conversion_that_lacks_memory_is_not_left_out(ws, ending):
+    """The import that would follow, of the old opset, would stay in the cache."""
+    ws.put("models/m/m.onnx", b"\x08\x07\x3a\x03\x12\x01g\x42\x02\x10\x0b")  # an empty graph of opset 11
+    ws.put(ws.packages / "numpy.py", f"import os, sys\nMARK = ''\nif '--opset-version' in sys.argv: {ending}")
+    build(ws, status=1)
+    assert "cannot be converted" not in ws.run("jobs", "log").stdout and ws.status()["exit"] == "1"

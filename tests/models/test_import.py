@@ -291,3 +291,15 @@ def test_the_reference_does_not_saturate_without_vnni(ws):
     script = SOURCE / "targets/compile/onnx_models.py"
     ws.execute(["qemu-x86_64", "-cpu", "Haswell", STOCK / "bin/python", "-I", script, "reference", "m.onnx", ".", "a.npy", "b.npy", "--"])
     assert ws.python("import numpy; print(*set(numpy.load('0.npy').flat))") == f"{2 * 64 * 255 * 127}\n"
+
+
+@pytest.mark.slow
+def test_what_the_machine_lacks_is_not_remembered_as_a_refusal(ws):
+    """The script's statuses 3 and 4 are cached. Here it cannot map the weights."""
+    ws.make('save_with_weights("m/m.onnx"); np.save("x.npy", np.ones(512, "f"))')
+    os.rename(ws.root / "m/w.data", ws.root / "blob")
+    os.truncate(ws.root / "blob", 8 << 30)
+    os.symlink("../blob", ws.root / "m/w.data")
+    script = [STOCK / "bin/python", "-I", SOURCE / "targets/compile/onnx_models.py"]
+    ran = ws.execute(["prlimit", f"--as={4 << 30}", *script, "reference", "m/m.onnx", ".", "x.npy", "--", "w.data"], status=1)
+    assert "Cannot allocate memory" in ran.stdout

@@ -114,23 +114,44 @@ def is_linked_elsewhere(model: Path, name: str) -> bool:
     return model.parent.resolve() not in parents and model.resolve().parent not in parents
 
 
-def open_session(model: Path, weights: "list[str]", arrays: "list[Any]") -> "tuple[Any, list[Any]]":
-    """Also gives those of the inputs that the session still takes."""
+def with_weights_in_nodes(model: Path, source: "Path | bytes") -> bytes:
+    """Moves the weights of attributes, subgraphs and functions into the model."""
+    import onnx
+
+    proto = onnx.ModelProto.FromString(source if isinstance(source, bytes) else source.read_bytes())
+    for part in *proto.graph.node, *proto.functions:
+        for tensor in tensors_in(part):
+            if tensor.data_location == tensor.EXTERNAL:
+                move_weights(tensor, model, None)
+    return bytes(proto.SerializeToString())
+
+
+def new_session(model: Path, source: "Path | bytes", weights: "list[str]", quantized: bool) -> Any:
     import onnxruntime
 
-    quantized = is_quantized(model)
     options = session_options(quantized)
-    source: "Path | bytes" = model
-    if quantized and any(array.dtype == "int8" for array in arrays):
-        source = with_constant_s8(model, arrays)
-        arrays = [array for array in arrays if array.dtype != "int8"]
     # ONNX Runtime looks for weights only beside a model's file, and follows no link out of there.
     if any(source != model or is_linked_elsewhere(model, name) for name in weights):
         contents = [mapped(weights_path(model, name)) for name in weights]
         sizes = [len(content) for content in contents]
         options.add_external_initializers_from_files_in_memory(weights, contents, sizes)
-    providers = ["CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(source, options, providers, enable_fallback=False), arrays
+    return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"], enable_fallback=False)
+
+
+def open_session(model: Path, weights: "list[str]", arrays: "list[Any]") -> "tuple[Any, list[Any]]":
+    """Also gives those of the inputs that the session still takes."""
+    quantized = is_quantized(model)
+    source: "Path | bytes" = model
+    if quantized and any(array.dtype == "int8" for array in arrays):
+        source = with_constant_s8(model, arrays)
+        arrays = [array for array in arrays if array.dtype != "int8"]
+    try:
+        return new_session(model, source, weights, quantized), arrays
+    except Exception as error:
+        # Only the main graph takes its weights from memory. For others, onnx refuses any link.
+        if "should be stored in" not in str(error):
+            raise
+    return new_session(model, with_weights_in_nodes(model, source), weights, quantized), arrays
 
 
 def input_value(port: Any, array: Any) -> Any:

@@ -303,3 +303,20 @@ def test_what_the_machine_lacks_is_not_remembered_as_a_refusal(ws):
     script = [STOCK / "bin/python", "-I", SOURCE / "targets/compile/onnx_models.py"]
     ran = ws.execute(["prlimit", f"--as={4 << 30}", *script, "reference", "m/m.onnx", ".", "x.npy", "--", "w.data"], status=1)
     assert "Cannot allocate memory" in ran.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_the_reference_of_linked_weights_in_a_subgraph(ws, link):
+    ws.make("""
+        ramp = np.arange(512, dtype="f")
+        branch = lambda name: helper.make_graph([node("Mul", ["x", name + "w"], [name])], name, [], [value(name, 512)], [numpy_helper.from_array(ramp, name + "w")])
+        nodes = [node("If", ["b"], ["p"], then_branch=branch("t"), else_branch=branch("e")), node("Add", ["p", "w"], ["y"])]
+        save("m/m.onnx", nodes, [value("x", 512), value("b", of=T.BOOL)], [value("y", 512)], {"w": ramp}, save_as_external_data=True, location="w.data")
+        np.save("x.npy", np.full(512, 2, "f"))
+        np.save("b.npy", True)
+    """)
+    os.rename(ws.root / "m/w.data", ws.root / "blob")
+    link(ws.root / "blob", ws.root / "m/w.data")
+    ws.execute([STOCK / "bin/python", "-I", SOURCE / "targets/compile/onnx_models.py", "reference", ws.root / "m/m.onnx", ".", "x.npy", "b.npy", "--", "w.data"])
+    ws.python("import numpy as np; assert (np.load('0.npy') == 3 * np.arange(512)).all()")

@@ -17,15 +17,13 @@ peak_prepare() {
     esac
 }
 
-# peak_exec LAUNCHER COMMAND...: the launcher may be empty. The report's first line takes its place
-# on the disk, which the command may fill.
+# peak_exec COMMAND...: the report's first line takes its place on the disk, which the command may
+# fill.
 peak_exec() {
-    peak_launcher=$1
-    shift
     if [ "$peak_time" ] && echo 2>/dev/null >"$peak_file"; then
         set -- "$peak_time" -f %M -a -o "$peak_file" -- "$@"
     fi
-    exec $peak_launcher "$@"
+    exec "$@"
 }
 
 # peak_read STATUS: sets `peak_kib`, or empties it, and returns the command's status as a shell gives

@@ -60,7 +60,7 @@ static void append_command(GString *script, const Command *command)
     g_autoptr(List) argv = command_words(command);
     g_autofree char *words = text_join_words(list_words(argv));
     g_autofree char *env = text_join_words(command->env);
-    const char *exec = command->gives_peak_memory ? "peak_exec ''" : "exec";
+    const char *exec = command->gives_peak_memory ? "peak_exec" : "exec";
     if (*env)
         g_string_append_printf(script, "(export %s; %s %s)", env, exec, words);
     else

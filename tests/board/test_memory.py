@@ -78,3 +78,10 @@ def test_an_illegal_instruction_has_a_way_out(space, backend):
     log = said(space.run("run", backend, space.put("hungry.mlir", HUNGRY), "--wrapper", wrapper, status=1))
     assert "module was probably built for features that this CPU lacks" in log and "--iree-llvmcpu-target-cpu-features" in log
     assert [(result["verdict"], result["exit"]) for result in results(space)] == [("killed", 132)] * 2
+
+
+def test_a_program_may_end_its_own_process_group(any_board):
+    """As scripts do to be rid of their background jobs. What measures the program must outlive that."""
+    any_board.run(script(any_board.space, "trap '' TERM; kill 0; sleep 0.2"))
+    [result] = results(any_board.space)
+    assert result["verdict"] == "passed" and result["peak_memory"]

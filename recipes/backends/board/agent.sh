@@ -29,7 +29,9 @@ must() {
 # The program's process group, and whatever has left it but still carries our mark.
 signal_all() {
     found=
-    [ "$group" ] && kill "-$1" "-$group" && found=yes
+    for group in $groups; do
+        kill "-$1" "-$group" && found=yes
+    done
     for path in $(grep -ls "MERLINFS_RUN=$mark" /proc/[0-9]*/environ); do
         path=${path%/*}
         kill "-$1" "${path##*/}" && found=yes
@@ -41,9 +43,13 @@ finish() {
     trap '' EXIT HUP TERM PIPE
     exec 2>/dev/null
     unset MERLINFS_RUN
-    # The file is read once, since it is emptied when the group's leader ends.
-    group=
-    read -r group <"$run/group"
+    # The group is led by the process that we started, or by its child if that is `time`. The file is
+    # read once, since it is emptied when that process ends.
+    groups=
+    read -r groups <"$run/group" && for path in $(grep -ls "^PPid:.$groups\$" /proc/[0-9]*/status); do
+        path=${path%/*}
+        groups="$groups ${path##*/}"
+    done
     signal_all TERM && for signal in CONT 0 0 0 0 0 0 0 0 KILL KILL; do
         signal_all $signal || break
         sleep 0.2
@@ -167,7 +173,8 @@ supervise() {
             shift
         done
         shift
-        peak_exec "$merlinfs_setsid" "$@"
+        # `time` stays outside the program's process group, which the program may signal.
+        peak_exec ${merlinfs_setsid:+"$merlinfs_setsid"} "$@"
     ) &
     echo $! 2>/dev/null >"$run/group"
     wait $! 2>/dev/null

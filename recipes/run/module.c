@@ -17,6 +17,9 @@ static bool check_options(const Run *run, GError **error)
         return fail_syntax(error, "--dispatches needs the model's source, not a .vmfb");
     if (run->options.times_dispatches && run->options.is_traced)
         return fail_syntax(error, "--tracy traces one process; leave out --dispatches");
+    const char *reference = run->options.reference;
+    if (reference && !arg_given(run->args, "after") && !file_exists(reference))
+        return fail(error, ENOENT, "the reference %s does not exist", reference);
     return parameters_check(run->options.parameters, error);
 }
 
@@ -50,6 +53,28 @@ static bool prepare_call(Step *step, GError **error)
     return call_write_inputs(step, run, error);
 }
 
+/* Whether the run would be complete without its outputs: it is timed, and no option asks for them.
+ */
+static bool may_only_time(const Run *run)
+{
+    const RunOptions *options = &run->options;
+    bool asks_for_check = options->check == STATED_YES || *options->expected ||
+                          options->reference || !isnan(options->tolerance);
+    return run->benchmark && !asks_for_check && !options->saves_outputs;
+}
+
+/* A run-time needs only one of IREE's tools to time a model. */
+static bool lacks_runner_for_default_check(Plan *plan, Run *run)
+{
+    if (!may_only_time(run) || !reference_onnx_model(plan, run))
+        return false;
+    g_autoptr(GError) lack = NULL;
+    run->runner = run->machine->find_tool(plan, run->machine, run, IREE_RUN, &lack);
+    if (lack)
+        run->unchecked = plan_string(plan, "%s", lack->message);
+    return lack != NULL;
+}
+
 bool module_plan(Plan *plan, Run *run, GError **error)
 {
     Machine *machine = run->machine;
@@ -62,12 +87,27 @@ bool module_plan(Plan *plan, Run *run, GError **error)
     preparing->flags = STEP_PREPARES;
     if (is_timed && !find_benchmark(plan, run, error))
         return false;
+    if (lacks_runner_for_default_check(plan, run))
+        return true;
     if (!reference_plan(plan, run, error))
         return false;
     if (!needs_outputs(run))
-        return true;
-    run->runner = machine->find_tool(plan, machine, run, IREE_RUN, error);
-    return run->runner != NULL;
+        run->runner = NULL;
+    else if (!run->runner)
+        run->runner = machine->find_tool(plan, machine, run, IREE_RUN, error);
+    return run->runner || !needs_outputs(run);
+}
+
+bool module_go_on_without_runner(Plan *plan, Run *run)
+{
+    if (!run->reference || !may_only_time(run) || !runtime_is_on_path(run->runner))
+        return false;
+    run->unchecked = plan_string(
+        plan, "%s has no " IREE_RUN " on its PATH; install it, or set `runtime` in its config",
+        run->machine->name);
+    run->reference = NULL;
+    g_ptr_array_remove_index(run->commands, 0);
+    return true;
 }
 
 static RunFile *module_file(Plan *plan, const char *path, const char *name)

@@ -10,7 +10,11 @@ bool module_plan(Plan *plan, Run *run, GError **error);
 /* Sets the run's commands: its outputs, its timing and each dispatch's, as far as it needs them. */
 bool module_list_commands(Step *step, Run *run, GError **error);
 
-/* The main one of those, for a dry run. */
+/* For when the first of those was not found. If it only served a check that nobody asked for, takes
+ * it out, marks the run as unchecked, and gives true. */
+bool module_go_on_without_runner(Plan *plan, Run *run);
+
+/* The main command, for a dry run. */
 const Command *module_preview(Plan *plan, Run *run, GError **error);
 
 /* Adds to the result what one of the timing commands printed. */

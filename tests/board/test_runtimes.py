@@ -6,6 +6,7 @@ import pytest
 from harness import OLD_RELEASE, OLD_STOCK, RELEASE, STOCK, eventually, pairs
 
 from board.rig import LAYER, QUICK, Board, results, said, script
+from models.making import make
 
 INSTALL_OLD = f"run `merlinfs setup iree --iree-version {OLD_RELEASE}`"
 TOOLS = "iree-benchmark-module", "iree-run-module"
@@ -183,3 +184,19 @@ def test_merlins_benchmark_compiles_for_the_boards_runtime(board):
     words = ["benchmark", "--dry-run", "spacemitx60", "compile-dual-vmfb", "--dronet-mlir", LAYER, "--mlp-mlir", LAYER]
     assert f"taking the compiler of iree-{OLD_RELEASE}" in said(space.run(*words))
     assert "taking the compiler" not in said(space.run(*words, "--target", "host"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_on_path", [False, True])
+def test_a_run_time_that_can_only_time_goes_unchecked(board, is_on_path):
+    space = board.space
+    make(space, 'model("relu.onnx", "relu (float[4] x) => (float[4] y) { y = Relu(x) }")')
+    tools = copy_tools(STOCK, board.bin if is_on_path else space.root / "tools")
+    (tools / "iree-run-module").unlink()
+    board.configure(runtime="PATH" if is_on_path else tools)
+    board.run("relu.onnx", *QUICK)
+    [result] = results(space)
+    assert result["measurements"] and "check" not in result and "has no iree-run-module" in result["unchecked"]
+    assert "nowhere.onnx does not exist" in refused(space, "spacemit_x60", "relu.onnx", "--reference", "nowhere.onnx")
+    for demand in "--check", "--save-outputs":
+        assert "iree-run-module" in said(space.run("run", "spacemit_x60", "relu.onnx", demand, status=1))

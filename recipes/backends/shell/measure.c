@@ -2,8 +2,10 @@
 
 #include "core/base/text.h"
 #include "recipes/backends/shell/tracy.h"
+#include "recipes/run/module.h"
 #include "recipes/run/output/printout.h"
 #include "recipes/run/output/statistics.h"
+#include "recipes/run/runtime.h"
 
 #define LONGEST_ERROR 1000
 #define ELAPSED "elapsed"
@@ -239,16 +241,26 @@ static void finish_failed(Step *step, Measuring *measuring)
     report(measuring);
 }
 
-static bool measure(Step *step, GError **error)
+static bool execute_afresh(Step *step, Measuring *measuring, GError **error)
 {
-    Measuring *measuring = step->data;
-    if (!shell_enter(measuring->shell, step, error) || !batch_check(step, measuring->batch, error))
-        return false;
+    g_clear_pointer(&measuring->outcome, outcome_free);
     measuring->outcome = outcome_new();
     measuring->printout = plan_own(
         step->plan, printout_new(measuring->outcome->result, &measuring->row_count), printout_free);
     measuring->elapsed = plan_own(step->plan, timings_new(), timings_free);
-    if (!execute_all(step, measuring, error))
+    return execute_all(step, measuring, error);
+}
+
+static bool measure(Step *step, GError **error)
+{
+    Measuring *measuring = step->data;
+    if (!shell_enter(measuring->shell, step, error) ||
+        !batch_check(step, measuring->batch, error) || !execute_afresh(step, measuring, error))
+        return false;
+    const Outcome *first = measuring->outcome;
+    bool lacks_first_tool = first->result->exit == STATUS_NOT_FOUND && !first->outputs->len;
+    if (lacks_first_tool && module_go_on_without_runner(step->plan, measuring->run) &&
+        !execute_afresh(step, measuring, error))
         return false;
     if (!measuring->outcome->complaint)
         return finish_passed(step, measuring, error);

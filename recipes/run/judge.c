@@ -230,11 +230,21 @@ static bool publish(const Judging *judging, GError **error)
     return run_publish(judging->step, judging->run, result, error);
 }
 
+/* What the status says of an earlier run of the batch must not pass for this one's. */
+static void clear_status(const Judging *judging)
+{
+    FOR_EACH_WORD (key, WORDS("check", "verdict"))
+        if (record_fact(&judging->step->plan->job->record, key))
+            step_fact(judging->step, key, NULL);
+}
+
 /* `*first_failure` gets the reason why the job is to fail, unless it has one. */
 static bool judge_outcome(Judging *judging, GError **first_failure, GError **error)
 {
     GError **failure = *first_failure ? NULL : first_failure;
     const Machine *machine = judging->batch->machine;
+    if (judging->sets_status && judging->batch->judged > 1)
+        clear_status(judging);
     bool gets_result =
         !judging->run || (read_outputs(judging, failure) && check_no_mistake(judging, failure));
     if (!gets_result)

@@ -138,11 +138,17 @@ def test_an_accepted_exit_does_not_excuse_wrong_outputs(linux):
     assert "accepted" not in linux.results()[0]
 
 
+def test_a_boot_that_fails_does_not_show_the_check_of_an_earlier_run(linux):
+    wrap_tool(linux, "iree-run-module", 'case "$*" in *double*) kill -SEGV $$ ;; esac; exec $real "$@"')
+    assert "double crashed" in linux.fails("run", "opu", "square.mlir", "double.mlir", "--check", *QUICK)
+    assert not {"check", "verdict"} & set(linux.space.status())
+
+
 def test_what_a_check_cannot_do_is_refused_before_the_boot(linux):
     linux.space.put("large.mlir", SQUARE.replace("300", "600000"))
     assert "come over its console" in linux.fails("run", "opu", "large.mlir", "--check", *QUICK)
     (linux.space.root / BIN / "iree-run-module").unlink()
-    assert "--check needs an iree-run-module" in linux.fails("run", "opu", "square.mlir", "--check", *QUICK)
+    assert "outputs needs an iree-run-module" in linux.fails("run", "opu", "square.mlir", "--check", *QUICK)
     assert linux.calls() == ["buildbitstream"] and not linux.results()
 
 

@@ -111,7 +111,8 @@ static char *find_path(Chipyard *cy, Json *overlays, const char *name, GError **
     if (program_kind(path) == PROGRAM_LINUX)
         return g_steal_pointer(&path);
     fail(error, ENOENT,
-         "--check needs an %s for RISC-V Linux, and there is none beside %s; put one of the same "
+         "checking or saving outputs needs an %s for RISC-V Linux, and there is none beside %s; "
+         "put one of the same "
          "build there",
          name, benchmark);
     return NULL;

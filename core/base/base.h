@@ -15,6 +15,7 @@
 #define FAILURE (failure_quark())
 #define BAD_SYNTAX (bad_syntax_quark())   /* a command line that does not parse: exit status 2 */
 #define EXIT_STATUS (exit_status_quark()) /* the code is the status to exit with */
+#define SIGNALLED 128 /* plus the signal, in the status of a program that one has ended */
 GQuark exit_status_quark(void);
 GQuark failure_quark(void);
 GQuark bad_syntax_quark(void);

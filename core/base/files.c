@@ -51,6 +51,12 @@ static int open_for(const char *path, GError **error)
     return error ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : file_open_to_read(path);
 }
 
+bool path_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && g_ascii_strcasecmp(dot, extension) == 0;
+}
+
 const char *path_below(const char *path, const char *directory)
 {
     size_t length = streq(directory, "/") ? 0 : strlen(directory);
@@ -183,6 +189,15 @@ bool file_replace(const char *path, const char *text, mode_t mode, GError **erro
     return atomic_file_put(path, content, mode, ATOMIC_SYNC_CONTENT | ATOMIC_SYNC_NAME, error);
 }
 
+bool fd_copy(int from, int to)
+{
+    ssize_t count = 0;
+    do
+        count = TEMP_FAILURE_RETRY(sendfile(to, from, NULL, 1 << 30));
+    while (count > 0);
+    return count == 0;
+}
+
 bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
 {
     g_auto(Fd) in = open(from, O_RDONLY | O_CLOEXEC);
@@ -194,11 +209,7 @@ bool file_copy(const char *from, const char *to, mode_t mode, GError **error)
     struct stat info;
     if (fstat(in, &info) == 0 && info.st_size >= SMALLEST_CLONE && ioctl(out, FICLONE, in) == 0)
         return true;
-    ssize_t count = 0;
-    do
-        count = TEMP_FAILURE_RETRY(sendfile(out, in, NULL, 1 << 30));
-    while (count > 0);
-    return count == 0 || fail_to_write(to, error);
+    return fd_copy(in, out) || fail_to_write(to, error);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)

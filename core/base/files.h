@@ -8,6 +8,9 @@
 
 #define path_join(...) g_build_filename(__VA_ARGS__, NULL)
 
+/* In any letter case. `extension` begins with its dot. */
+bool path_has_extension(const char *path, const char *extension);
+
 /* What follows `directory/` in `path`: "" for the directory itself, NULL if `path` is elsewhere. */
 const char *path_below(const char *path, const char *directory);
 
@@ -80,6 +83,7 @@ void fd_on_exhaustion(void (*report)(const char *message));
 int file_open_to_read(const char *path);
 
 bool fd_write(int fd, const void *data, size_t size);
+bool fd_copy(int from, int to); /* up to the end of `from` */
 
 /* Locks of byte ranges, owned by the open file and so released by death. `type` is F_RDLCK,
  * F_WRLCK or F_UNLCK. A signal ends the wait, with EINTR. */

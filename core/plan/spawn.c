@@ -162,7 +162,7 @@ static bool follow(Process *process, GError **error)
 
 static bool judge(const Process *process, int status, GError **error)
 {
-    int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    int code = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
     if (process->spawn.status)
         *process->spawn.status = code;
     if (!code || (process->spawn.status && WIFEXITED(status)))

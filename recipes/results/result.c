@@ -99,6 +99,7 @@ static const Field check_fields[] = {
     FIELD(Check, reference, TEXT),   FIELD(Check, values, WHOLE),
     FIELD(Check, non_finite, WHOLE), FIELD(Check, largest_error, REAL),
     FIELD(Check, cosine, REAL),      FIELD(Check, tolerance, REAL),
+    FIELD(Check, noise, REAL),       FIELD(Check, tolerated, WHOLE),
     FIELD(Check, difference, TEXT),  {0},
 };
 

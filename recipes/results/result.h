@@ -46,7 +46,9 @@ typedef struct {
     double largest_error;
     double cosine;
     double tolerance;
-    char *difference; /* NULL if the outputs agree */
+    double noise;      /* a share of the values, where the errors were judged as a whole */
+    int64_t tolerated; /* the values that differ, where not each had to be close */
+    char *difference;  /* NULL if the outputs agree */
 } Check;
 
 typedef struct {

@@ -120,7 +120,7 @@ static bool check_no_open_dims(const GPtrArray *arguments, GError **error)
         const Port *port = argument->port;
         for (int axis = 0; !argument->given && axis < port->type.rank; axis++) {
             g_autofree char *name = dim_name(port, axis);
-            g_autofree char *option = g_strdup_printf("--dim %s=N", name);
+            g_autofree char *option = dim_option_text(name);
             if (port->type.dims[axis] == DYNAMIC && !list_has(options, option))
                 list_add(options, option);
         }

@@ -4,18 +4,22 @@
 #include "core/store/objects.h"
 #include "recipes/run/option_files.h"
 #include "recipes/run/parameters.h"
+#include "recipes/run/reference_ports.h"
 
 static const char *const usual_functions[] = {"main", "main_graph", "forward", NULL};
 
-const char *call_source(Plan *plan, const Run *run)
+static const char *own_source(Plan *plan, const Run *run)
 {
-    if (run->options.reference)
-        return run->options.reference;
     if (!run->compilation)
         return plan_own(plan, model_source_beside(run->source), g_free);
     if (plan->mode == PLAN_JOB)
         return plan_own(plan, artifact_path(plan->job, run->compilation->staged), g_free);
     return run->compilation->model.source;
+}
+
+const char *call_source(Plan *plan, const Run *run)
+{
+    return run->options.reference ? run->options.reference : own_source(plan, run);
 }
 
 /* NULL if the file is missing, cannot be parsed or has no function. */
@@ -82,6 +86,11 @@ static FunctionCall *call_new(Plan *plan, const Run *run, const Interface *inter
     return call->arguments && match_expected(plan, run, call, error) ? call : NULL;
 }
 
+static Function *find_original(const Interface *source, const Function *function)
+{
+    return source ? interface_find_original(source, function) : NULL;
+}
+
 bool call_plan_for_onnx(Plan *plan, Run *run, const char *path, GError **error)
 {
     const Interface *interface = read_interface(plan, path);
@@ -89,6 +98,10 @@ bool call_plan_for_onnx(Plan *plan, Run *run, const char *path, GError **error)
         return true;
     Function *function = choose_function(interface, run->options.function, error);
     if (!function)
+        return false;
+    const Function *of_reference =
+        find_original(read_interface(plan, run->options.reference), function);
+    if (of_reference && !reference_ports_check(function, of_reference, error))
         return false;
     run->call = call_new(plan, run, interface, function, error);
     return run->call != NULL;
@@ -135,6 +148,17 @@ static bool check_scopes(const Run *run, const Interface *source, GError **error
     return parameters_check_scopes(run->options.parameters, source->scopes, error);
 }
 
+static bool fit_reference(Plan *plan, const Run *run, const Interface *reference,
+                          const Function *function, GError **error)
+{
+    Function *of_reference = find_original(reference, function);
+    const Function *own = find_original(read_interface(plan, own_source(plan, run)), function);
+    if (!of_reference || !own)
+        return true;
+    reference_ports_take_sizes(own, of_reference);
+    return reference_ports_check(own, of_reference, error);
+}
+
 static FunctionCall *read_call(Plan *plan, const Run *run, const char *module_path, GError **error)
 {
     const Interface *module = read_interface(plan, module_path);
@@ -145,6 +169,8 @@ static FunctionCall *read_call(Plan *plan, const Run *run, const char *module_pa
         return NULL;
     Function *function = choose_function(module ? module : source, run->options.function, error);
     if (!function)
+        return NULL;
+    if (run->options.reference && !fit_reference(plan, run, source, function, error))
         return NULL;
     const char *name = function->name;
     if (module && source)
@@ -160,6 +186,9 @@ bool call_find(Plan *plan, Run *run, GError **error)
     const char *ready_made = run->compilation ? NULL : run->source;
     if (!run->call)
         run->call = read_call(plan, run, run->file ? run->file : ready_made, error);
+    if (!run->call && *run->options.dims && arg_flag(run->args, "reuse-imported-mlir"))
+        g_prefix_error(error,
+                       "with --reuse-imported-mlir, the model is the MLIR of an earlier compile: ");
     return run->call != NULL;
 }
 
@@ -174,8 +203,9 @@ bool call_check(Plan *plan, Run *run, GError **error)
         return true;
     bool source_is_final =
         !arg_given(run->args, "after") && !arg_flag(run->args, "reuse-imported-mlir");
-    bool is_quick =
-        is_quick_to_read(plan, run->source) && is_quick_to_read(plan, call_source(plan, run));
+    bool is_quick = is_quick_to_read(plan, run->source) &&
+                    is_quick_to_read(plan, own_source(plan, run)) &&
+                    is_quick_to_read(plan, call_source(plan, run));
     bool may_take_wider_types = *run->options.inputs && has_flag(run, "-iree-input-promote-");
     if (source_is_final && is_quick && !may_take_wider_types)
         return call_find(plan, run, error);

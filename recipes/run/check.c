@@ -5,6 +5,11 @@
 #include "recipes/run/tensor_artifacts.h"
 #include "targets/tensor/compare.h"
 
+#define ON_TIES                                                                   \
+    "; if those are the indices of equal values, either order may be right, and " \
+    "--expect NAME=FILE checks the other outputs alone"
+#define ROUNDING_OF_ONE 1e-4 /* what f32 may lose of values near 1, in a long computation */
+
 typedef struct {
     const char *stored;
     const char *in_words;
@@ -44,8 +49,15 @@ static void compare(const Run *run, const GPtrArray *outputs, Result *result)
         .largest_error = MIN(found.largest_error, G_MAXDOUBLE),
         .cosine = found.cosine,
         .tolerance = found.tolerance,
+        .noise = isinf(found.noise) ? NAN : found.noise,
+        .tolerated = found.tolerated ? found.tolerated : NO_NUMBER,
         .difference = found.difference,
     };
+    if (found.difference && !found.amounts_differ && compared->len > 1) {
+        result->check.difference = g_strconcat(found.difference, ON_TIES, NULL);
+        g_free(found.difference);
+        return;
+    }
     if (found.difference || found.without_finite < 0 || reference->kind == BY_USER)
         return;
     const Tensor *output = compared->pdata[found.without_finite];
@@ -91,7 +103,11 @@ bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *r
 
 static void append_figures(GString *text, const Check *check)
 {
-    g_string_append_printf(text, " (largest error %.3g", check->largest_error);
+    g_string_append(text, " (");
+    if (!check->difference && check->noise > 0)
+        g_string_append_printf(text, "%.2g%% off as a whole, where roundings explain %.3g%%; ",
+                               100 * check->noise, 100 * check->tolerance);
+    g_string_append_printf(text, "largest error %.3g", check->largest_error);
     if (!isnan(check->cosine))
         g_string_append_printf(text, ", cosine %.6g", check->cosine);
     if (check->non_finite)
@@ -110,6 +126,9 @@ const char *check_summary(Plan *plan, const Run *run, const Result *result)
     GString *text = g_string_new(NULL);
     if (check->difference)
         g_string_printf(text, "the outputs differ from %s", reference);
+    else if (check->tolerated > 0)
+        g_string_printf(text, "the %" G_GINT64_FORMAT " values agree, but for roundings, with %s",
+                        check->values, reference);
     else
         g_string_printf(text, "all %" G_GINT64_FORMAT " values agree with %s", check->values,
                         reference);
@@ -119,8 +138,18 @@ const char *check_summary(Plan *plan, const Run *run, const Result *result)
     return plan_own(plan, g_string_free(text, FALSE), g_free);
 }
 
-const char *check_advice(Plan *plan, const Run *run)
+/* An output whose values all cancel has no scale but that of its own roundings. */
+static bool may_be_rounding(const Run *run, const Check *check)
 {
+    bool is_tiny = check->largest_error > 0 && check->largest_error <= ROUNDING_OF_ONE;
+    return is_tiny && !check->non_finite && isnan(run->options.tolerance);
+}
+
+const char *check_advice(Plan *plan, const Run *run, const Check *check)
+{
+    if (may_be_rounding(run, check))
+        return "\nthe errors are small, but so are the values; if those should be 0, as where they "
+               "cancel, give other inputs or --tolerance " G_STRINGIFY(ROUNDING_OF_ONE);
     if (run->reference->kind == BY_USER && call_has_made_up_inputs(run->call))
         return "\nthe inputs were made up; give those that --expect belongs to with --input";
     const char *release = run->compilation ? run->compilation->compiler->release : NULL;

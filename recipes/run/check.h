@@ -12,4 +12,4 @@ bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *r
 const char *check_summary(Plan *plan, const Run *run, const Result *result);
 
 /* Further lines on what may be behind a check that failed; or "". */
-const char *check_advice(Plan *plan, const Run *run);
+const char *check_advice(Plan *plan, const Run *run, const Check *check);

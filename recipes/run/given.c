@@ -6,10 +6,15 @@
 
 #define QUICK_SIZE (4 << 20)
 
+static bool reads_values(const Plan *plan, int64_t size)
+{
+    return plan->mode == PLAN_JOB || size <= QUICK_SIZE;
+}
+
 static GPtrArray *read_file(Plan *plan, const char *path, GError **error)
 {
-    bool reads_values = plan->mode == PLAN_JOB || file_size_or_zero(path) <= QUICK_SIZE;
-    GPtrArray *tensors = reads_values ? tensors_read(path, error) : tensors_read_types(path, error);
+    bool is_whole = reads_values(plan, file_size_or_zero(path));
+    GPtrArray *tensors = is_whole ? tensors_read(path, error) : tensors_read_types(path, error);
     return tensors ? plan_own(plan, tensors, g_ptr_array_unref) : NULL;
 }
 
@@ -54,7 +59,11 @@ static bool add_file(Plan *plan, GPtrArray *all, const Given *value, GError **er
 static bool add_text(Plan *plan, GPtrArray *all, const Given *value, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    Tensor *tensor = tensor_from_text(value->text, &cause);
+    TensorType type;
+    bool is_whole =
+        !tensor_type_from_text(value->text, &type) || reads_values(plan, tensor_type_count(&type));
+    Tensor *tensor = is_whole ? tensor_from_text(value->text, &cause)
+                              : tensor_without_values_from_text(value->text, &cause);
     if (!tensor && cause->code != ENOTSUP)
         return fail_with(error, &cause);
     add_tensor(plan, all, value, tensor ? plan_own(plan, tensor, tensor_free) : NULL);

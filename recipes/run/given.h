@@ -13,7 +13,7 @@ typedef struct {
     Tensor *tensor; /* NULL for a text of no known type; without bytes if only types were read */
 } Given;
 
-/* A Given for each tensor. Outside a job, the values of a large file are not read. */
+/* A Given for each tensor. Outside a job, the values of a large one are not read. */
 GPtrArray *given_read(Plan *plan, const char *option, Words values, GError **error);
 
 /* The Given for each of `ports`, which are the function's inputs or its outputs. By name, some may

@@ -178,7 +178,7 @@ static bool decide(Judging *judging, GError **error)
         result->verdict = VERDICT_FAILED;
         Plan *plan = judging->step->plan;
         return fail(error, EIO, "the check failed: %s%s", check_summary(plan, judging->run, result),
-                    check_advice(plan, judging->run));
+                    check_advice(plan, judging->run, &result->check));
     }
     if (judging->run && result->check.was_made && result->unchecked &&
         call_has_made_up_inputs(judging->run->call)) {

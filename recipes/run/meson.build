@@ -23,6 +23,7 @@ sources += files(
   'publish.c',
   'question.c',
   'reference.c',
+  'reference_ports.c',
   'run.c',
   'runtime.c',
   'scratch.c',

@@ -16,7 +16,8 @@ const char *option_after_name(const char *value)
     if (!equals || value[0] == '@')
         return value;
     /* An input may be called i1, which is a type too. */
-    bool is_name = !begins_with_type(value) || tensor_is_file_name(value);
+    bool has_shape = g_ascii_isdigit(value[0]);
+    bool is_name = !begins_with_type(value) || (!has_shape && tensor_is_file_name(value));
     return is_name ? equals + 1 : value;
 }
 

@@ -33,7 +33,7 @@ static bool check_file(const char *path, GError **error)
     if (!kind)
         return fail(error, EINVAL,
                     "--parameters takes a file whose name ends in .irpa, .safetensors or .gguf, "
-                    "not %s",
+                    "in lower case, not %s",
                     path);
     g_autoptr(GString) start = file_read_start(path, START_SIZE, error);
     if (!start)

@@ -92,7 +92,7 @@ static void choose_names(Plan *plan, Compilation *compilation, const CompileRequ
     }
     compilation->phases_directory = arg_text(args, "dump-compilation-phases-to");
     compilation->link_name = link_name(plan, name, model, request->last_phase);
-    const char *extension = format_has_extension(model->source, ".mlirbc") ? "mlirbc" : "mlir";
+    const char *extension = path_has_extension(model->source, ".mlirbc") ? "mlirbc" : "mlir";
     compilation->staged = plan_string(plan, "%s.%s", model->stem, extension);
     compilation->result = result_name(plan, model, request->last_phase);
 }
@@ -287,7 +287,7 @@ bool compile_check_output_dir(const Args *args, GError **error)
                     "%s would become the compile's --output-dir; to keep a model's outputs, give "
                     "`run` --save-outputs, which leaves them in artifacts/outputs/",
                     path);
-    if (format_has_extension(path, ".vmfb"))
+    if (path_has_extension(path, ".vmfb"))
         return fail(error, EINVAL,
                     "%s would become the compile's --output-dir; name a directory, in which the "
                     "module gets the model's name",

@@ -120,6 +120,11 @@ static void add_advice(List *message, char *advice)
 static void add_ways_out(List *message, const Symptom *symptom, const OnnxOperator *found,
                          const Failure *failure)
 {
+    if (found && found->lacks_type) {
+        list_add(message, "the importer knows no type for its result; export the model with ONNX's "
+                          "standard operators only, and if it is quantized, in the format QDQ");
+        return;
+    }
     if (found && !symptom)
         add_advice(message, advise_on_fixed_shapes(failure));
     if (!found || found->is_dynamic)

@@ -4,6 +4,7 @@
 #include "targets/tensor/protobuf.h"
 
 #define TYPE_PREFIX "\"onnx."
+#define NO_TYPE ") -> !torch.none"
 #define LONGEST_NAME 200
 #define MOST_ALIASES 4 /* between a name and its operator, as in loc(callsite(#loc1 at #loc2)) */
 
@@ -187,6 +188,15 @@ static OnnxOperator *operator_new(Span text)
     return found;
 }
 
+/* An operator whose result has no type breaks those that use it, and they get the blame. */
+static Span first_without_type(Span mlir, Span blamed)
+{
+    if (!find(blamed.start, blamed.end, "!torch.none"))
+        return (Span){0};
+    const char *at = find(mlir.start, blamed.end, NO_TYPE);
+    return at ? operator_in(whole_line(mlir, at)) : (Span){0};
+}
+
 static OnnxOperator *operator_of_line(const ImportedModel *model, Span mlir, const char *line)
 {
     g_autofree char *node = NULL;
@@ -195,7 +205,13 @@ static OnnxOperator *operator_of_line(const ImportedModel *model, Span mlir, con
         text = operator_of_node(mlir, line, &node);
     if (!text.start)
         return NULL;
+    Span untyped = first_without_type(mlir, text);
+    if (untyped.start) {
+        text = untyped;
+        g_clear_pointer(&node, g_free);
+    }
     OnnxOperator *found = operator_new(text);
+    found->lacks_type = untyped.start != NULL;
     found->node = g_steal_pointer(&node);
     if (model->onnx && !found->node) {
         guint before = count_operators(mlir.start, text.start, found->type);

@@ -8,6 +8,7 @@ typedef struct {
     char *type;      /* Conv, or com.microsoft.Attention */
     char *node;      /* its name in the model; or NULL */
     bool is_dynamic; /* one of its tensors has a dimension of unknown size */
+    bool lacks_type; /* the importer could not tell that of its result */
 } OnnxOperator;
 
 typedef struct {

@@ -10,13 +10,10 @@
 /* NULL if it is not installed. ONNX Runtime's build for GPUs serves too, under another name. */
 static char *package_version(const char *python, const char *package)
 {
-    g_autofree char *lib = g_canonicalize_filename("../../lib", python);
+    g_autofree char *environment = g_canonicalize_filename("../..", python);
     g_autofree char *for_gpu = g_strconcat(package, "_gpu", NULL);
-    g_autoptr(List) pythons = directory_list(lib, "");
-    FOR_EACH (const char, name, pythons) {
-        if (!g_str_has_prefix(name, "python3"))
-            continue;
-        g_autofree char *packages = path_join(lib, name, "site-packages");
+    g_autoptr(List) directories = packages_directories(environment);
+    FOR_EACH (const char, packages, directories) {
         FOR_EACH_WORD (distribution, WORDS(package, for_gpu)) {
             char *version = packages_version(packages, distribution);
             if (version)

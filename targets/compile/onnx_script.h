@@ -4,8 +4,6 @@
 #include "core/op/args.h"
 #include "core/store/inputs.h"
 
-#define SIGNALLED 128 /* plus the signal, in the status of a Python that one has ended */
-
 /* The Python of the default release, else of another, else of the workspace's .venv, whichever is
  * the first to have that package; or NULL. This executes nothing. */
 char *onnx_script_find_python(const Args *args, const char *package);

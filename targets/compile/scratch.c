@@ -5,6 +5,8 @@
 #include "targets/compile/invoke.h"
 #include "targets/compile/key.h"
 
+#include <signal.h>
+
 #define MEMORY_MIB 600
 
 typedef struct {
@@ -44,7 +46,8 @@ static bool is_cached(const Step *step)
     return entry != NULL;
 }
 
-/* If the cache has the fallback's module, the first flags have failed before. */
+/* If the cache has the fallback's module, the first flags have failed before. So a compiler that
+ * is killed, as for a lack of memory, must not lead to the fallback. */
 static bool obtain_either(Step *step, GError **error)
 {
     const Attempts *attempts = step->data;
@@ -54,8 +57,12 @@ static bool obtain_either(Step *step, GError **error)
     second.argv = attempts->fallback_command;
     if (is_cached(&first))
         return obtain(&first, error);
-    if (!is_cached(&second) && obtain(&first, NULL))
+    first.flags |= STEP_PASSES_STATUS;
+    g_autoptr(GError) cause = NULL;
+    if (!is_cached(&second) && obtain(&first, &cause))
         return true;
+    if (g_error_matches(cause, EXIT_STATUS, SIGNALLED + SIGKILL))
+        return fail_status(error, EXIT_FAILURE, "%s", cause->message);
     if (!step_check_stop(error))
         return false;
     g_autofree char *usual = text_join_words(command_flags(&first));

@@ -238,9 +238,8 @@ char *advise_on_dynamic_shapes(const Failure *failure)
 
     GString *advice = g_string_new(IS_DYNAMIC "try");
     FOR_EACH (const char, name, names) {
-        g_autofree char *setting = g_strconcat(name, "=N", NULL);
-        g_autofree char *quoted = text_quote(setting);
-        g_string_append_printf(advice, " --dim %s", quoted);
+        g_autofree char *option = dim_option_text(name);
+        g_string_append_printf(advice, " %s", option);
     }
     return g_string_free(advice, FALSE);
 }

@@ -3,7 +3,10 @@
 
 #include "core/base/files.h"
 
-/* The directory that holds IREE's packages, or NULL. The newest Python comes first. */
+/* Those where packages may be. The newest Python comes first. */
+List *packages_directories(const char *environment);
+
+/* The first that holds IREE's packages, or NULL. */
 char *packages_directory(const char *environment);
 
 /* NULL if it is not installed. `name` has underscores for hyphens: iree_base_compiler. */

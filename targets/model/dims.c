@@ -25,6 +25,13 @@ char *dim_name(const Port *input, int axis)
     return own && can_be_typed(own) ? g_strdup(own) : axis_name(input, axis);
 }
 
+char *dim_option_text(const char *name)
+{
+    g_autofree char *setting = g_strconcat(name, "=N", NULL);
+    g_autofree char *quoted = text_quote(setting);
+    return g_strconcat("--dim ", quoted, NULL);
+}
+
 /* One dimension of an input. */
 typedef struct {
     Port *input;

@@ -36,17 +36,11 @@ static const Foreign foreign_formats[] = {
     {0},
 };
 
-bool format_has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot, extension) == 0;
-}
-
 static const Foreign *foreign_by_name(const char *path)
 {
     FOR_EACH_ROW (Foreign, foreign, foreign_formats, advice)
         FOR_EACH_WORD (extension, foreign->extensions)
-            if (format_has_extension(path, extension))
+            if (path_has_extension(path, extension))
                 return foreign;
     return NULL;
 }
@@ -83,11 +77,11 @@ bool format_check_not_foreign(const char *path, GError **error)
 
 static ModelFormat format_of(const char *path, const GString *start)
 {
-    if (g_str_has_prefix(start->str, BYTECODE_MAGIC) && !format_has_extension(path, ".onnx"))
+    if (g_str_has_prefix(start->str, BYTECODE_MAGIC) && !path_has_extension(path, ".onnx"))
         return FORMAT_MLIR_BYTECODE;
-    if (format_has_extension(path, ".vmfb"))
+    if (path_has_extension(path, ".vmfb"))
         return FORMAT_MODULE;
-    return format_has_extension(path, ".onnx") ? FORMAT_ONNX : FORMAT_MLIR;
+    return path_has_extension(path, ".onnx") ? FORMAT_ONNX : FORMAT_MLIR;
 }
 
 static bool check_is_text(const char *path, const GString *start, GError **error)

@@ -6,9 +6,6 @@
 
 typedef enum { FORMAT_ONNX, FORMAT_MLIR, FORMAT_MLIR_BYTECODE, FORMAT_MODULE } ModelFormat;
 
-/* Whether the path ends in that, in any case. */
-bool format_has_extension(const char *path, const char *extension);
-
 /* Whether its name is that of another framework's model, or of a file of weights. */
 bool format_is_foreign_name(const char *path);
 

@@ -8,13 +8,13 @@
 
 bool model_is_source_name(const char *path)
 {
-    return format_has_extension(path, ".mlir") || format_has_extension(path, ".mlirbc") ||
-           format_has_extension(path, ".onnx");
+    return path_has_extension(path, ".mlir") || path_has_extension(path, ".mlirbc") ||
+           path_has_extension(path, ".onnx");
 }
 
 static bool is_model_name(const char *path)
 {
-    return model_is_source_name(path) || format_has_extension(path, ".vmfb");
+    return model_is_source_name(path) || path_has_extension(path, ".vmfb");
 }
 
 static bool has_known_extension(const char *path)
@@ -40,7 +40,7 @@ char *model_find(const Args *args, const char *path, GError **error)
         return g_steal_pointer(&real);
     if (!has_known_extension(real))
         return workspace_find_link(args->ws, args->cwd, path, error);
-    if (!format_has_extension(path, ".onnx"))
+    if (!path_has_extension(path, ".onnx"))
         return g_steal_pointer(&real);
     g_autofree char *link = workspace_find_link(args->ws, args->cwd, path, NULL);
     if (link && !streq(link, real) && weights_are_beside(args->ws, link))
@@ -96,7 +96,7 @@ static Model name_model(GPtrArray *pool, const char *path, bool quantized)
                                                         : model_of_file(pool, path);
     if (quantized && !model.quantization)
         model.quantization = "int8";
-    model.is_onnx = format_has_extension(model.source, ".onnx");
+    model.is_onnx = path_has_extension(model.source, ".onnx");
     return model;
 }
 

@@ -1,12 +1,13 @@
 /* There are three rules. Where a model computes finely, each value must be close. Where it rounds
  * coarsely, two right builds differ by a noise, which in a quantized language model is a fifth of
  * the values themselves. No limit on single values admits that and refuses a wrong scale, so the
- * errors are judged together: noise is limited, leans no way, and has no row or value that stands
- * out. Labels and indices are no amounts, and of those a quantized model may change a few. */
+ * errors are judged together: noise is limited, leans no way, and has no row, value or small part
+ * that stands out. Labels and indices are no amounts, and of those a quantized model may change a
+ * few. */
 #include "targets/tensor/compare.h"
 
 #include "targets/tensor/element.h"
-#include "targets/tensor/errors.h"
+#include "targets/tensor/parts.h"
 
 #include <float.h>
 #include <math.h>
@@ -18,23 +19,35 @@
 #define SHORTEST_ROW 16
 #define LABELS_PER_CHANGE 20
 
-/* What roundings explain, as shares of the values. The last three grow with the noise that is seen.
- */
+/* What roundings explain, as shares of the values. The last four grow with the noise. */
 typedef struct {
     double noise;
     double noise_of_few; /* also the most that errors may ever lean */
     double lean;         /* by a wrong scale or a wrong zero */
     double in_row;
     double in_value;
+    double in_small_part;
 } Limits;
 
 /* Against ONNX Runtime, MiniLM has a noise of up to 0.23 if it is quantized, and 0.015 in f16. */
-static const Limits limits_of_8_bits = {
-    .noise = 0.3, .noise_of_few = 0.15, .lean = 0.05, .in_row = 0.25, .in_value = 0.5};
-static const Limits limits_of_bf16 = {
-    .noise = 0.2, .noise_of_few = 0.1, .lean = 0.03, .in_row = 0.15, .in_value = 0.08};
-static const Limits limits_of_f16 = {
-    .noise = 0.05, .noise_of_few = 0.03, .lean = 0.01, .in_row = 0.04, .in_value = 0.02};
+static const Limits limits_of_8_bits = {.noise = 0.3,
+                                        .noise_of_few = 0.15,
+                                        .lean = 0.05,
+                                        .in_row = 0.25,
+                                        .in_value = 0.5,
+                                        .in_small_part = 0.5};
+static const Limits limits_of_bf16 = {.noise = 0.2,
+                                      .noise_of_few = 0.1,
+                                      .lean = 0.03,
+                                      .in_row = 0.15,
+                                      .in_value = 0.08,
+                                      .in_small_part = 0.4};
+static const Limits limits_of_f16 = {.noise = 0.05,
+                                     .noise_of_few = 0.03,
+                                     .lean = 0.01,
+                                     .in_row = 0.04,
+                                     .in_value = 0.02,
+                                     .in_small_part = 0.2};
 
 #define LEAN_PER_NOISE 0.25
 #define ROW_PER_NOISE 3.5
@@ -213,6 +226,23 @@ static bool has_wrong_value(const Output *output)
     return errors->worst > output->limits->in_value + VALUE_PER_NOISE * with_steps(output, noise);
 }
 
+static bool is_complex(const TensorType *type)
+{
+    return element_part(type->element) != type->element;
+}
+
+/* Integers have one scale, on which a small part has only a few steps. */
+static char *find_wrong_part(const Output *output)
+{
+    SmallPart part;
+    if (!element_is_float(output->actual.element) || is_complex(output->type) ||
+        !parts_find_wrong(output->expected, output->actual, output->type, &output->measure,
+                          output->limits->in_small_part, &part))
+        return NULL;
+    return g_strdup_printf("the small values at position %d of axis %d are mostly wrong",
+                           part.first, part.axis);
+}
+
 /* Why the errors are not those of roundings, which may be empty; or NULL if they are. */
 static char *judge_noise(const Output *output)
 {
@@ -223,6 +253,8 @@ static char *judge_noise(const Output *output)
     char *why = find_lean(output);
     if (!why)
         why = find_wrong_row(output);
+    if (!why)
+        why = find_wrong_part(output);
     if (!why && has_wrong_value(output))
         why = g_strdup("");
     return why;
@@ -270,11 +302,6 @@ static Values values_of(const Tensor *tensor, const Tensor *other)
     return (Values){.element = element, .data = g_bytes_get_data(tensor->bytes, NULL)};
 }
 
-static bool is_complex(const TensorType *type)
-{
-    return element_part(type->element) != type->element;
-}
-
 static char *compare_types(const TensorType *expected, const TensorType *actual, const char *label)
 {
     if (expected->rank == actual->rank && is_complex(expected) == is_complex(actual) &&
@@ -294,6 +321,9 @@ static void add_figures(Agreement *agreement, const Output *output, guint positi
     agreement->cosine = fmin(agreement->cosine, errors->cosine);
     double used = output->rule == ERRORS_ARE_NOISE ? most_noise(output) : output->measure.tolerance;
     agreement->tolerance = fmax(agreement->tolerance, used);
+    if (output->rule == ERRORS_ARE_NOISE)
+        agreement->noise = fmax(agreement->noise, noise_without(output, 0));
+    agreement->tolerated += output->rule == EACH_IS_CLOSE ? 0 : (int64_t)errors->differing;
     if (errors->non_finite == output->count && agreement->without_finite < 0)
         agreement->without_finite = (int)position;
 }
@@ -319,20 +349,28 @@ static char *compare_output(const Tensor *expected, const Tensor *actual, guint 
     return why ? describe(&output, label, why) : NULL;
 }
 
+static bool is_of_indices(const Tensor *tensor)
+{
+    return element_is_integer(tensor->type.element) && element_size(tensor->type.element) >= 4;
+}
+
 Agreement tensors_compare(const GPtrArray *expected, const GPtrArray *actual,
                           const Tolerance *tolerance)
 {
     Agreement agreement = {
-        .cosine = NAN, .tolerance = fmax(tolerance->given, 0), .without_finite = -1};
+        .cosine = NAN, .noise = NAN, .tolerance = fmax(tolerance->given, 0), .without_finite = -1};
     if (expected->len != actual->len) {
         agreement.difference =
             g_strdup_printf("the model gives %u output%s instead of %u", actual->len,
                             actual->len == 1 ? "" : "s", expected->len);
+        agreement.amounts_differ = true;
         return agreement;
     }
     for (guint i = 0; i < actual->len; i++) {
         g_autofree char *difference =
             compare_output(expected->pdata[i], actual->pdata[i], i, tolerance, &agreement);
+        if (difference && !is_of_indices(actual->pdata[i]))
+            agreement.amounts_differ = true;
         if (!agreement.difference)
             agreement.difference = g_steal_pointer(&difference);
     }

@@ -16,6 +16,9 @@ typedef struct {
     double largest_error; /* among the finite ones */
     double cosine;        /* the lowest of any output; NAN if none has one */
     double tolerance;     /* the one that was given, else the widest relative one that was used */
+    double noise;         /* the most of any output that was judged as a whole; or NAN */
+    int64_t tolerated;    /* the values that differ in outputs where not each must be close */
+    bool amounts_differ;  /* the difference is not only in what may be indices */
     int without_finite;   /* the first output that has values, and no finite one; or -1 */
     char *difference;     /* a sentence on the first output that is wrong; NULL if all agree */
 } Agreement;

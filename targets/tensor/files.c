@@ -3,20 +3,16 @@
 #include "core/base/files.h"
 #include "targets/tensor/formats.h"
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot + 1, extension) == 0;
-}
+#include <sys/mman.h>
 
 static bool is_named_for_numpy(const char *path)
 {
-    return has_extension(path, "npy") || has_extension(path, "npz");
+    return path_has_extension(path, ".npy") || path_has_extension(path, ".npz");
 }
 
 bool tensor_is_file_name(const char *path)
 {
-    return is_named_for_numpy(path) || has_extension(path, "pb");
+    return is_named_for_numpy(path) || path_has_extension(path, ".pb");
 }
 
 bool bytes_begin_with(GBytes *bytes, const char *start)
@@ -26,7 +22,7 @@ bool bytes_begin_with(GBytes *bytes, const char *start)
     return size >= strlen(start) && memcmp(data, start, strlen(start)) == 0;
 }
 
-GBytes *tensor_file_map(const char *path, GError **error)
+GBytes *tensor_file_map(const char *path, bool wants_values, GError **error)
 {
     g_auto(Fd) fd = file_open_to_read(path);
     struct stat info;
@@ -38,7 +34,13 @@ GBytes *tensor_file_map(const char *path, GError **error)
         g_set_error(error, FAILURE, EINVAL, "cannot read %s: it is not a regular file", path);
         return NULL;
     }
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, error);
+    /* Unlike the heap, a file in memory does not count into the peak of a child process. */
+    g_auto(Fd) copy = wants_values ? memfd_create("tensor", MFD_CLOEXEC) : -1;
+    if (wants_values && (copy < 0 || !fd_copy(fd, copy))) {
+        error_set_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(wants_values ? copy : fd, FALSE, error);
     if (!file)
         g_prefix_error(error, "cannot read %s: ", path);
     return file ? g_mapped_file_get_bytes(file) : NULL;
@@ -66,7 +68,7 @@ static bool read_content(const char *path, GBytes *file, bool wants_values, GPtr
 
 static GPtrArray *read_file(const char *path, bool wants_values, GError **error)
 {
-    g_autoptr(GBytes) file = tensor_file_map(path, error);
+    g_autoptr(GBytes) file = tensor_file_map(path, wants_values, error);
     if (!file)
         return NULL;
     g_autoptr(GPtrArray) tensors = tensors_new();

@@ -9,7 +9,7 @@
 bool tensor_is_file_name(const char *path);
 
 /* The Tensors of a .npy, a .npz or ONNX's .pb, in the file's order. Its content tells which it is.
- * Errors name the file. Large files are mapped where their bytes can be used as they are. */
+ * Errors name the file. */
 GPtrArray *tensors_read(const char *path, GError **error);
 
 /* Likewise, but without their `bytes`. That is quick, whatever the file's size. */
@@ -24,6 +24,9 @@ bool tensor_write_npy(const Tensor *tensor, const char *path, GError **error);
  * `2x2xf32=@FILE` (raw bytes), with the meaning that IREE's tools give them. Fails with ENOTSUP if
  * the text does not begin with a type that is known here. */
 Tensor *tensor_from_text(const char *text, GError **error);
+
+/* Likewise, and with the same errors, but without its `bytes`. That is quick, whatever its size. */
+Tensor *tensor_without_values_from_text(const char *text, GError **error);
 
 /* Only the type of such a text; false if it has none that is known here. */
 bool tensor_type_from_text(const char *text, TensorType *type);

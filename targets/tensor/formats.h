@@ -12,5 +12,6 @@ bool onnx_tensor_read(GBytes *file, bool wants_values, GPtrArray *tensors, GErro
 
 bool bytes_begin_with(GBytes *bytes, const char *start);
 
-/* The content of a regular file. Errors name it. */
-GBytes *tensor_file_map(const char *path, GError **error);
+/* The content of a regular file. Errors name it. Values come from a copy, since the user may write
+ * the file again while a job still needs them. */
+GBytes *tensor_file_map(const char *path, bool wants_values, GError **error);

@@ -6,6 +6,7 @@ sources += files(
   'made_up.c',
   'numpy.c',
   'onnx_tensor.c',
+  'parts.c',
   'protobuf.c',
   'scale.c',
   'tensor.c',

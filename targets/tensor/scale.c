@@ -94,14 +94,17 @@ Scale scale_measure(Element element, const void *values, size_t count, double ce
     return (Scale){.typical = top ? typical_size(bins, top) : 0, .masks_from = 2 * middle_of(top)};
 }
 
+/* Even steps could meet the same column of each row. A prime step meets every value. */
+size_t scale_sample_index(size_t nth, size_t count)
+{
+    return nth * 2147483647 % count;
+}
+
 double scale_find_centre(Element element, const void *values, size_t count)
 {
     size_t taken = MIN(count, SAMPLE_SIZE);
     double sum = 0;
-    for (size_t i = 0; i < taken; i++) {
-        /* Even steps could meet the same column of each row. A prime step meets every value. */
-        size_t index = i * 2147483647 % count;
-        sum += (double)element_load(element, values, index);
-    }
+    for (size_t i = 0; i < taken; i++)
+        sum += (double)element_load(element, values, scale_sample_index(i, count));
     return sum / (double)taken;
 }

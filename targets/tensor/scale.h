@@ -12,5 +12,8 @@ typedef struct {
  * within 10%, in which zeros and masks do not count and outliers count little. */
 Scale scale_measure(Element element, const void *values, size_t count, double centre);
 
+/* Where a sample of `count` values takes its nth. */
+size_t scale_sample_index(size_t nth, size_t count);
+
 /* The mean of the values, or of a sample of them. There must be one. */
 double scale_find_centre(Element element, const void *values, size_t count);

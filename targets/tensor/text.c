@@ -97,7 +97,7 @@ static size_t count_words(const char *text)
     return count;
 }
 
-static GBytes *read_values(char *text, const TensorType *type, GError **error)
+static GBytes *read_values(char *text, const TensorType *type, bool wants_values, GError **error)
 {
     size_t count = (size_t)tensor_type_count(type);
     size_t given = count_words(text);
@@ -107,7 +107,8 @@ static GBytes *read_values(char *text, const TensorType *type, GError **error)
         return NULL;
     }
     size_t size = 0;
-    g_autofree char *values = tensor_allocate(type, &size, error);
+    TensorType as_given = {.element = type->element, .rank = 1, .dims = {(int64_t)given}};
+    g_autofree char *values = tensor_allocate(wants_values ? type : &as_given, &size, error);
     if (!values)
         return NULL;
     char *rest = text;
@@ -115,14 +116,15 @@ static GBytes *read_values(char *text, const TensorType *type, GError **error)
         if (!read_value(strtok_r(rest, SEPARATORS, &rest), type->element, values, i, error))
             return NULL;
     }
-    if (given == 1)
+    if (given == 1 && wants_values)
         element_repeat_first(type->element, values, count);
     return g_bytes_new_take(g_steal_pointer(&values), size);
 }
 
-static GBytes *read_raw_file(const char *path, const TensorType *type, GError **error)
+static GBytes *read_raw_file(const char *path, const TensorType *type, bool wants_values,
+                             GError **error)
 {
-    g_autoptr(GBytes) file = tensor_file_map(path, error);
+    g_autoptr(GBytes) file = tensor_file_map(path, wants_values, error);
     if (!file)
         return NULL;
     size_t size = (size_t)tensor_type_count(type) * element_size(type->element);
@@ -137,22 +139,23 @@ static GBytes *read_raw_file(const char *path, const TensorType *type, GError **
     return NULL;
 }
 
-static GBytes *read_content(char *content, const TensorType *type, GError **error)
+static GBytes *read_content(char *content, const TensorType *type, bool wants_values,
+                            GError **error)
 {
     if (tensor_type_count(type) < 0) {
         g_set_error(error, FAILURE, E2BIG, "it has more values than any memory holds");
         return NULL;
     }
     if (*content == '@')
-        return read_raw_file(content + 1, type, error);
+        return read_raw_file(content + 1, type, wants_values, error);
     if (*content && element_kind(type->element) == 'c') {
         g_set_error(error, FAILURE, ENOTSUP, "complex values cannot be text; give a .npy");
         return NULL;
     }
-    return read_values(content, type, error);
+    return read_values(content, type, wants_values, error);
 }
 
-Tensor *tensor_from_text(const char *text, GError **error)
+static Tensor *read_text(const char *text, bool wants_values, GError **error)
 {
     TensorType type;
     if (!tensor_type_from_text(text, &type)) {
@@ -163,12 +166,23 @@ Tensor *tensor_from_text(const char *text, GError **error)
     }
     g_autofree char *bare = unwrap(text);
     char *content = bare + strcspn(bare, "=");
-    GBytes *bytes = read_content(*content ? content + 1 : content, &type, error);
+    g_autoptr(GBytes) bytes =
+        read_content(*content ? content + 1 : content, &type, wants_values, error);
     if (bytes)
-        return tensor_new(&type, bytes);
+        return tensor_new(&type, wants_values ? g_steal_pointer(&bytes) : NULL);
     g_autofree char *name = tensor_type_text(&type);
     g_prefix_error(error, "%s: ", name);
     return NULL;
+}
+
+Tensor *tensor_from_text(const char *text, GError **error)
+{
+    return read_text(text, true, error);
+}
+
+Tensor *tensor_without_values_from_text(const char *text, GError **error)
+{
+    return read_text(text, false, error);
 }
 
 static void append_value(GString *out, const Tensor *tensor, size_t index)

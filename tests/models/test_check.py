@@ -79,6 +79,41 @@ def test_an_output_with_no_finite_value_proves_nothing(space):
     assert "unchecked" not in last_result(space)
 
 
+def test_an_expected_file_that_is_written_again_during_the_job_counts_as_it_was(space):
+    make(space, """np.save("wrong.npy", np.zeros(4096, "f")); np.save("right.npy", np.ones(4096, "f"))""")
+    wrapper = space.put("overwrite", f'#!/bin/sh\ncat {space.root}/right.npy 1<>{space.root}/wrong.npy\nexec "$@"\n')
+    wrapper.chmod(0o755)
+    line = (function(space, "m.mlir", ["tensor<4096xf32>"]), "--input", "4096xf32=1", "--expect", "wrong.npy")
+    assert "4096 of 4096 values differ" in run(space, *line, "--wrapper", wrapper, status=1)
+    run(space, *line)
+
+
+def test_a_reference_with_the_same_names_in_another_order_is_refused(space):
+    make(space, """
+        model("m.onnx", "g (float[N, 4] a, float[N, 4] b) => (float[N, 4] y) { y = Sub(a, b) }")
+        model("swapped.onnx", "g (float[N, 4] b, float[N, 4] a) => (float[N, 4] y) { y = Sub(b, a) }")
+    """)
+    assert "it has b where the model has a" in run(space, "m.onnx", "--reference", "swapped.onnx", status=1)
+    run(space, "m.onnx", "--dim", "N=3")
+    assert "all 12 values agree" in run(space, artifacts(space) / "m.vmfb", "--reference", "m.onnx")
+
+
+def test_a_pass_within_the_noise_says_how_far_off_it_is(space):
+    line = (function(space, "m.mlir", ["tensor<4xf16>"]), "--input", "4xf16=1,2,3,4", "--expect")
+    assert "all 4 values agree" in run(space, *line, "4xf16=1,2,3,4")
+    said = run(space, *line, "4xf16=1.01,1.98,3,4")
+    assert "agree, but for roundings," in said and "off as a whole, where roundings explain 3%" in said
+    assert last_result(space)["check"]["tolerated"] == 2 and 0 < last_result(space)["check"]["noise"] < 0.01
+
+
+def test_failures_that_may_be_none_name_a_way_out(space):
+    line = (function(space, "m.mlir", ["tensor<2xf32>", "tensor<2xi64>"]), "--input", "2xf32=1e-7", "--input", "2xi64=0,1")
+    assert "indices of equal values" in run(space, *line, "--expect", "2xf32=1e-7", "--expect", "2xi64=1,0", status=1)
+    said = run(space, *line, "--expect", "2xf32=-2e-7", "--expect", "2xi64=0,1", status=1)
+    assert "--tolerance 1e-4" in said and "indices" not in said
+    run(space, *line, "--expect", "2xf32=-2e-7", "--expect", "2xi64=0,1", "--tolerance", "1e-4")
+
+
 def test_onnxruntime_gets_types_that_numpy_lacks(space):
     make(space, """model("m.onnx", "g (bfloat16[9] x) => (float[9] y) { y = Cast<to=1>(x) }")""")
     assert "all 9 values agree with ONNX Runtime's (largest error 0," in run(space, "m.onnx")

@@ -178,12 +178,15 @@ def test_an_operator_that_is_lacking(ws):
     ws.python(SAVE + """
 relu = make_node("Relu", ["x"], ["a"])
 save("custom.onnx", [relu, make_node("Magic", ["a"], ["y"], name="/head/magic", domain="com.example")], [4])
+save("untyped.onnx", [make_node("Magic", ["x"], ["a"], name="cause", domain="com.example"), make_node("Relu", ["a"], ["y"])], [4])
 sums = [make_node("ReduceMin", ["x", "fixed"], ["a"], name="first"), make_node("ReduceMin", ["a", "axes"], ["y"], name="second", keepdims=0)]
 fixed = {"fixed": numpy.array([0])}
 save("variable.onnx", sums, [3, 2, 2], [1, 2], fixed, [make_tensor_value_info("axes", 7, [1])], opset=18)
 save("constant.onnx", sums, [3, 2, 2], [1, 2], {**fixed, "axes": numpy.array([1])}, opset=18)
 """)
     assert "operator com.example.Magic, in the node /head/magic" in error_of(ws, "custom.onnx")
+    said = error_of(ws, "untyped.onnx")
+    assert "operator com.example.Magic, in the node cause" in said and "standard operators" in said
     said = error_of(ws, "variable.onnx")
     assert "'torch.constant." in said and "operator ReduceMin, in the node second" in said and "constants for its axes" in said
     compile_it(ws, "constant.onnx")

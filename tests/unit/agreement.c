@@ -215,6 +215,63 @@ static void roundings_pass_and_faults_fail(void)
     }
 }
 
+/* Four sides of each box in pixels, and its score; along the last axis or the first. */
+static void check_detections(const Tolerance *tolerance, double noise, bool is_transposed)
+{
+    enum { BOXES = 100, FIELDS = 5, COUNT = BOXES * FIELDS };
+    double expected[COUNT];
+    double actual[COUNT];
+    double wrong[COUNT];
+    Pair pair = {.type = {.element = ELEMENT_F32, .rank = 2},
+                 .count = COUNT,
+                 .unit = 1,
+                 .expected = expected,
+                 .tolerance = tolerance};
+    pair.type.dims[is_transposed] = BOXES;
+    pair.type.dims[!is_transposed] = FIELDS;
+    const double factors[] = {0, -1, 2};
+    for (size_t f = 0; f < G_N_ELEMENTS(factors); f++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            bool is_score = (is_transposed ? i / BOXES : i % FIELDS) == FIELDS - 1;
+            double range = is_score ? 1 : 640;
+            expected[i] = range * g_test_rand_double();
+            actual[i] = expected[i] + range * noise * random_normal();
+            wrong[i] = is_score ? factors[f] * actual[i] : actual[i];
+        }
+        g_assert_true(agrees(&pair, actual, 1));
+        g_assert_false(agrees(&pair, wrong, 1));
+    }
+}
+
+static void small_parts_count(void)
+{
+    for (int round = 0; round < 32; round++) {
+        check_detections(&plain, 1e-7, round % 2);
+        check_detections(&in_f16, 0.001, round % 2);
+        check_detections(&quantized, 0.01, round % 2);
+    }
+}
+
+/* A batch of like inputs gives like rows, and one of few columns is often near zero. */
+static void a_column_that_is_small_by_chance_is_no_part(void)
+{
+    enum { ROWS = 32, COLUMNS = 10, COUNT = ROWS * COLUMNS };
+    double expected[COUNT];
+    double actual[COUNT];
+    Pair pair = {.type = {.element = ELEMENT_F32, .rank = 2, .dims = {ROWS, COLUMNS}},
+                 .count = COUNT,
+                 .unit = 1,
+                 .expected = expected,
+                 .tolerance = &quantized};
+    for (int round = 0; round < 32; round++) {
+        for (size_t i = 0; i < COUNT; i++) {
+            expected[i] = (double)(i % COLUMNS) + 0.02 * random_normal();
+            actual[i] = (double)(i % COLUMNS) + 0.02 * random_normal();
+        }
+        g_assert_true(agrees(&pair, actual, 1));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -222,5 +279,7 @@ int main(int argc, char **argv)
     g_test_add_func("/agreement/cases", small_cases);
     g_test_add_func("/agreement/figures", figures);
     g_test_add_func("/agreement/roundings", roundings_pass_and_faults_fail);
+    g_test_add_func("/agreement/small-parts", small_parts_count);
+    g_test_add_func("/agreement/small-by-chance", a_column_that_is_small_by_chance_is_no_part);
     return g_test_run();
 }

@@ -61,7 +61,7 @@ static bool obtain_either(Step *step, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!is_cached(&second) && obtain(&first, &cause))
         return true;
-    if (g_error_matches(cause, EXIT_STATUS, SIGNALLED + SIGKILL))
+    if (cause && g_error_matches(cause, EXIT_STATUS, SIGNALLED + SIGKILL))
         return fail_status(error, EXIT_FAILURE, "%s", cause->message);
     if (!step_check_stop(error))
         return false;

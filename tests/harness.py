@@ -30,6 +30,7 @@ OLD_STOCK = DATA / f"merlinfs/iree-{OLD_RELEASE}"
 
 needs_shared = pytest.mark.reference_data
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_small_heap = pytest.mark.skipif("sanitize" in BUILD.name, reason="the sanitizer's memory hides a small program's")
 
 
 def eventually(condition, seconds=30):

@@ -1,10 +1,9 @@
 """The peak memory in results, and what a signal says."""
 
-import os
 import subprocess
 
 import pytest
-from harness import DATA, OLD_RELEASE, RELEASE
+from harness import DATA, OLD_RELEASE, RELEASE, needs_small_heap
 
 from board.rig import QUICK, results, said, script
 
@@ -41,7 +40,7 @@ def test_a_programs_peak_is_that_of_its_largest_repetition(space, backend):
     assert 48 < peak(space) < 54
 
 
-@pytest.mark.skipif("sanitize" in os.environ.get("MERLINFS_TEST_BUILD", ""), reason="the sanitizer's memory hides a small program's")
+@needs_small_heap
 def test_a_small_program_is_not_charged_for_merlinfs(space):
     space.run("run", "host", "/bin/true")
     assert 0 < peak(space) < 3

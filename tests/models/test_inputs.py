@@ -5,6 +5,7 @@ import struct
 
 import pytest
 from board.rig import artifacts, results
+from harness import needs_small_heap
 
 from models.making import function, last_result, make, run, saved
 
@@ -107,6 +108,7 @@ def test_a_crash_on_made_up_inputs_is_no_verdict(space, check):
     assert (last_result(space)["verdict"], last_result(space)["shapes"]) == ("killed", ["2xf32"])
 
 
+@needs_small_heap
 def test_a_large_file_of_inputs_does_not_hide_the_peak_memory(space):
     make(space, 'np.savez_compressed("x.npz", np.ones(4_000_000))')
     run(space, function(space, "m.mlir", ["tensor<4000000xf32>"]), "--input", "x.npz", "--check")

@@ -68,7 +68,7 @@ def medians(rounds: int, *actions: Action, prepare: Action = lambda: None) -> li
 def shown(value: float, unit: str = "s") -> str:
     if unit == "s" and abs(value) < 1:
         value, unit = value * 1000, "ms"
-    return f"{value:.3g} {unit}" if abs(value) < 1000 else f"{value:.0f} {unit}"
+    return f"{value:.3g} {unit}" if abs(value) < 100 else f"{value:.0f} {unit}"
 
 
 def row(work: str, ours: str, peer: str, theirs: str, result: str, goal: str, met: bool | None) -> None:

@@ -3,6 +3,7 @@
 Timings take one short sample, so that what is left is the work around them."""
 
 import itertools
+import json
 import shutil
 
 import measure
@@ -48,7 +49,8 @@ def check(space: Space) -> None:
 
     [tools] = STOCK.glob("lib/*/site-packages/iree/_runtime_libs")
     [module] = space.root.glob("build/compiled_models/*/*/minilm.vmfb")
-    call = [f"--module={module}", "--device=local-task", "--function=main_graph", *(f"--input=@{space.root}/{name}.npy" for name in NAMES)]
+    [function] = json.loads(space.run("inspect", module, "--json").stdout)["functions"]
+    call = [f"--module={module}", "--device=local-task", f"--function={function['name']}", *(f"--input=@{space.root}/{name}.npy" for name in NAMES)]
     once = measure.process(space.env, tools / "iree-run-module", *call, f"--output=@{space.root}/out.npy")
     checked()
     with_check, without, one_call = measure.medians(15, checked, unchecked, once)

@@ -1,27 +1,13 @@
 #include "core/hash/hash.h"
 
-#include "core/base/system.h"
+#include "core/hash/remembered.h"
 #include "core/hash/stamp.h"
 #include "core/hash/writers.h"
 
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
 
-#define SLOTS 65521
 #define CHUNK (128 << 10)
-#define RULES_VERSION 2 /* raise it if a slot that an earlier release filled may be wrong */
-
-/* `check` is a hash of the slot, the rules and the boot. It rejects a torn slot, one of other
- * rules, and all from before a restart, when files may have lost data. */
-typedef struct {
-    FileStamp stamp;
-    char hex[HASH_DIGITS];
-    char check[24];
-} Slot;
-
-/* The file of remembered hashes: SLOTS slots, of which each file has one by its inode. */
-static Fd table = -1;
-static void (*open_table)(void); /* until its first use */
 
 static Hash finish(struct sha256_ctx *context)
 {
@@ -63,74 +49,23 @@ off_t hash_lock_byte(const Hash *hash)
     return (off_t)g_ascii_strtoll(prefix, NULL, 16);
 }
 
-void hash_remember_in(const char *path)
-{
-    if (table < 0)
-        table = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-}
-
-void hash_remember_later(void (*opener)(void))
-{
-    open_table = opener;
-}
-
-static bool has_table(void)
-{
-    void (*opener)(void) = open_table;
-    open_table = NULL;
-    if (opener)
-        opener();
-    return table >= 0;
-}
-
 bool hash_changed_since(const char *path, int64_t time)
 {
     FileStamp stamp;
     return stamp_read(path, &stamp) && !stamp_is_older(&stamp, time);
 }
 
-static Slot make_slot(const FileStamp *stamp, const char *hex)
-{
-    Slot slot = {.stamp = *stamp};
-    memcpy(slot.hex, hex, sizeof slot.hex);
-    g_snprintf(slot.check, sizeof slot.check, "%d %s", RULES_VERSION, system_boot_id());
-    Hash check = hash_bytes(&slot, sizeof slot);
-    memcpy(slot.check, check.hex, sizeof slot.check);
-    return slot;
-}
-
-static off_t slot_offset(const FileStamp *stamp)
-{
-    return (off_t)((stamp->inode + stamp->device * 7919) % SLOTS * sizeof(Slot));
-}
-
-static void remember(const FileStamp *stamp, const Hash *hash)
-{
-    if (!has_table())
-        return;
-    Slot slot = make_slot(stamp, hash->hex);
-    G_GNUC_UNUSED ssize_t size = pwrite(table, &slot, sizeof slot, slot_offset(stamp));
-}
-
 bool hash_recall(const char *path, Hash *hash)
 {
     FileStamp stamp;
-    if (!has_table() || !stamp_read(path, &stamp))
-        return false;
-    Slot stored;
-    if (pread(table, &stored, sizeof stored, slot_offset(&stamp)) != sizeof stored)
-        return false;
-    Slot expected = make_slot(&stamp, stored.hex);
-    *hash = (Hash){0};
-    memcpy(hash->hex, stored.hex, sizeof stored.hex);
-    return memcmp(&stored, &expected, sizeof stored) == 0;
+    return stamp_read(path, &stamp) && remembered_find(&stamp, hash);
 }
 
 void hash_seal(const char *path, const Hash *hash)
 {
     FileStamp stamp;
     if (stamp_backdate(path, &stamp) && writers_will_show(path))
-        remember(&stamp, hash);
+        remembered_add(&stamp, hash);
 }
 
 typedef struct {
@@ -191,7 +126,7 @@ static bool read_and_remember(Reading *reading, Hash *hash, GError **error)
     FileStamp stamp = stamp_of_stat(&info);
     bool is_of_an_earlier_tick = is_backdated || stamp_is_older(&stamp, began);
     if (writes == WRITES_WILL_SHOW && is_of_an_earlier_tick && still_has_stamp(path, &stamp))
-        remember(&stamp, hash);
+        remembered_add(&stamp, hash);
     return true;
 }
 
@@ -222,7 +157,7 @@ bool hash_link(const char *from, const char *to, const Hash *hash)
     bool is_unchanged =
         stamp_read(to, &after) && after.inode == before.inode && after.modified == before.modified;
     if (is_unchanged && after.modified < stamp_clock() && writers_will_show(to))
-        remember(&after, hash);
+        remembered_add(&after, hash);
     return true;
 }
 

@@ -21,12 +21,6 @@ bool hash_is_valid(const char *hex);
 /* The offset that stands for this hash in a file of locks. */
 off_t hash_lock_byte(const Hash *hash);
 
-/* From now on remembers hashes in that file, which has a fixed size and which processes share. */
-void hash_remember_in(const char *path);
-
-/* `opener` is called when a hash is first wanted, and may call hash_remember_in(). */
-void hash_remember_later(void (*opener)(void));
-
 bool hash_file(const char *path, Hash *hash, GError **error);
 
 /* Also tells whether someone could be changing the file unseen, by having it open for writing. */

@@ -1,1 +1,1 @@
-sources += files('hash.c', 'stamp.c', 'writers.c')
+sources += files('hash.c', 'remembered.c', 'stamp.c', 'writers.c')

@@ -1,5 +1,6 @@
 #include "core/store/hash_memory.h"
 
+#include "core/hash/remembered.h"
 #include "core/store/cache.h"
 
 static const Workspace *workspace;

@@ -1,4 +1,4 @@
-/* The file in the cache that lets a process remember the hashes of files (core/hash/hash.h). */
+/* The file in the cache that lets a process remember the hashes of files. */
 #pragma once
 
 #include "core/op/workspace.h"

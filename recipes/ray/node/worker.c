@@ -1,5 +1,6 @@
 #include "recipes/ray/node/worker.h"
 
+#include "core/hash/remembered.h"
 #include "core/store/hash_memory.h"
 #include "recipes/ray/node/task.h"
 

@@ -1,5 +1,6 @@
 #include "recipes/ray/sender/task.h"
 
+#include "core/hash/remembered.h"
 #include "core/store/objects.h"
 #include "recipes/ray/protocol/node.h"
 #include "recipes/ray/sender/cpu.h"

@@ -7,6 +7,10 @@
 #include "targets/compile/flag_kinds.h"
 #include "targets/compile/invoke.h"
 
+/* A dispatch's source has the tile sizes that it has in the model. IREE 3.14 drops those if it
+ * compiles from the start, and then fails, or makes code that can be ten times as slow. */
+#define KEEP_TILE_SIZES "--compile-from=executable-configurations"
+
 /* The names of the dispatches whose sources the compiler has dumped. */
 static List *list_dispatches(const CompileOutputs *outputs)
 {
@@ -128,6 +132,8 @@ static List *flags_for_dispatches(const Compilation *compilation)
         if (only_reads(list_words(flag)))
             list_add_all(flags, list_words(flag));
     }
+    if (tool_is_stock(compilation->compiler))
+        list_add(flags, KEEP_TILE_SIZES);
     return flags;
 }
 
@@ -138,6 +144,8 @@ void dispatches_add_steps(Plan *plan, CompileOutputs *outputs)
     if (!dispatches->len)
         step_log(NULL,
                  "# the compiler wrote no dispatch benchmarks; it makes none for dynamic shapes");
+    else if (list_has(flags, KEEP_TILE_SIZES))
+        step_log(NULL, "# the dispatches get " KEEP_TILE_SIZES ", to keep the model's tile sizes");
     FOR_EACH (const char, dispatch, dispatches) {
         Step *step = artifact_compile_add_step(plan, outputs, dispatch, source_name(plan, dispatch),
                                                module_name(plan, dispatch), list_words(flags));

@@ -86,6 +86,8 @@ bool flag_has_unknown_effects(const Flag *flag)
 {
     if (flag_reads_files(flag) || flag_names_linker(flag) || flag_names_plugin(flag))
         return false;
+    if (streq(flag->name, "compile-from")) /* from a phase, not from a file */
+        return false;
     g_auto(GStrv) words = g_strsplit(flag->name, "-", -1);
     FOR_EACH_WORD (word, words)
         if (g_strv_contains(suspect_words, word))

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import DATA, RELEASE, SHARED, SOURCE, STOCK, minilm, needs_shared, pairs
+from harness import DATA, OLD_RELEASE, RELEASE, SHARED, SOURCE, STOCK, minilm, needs_shared, pairs
 
 LAYER = "models/example/layer.mlir"
 RISCV_ELF = b"\x7fELF\x02\x01\x01" + bytes(9) + b"\x03\x00\xf3\x00"
@@ -18,6 +18,15 @@ weights = numpy_helper.from_array(numpy.full((64, 64), float(sys.argv[1]), numpy
 graph = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["y"])], "net", [value("x")], [value("y")], [weights])
 model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
 onnx.save(model, "net/net.onnx", save_as_external_data=True, location="weights.bin")
+"""
+
+CONVOLUTION = """
+func.func @main(%image: tensor<1x8x34x34xf32>, %filter: tensor<8x8x3x3xf32>) -> tensor<1x8x32x32xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<1x8x32x32xf32>
+  %out = linalg.conv_2d_nchw_fchw ins(%image, %filter : tensor<1x8x34x34xf32>, tensor<8x8x3x3xf32>)
+                                  outs(%zeros : tensor<1x8x32x32xf32>) -> tensor<1x8x32x32xf32>
+  return %out : tensor<1x8x32x32xf32>
+}
 """
 
 
@@ -39,6 +48,24 @@ def test_compiles_for_risc_v_with_the_native_program(iree):
     first = iree.job()["outputs"].keys()
     iree.run("compile", LAYER, "--target", "spacemit_x60", "--dump-phases", "--dump-graph", "--build-benchmarks")
     assert iree.job()["cache"] == "hit" and iree.job()["outputs"].keys() == first
+
+
+def mnemonics(space, module):
+    content = module.read_bytes()
+    code = space.put("code.elf", content[content.index(b"\x7fELF") :])
+    listing = space.execute(["objdump", "--disassemble", "--no-show-raw-insn", code]).stdout
+    return [line.split()[1] for line in listing.splitlines() if ":\t" in line]
+
+
+@pytest.mark.parametrize("release", [RELEASE, OLD_RELEASE])
+def test_a_dispatchs_benchmark_has_the_code_that_the_model_has(iree, release):
+    iree.put("conv.mlir", CONVOLUTION)
+    assert iree.wait(iree.write("compile/host/in", f"conv.mlir --build-benchmarks --build-dir iree-{release}")) == "done"
+    artifacts = iree.mnt / "compile/host/last/artifacts"
+    [benchmark] = (artifacts / "benchmarks/vmfb").iterdir()
+    in_the_model = mnemonics(iree, artifacts / "conv.vmfb")
+    assert len(in_the_model) > 20 and mnemonics(iree, benchmark) == in_the_model
+    assert "to keep the model's tile sizes" in iree.read("last/log")
 
 
 def test_pips_wrapper_on_path_is_seen_through(space):

@@ -89,6 +89,7 @@ def changed_flag(space: Space, model: str) -> None:
 def dispatches(space: Space) -> None:
     line = f"{DRONET} --build-benchmarks"
     flags = commands(space, DRONET, BOARD)[-1].split(".vmfb ", 1)[1]
+    flags += " --compile-from=executable-configurations"  # which the default release needs
     each = f"for f in {space.base}/theirs/benchmarks/*.mlir; do {STOCK}/bin/iree-compile $f -o $f.vmfb {flags}; done"
     ours, theirs = medians(3, through_mount(space, line, BOARD), shell(space, "; ".join([*commands(space, line, BOARD), each])), prepare=lambda: clear(space))
     faster("`--build-benchmarks` on dronet, cold", ours, "Merlin's commands", theirs, 1.6)

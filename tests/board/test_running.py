@@ -326,6 +326,7 @@ def test_dispatches_are_compiled_with_their_variants_flags(space):
     flags = ["--iree-llvmcpu-reassociate-fp-reductions=false", "--iree-vm-bytecode-source-listing", "listing.mlir"]
     space.use_iree().run("run", "host", space.put("m.mlir", TWO_DISPATCHES), "--dispatches", *QUICK, *(f"--iree-compile-arg={flag}" for flag in flags))
     compiles = [argv for argv in space.job()["commands"] if argv[1].endswith("_benchmark.mlir")]
+    assert [argv[-2:] for argv in compiles] == [[flags[0], "--compile-from=executable-configurations"]] * 2
     assert [[flag for flag in flags if flag in argv] for argv in compiles] == [flags[:1]] * 2
     assert "vm.export @main" in (space.root / "listing.mlir").read_text()
 

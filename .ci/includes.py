@@ -24,6 +24,7 @@ recipes/dual
 recipes/backends
 recipes/chipyard
 recipes/run
+recipes/player
 recipes/results
 recipes
 targets/merlin

@@ -8,6 +8,7 @@ embedded += files(
 subdir('backends')
 subdir('chipyard')
 subdir('dual')
+subdir('player')
 subdir('ray')
 subdir('results')
 subdir('run')

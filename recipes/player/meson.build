@@ -1,0 +1,4 @@
+subdir('code')
+subdir('host')
+subdir('program')
+subdir('report')

@@ -1,0 +1,257 @@
+#include "recipes/player/program/player.h"
+
+#define WORD sizeof(uint64_t)
+#define TRIALS_IN_A_SAMPLE 10 /* the calls that find a sample's size take about that much less */
+
+typedef int (*Function)(const Environment *, const Grid *, const Workgroup *);
+typedef uint64_t __attribute__((may_alias)) Word;
+
+/* What a trap or a timer finds. */
+static const Action *volatile running;
+static volatile uint64_t lists_played;
+static volatile bool was_named;
+static volatile bool is_measuring_vectors;
+static Workgroup workgroup;
+
+/* The offset is -1 outside the dispatch's executable. Instructions are aligned to two bytes. */
+static void say_place(const Action *action, Address instruction)
+{
+    uint64_t offset = instruction - action->executable;
+    bool is_inside = offset < action->executable_size;
+    const uint8_t *bytes = (const uint8_t *)instruction;
+    uint32_t word = 0;
+    for (unsigned i = 0; is_inside && i < sizeof word; i++)
+        word |= (uint32_t)bytes[i] << 8 * i;
+    say_number(is_inside ? offset : UINT64_MAX);
+    say_number(word);
+    say_number(workgroup.x);
+    say_number(workgroup.y);
+    say_number(workgroup.z);
+    say_text((const char *)action->description);
+}
+
+static void say_event(const char *word, uint64_t cause, uint64_t value, const Action *action,
+                      Address instruction)
+{
+    say_begin(word);
+    say_number(cause);
+    say_number(value);
+    if (action)
+        say_place(action, instruction);
+    say_end();
+    say_flush();
+}
+
+void play_fail(const char *word, uint64_t cause, uint64_t value, Address instruction)
+{
+    const Action *action = running;
+    running = 0; /* so that no timer cuts in */
+    if (is_measuring_vectors)
+        say_event("vectors", 0, image.vector_bits, 0, 0);
+    else
+        say_event(word, cause, value, action, instruction);
+    platform_exit(EXIT_FAULT);
+}
+
+void play_look(uint64_t now, uint64_t patience, uint64_t limit, Address instruction)
+{
+    static const Action *seen;
+    static uint64_t seen_in_list;
+    static uint64_t seen_since;
+    if (running != seen || lists_played != seen_in_list) {
+        seen = running;
+        seen_in_list = lists_played;
+        seen_since = now;
+    }
+    uint64_t taken = now - seen_since;
+    if (!seen || taken < patience)
+        return;
+    if (limit && taken >= limit)
+        play_fail("stuck", taken, 0, instruction);
+    say_event("busy", taken, 0, seen, instruction);
+    was_named = true;
+}
+
+static void dispatch(const Action *action)
+{
+    Function function = (Function)action->function;
+    const Environment *environment = (const Environment *)action->environment;
+    const Grid *grid = &action->grid;
+    for (workgroup.z = 0; workgroup.z < grid->count_z; workgroup.z++)
+        for (workgroup.y = 0; workgroup.y < grid->count_y; workgroup.y++)
+            for (workgroup.x = 0; workgroup.x < grid->count_x; workgroup.x++) {
+                int status = function(environment, grid, &workgroup);
+                if (status)
+                    play_fail("failed", (uint32_t)status, 0, 0);
+            }
+}
+
+/* The pattern is in step with the addresses, since a fill is aligned to the pattern's size. */
+static void fill(Address to, uint64_t length, uint64_t pattern)
+{
+    Address end = to + length;
+    for (; to < end && to % WORD; to++)
+        *(uint8_t *)to = (uint8_t)(pattern >> 8 * (to % WORD));
+#pragma GCC unroll 8
+    for (; to + WORD <= end; to += WORD)
+        *(Word *)to = pattern;
+    for (; to < end; to++)
+        *(uint8_t *)to = (uint8_t)(pattern >> 8 * (to % WORD));
+}
+
+static void copy(Address to, Address from, uint64_t length)
+{
+    typedef uint32_t __attribute__((may_alias)) HalfWord;
+    uint64_t at = 0;
+    if ((to | from) % WORD == 0) {
+#pragma GCC unroll 8
+        for (; at + WORD <= length; at += WORD)
+            *(Word *)(to + at) = *(const Word *)(from + at);
+    }
+    for (; (to | from) % sizeof(HalfWord) == 0 && at + sizeof(HalfWord) <= length;
+         at += sizeof(HalfWord))
+        *(HalfWord *)(to + at) = *(const HalfWord *)(from + at);
+    for (; at < length; at++)
+        *(uint8_t *)(to + at) = *(const uint8_t *)(from + at);
+}
+
+static void send(const Action *action)
+{
+    const uint8_t *bytes = (const uint8_t *)action->from;
+    if (platform_save(bytes, action->length))
+        return;
+    for (uint64_t at = 0; at < action->length; at += BYTES_IN_A_LINE) {
+        uint64_t left = action->length - at;
+        say_begin("data");
+        say_number(action->number);
+        say_bytes(bytes + at, left < BYTES_IN_A_LINE ? left : BYTES_IN_A_LINE);
+        say_end();
+    }
+}
+
+static void report(const Action *action)
+{
+    if (action->kind == ACTION_ANNOUNCE) {
+        say_event("entered", 0, 0, action + 1, 0);
+        return;
+    }
+    if (action->kind == ACTION_SEND)
+        send(action);
+    say_begin("hash");
+    say_number(action->number);
+    say_number(image_hash((const uint8_t *)action->from, action->length));
+    say_end();
+}
+
+static void compute(const Action *action)
+{
+    uint64_t *spent = (uint64_t *)action->spent;
+    running = action;
+    if (spent)
+        *spent -= platform_count();
+    if (action->kind == ACTION_DISPATCH)
+        dispatch(action);
+    else if (action->kind == ACTION_FILL)
+        fill(action->to, action->length, action->pattern);
+    else
+        copy(action->to, action->from, action->length);
+    if (spent)
+        *spent += platform_count();
+    running = 0;
+}
+
+/* Otherwise the action that was slow would get the blame for a later hang. */
+static void take_name_back(void)
+{
+    was_named = false;
+    say_event("left", 0, 0, 0, 0);
+}
+
+static void play_list(Address list)
+{
+    lists_played++;
+    for (const Action *action = (const Action *)list; action->kind != ACTION_END; action++) {
+        if (action->kind <= ACTION_COPY)
+            compute(action);
+        else
+            report(action);
+        if (was_named)
+            platform_uncounted(take_name_back);
+    }
+}
+
+static uint64_t time_calls(uint64_t calls)
+{
+    uint64_t began = platform_nanoseconds();
+    for (uint64_t i = 0; i < calls; i++)
+        play_list(image.call);
+    return platform_nanoseconds() - began;
+}
+
+/* Gives the number of calls that fill a sample. The first also brings the pages in. */
+static uint64_t warm_up(void)
+{
+    uint64_t calls = 1;
+    uint64_t taken = time_calls(calls);
+    play_list(image.after_first_call);
+    while (taken < image.sample_ns / TRIALS_IN_A_SAMPLE) {
+        calls *= 2;
+        taken = time_calls(calls);
+    }
+    fill(image.spent, image.spent_count * WORD, 0);
+    return image.sample_ns * calls / (taken + 1) + 1;
+}
+
+static void take_sample(uint64_t calls)
+{
+    uint64_t began = platform_count();
+    uint64_t nanoseconds = time_calls(calls);
+    uint64_t counted = platform_count() - began;
+    say_begin("sample");
+    say_number(calls);
+    say_number(counted);
+    say_number(nanoseconds);
+    say_end();
+}
+
+/* Code for longer vectors would give wrong numbers, and no trap. */
+static void check_vectors(void)
+{
+    is_measuring_vectors = true;
+    uint64_t bits = image.vector_bits ? platform_vector_bits() : 0;
+    is_measuring_vectors = false;
+    if (bits < image.vector_bits)
+        play_fail("vectors", bits, image.vector_bits, 0);
+}
+
+static void say_profile(void)
+{
+    const uint64_t *spent = (const uint64_t *)image.spent;
+    for (uint64_t i = 0; i < image.spent_count; i++) {
+        say_begin("spent");
+        say_number(i);
+        say_number(spent[i]);
+        say_end();
+    }
+}
+
+int play(void)
+{
+    check_vectors();
+    workgroup.local_memory = image.local_memory;
+    workgroup.local_memory_size = (uint32_t)image.local_memory_size;
+    play_list(image.start_up);
+    uint64_t calls = image.sample_ns ? warm_up() : 1;
+    for (uint64_t sample = 0; sample < image.samples; sample++) {
+        take_sample(calls);
+        if (!sample && !image.sample_ns)
+            play_list(image.after_first_call);
+    }
+    if (!platform_kept_stack())
+        play_fail("stack", 0, 0, 0);
+    say_profile();
+    say_begin("end");
+    say_end();
+    say_flush();
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* Reading what a player printed; docs/player.md has the lines. Any text may come between them, and
+ * before the mark on a line. */
+#pragma once
+
+#include "recipes/results/result.h"
+
+typedef struct Report Report;
+
+Report *report_new(void);
+void report_free(Report *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* Gives whether the line is a player's. A second report replaces the first. */
+bool report_take_line(Report *report, const char *line);
+
+bool report_has_begun(const Report *report);
+bool report_has_ended(const Report *report); /* the player ran to its end */
+
+/* In users' words: what went wrong and where, or what was running when a report broke off. NULL if
+ * the report does not tell. The caller frees it. */
+char *report_fault(const Report *report);
+
+/* What is taking long just now, for a job's progress; or NULL. The caller frees it. */
+char *report_busy(const Report *report);
+
+/* Of Tensor; NULL unless each arrived whole, as its hash proves. The caller frees the list. */
+GPtrArray *report_outputs(const Report *report);
+
+/* What was sent under that number, likewise; or NULL. */
+GBytes *report_data(const Report *report, uint32_t number);
+
+/* False if no hash with that number arrived. */
+bool report_hash(const Report *report, uint32_t number, uint64_t *hash);
+
+/* Sets all that the report tells, but not the verdict. Its model and variant become the reported
+ * ones. Only a report that has ended gives measurements. */
+void report_describe(const Report *report, Result *result);
+
+/* Only the profile, from a pass beside the one that gave the result's timings. */
+void report_describe_own_pass(const Report *report, Result *result);
+
+/* The count of the start-up, and of the task that took longest in one call, from a profile. */
+uint64_t report_start_up(const Report *report);
+uint64_t report_longest_task(const Report *report);

@@ -19,6 +19,9 @@ Measurement *measurement_new(const char *name, const char *unit, double mean)
         .ops_per_cycle = NAN,
         .ordinal = NO_NUMBER,
         .workgroups = NO_NUMBER,
+        .calls = NO_NUMBER,
+        .total = NAN,
+        .line = NO_NUMBER,
     };
     return measurement;
 }
@@ -27,6 +30,7 @@ void measurement_free(Measurement *measurement)
 {
     g_free(measurement->name);
     g_free(measurement->unit);
+    g_free(measurement->file);
     g_array_unref(measurement->samples);
     g_free(measurement);
 }
@@ -45,10 +49,15 @@ Measurements *measurements_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)measurement_free);
 }
 
+double measurement_cost(const Measurement *measurement)
+{
+    return isnan(measurement->total) ? measurement->mean : measurement->total;
+}
+
 static int hottest_first(const void *one, const void *other)
 {
-    double a = (*(const Measurement *const *)one)->mean;
-    double b = (*(const Measurement *const *)other)->mean;
+    double a = measurement_cost(*(const Measurement *const *)one);
+    double b = measurement_cost(*(const Measurement *const *)other);
     return (a < b) - (a > b);
 }
 
@@ -68,6 +77,20 @@ int64_t number_or_none(const Json *value)
     return json_is_integer(value) ? json_integer_value(value) : NO_NUMBER;
 }
 
+YesOrNo yes_or_no_from_json(const Json *value)
+{
+    if (!json_is_boolean(value))
+        return UNSTATED;
+    return json_is_true(value) ? STATED_YES : STATED_NO;
+}
+
+Json *yes_or_no_to_json(YesOrNo answer)
+{
+    if (answer == UNSTATED)
+        return NULL;
+    return json_boolean(answer == STATED_YES);
+}
+
 static Measurement *measurement_from_json(const Json *object)
 {
     Measurement *measurement =
@@ -84,6 +107,12 @@ static Measurement *measurement_from_json(const Json *object)
     measurement->ops_per_cycle = read_real(json_object_get(object, "ops_per_cycle"));
     measurement->ordinal = number_or_none(json_object_get(object, "ordinal"));
     measurement->workgroups = number_or_none(json_object_get(object, "workgroups"));
+    measurement->calls = number_or_none(json_object_get(object, "calls"));
+    measurement->total = read_real(json_object_get(object, "total"));
+    measurement->line = number_or_none(json_object_get(object, "line"));
+    measurement->file = g_strdup(json_string_value(json_object_get(object, "file")));
+    measurement->vector = yes_or_no_from_json(json_object_get(object, "vector"));
+    measurement->accelerator = yes_or_no_from_json(json_object_get(object, "accelerator"));
     return measurement;
 }
 
@@ -109,6 +138,22 @@ static Json *write_number(const Measurement *measurement, double value)
     return json_real(value);
 }
 
+static void write_step(const Measurement *measurement, Json *object)
+{
+    if (measurement->calls != NO_NUMBER)
+        json_set_int(object, "calls", measurement->calls);
+    if (!isnan(measurement->total))
+        json_object_set_new(object, "total", write_number(measurement, measurement->total));
+    if (measurement->line != NO_NUMBER)
+        json_set_int(object, "line", measurement->line);
+    if (measurement->file)
+        json_set_text(object, "file", measurement->file);
+    if (measurement->vector != UNSTATED)
+        json_object_set_new(object, "vector", yes_or_no_to_json(measurement->vector));
+    if (measurement->accelerator != UNSTATED)
+        json_object_set_new(object, "accelerator", yes_or_no_to_json(measurement->accelerator));
+}
+
 static Json *measurement_to_json(const Measurement *measurement)
 {
     Json *samples = json_array();
@@ -127,6 +172,7 @@ static Json *measurement_to_json(const Measurement *measurement)
         json_set_int(object, "ordinal", measurement->ordinal);
     if (measurement->workgroups != NO_NUMBER)
         json_set_int(object, "workgroups", measurement->workgroups);
+    write_step(measurement, object);
     return object;
 }
 

@@ -7,10 +7,16 @@
 
 #define UNIT_NS "ns"
 #define UNIT_CYCLES "cycles"
+#define UNIT_INSTRUCTIONS "instructions"
 
 /* A whole number that a result does not have. A real one is NAN. */
 #define NO_NUMBER INT64_MIN
 int64_t number_or_none(const Json *value);
+
+/* For a fact that most results say nothing of. */
+typedef enum { UNSTATED, STATED_NO, STATED_YES } YesOrNo;
+YesOrNo yes_or_no_from_json(const Json *value);
+Json *yes_or_no_to_json(YesOrNo answer); /* NULL if it is unstated */
 
 typedef struct {
     char *name;
@@ -22,6 +28,14 @@ typedef struct {
     double ops_per_cycle;
     int64_t ordinal;
     int64_t workgroups;
+
+    /* Of a step in the player's profile. */
+    int64_t calls; /* in one call of the model */
+    double total;  /* likewise; the mean is for one of `calls` */
+    int64_t line;
+    char *file;
+    YesOrNo vector; /* it has such instructions */
+    YesOrNo accelerator;
 } Measurement;
 
 /* Without samples. */
@@ -33,6 +47,9 @@ typedef GPtrArray Measurements;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measurements, g_ptr_array_unref)
 
 Measurements *measurements_new(void);
+
+/* Its total, or else its mean. */
+double measurement_cost(const Measurement *measurement);
 void measurements_sort_hottest_first(Measurements *measurements);
 
 /* Leaves out whatever has neither a mean nor a sample. */

@@ -47,7 +47,18 @@ static const Field other_fields[] = {
     FIELD(Result, shapes, WORD_LIST),
     FIELD(Result, made_up_inputs, FLAG),
     FIELD(Result, device, TEXT),
+    FIELD(Result, runtime, TEXT),
+    FIELD(Result, only_dispatch, TEXT),
+    FIELD(Result, processor_word, WHOLE),
+    FIELD(Result, vector, YES_OR_NO),
+    FIELD(Result, accelerator, YES_OR_NO),
+    FIELD(Result, workaround, TEXT),
     FIELD(Result, unchecked, TEXT),
+    FIELD(Result, fault, TEXT),
+    FIELD(Result, located, TEXT),
+    FIELD(Result, profile, TEXT),
+    FIELD(Result, start_up, WHOLE),
+    FIELD(Result, memory, WHOLE),
     FIELD(Result, peak_memory, WHOLE),
     FIELD(Result, module_size, WHOLE),
     FIELD(Result, accepted, FLAG),
@@ -103,13 +114,6 @@ static const Field check_fields[] = {
     FIELD(Check, difference, TEXT),  {0},
 };
 
-static YesOrNo read_yes_or_no(const Json *value)
-{
-    if (!json_is_boolean(value))
-        return UNSTATED;
-    return json_is_true(value) ? STATED_YES : STATED_NO;
-}
-
 static void read_field(FieldType type, void *field, Json *value)
 {
     switch (type) {
@@ -127,7 +131,7 @@ static void read_field(FieldType type, void *field, Json *value)
         *(bool *)field = json_is_true(value);
         break;
     case YES_OR_NO:
-        *(YesOrNo *)field = read_yes_or_no(value);
+        *(YesOrNo *)field = yes_or_no_from_json(value);
         break;
     case WORD_LIST:
         *(List **)field = json_is_array(value) ? json_to_list(value) : NULL;
@@ -152,11 +156,8 @@ static Json *write_field(FieldType type, const void *field)
         return isnan(*(const double *)field) ? NULL : json_real(*(const double *)field);
     case FLAG:
         return *(const bool *)field ? json_true() : NULL;
-    case YES_OR_NO: {
-        YesOrNo answer = *(const YesOrNo *)field;
-        Json *value = json_boolean(answer == STATED_YES);
-        return answer == UNSTATED ? NULL : value;
-    }
+    case YES_OR_NO:
+        return yes_or_no_to_json(*(const YesOrNo *)field);
     case WORD_LIST:
         return *(List *const *)field ? json_from_words(list_words(*(List *const *)field)) : NULL;
     case OBJECT:
@@ -321,6 +322,11 @@ const char *result_reference(const Result *result)
 bool result_was_checked(const Result *result)
 {
     return result->check.was_made && (result->check.difference || !result->unchecked);
+}
+
+bool result_is_players(const Result *result)
+{
+    return g_strcmp0(result->runtime, RUNTIME_PLAYER) == 0;
 }
 
 const char *result_tool_hash(const Result *result, const char *tool)

@@ -17,8 +17,14 @@ typedef enum {
 
 extern const char *const verdict_names[VERDICTS];
 
-/* For a fact that most results say nothing of. */
-typedef enum { UNSTATED, STATED_NO, STATED_YES } YesOrNo;
+/* What carried out a model. A result that names neither is not the player's. */
+#define RUNTIME_PLAYER "player"
+#define RUNTIME_IREE "iree"
+
+/* How the dispatches were measured. */
+#define PROFILE_IN_CALL "in-call"   /* inside the calls that the result measured */
+#define PROFILE_OWN_PASS "own-pass" /* inside whole calls by the player, beside IREE's timings */
+#define PROFILE_SEPARATE "separate" /* each by a benchmark of its own */
 
 typedef struct {
     char *name; /* identifies the machine or the bitstream */
@@ -65,6 +71,12 @@ typedef struct {
     List *shapes;        /* of a model's inputs, as 1x128xi64; NULL if they are not known */
     bool made_up_inputs; /* the user gave none */
     char *device;        /* IREE's */
+    char *runtime;
+    char *only_dispatch;    /* a glob: only a part of the model ran */
+    int64_t processor_word; /* the features that the code was told of */
+    YesOrNo vector;         /* some dispatch of a call has such instructions */
+    YesOrNo accelerator;
+    char *workaround; /* how the code was changed for an old qemu */
 
     /* How it ended. */
     Verdict verdict;
@@ -72,6 +84,8 @@ typedef struct {
     Check check;
     char *unchecked; /* why a check that was due could not be made, and the remedy */
     int64_t exit;    /* the status of a failed process that merlinfs started itself */
+    char *fault;     /* what the player told of its end, in words */
+    char *located;   /* what --locate found */
 
     /* How it ended, by a simulator's console. */
     int64_t exit_code;
@@ -85,8 +99,11 @@ typedef struct {
     /* What it measured. */
     Measurements *measurements; /* never NULL */
     Measurements *dispatches;   /* hottest first */
-    int64_t peak_memory;        /* in bytes */
-    int64_t module_size;        /* of the module or the program, in bytes */
+    char *profile;
+    int64_t start_up;    /* in the unit of the measurement */
+    int64_t memory;      /* exactly what code, weights and buffers need, in bytes */
+    int64_t peak_memory; /* in bytes */
+    int64_t module_size; /* of the module or the program, in bytes */
     bool traced;
     bool truncated;
     Json *reported; /* the other values that a program printed */
@@ -134,6 +151,8 @@ const char *result_reference(const Result *result);
 /* Whether that comparison says anything. One that proves nothing has its figures, and `unchecked`.
  */
 bool result_was_checked(const Result *result);
+
+bool result_is_players(const Result *result);
 
 /* The hash of one of its `tools`, or NULL. */
 const char *result_tool_hash(const Result *result, const char *tool);

@@ -13,6 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 /* Gives whether the line is a player's. A second report replaces the first. */
 bool report_take_line(Report *report, const char *line);
 
+/* Under Linux a player may write what it sends to a file, one piece after the other, in place of
+ * `data` lines. Call this after the last line. The hashes still have to prove the outputs. */
+void report_take_saved(Report *report, GBytes *file);
+
 bool report_has_begun(const Report *report);
 bool report_has_ended(const Report *report); /* the player ran to its end */
 

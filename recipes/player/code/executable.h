@@ -23,9 +23,10 @@ typedef struct {
 
 typedef struct {
     Isa isa;
-    uint64_t size;      /* in memory, with the room that executable_place() may need */
-    GPtrArray *kernels; /* of Kernel, by ordinal */
-    GBytes *constants;  /* that the module gives it; or NULL. Freed with it. */
+    uint64_t size;           /* in memory, with the room that executable_place() may need */
+    GPtrArray *kernels;      /* of Kernel, by ordinal */
+    GBytes *constants;       /* that the module gives it; or NULL. Freed with it. */
+    unsigned constant_count; /* of 32 bits each, that its code expects there */
     struct Loaded *loaded;
 } Executable;
 

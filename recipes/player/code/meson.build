@@ -1,1 +1,1 @@
-sources += files()
+sources += files('executable.c', 'library.c', 'loaded.c', 'old_qemu.c', 'riscv.c')

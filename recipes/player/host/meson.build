@@ -1,1 +1,2 @@
 sources += files()
+sources += files('parameter_file.c')

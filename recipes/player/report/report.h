@@ -20,8 +20,8 @@ void report_take_saved(Report *report, GBytes *file);
 bool report_has_begun(const Report *report);
 bool report_has_ended(const Report *report); /* the player ran to its end */
 
-/* In users' words: what went wrong and where, or what was running when a report broke off. NULL if
- * the report does not tell. The caller frees it. */
+/* In users' words: what went wrong and where, what was running when a report broke off, or that it
+ * arrived damaged, even if it has ended. NULL if the report does not tell. The caller frees it. */
 char *report_fault(const Report *report);
 
 /* What is taking long just now, for a job's progress; or NULL. The caller frees it. */
@@ -30,19 +30,21 @@ char *report_busy(const Report *report);
 /* Of Tensor; NULL unless each arrived whole, as its hash proves. The caller frees the list. */
 GPtrArray *report_outputs(const Report *report);
 
-/* What was sent under that number, likewise; or NULL. */
+/* What was sent under that number, likewise; or NULL. The caller releases it. */
 GBytes *report_data(const Report *report, uint32_t number);
 
 /* False if no hash with that number arrived. */
 bool report_hash(const Report *report, uint32_t number, uint64_t *hash);
 
 /* Sets all that the report tells, but not the verdict. Its model and variant become the reported
- * ones. Only a report that has ended gives measurements. */
+ * ones. Only a report that has ended undamaged gives measurements. `accelerator` is set only to
+ * yes, since a no matters only on a design that has one. */
 void report_describe(const Report *report, Result *result);
 
-/* Only the profile, from a pass beside the one that gave the result's timings. */
+/* Only the profile and the memory, from a pass beside the one that gave the result's timings. */
 void report_describe_own_pass(const Report *report, Result *result);
 
-/* The count of the start-up, and of the task that took longest in one call, from a profile. */
+/* The count of the start-up, and of the task that took longest in one call, from a profile; 0 if
+ * the report does not tell. The tasks of one step count together, so no task took longer. */
 uint64_t report_start_up(const Report *report);
 uint64_t report_longest_task(const Report *report);

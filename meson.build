@@ -50,7 +50,7 @@ common = [
 
 # Each directory adds to these.
 sources = []
-embedded = [] # text files, for core/base/embedded.h
+embedded = [] # files, for core/base/embedded.h
 modules = {} # NAME: [sources, dependencies], for core/base/module.h
 
 subdir('core')

@@ -2,12 +2,18 @@
 
 #include "core/base/files.h"
 
-const char *embedded_text(const char *path)
+const Embedded *embedded_file(const char *path)
 {
     FOR_EACH_ROW (Embedded, file, embedded_files, path)
         if (streq(file->path, path))
-            return file->text;
+            return file;
     return NULL;
+}
+
+const char *embedded_text(const char *path)
+{
+    const Embedded *file = embedded_file(path);
+    return file ? file->text : NULL;
 }
 
 List *embedded_list(const char *directory, const char *suffix)

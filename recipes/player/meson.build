@@ -1,3 +1,4 @@
+sources += files('actions.c', 'head.c', 'layout.c', 'pack.c', 'player_file.c', 'stand_ins.c', 'steps.c')
 subdir('code')
 subdir('host')
 subdir('program')

@@ -41,5 +41,5 @@ typedef struct {
 
 /* Fails with ENOMEM if the machine has too little, with ENOTSUP if there is no player for the code,
  * and with EINVAL for several calls of a schedule that keeps state. */
-bool pack_write(Schedule *schedule, const Packing *packing, const char *path, Packed *packed,
+bool pack_write(const Schedule *schedule, const Packing *packing, const char *path, Packed *packed,
                 GError **error);

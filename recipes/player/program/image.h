@@ -73,16 +73,19 @@ typedef enum {
     CONSOLE_SEMIHOSTING /* qemu with -semihosting, which is much faster */
 } Console;
 
+/* A player always reads mcycle, which on an emulator counts instructions. Unless it is told that
+ * they are cycles, it tests what they are, and its report says what it found. */
 typedef enum { COUNTER_FIND_OUT, COUNTER_INSTRUCTIONS, COUNTER_CYCLES } Counter;
 
 /* It comes first. */
 typedef struct {
-    Address stack_top, stack_bottom; /* on bare metal */
+    Address stack_top, stack_bottom; /* on bare metal, where the assembly reads the first */
     Address start_up, call, after_first_call; /* lists of Action */
     uint64_t samples;
     uint64_t sample_ns; /* under Linux; with 0, a sample is one call, and none comes before */
     Address spent;      /* the counters of a profile */
     uint64_t spent_count;
+    uint64_t spent_in_calls; /* so many of them, which come first; the others are start-up's */
     Address local_memory;
     uint64_t local_memory_size;
     Address report; /* begins with what the packer knows, which so costs no instructions */

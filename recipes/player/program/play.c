@@ -1,7 +1,11 @@
+/* Carries out the image's lists, measures them, and names what went wrong. */
 #include "recipes/player/program/player.h"
 
 #define WORD sizeof(uint64_t)
 #define TRIALS_IN_A_SAMPLE 10 /* the calls that find a sample's size take about that much less */
+#define NOT_BEGUN UINT64_MAX  /* in place of an instruction */
+#define RATIO_STEPS 1024
+#define PATIENCE_GROWTH 32 /* by this part of the time so far, so that a long run says little */
 
 typedef int (*Function)(const Environment *, const Grid *, const Workgroup *);
 typedef uint64_t __attribute__((may_alias)) Word;
@@ -9,7 +13,7 @@ typedef uint64_t __attribute__((may_alias)) Word;
 /* What a trap or a timer finds. */
 static const Action *volatile running;
 static volatile uint64_t lists_played;
-static volatile bool was_named;
+static volatile Chore after_action;
 static volatile bool is_measuring_vectors;
 static Workgroup workgroup;
 
@@ -18,15 +22,16 @@ static void say_place(const Action *action, Address instruction)
 {
     uint64_t offset = instruction - action->executable;
     bool is_inside = offset < action->executable_size;
+    bool is_under_way = action->kind == ACTION_DISPATCH && instruction != NOT_BEGUN;
     const uint8_t *bytes = (const uint8_t *)instruction;
     uint32_t word = 0;
     for (unsigned i = 0; is_inside && i < sizeof word; i++)
         word |= (uint32_t)bytes[i] << 8 * i;
     say_number(is_inside ? offset : UINT64_MAX);
     say_number(word);
-    say_number(workgroup.x);
-    say_number(workgroup.y);
-    say_number(workgroup.z);
+    say_number(is_under_way ? workgroup.x : 0);
+    say_number(is_under_way ? workgroup.y : 0);
+    say_number(is_under_way ? workgroup.z : 0);
     say_text((const char *)action->description);
 }
 
@@ -53,23 +58,35 @@ void play_fail(const char *word, uint64_t cause, uint64_t value, Address instruc
     platform_exit(EXIT_FAULT);
 }
 
+/* Otherwise the action that was slow would get the blame for a later hang. */
+static void take_name_back(const Action *action)
+{
+    after_action = 0;
+    say_event("left", 0, 0, 0, 0);
+}
+
 void play_look(uint64_t now, uint64_t patience, uint64_t limit, Address instruction)
 {
     static const Action *seen;
     static uint64_t seen_in_list;
     static uint64_t seen_since;
+    static uint64_t named_after;
     if (running != seen || lists_played != seen_in_list) {
         seen = running;
         seen_in_list = lists_played;
         seen_since = now;
+        named_after = patience + now / PATIENCE_GROWTH;
     }
-    uint64_t taken = now - seen_since;
-    if (!seen || taken < patience)
+    if (!seen)
         return;
+    uint64_t taken = now - seen_since;
     if (limit && taken >= limit)
         play_fail("stuck", taken, 0, instruction);
+    if (taken < named_after)
+        return;
     say_event("busy", taken, 0, seen, instruction);
-    was_named = true;
+    named_after = 2 * taken;
+    after_action = take_name_back;
 }
 
 static void dispatch(const Action *action)
@@ -132,7 +149,7 @@ static void send(const Action *action)
 static void report(const Action *action)
 {
     if (action->kind == ACTION_ANNOUNCE) {
-        say_event("entered", 0, 0, action + 1, 0);
+        say_event("entered", 0, 0, action + 1, NOT_BEGUN);
         return;
     }
     if (action->kind == ACTION_SEND)
@@ -160,13 +177,6 @@ static void compute(const Action *action)
     running = 0;
 }
 
-/* Otherwise the action that was slow would get the blame for a later hang. */
-static void take_name_back(void)
-{
-    was_named = false;
-    say_event("left", 0, 0, 0, 0);
-}
-
 static void play_list(Address list)
 {
     lists_played++;
@@ -174,43 +184,59 @@ static void play_list(Address list)
         if (action->kind <= ACTION_COPY)
             compute(action);
         else
-            report(action);
-        if (was_named)
-            platform_uncounted(take_name_back);
+            platform_uncounted(report, action);
+        /* With no test here, the count does not depend on when the timer came. */
+        platform_uncounted(after_action, action);
     }
 }
 
-static uint64_t time_calls(uint64_t calls)
+typedef struct {
+    uint64_t count, nanoseconds;
+} Cost;
+
+static Cost measure(Address list, uint64_t times)
 {
-    uint64_t began = platform_nanoseconds();
-    for (uint64_t i = 0; i < calls; i++)
-        play_list(image.call);
-    return platform_nanoseconds() - began;
+    uint64_t began_at = platform_nanoseconds();
+    uint64_t began = platform_count();
+    for (uint64_t i = 0; i < times; i++)
+        play_list(list);
+    uint64_t count = platform_count() - began;
+    return (Cost){.count = count, .nanoseconds = platform_nanoseconds() - began_at};
+}
+
+static void start_up(void)
+{
+    workgroup.local_memory = image.local_memory;
+    workgroup.local_memory_size = (uint32_t)image.local_memory_size;
+    Cost cost = measure(image.start_up, 1);
+    say_begin("started");
+    say_number(cost.count);
+    say_end();
 }
 
 /* Gives the number of calls that fill a sample. The first also brings the pages in. */
 static uint64_t warm_up(void)
 {
     uint64_t calls = 1;
-    uint64_t taken = time_calls(calls);
+    uint64_t taken = measure(image.call, calls).nanoseconds;
     play_list(image.after_first_call);
+    if (taken < image.sample_ns)
+        taken = measure(image.call, calls).nanoseconds;
     while (taken < image.sample_ns / TRIALS_IN_A_SAMPLE) {
         calls *= 2;
-        taken = time_calls(calls);
+        taken = measure(image.call, calls).nanoseconds;
     }
-    fill(image.spent, image.spent_count * WORD, 0);
-    return image.sample_ns * calls / (taken + 1) + 1;
+    fill(image.spent, image.spent_in_calls * WORD, 0);
+    return calls * (image.sample_ns * RATIO_STEPS / (taken + 1)) / RATIO_STEPS + 1;
 }
 
 static void take_sample(uint64_t calls)
 {
-    uint64_t began = platform_count();
-    uint64_t nanoseconds = time_calls(calls);
-    uint64_t counted = platform_count() - began;
+    Cost cost = measure(image.call, calls);
     say_begin("sample");
     say_number(calls);
-    say_number(counted);
-    say_number(nanoseconds);
+    say_number(cost.count);
+    say_number(cost.nanoseconds);
     say_end();
 }
 
@@ -235,12 +261,13 @@ static void say_profile(void)
     }
 }
 
-int play(void)
+void play(const char *unit)
 {
+    say_begin("unit");
+    say_text(unit);
+    say_end();
     check_vectors();
-    workgroup.local_memory = image.local_memory;
-    workgroup.local_memory_size = (uint32_t)image.local_memory_size;
-    play_list(image.start_up);
+    start_up();
     uint64_t calls = image.sample_ns ? warm_up() : 1;
     for (uint64_t sample = 0; sample < image.samples; sample++) {
         take_sample(calls);
@@ -253,5 +280,5 @@ int play(void)
     say_begin("end");
     say_end();
     say_flush();
-    return 0;
+    platform_exit(0);
 }

@@ -54,7 +54,7 @@ Report *report_new(void)
     return report;
 }
 
-void report_free(Report *report)
+void player_report_free(Report *report)
 {
     clear(report);
     g_free(report);

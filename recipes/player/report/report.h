@@ -7,8 +7,8 @@
 typedef struct Report Report;
 
 Report *report_new(void);
-void report_free(Report *report);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+void player_report_free(Report *report); /* report_free() is a Ray node's */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, player_report_free)
 
 /* Gives whether the line is a player's. A second report replaces the first. */
 bool report_take_line(Report *report, const char *line);

@@ -18,23 +18,26 @@ static const void *key_of(const Task *task)
     }
 }
 
+static void count_task(Steps *steps, const Task *task, bool is_start_up)
+{
+    const void *key = key_of(task);
+    if (!key)
+        return;
+    Step *step = g_hash_table_lookup(steps->found[is_start_up], key);
+    if (!step) {
+        step = g_new(Step, 1);
+        *step = (Step){.task = task, .number = steps->all->len, .is_start_up = is_start_up};
+        g_ptr_array_add(steps->all, step);
+        g_hash_table_insert(steps->found[is_start_up], (void *)key, step);
+    }
+    step->calls++;
+}
+
 static void add_tasks(Steps *steps, const GPtrArray *tasks, bool is_start_up)
 {
-    GHashTable *found = g_hash_table_new(NULL, NULL);
-    steps->found[is_start_up] = found;
-    FOR_EACH (const Task, task, tasks) {
-        const void *key = key_of(task);
-        if (!key)
-            continue;
-        Step *step = g_hash_table_lookup(found, key);
-        if (!step) {
-            step = g_new(Step, 1);
-            *step = (Step){.task = task, .number = steps->all->len, .is_start_up = is_start_up};
-            g_ptr_array_add(steps->all, step);
-            g_hash_table_insert(found, (void *)key, step);
-        }
-        step->calls++;
-    }
+    steps->found[is_start_up] = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Task, task, tasks)
+        count_task(steps, task, is_start_up);
 }
 
 Steps *steps_new(const Schedule *schedule)

@@ -70,8 +70,10 @@ void platform_print(const char *text, uint64_t length)
     const char *end = text + length;
     if (console == CONSOLE_FIND_OUT)
         console = image.console;
-    if (console == CONSOLE_FIND_OUT && text < end)
-        console = put_character(*text++) ? CONSOLE_CHARACTERS : CONSOLE_FESVR;
+    if (console == CONSOLE_FIND_OUT && text < end) {
+        console = put_character(*text) ? CONSOLE_CHARACTERS : CONSOLE_FESVR;
+        text++;
+    }
     if (console == CONSOLE_SEMIHOSTING)
         bare_semihost(SEMIHOSTING_WRITE_TEXT, text);
     else if (console == CONSOLE_FESVR)

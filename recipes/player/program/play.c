@@ -2,6 +2,7 @@
 #include "recipes/player/program/player.h"
 
 #define WORD sizeof(uint64_t)
+#define RUN 8                 /* words that are filled or copied in one round of a loop */
 #define TRIALS_IN_A_SAMPLE 10 /* the calls that find a sample's size take about that much less */
 #define NOT_BEGUN UINT64_MAX  /* in place of an instruction */
 #define RATIO_STEPS 1024
@@ -9,6 +10,7 @@
 
 typedef int (*Function)(const Environment *, const Grid *, const Workgroup *);
 typedef uint64_t __attribute__((may_alias)) Word;
+typedef uint32_t __attribute__((may_alias)) Half;
 
 /* What a trap or a timer finds. */
 static const Action *volatile running;
@@ -21,7 +23,7 @@ static Workgroup workgroup;
 static void say_place(const Action *action, Address instruction)
 {
     uint64_t offset = instruction - action->executable;
-    bool is_inside = offset < action->executable_size;
+    bool is_inside = instruction && offset < action->executable_size;
     bool is_under_way = action->kind == ACTION_DISPATCH && instruction != NOT_BEGUN;
     const uint8_t *bytes = (const uint8_t *)instruction;
     uint32_t word = 0;
@@ -109,7 +111,11 @@ static void fill(Address to, uint64_t length, uint64_t pattern)
     Address end = to + length;
     for (; to < end && to % WORD; to++)
         *(uint8_t *)to = (uint8_t)(pattern >> 8 * (to % WORD));
+    for (; to + sizeof(Word[RUN]) <= end; to += sizeof(Word[RUN])) {
 #pragma GCC unroll 8
+        for (int i = 0; i < RUN; i++)
+            ((Word *)to)[i] = pattern;
+    }
     for (; to + WORD <= end; to += WORD)
         *(Word *)to = pattern;
     for (; to < end; to++)
@@ -118,18 +124,20 @@ static void fill(Address to, uint64_t length, uint64_t pattern)
 
 static void copy(Address to, Address from, uint64_t length)
 {
-    typedef uint32_t __attribute__((may_alias)) HalfWord;
-    uint64_t at = 0;
-    if ((to | from) % WORD == 0) {
+    Address end = to + length;
+    Address misalignment = (to | from) % WORD;
+    for (; !misalignment && to + sizeof(Word[RUN]) <= end; to += sizeof(Word[RUN])) {
 #pragma GCC unroll 8
-        for (; at + WORD <= length; at += WORD)
-            *(Word *)(to + at) = *(const Word *)(from + at);
+        for (int i = 0; i < RUN; i++)
+            ((Word *)to)[i] = ((const Word *)from)[i];
+        from += sizeof(Word[RUN]);
     }
-    for (; (to | from) % sizeof(HalfWord) == 0 && at + sizeof(HalfWord) <= length;
-         at += sizeof(HalfWord))
-        *(HalfWord *)(to + at) = *(const HalfWord *)(from + at);
-    for (; at < length; at++)
-        *(uint8_t *)(to + at) = *(const uint8_t *)(from + at);
+    for (; misalignment % sizeof(Half) == 0 && to + sizeof(Half) <= end; to += sizeof(Half)) {
+        *(Half *)to = *(const Half *)from;
+        from += sizeof(Half);
+    }
+    for (; to < end; to++, from++)
+        *(uint8_t *)to = *(const uint8_t *)from;
 }
 
 static void send(const Action *action)

@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import SHARED, Space  # noqa: E402
+from harness import SHARED, Space, real_spike  # noqa: E402
 
 
 def pytest_collection_modifyitems(items):
@@ -41,3 +41,9 @@ def tree(space):
 def iree(space):
     """A mounted workspace with stock IREE and the example model."""
     return space.use_iree().mount()
+
+
+@pytest.fixture(scope="session")
+def spike():
+    """The path of the real Spike. Its directory holds no other program, so it can go on a PATH."""
+    return real_spike()

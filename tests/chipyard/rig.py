@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import yaml
-from harness import SHARED, eventually, pairs
+from harness import SHARED, eventually, pairs, real_spike
 
 STANDINS = Path(__file__).parent / "standins"
 HARDWARE = SHARED / "data/hardware"
@@ -126,6 +126,8 @@ class Lab:
         write(self.root, {"sims/firesim/env.sh": "source ../../env.sh\n"})
         ssh = '#!/bin/bash\nPATH=$HOME/login-bin; [ "${*: -2:1}" = localhost ] || exit 255; command -v vivado\n'
         write(space.home, {".gitconfig": GITCONFIG, "bin/ssh": ssh, "login-bin/vivado": "#!/bin/sh\n"})
+        write(space.home, {"standins/design": STANDINS / "design"})
+        (space.home / "standins/spike").symlink_to(real_spike())
         space.env.update(PATH=f"{space.home}/bin:{space.env['PATH']}", GIT_CONFIG_NOSYSTEM="1")
         space.put(".chipyard_config.json", json.dumps({"chipyard_root": str(self.root)}))
         self.recipe("opu")

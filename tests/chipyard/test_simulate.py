@@ -200,7 +200,7 @@ def test_rtl_verdicts(lab):
     lab.program("hang", HANG, -1)
     assert "(timeout)" in lab.fails("run", "gem", "hang", "--max-cycles", "1000000", status=124)
     assert "stuck_matmul" in lab.fails("run", "gem", "hang", "--timeout", "3s", status=124)
-    assert not lab.space.processes("qemu-system-ris")
+    assert not lab.space.processes("spike")
 
 
 @pytest.mark.parametrize("merlin", [None, {"target": "missing"}])

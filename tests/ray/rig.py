@@ -5,7 +5,6 @@ has its own directories, and sees no test's workspace."""
 
 import contextlib
 import ctypes
-import fcntl
 import http.client
 import json
 import os
@@ -19,7 +18,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import BUILD, COMPILER, DATA, eventually
+from harness import BUILD, COMPILER, DATA, eventually, fetched, locked
 from ray.standin import Server
 
 VERSION = "2.61.0"
@@ -34,24 +33,6 @@ NODES = {
     "b": ["--address", f"{HEAD}:6379", "--num-cpus", "1", "--resources", '{"spacemit_x60": 1, "chipyard": 1}'],
 }
 CLONE_NEWNET = 0x40000000
-
-
-@contextlib.contextmanager
-def locked(path):
-    with open(path, "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def fetched(name, *commands):
-    """A directory in DATA, made once by these commands, in which {} stands for it."""
-    directory = DATA / name
-    with locked(DATA / f"{name}.lock"):
-        if not (directory / "whole").exists():
-            for command in commands:
-                subprocess.run([str(word).format(directory) for word in command], check=True)
-            (directory / "whole").touch()
-    return directory
 
 
 def ray_bin(version=VERSION):

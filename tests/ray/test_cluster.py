@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from harness import MERLINFS, eventually, is_alive
-from ray.rig import TOKEN, Sandbox, locked, private_home
+from harness import MERLINFS, eventually, is_alive, locked
+from ray.rig import TOKEN, Sandbox, private_home
 from ray.standin import labels
 
 SUBMIT = ["ray", "jobs", "submit", "--target", "t", "--workflow", "w", "--target-dir", "out", "--command"]

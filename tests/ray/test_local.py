@@ -5,9 +5,9 @@ import os
 
 import pytest
 from board.rig import LAYER, QUICK, results
-from harness import BUILD, DATA, MERLINFS, NOBODY, RELEASE, Space
+from harness import BUILD, DATA, MERLINFS, NOBODY, RELEASE, Space, locked
 from manual import follow
-from ray.rig import OLDEST, VERSION, Sandbox, locked, private_home
+from ray.rig import OLDEST, VERSION, Sandbox, private_home
 
 ON = ["--on", "ray"]
 pytestmark = pytest.mark.slow

@@ -11,8 +11,8 @@ from board.rig import LAYER, QUICK, RUNTIME, Board, results
 from board.test_running import SQUARE
 from chipyard.rig import Lab, Upstream
 from compile.test_iree import ONNX, STOCK
-from harness import RELEASE, Space, eventually
-from ray.rig import ADDRESS, TOKEN, fetched, outside
+from harness import RELEASE, Space, eventually, fetched
+from ray.rig import ADDRESS, TOKEN, outside
 
 ON = ["--target", "npu_ucb", "--build-dir", "host-vanilla-release", "--on", "ray"]
 

@@ -50,7 +50,13 @@ uint64_t flat_number(FlatBuffer *buffer, FlatTable table, int field, size_t widt
     return place ? flat_number_at(buffer, place, width) : 0;
 }
 
-static FlatVector vector_of(FlatBuffer *buffer, FlatTable table, int field, size_t item_size)
+FlatTable flat_table(FlatBuffer *buffer, FlatTable table, int field)
+{
+    size_t place = field_place(buffer, table, field);
+    return place ? follow(buffer, place) : 0;
+}
+
+FlatVector flat_structs(FlatBuffer *buffer, FlatTable table, int field, size_t item_size)
 {
     size_t place = field_place(buffer, table, field);
     if (!place)
@@ -63,12 +69,12 @@ static FlatVector vector_of(FlatBuffer *buffer, FlatTable table, int field, size
 
 FlatVector flat_bytes(FlatBuffer *buffer, FlatTable table, int field)
 {
-    return vector_of(buffer, table, field, 1);
+    return flat_structs(buffer, table, field, 1);
 }
 
 FlatVector flat_tables(FlatBuffer *buffer, FlatTable table, int field)
 {
-    return vector_of(buffer, table, field, OFFSET_SIZE);
+    return flat_structs(buffer, table, field, OFFSET_SIZE);
 }
 
 char *flat_text(FlatBuffer *buffer, FlatTable table, int field)

@@ -26,6 +26,9 @@ uint64_t flat_number(FlatBuffer *buffer, FlatTable table, int field, size_t widt
 /* A copy; empty if it is absent. */
 char *flat_text(FlatBuffer *buffer, FlatTable table, int field);
 
+FlatTable flat_table(FlatBuffer *buffer, FlatTable table, int field);
+
+FlatVector flat_structs(FlatBuffer *buffer, FlatTable table, int field, size_t item_size);
 FlatVector flat_bytes(FlatBuffer *buffer, FlatTable table, int field);
 FlatVector flat_tables(FlatBuffer *buffer, FlatTable table, int field);
 FlatTable flat_item(FlatBuffer *buffer, FlatVector tables, size_t index);

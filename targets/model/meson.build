@@ -17,5 +17,6 @@ sources += files(
   'reading.c',
   'side_files.c',
   'vmfb.c',
+  'vmfb_layout.c',
   'weights.c',
 )

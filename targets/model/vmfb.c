@@ -1,107 +1,11 @@
 #include "targets/model/vmfb.h"
 
 #include "core/base/elf.h"
-#include "targets/model/flatbuffer.h"
 #include "targets/model/isa.h"
 #include "targets/model/mlir_function.h"
 #include "targets/model/mlir_types.h"
 #include "targets/model/reading.h"
-
-#define ZIP_MAGIC "PK\3\4"
-#define IDENTIFIER "IREE"
-#define WORD sizeof(uint32_t)
-#define DATA_ALIGNMENT 64
-#define FENCES 2 /* which follow the inputs of a function of the model `coarse-fences` */
-
-/* The places in the header of a zip file's first member. */
-enum { ZIP_NAME_LENGTH = 26, ZIP_EXTRA_LENGTH = 28, ZIP_NAME = 30 };
-
-/* The numbers of the fields in IREE's bytecode_module_def.fbs. */
-enum { MODULE_DEPENDENCIES = 5, MODULE_IMPORTS, MODULE_EXPORTS, MODULE_SIGNATURES, MODULE_DATA };
-enum { MODULE_BYTECODE_VERSION = 13 };
-enum { DEPENDENCY_NAME, DEPENDENCY_VERSION };
-enum { IMPORT_NAME };
-enum { EXPORT_NAME, EXPORT_ORDINAL };
-enum { SIGNATURE_CONVENTION, SIGNATURE_ATTRIBUTES };
-enum { ATTRIBUTE_KEY, ATTRIBUTE_VALUE };
-enum { DATA_EMBEDDED = 2, DATA_OFFSET, DATA_LENGTH };
-
-typedef struct {
-    FlatBuffer flat;
-    FlatTable root;
-    const char *data; /* what follows the FlatBuffer */
-    size_t data_size;
-} Module;
-
-static bool has_at(const char *bytes, size_t size, size_t at, const char *text)
-{
-    return size >= at + strlen(text) && memcmp(bytes + at, text, strlen(text)) == 0;
-}
-
-/* Where the FlatBuffer's size is. */
-static size_t find_start(const char *bytes, size_t size)
-{
-    if (!has_at(bytes, size, 0, ZIP_MAGIC))
-        return 0;
-    FlatBuffer file = {.bytes = bytes, .size = size};
-    return ZIP_NAME + flat_number_at(&file, ZIP_NAME_LENGTH, sizeof(uint16_t)) +
-           flat_number_at(&file, ZIP_EXTRA_LENGTH, sizeof(uint16_t));
-}
-
-bool vmfb_begins(const char *bytes, size_t size)
-{
-    return has_at(bytes, size, find_start(bytes, size) + 2 * WORD, IDENTIFIER);
-}
-
-/* For bytes that begin as a module does. */
-static Module module_open(const char *bytes, size_t size)
-{
-    FlatBuffer file = {.bytes = bytes, .size = size};
-    size_t start = find_start(bytes, size) + WORD;
-    size_t end = start + flat_number_at(&file, start - WORD, WORD);
-    size_t data_start = MIN(size, (end + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT);
-    Module module = {
-        .flat = {.bytes = bytes + start, .size = MIN(end, size) - start, .is_damaged = end > size},
-        .data = bytes + data_start,
-        .data_size = size - data_start,
-    };
-    module.root = flat_root(&module.flat);
-    return module;
-}
-
-/* The first of the tables whose first field is that name; or 0. */
-static FlatTable find_named(FlatBuffer *flat, FlatVector tables, const char *name)
-{
-    for (size_t i = 0; i < tables.count; i++) {
-        FlatTable table = flat_item(flat, tables, i);
-        g_autofree char *own = flat_text(flat, table, 0);
-        if (streq(own, name))
-            return table;
-    }
-    return 0;
-}
-
-static FlatTable find_dependency(Module *module, const char *name)
-{
-    FlatVector dependencies = flat_tables(&module->flat, module->root, MODULE_DEPENDENCIES);
-    return find_named(&module->flat, dependencies, name);
-}
-
-static Versions read_versions(Module *module)
-{
-    FlatBuffer *flat = &module->flat;
-    FlatTable hal = find_dependency(module, "hal");
-    return (Versions){
-        .bytecode = (uint32_t)flat_number(flat, module->root, MODULE_BYTECODE_VERSION, WORD),
-        .hal = hal ? (uint32_t)flat_number(flat, hal, DEPENDENCY_VERSION, WORD) : NO_HAL,
-    };
-}
-
-static char *find_attribute(FlatBuffer *flat, FlatTable signature, const char *key)
-{
-    FlatVector attributes = flat_tables(flat, signature, SIGNATURE_ATTRIBUTES);
-    return flat_text(flat, find_named(flat, attributes, key), ATTRIBUTE_VALUE);
-}
+#include "targets/model/vmfb_layout.h"
 
 /* The type that a letter of a calling convention stands for. */
 static const char *type_of_letter(char letter)
@@ -131,11 +35,10 @@ static void add_ports(GPtrArray *ports, const char *letters, size_t count)
 static Function *read_convention(FlatBuffer *flat, FlatTable signature, const char *name)
 {
     g_autofree char *convention = flat_text(flat, signature, SIGNATURE_CONVENTION);
-    g_autofree char *model = find_attribute(flat, signature, "iree.abi.model");
     const char *inputs = *convention ? convention + 1 : convention;
     size_t count = strcspn(inputs, "_");
     const char *outputs = inputs[count] ? inputs + count + 1 : "";
-    if (streq(model, "coarse-fences") && count >= FENCES)
+    if (vmfb_takes_fences(flat, signature) && count >= FENCES)
         count -= FENCES;
     Function *function = function_new(g_strdup(name));
     add_ports(function->inputs, inputs, count);
@@ -148,14 +51,14 @@ static Function *read_convention(FlatBuffer *flat, FlatTable signature, const ch
 static Function *read_function(FlatBuffer *flat, FlatTable signature, const char *name)
 {
     g_autoptr(Function) counted = read_convention(flat, signature, name);
-    g_autofree char *declaration = find_attribute(flat, signature, ABI_DECLARATION);
+    g_autofree char *declaration = vmfb_attribute(flat, signature, ABI_DECLARATION);
     g_autoptr(Function) declared = mlir_read_abi_declaration(name, declaration);
     bool agrees = declared && declared->inputs->len == counted->inputs->len &&
                   declared->outputs->len == counted->outputs->len;
     return agrees ? g_steal_pointer(&declared) : g_steal_pointer(&counted);
 }
 
-static void read_exports(Module *module, Interface *interface)
+static void read_exports(Vmfb *module, Interface *interface)
 {
     FlatBuffer *flat = &module->flat;
     FlatVector exports = flat_tables(flat, module->root, MODULE_EXPORTS);
@@ -163,7 +66,7 @@ static void read_exports(Module *module, Interface *interface)
     for (size_t i = 0; i < exports.count && !flat->is_damaged; i++) {
         FlatTable export = flat_item(flat, exports, i);
         g_autofree char *name = flat_text(flat, export, EXPORT_NAME);
-        size_t ordinal = flat_number(flat, export, EXPORT_ORDINAL, WORD);
+        size_t ordinal = flat_number(flat, export, EXPORT_ORDINAL, sizeof(uint32_t));
         FlatTable signature = flat_item(flat, signatures, ordinal);
         if (!function_is_added_by_iree(name))
             g_ptr_array_add(interface->functions, read_function(flat, signature, name));
@@ -171,7 +74,7 @@ static void read_exports(Module *module, Interface *interface)
 }
 
 /* Gives whether the module has executables for a device. */
-static bool read_imports(Module *module, Interface *interface)
+static bool read_imports(Vmfb *module, Interface *interface)
 {
     FlatBuffer *flat = &module->flat;
     FlatVector imports = flat_tables(flat, module->root, MODULE_IMPORTS);
@@ -192,7 +95,7 @@ static bool note_executable(Interface *interface, const char *bytes, size_t size
         list_add(interface->architectures, ANY_ARCHITECTURE);
         return true;
     }
-    if (!has_at(bytes, size, 0, ELFMAG))
+    if (size < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0)
         return false;
     Isa isa = isa_of_bytes(bytes, size);
     if (isa.arch)
@@ -202,7 +105,7 @@ static bool note_executable(Interface *interface, const char *bytes, size_t size
 }
 
 /* Constants follow the FlatBuffer. What it has inside itself is mostly names, for messages. */
-static void read_data(Module *module, Interface *interface)
+static void read_data(Vmfb *module, Interface *interface)
 {
     FlatBuffer *flat = &module->flat;
     FlatVector segments = flat_tables(flat, module->root, MODULE_DATA);
@@ -210,12 +113,9 @@ static void read_data(Module *module, Interface *interface)
         FlatTable segment = flat_item(flat, segments, i);
         FlatVector embedded = flat_bytes(flat, segment, DATA_EMBEDDED);
         note_executable(interface, flat->bytes + embedded.start, embedded.count);
-        uint64_t offset = flat_number(flat, segment, DATA_OFFSET, sizeof offset);
-        uint64_t length = flat_number(flat, segment, DATA_LENGTH, sizeof length);
-        if (offset > module->data_size || length > module->data_size - offset)
-            flat->is_damaged = true;
-        else if (!note_executable(interface, module->data + offset, length))
-            interface_note_weights(interface, (int64_t)length, CHAR_BIT);
+        Segment external = vmfb_external_data(module, segment);
+        if (!note_executable(interface, external.bytes, external.size))
+            interface_note_weights(interface, (int64_t)external.size, CHAR_BIT);
     }
 }
 
@@ -223,17 +123,15 @@ static bool read_module(const char *path, const char *bytes, size_t size, Interf
                         GError **error)
 {
     if (!vmfb_begins(bytes, size))
-        return fail(error, EINVAL, "%s is not a module of IREE's; `compile` makes one", path);
-    Module module = module_open(bytes, size);
-    interface->versions = read_versions(&module);
+        return fail(error, EINVAL, NOT_A_MODULE, path);
+    Vmfb module = vmfb_open(bytes, size);
+    interface->versions = vmfb_read_versions(&module);
     read_exports(&module, interface);
     if (!read_imports(&module, interface))
         list_add(interface->architectures, ANY_ARCHITECTURE);
     read_data(&module, interface);
     if (module.flat.is_damaged)
-        return fail(error, EINVAL,
-                    "%s is not a whole module, but cut short or damaged; copy or compile it again",
-                    path);
+        return fail(error, EINVAL, NOT_A_WHOLE_MODULE, path);
     list_sort(interface->architectures);
     interface_note_ports(interface);
     return true;
@@ -254,7 +152,7 @@ Versions vmfb_versions(const char *path)
     size_t size = g_mapped_file_get_length(file);
     if (!vmfb_begins(bytes, size))
         return (Versions){0};
-    Module module = module_open(bytes, size);
-    Versions versions = read_versions(&module);
+    Vmfb module = vmfb_open(bytes, size);
+    Versions versions = vmfb_read_versions(&module);
     return module.flat.is_damaged ? (Versions){0} : versions;
 }

@@ -1,2 +1,20 @@
-sources += files()
-sources += files('parameter_file.c')
+sources += files(
+  'calls.c',
+  'floats.c',
+  'frame.c',
+  'hal_buffers.c',
+  'hal_commands.c',
+  'hal_device.c',
+  'host.c',
+  'integers.c',
+  'interpreter.c',
+  'make.c',
+  'module.c',
+  'parameter_file.c',
+  'parameters.c',
+  'record.c',
+  'repetition.c',
+  'schedule.c',
+  'storage.c',
+  'views.c',
+)

@@ -6,7 +6,7 @@
 #define LINE_SHOWN 300
 #define LINES_QUOTED 5
 
-struct Output {
+struct ProgramOutput {
     Step *step;
     Spawn spawn;
     GString *line;                           /* the one that is arriving */
@@ -16,10 +16,10 @@ struct Output {
     size_t lines;                            /* that have entered the ring */
 };
 
-Output *output_new(Step *step, const Spawn *spawn)
+ProgramOutput *output_new(Step *step, const Spawn *spawn)
 {
-    Output *output = g_new(Output, 1);
-    *output = (Output){.step = step,
+    ProgramOutput *output = g_new(ProgramOutput, 1);
+    *output = (ProgramOutput){.step = step,
                        .line = g_string_new(NULL),
                        .trimmed = g_string_new(NULL),
                        .errors = list_new()};
@@ -28,7 +28,7 @@ Output *output_new(Step *step, const Spawn *spawn)
     return output;
 }
 
-void output_free(Output *output)
+void output_free(ProgramOutput *output)
 {
     g_string_free(output->line, TRUE);
     g_string_free(output->trimmed, TRUE);
@@ -36,7 +36,7 @@ void output_free(Output *output)
     g_free(output);
 }
 
-static void note_line(Output *output, const char *line)
+static void note_line(ProgramOutput *output, const char *line)
 {
     if (output->step->on_line && !output->spawn.silent)
         output->step->on_line(output->step, line);
@@ -46,7 +46,7 @@ static void note_line(Output *output, const char *line)
     output->lines++;
 }
 
-static void take_line(Output *output)
+static void take_line(ProgramOutput *output)
 {
     const Relocation *moved = output->step->relocation;
     if (output->spawn.take_line && output->spawn.take_line(output->step, output->line->str)) {
@@ -67,7 +67,7 @@ static void take_line(Output *output)
     g_string_truncate(output->line, 0);
 }
 
-static bool pass_on(Output *output, const char *bytes, size_t size, GError **error)
+static bool pass_on(ProgramOutput *output, const char *bytes, size_t size, GError **error)
 {
     if (output->spawn.trim_lines) {
         bytes = output->trimmed->str;
@@ -81,7 +81,7 @@ static bool pass_on(Output *output, const char *bytes, size_t size, GError **err
     return ok;
 }
 
-bool output_feed(Output *output, const char *bytes, size_t size, GError **error)
+bool output_feed(ProgramOutput *output, const char *bytes, size_t size, GError **error)
 {
     for (const char *at = bytes; at < bytes + size; at++) {
         if (*at == '\n' || (*at == '\r' && !output->spawn.trim_lines))
@@ -92,12 +92,12 @@ bool output_feed(Output *output, const char *bytes, size_t size, GError **error)
     return pass_on(output, bytes, size, error);
 }
 
-bool output_finish(Output *output, GError **error)
+bool output_finish(ProgramOutput *output, GError **error)
 {
     return !output->line->len || output_feed(output, "\n", 1, error);
 }
 
-char *output_explain(const Output *output)
+char *output_explain(const ProgramOutput *output)
 {
     GString *text = g_string_new(NULL);
     FOR_EACH (const char, line, output->errors)

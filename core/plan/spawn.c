@@ -20,7 +20,7 @@ typedef struct {
     pid_t pid;
     Fd logged[2];   /* the pipe of stderr, and of stdout unless that is captured */
     Fd captured[2]; /* the pipe of stdout, if it goes to `spawn.out` */
-    Output *output;
+    ProgramOutput *output;
 } Process;
 
 static void process_clear(Process *process)

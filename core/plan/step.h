@@ -89,10 +89,10 @@ pid_t step_start(Step *step, Words argv, const int streams[3], GError **error);
 
 /* Output that comes from elsewhere, such as a network, treated as a program's is: logged, given to
  * the step's `on_line`, and remembered for output_explain(). */
-typedef struct Output Output;
-Output *output_new(Step *step, const Spawn *spawn);
-bool output_feed(Output *output, const char *bytes, size_t size, GError **error);
-bool output_finish(Output *output, GError **error); /* takes a last line that has no end */
-char *output_explain(const Output *output);         /* "" or a newline before each line */
-void output_free(Output *output);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+typedef struct ProgramOutput ProgramOutput;
+ProgramOutput *output_new(Step *step, const Spawn *spawn);
+bool output_feed(ProgramOutput *output, const char *bytes, size_t size, GError **error);
+bool output_finish(ProgramOutput *output, GError **error); /* takes a last line that has no end */
+char *output_explain(const ProgramOutput *output);         /* "" or a newline before each line */
+void output_free(ProgramOutput *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProgramOutput, output_free)

@@ -43,3 +43,6 @@ typedef struct {
  * and with EINVAL for several calls of a schedule that keeps state. */
 bool pack_write(const Schedule *schedule, const Packing *packing, const char *path, Packed *packed,
                 GError **error);
+
+/* Whether there is a player for Linux on that architecture. */
+bool pack_has_player(const char *arch);

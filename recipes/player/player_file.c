@@ -122,3 +122,9 @@ bool player_write(const Player *player, const Segment *segment, const char *path
            store(&writer, segment->head_address, segment->head->str, segment->head->len, error) &&
            atomic_file_commit(file, ATOMIC_UNSYNCED, error);
 }
+
+bool pack_has_player(const char *arch)
+{
+    Player player;
+    return player_find(PLATFORM_LINUX, arch, &player, NULL);
+}

@@ -41,6 +41,7 @@ typedef struct {
     char *wrapper;
 } BackendSettings;
 
+#define REFERENCE_EMULATOR "emulator" /* which runs the same code, for --only-dispatch */
 #define REFERENCE_IREE "iree" /* the one that shares the compiler with what it checks */
 
 /* The comparison of a model's outputs with a reference. */

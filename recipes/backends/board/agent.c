@@ -195,7 +195,7 @@ static bool wait_for_lock(Agent *agent, GError **error)
 
 static bool greet(Agent *agent, GString *survey, GError **error)
 {
-    g_autoptr(Output) log = output_new(agent->step, &(Spawn){.silent = true});
+    g_autoptr(ProgramOutput) log = output_new(agent->step, &(Spawn){.silent = true});
     Reply hello = {.log = log};
     Reply reply = {.log = log, .out = survey};
     if (!agent_await(agent, &hello, error) || !agent_await(agent, &reply, error))

@@ -7,7 +7,7 @@ typedef struct Agent Agent;
 
 /* Where the output of a request goes, and what it replied. */
 typedef struct {
-    Output *log;   /* takes stderr, and stdout unless `out` or `file` does; or NULL */
+    ProgramOutput *log;   /* takes stderr, and stdout unless `out` or `file` does; or NULL */
     GString *out;  /* up to 64 MiB */
     GString *copy; /* of stdout, likewise */
     Fd *file;

@@ -29,7 +29,7 @@ static const char *put(Shell *shell, Step *step, const char *path, const char *n
     return there;
 }
 
-static bool fail_by_status(const char *board, const Call *call, int status, const Output *log,
+static bool fail_by_status(const char *board, const Call *call, int status, const ProgramOutput *log,
                            GError **error)
 {
     g_autofree char *lines = output_explain(log);
@@ -54,7 +54,7 @@ static bool call(Shell *shell, Step *step, Call *call, GError **error)
         step_log(step, "+ %s: %s", board, command);
         step_record_command(step, call->spawn.argv);
     }
-    g_autoptr(Output) log = output_new(step, &call->spawn);
+    g_autoptr(ProgramOutput) log = output_new(step, &call->spawn);
     Reply reply = {
         .log = log, .out = call->spawn.out, .copy = call->copy, .tick = call->spawn.tick};
     if (!agent_ask(((Remote *)shell)->agent, list_words(request), &reply, error))
@@ -83,7 +83,7 @@ static int forward(Shell *shell, int port, GError **error)
     return port_here;
 }
 
-static bool fail_to_fetch(const Remote *remote, const Output *log, GError **error)
+static bool fail_to_fetch(const Remote *remote, const ProgramOutput *log, GError **error)
 {
     g_autofree char *lines = output_explain(log);
     return fail(error, EIO, "cannot fetch the outputs from %s%s", remote->shell.machine.name,
@@ -98,7 +98,7 @@ static bool receive(Remote *remote, Step *step, const char *path, GError **error
     g_auto(Fd) file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     if (file < 0)
         return fail_errno(error, "cannot make %s", path);
-    g_autoptr(Output) log = output_new(step, &(Spawn){.silent = true});
+    g_autoptr(ProgramOutput) log = output_new(step, &(Spawn){.silent = true});
     Reply reply = {.log = log, .file = &file};
     if (!agent_await(remote->agent, &reply, error))
         return false;
@@ -148,7 +148,7 @@ static bool check_output_name(const Remote *remote, const char *name, GError **e
 static bool list_outputs(Remote *remote, Step *step, List *names, GError **error)
 {
     g_autoptr(GString) found = g_string_new(NULL);
-    g_autoptr(Output) log = output_new(step, &(Spawn){.silent = true});
+    g_autoptr(ProgramOutput) log = output_new(step, &(Spawn){.silent = true});
     Reply reply = {.log = log, .out = found};
     if (!agent_ask(remote->agent, WORDS("find", ".", "-type", "f", "-print0"), &reply, error))
         return false;

@@ -2,7 +2,7 @@
 
 #define SMALL_SHARE 0.001 /* of a resource */
 
-void session_notify(const RaySession *session, Task *task, const TaskEvent *event)
+void session_notify(const RaySession *session, RayTask *task, const TaskEvent *event)
 {
     if (task->state == TASK_ENDED)
         return;
@@ -11,7 +11,7 @@ void session_notify(const RaySession *session, Task *task, const TaskEvent *even
     session->listener->on_event(task, event, session->listener->data);
 }
 
-void session_fail_task(const RaySession *session, Task *task, int exit_status, const char *why)
+void session_fail_task(const RaySession *session, RayTask *task, int exit_status, const char *why)
 {
     g_autoptr(TaskEnd) end = task_end_new(exit_status, why);
     session_notify(session, task, &(TaskEvent){.kind = TASK_EVENT_END, .end = end});
@@ -52,7 +52,7 @@ bool ray_batch_is_own(const RayBatch *batch)
 void ray_batch_show_activity(const RayBatch *batch, const char *text)
 {
     TaskEvent event = {.kind = TASK_EVENT_ACTIVITY, .text = text};
-    FOR_EACH (Task, task, batch->tasks)
+    FOR_EACH (RayTask, task, batch->tasks)
         if (task->state == TASK_BEGUN || ray_batch_is_own(batch))
             session_notify(batch->session, task, &event);
 }
@@ -88,7 +88,7 @@ void ray_batch_discard_report(const RayBatch *batch)
 bool ray_batch_record_unsettled(const RayBatch *batch, GError **error)
 {
     Json *tasks = json_array();
-    FOR_EACH (const Task, task, batch->tasks)
+    FOR_EACH (const RayTask, task, batch->tasks)
         json_array_append_new(tasks, json_pack("[Is]", (json_int_t)task->job, task->digest.hex));
     g_autoptr(Json) by_batch = json_pack("{so}", batch->id, tasks);
     JobChange change = {.extension = {.name = UNSETTLED, .value = by_batch}};

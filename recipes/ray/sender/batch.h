@@ -12,7 +12,7 @@
 /* Gets each event of a task. By the time of its end, its large outputs are in its job's directory;
  * see download.h. */
 typedef struct {
-    void (*on_event)(Task *task, const TaskEvent *event, void *data);
+    void (*on_event)(RayTask *task, const TaskEvent *event, void *data);
     void *data;
 } TaskListener;
 
@@ -30,7 +30,7 @@ typedef struct {
     Plan *plan; /* the step's */
     char *id;
     GPtrArray *tasks; /* by position; in an earlier try's batch, some are only placeholders */
-    Task *example;    /* a real one of them */
+    RayTask *example;    /* a real one of them */
 
     /* Once it runs. */
     char *node;
@@ -46,10 +46,10 @@ typedef struct {
 } RayBatch;
 
 /* Passes an event on to the listener, unless the task has ended. */
-void session_notify(const RaySession *session, Task *task, const TaskEvent *event);
+void session_notify(const RaySession *session, RayTask *task, const TaskEvent *event);
 
 /* Likewise for an end that does not come from the node. */
-void session_fail_task(const RaySession *session, Task *task, int exit_status, const char *why);
+void session_fail_task(const RaySession *session, RayTask *task, int exit_status, const char *why);
 
 RayBatch *ray_batch_new(const RaySession *session, const char *id);
 void ray_batch_free(RayBatch *batch);

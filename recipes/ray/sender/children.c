@@ -6,7 +6,7 @@
 #include "recipes/ray/sender/remote_job.h"
 #include "targets/compile/key.h"
 
-static void pass_to_child(Task *task, const TaskEvent *event, void *ws)
+static void pass_to_child(RayTask *task, const TaskEvent *event, void *ws)
 {
     bool is_first = !task->has_event_file;
     event_file_append(ws, task, event);
@@ -24,7 +24,7 @@ static bool is_cached_compile(const Plan *plan, const Work *work)
 
 /* NULL for a child that goes on by itself: as a parent, from the cache, or to report its mistake.
  */
-static Task *task_for(Step *step, const Child *child)
+static RayTask *task_for(Step *step, const Child *child)
 {
     g_autoptr(Plan) plan = plan_make(child->args, NULL, NULL);
     if (!plan || plan->children->len)
@@ -32,7 +32,7 @@ static Task *task_for(Step *step, const Child *child)
     const Work *work = remote_job_work(plan);
     if (!work || is_cached_compile(plan, work))
         return NULL;
-    Task *task = task_new(step, plan, work, NULL);
+    RayTask *task = ray_task_new(step, plan, work, NULL);
     if (task)
         task->job = child->id;
     return task;
@@ -41,9 +41,9 @@ static Task *task_for(Step *step, const Child *child)
 static bool send_children(Step *step, GError **error)
 {
     Workspace *ws = step->plan->ws;
-    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free);
+    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func((GDestroyNotify)ray_task_free);
     FOR_EACH (const Child, child, step->plan->children) {
-        g_autoptr(Task) task = child->waits_for_release ? task_for(step, child) : NULL;
+        g_autoptr(RayTask) task = child->waits_for_release ? task_for(step, child) : NULL;
         if (!step_check_stop(error))
             return false;
         if (task)

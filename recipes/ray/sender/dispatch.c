@@ -15,7 +15,7 @@
 
 /* The tasks that need the same kind of node. */
 typedef struct {
-    const Task *example;
+    const RayTask *example;
     GPtrArray *waiting;
     bool has_needs; /* a node that it can use has been found */
     RayNeeds needs; /* of each batch */
@@ -38,13 +38,13 @@ static void lane_free(void *data)
     g_free(lane);
 }
 
-static bool need_the_same_node(const Task *a, const Task *b)
+static bool need_the_same_node(const RayTask *a, const RayTask *b)
 {
     return a->whole_node == b->whole_node && a->in_checkout == b->in_checkout &&
            g_strv_equal(list_words(a->resources), list_words(b->resources));
 }
 
-static Lane *lane_of(Dispatch *dispatch, const Task *task)
+static Lane *lane_of(Dispatch *dispatch, const RayTask *task)
 {
     FOR_EACH (Lane, lane, dispatch->lanes)
         if (need_the_same_node(lane->example, task))
@@ -78,7 +78,7 @@ static Capacity capacity_for(const GPtrArray *nodes, const char *resource)
 
 /* A measurement of a node has all its CPUs. Work in a checkout has none: it may wait there for a
  * build tree that a compile holds, whose batch would then wait for the CPU. */
-static guint cpus_for(const Task *task, const Capacity *capacity)
+static guint cpus_for(const RayTask *task, const Capacity *capacity)
 {
     if (task->in_checkout)
         return 0;
@@ -91,7 +91,7 @@ static bool use_resource(Lane *lane, const GPtrArray *nodes, const char *resourc
     Capacity capacity = capacity_for(nodes, resource);
     if (!capacity.nodes)
         return false;
-    const Task *task = lane->example;
+    const RayTask *task = lane->example;
     lane->needs = (RayNeeds){.cpus = cpus_for(task, &capacity)};
     if (task->resources->len) {
         bool is_shared = task->in_checkout || streq(resource, NODE_ANY_RESOURCE);
@@ -140,7 +140,7 @@ static void deal(Lane *lane)
     lane->size = MIN((given->len + lane->width - 1) / lane->width, LARGEST_BATCH);
     lane->waiting = g_ptr_array_new();
     for (guint hand = 0; hand < lane->width; hand++)
-        FOR_EACH (Task, task, given)
+        FOR_EACH (RayTask, task, given)
             if (hand_of(task_index, lane->width) == hand)
                 g_ptr_array_add(lane->waiting, task);
 }
@@ -150,7 +150,7 @@ static void fail_all(Dispatch *dispatch, GPtrArray *tasks, const GError *cause)
 {
     if (!step_check_stop(NULL))
         return;
-    FOR_EACH (Task, task, tasks)
+    FOR_EACH (RayTask, task, tasks)
         session_fail_task(&dispatch->session, task, 1, cause->message);
 }
 
@@ -188,7 +188,7 @@ static void open_lanes(Dispatch *dispatch)
     g_autoptr(GPtrArray) unsent = g_ptr_array_new();
     g_ptr_array_extend(unsent, dispatch->tasks, NULL, NULL);
     if (ray_batches_pick_up(&dispatch->session, unsent, dispatch->batches, &cause)) {
-        FOR_EACH (Task, task, unsent)
+        FOR_EACH (RayTask, task, unsent)
             g_ptr_array_add(lane_of(dispatch, task)->waiting, task);
     } else {
         fail_all(dispatch, unsent, cause);
@@ -202,7 +202,7 @@ static void send_next(Dispatch *dispatch, Lane *lane)
 {
     g_autoptr(GPtrArray) tasks = g_ptr_array_new();
     while (lane->waiting->len && tasks->len < lane->size) {
-        Task *task = g_ptr_array_steal_index(lane->waiting, 0);
+        RayTask *task = g_ptr_array_steal_index(lane->waiting, 0);
         if (store_is_active(dispatch->session.step->plan->ws, task->job))
             g_ptr_array_add(tasks, task);
         else
@@ -236,7 +236,7 @@ static void follow_batches(Dispatch *dispatch)
         if (ray_batch_follow(batch))
             continue;
         Lane *lane = lane_of(dispatch, batch->example);
-        FOR_EACH (Task, task, batch->tasks)
+        FOR_EACH (RayTask, task, batch->tasks)
             if (task->state != TASK_ENDED)
                 g_ptr_array_add(lane->waiting, task);
         lane->running--;
@@ -247,7 +247,7 @@ static void follow_batches(Dispatch *dispatch)
 static void show_progress(const Dispatch *dispatch)
 {
     guint ended = 0;
-    FOR_EACH (const Task, task, dispatch->tasks)
+    FOR_EACH (const RayTask, task, dispatch->tasks)
         ended += task->state == TASK_ENDED;
     if (dispatch->session.step->plan->children->len)
         step_progress(dispatch->session.step, "%u of %u back from Ray, in %u batches now", ended,

@@ -9,7 +9,7 @@
 typedef FILE Stream;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, fclose)
 
-void event_file_append(const Workspace *ws, Task *task, const TaskEvent *event)
+void event_file_append(const Workspace *ws, RayTask *task, const TaskEvent *event)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
@@ -46,7 +46,7 @@ static Json *read_line(Stream *stream)
     return NULL;
 }
 
-bool event_file_is_for(const Job *job, const Task *task)
+bool event_file_is_for(const Job *job, const RayTask *task)
 {
     if (job->record.attempt)
         return false;
@@ -78,7 +78,7 @@ static bool check_more_can_come(const Job *job, GError **error)
 }
 
 /* Passes on the events that are there now, and gives whether the end was among them. */
-static bool pass_on_new_events(Stream *stream, Task *task, const TaskListener *listener)
+static bool pass_on_new_events(Stream *stream, RayTask *task, const TaskListener *listener)
 {
     for (;;) {
         g_autoptr(Json) line = read_line(stream);
@@ -92,7 +92,7 @@ static bool pass_on_new_events(Stream *stream, Task *task, const TaskListener *l
     }
 }
 
-bool event_file_follow(const Job *job, Task *task, const TaskListener *listener, GError **error)
+bool event_file_follow(const Job *job, RayTask *task, const TaskListener *listener, GError **error)
 {
     g_autoptr(Stream) stream = open_stream(job);
     if (!stream)

@@ -6,15 +6,15 @@
 
 /* In the parent. A file that cannot be written is removed; its job is then lost, or goes to Ray by
  * itself. */
-void event_file_append(const Workspace *ws, Task *task, const TaskEvent *event);
+void event_file_append(const Workspace *ws, RayTask *task, const TaskEvent *event);
 
 /* The rest is for the child. */
 
 /* Whether the parent has sent this very task. The file serves only the job's first attempt. */
-bool event_file_is_for(const Job *job, const Task *task);
+bool event_file_is_for(const Job *job, const RayTask *task);
 
 /* Passes the events on as they come, up to the task's end. */
-bool event_file_follow(const Job *job, Task *task, const TaskListener *listener, GError **error);
+bool event_file_follow(const Job *job, RayTask *task, const TaskListener *listener, GError **error);
 
 void event_file_remove(const Job *job);
 

@@ -10,7 +10,7 @@
 #define NOT_FOUND_STATUS 127 /* a shell's, for a missing program */
 #define DOWNLOAD_TRIES 3
 
-static bool is_wanted(const RayBatch *batch, const Task *task)
+static bool is_wanted(const RayBatch *batch, const RayTask *task)
 {
     return task->state != TASK_ENDED && store_is_active(batch->plan->ws, task->job);
 }
@@ -19,7 +19,7 @@ static void take_event(RayBatch *batch, const TaskEvent *event)
 {
     if (event->kind == TASK_EVENT_LAST)
         batch->complete = true;
-    Task *task = array_item(batch->tasks, event->task);
+    RayTask *task = array_item(batch->tasks, event->task);
     if (batch->complete || !task || event->kind == TASK_EVENT_UNKNOWN)
         return;
     if (task->state == TASK_WAITING)
@@ -56,7 +56,7 @@ static bool read_part(RayBatch *batch, const char *name, GError **error)
     g_autoptr(GArray) events = parse_events(part);
     for (guint i = 0; i < events->len; i++) {
         const TaskEvent *event = &g_array_index(events, TaskEvent, i);
-        const Task *task = array_item(batch->tasks, event->task);
+        const RayTask *task = array_item(batch->tasks, event->task);
         if (!event->end || !task || !is_wanted(batch, task))
             continue;
         if (!download_outputs(&source, event->end, batch->plan->ws, task->job, error))
@@ -90,7 +90,7 @@ static bool read_new_parts(RayBatch *batch, GError **error)
 /* Ends all the tasks that have not ended. */
 static void fail_tasks(const RayBatch *batch, int exit_status, const char *why)
 {
-    FOR_EACH (Task, task, batch->tasks)
+    FOR_EACH (RayTask, task, batch->tasks)
         session_fail_task(batch->session, task, exit_status, why);
 }
 
@@ -99,7 +99,7 @@ static void fail_tasks(const RayBatch *batch, int exit_status, const char *why)
 static void fail_tasks_or_resend(const RayBatch *batch, int exit_status, const char *why)
 {
     int64_t retries = ray_batch_is_own(batch) ? 0 : arg_int(batch->plan->args, "retries");
-    FOR_EACH (Task, task, batch->tasks) {
+    FOR_EACH (RayTask, task, batch->tasks) {
         if (task->state == TASK_WAITING && task->losses < retries)
             task->losses++;
         else
@@ -173,7 +173,7 @@ static bool is_status_due(const RayBatch *batch)
 
 static bool have_all_ended(const GPtrArray *tasks)
 {
-    FOR_EACH (const Task, task, tasks)
+    FOR_EACH (const RayTask, task, tasks)
         if (task->state != TASK_ENDED)
             return false;
     return true;
@@ -276,7 +276,7 @@ static bool bear_failure(RayBatch *batch, const GError *cause)
 static bool withdraw_if_cancelled(RayBatch *batch)
 {
     bool any_is_wanted = false, one_is_in_the_way = false;
-    FOR_EACH (const Task, task, batch->tasks) {
+    FOR_EACH (const RayTask, task, batch->tasks) {
         if (is_wanted(batch, task))
             any_is_wanted = true;
         else if (task->state == TASK_BEGUN)

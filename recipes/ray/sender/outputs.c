@@ -14,7 +14,7 @@ bool remote_output_is_artifact(const Job *job, const TaskOutput *output)
 }
 
 /* A file on this machine that should have the output's content; or NULL. */
-static char *find_content(const Job *job, const Task *task, const TaskOutput *output)
+static char *find_content(const Job *job, const RayTask *task, const TaskOutput *output)
 {
     if (remote_output_is_artifact(job, output))
         return artifact_path(job, output->name);
@@ -28,7 +28,7 @@ static char *find_content(const Job *job, const Task *task, const TaskOutput *ou
     return file_exists(received) ? g_steal_pointer(&received) : NULL;
 }
 
-static bool write_content(const Job *job, const Task *task, const TaskOutput *output,
+static bool write_content(const Job *job, const RayTask *task, const TaskOutput *output,
                           const char *to, GError **error)
 {
     if (output->data) {

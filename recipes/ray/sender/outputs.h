@@ -8,7 +8,7 @@
 /* A job's work on Ray. */
 typedef struct {
     const Work *work;
-    Task *task;   /* once it is made */
+    RayTask *task;   /* once it is made */
     char *node;   /* the name of its node, once it has begun */
     TaskEnd *end; /* once it has ended */
 } RemoteWork;

@@ -18,7 +18,7 @@ typedef struct {
 
 static void remote_job_free(RemoteJob *job)
 {
-    g_clear_pointer(&job->remote.task, task_free);
+    g_clear_pointer(&job->remote.task, ray_task_free);
     g_clear_pointer(&job->remote.end, task_end_unref);
     g_free(job->remote.node);
     g_string_free(job->transcript, TRUE);
@@ -67,7 +67,7 @@ static void take_activity(const RemoteJob *job, const char *activity)
         step_progress(job->step, "%s", activity);
 }
 
-static void take_event(Task *task, const TaskEvent *event, void *data)
+static void take_event(RayTask *task, const TaskEvent *event, void *data)
 {
     RemoteJob *job = data;
     if (event->kind == TASK_EVENT_BEGIN)
@@ -82,7 +82,7 @@ static void take_event(Task *task, const TaskEvent *event, void *data)
 
 static bool follow_task(Step *step, RemoteJob *job, GError **error)
 {
-    Task *task = job->remote.task;
+    RayTask *task = job->remote.task;
     TaskListener listener = {.on_event = take_event, .data = job};
     job->step = step;
     if (event_file_is_for(step->plan->job, task))
@@ -98,7 +98,7 @@ static bool await_end(Step *step, RemoteJob *job, GError **error)
     if (local->record.held && !local->record.attempt) /* it has started without being released */
         return fail_parent_died(error);
     step_set_timeout(0); /* the node keeps the time, since it knows when the job is waiting */
-    job->remote.task = task_new(step, step->plan, job->remote.work, error);
+    job->remote.task = ray_task_new(step, step->plan, job->remote.work, error);
     if (!job->remote.task)
         return false;
     job->remote.task->job = local->id;

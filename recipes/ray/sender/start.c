@@ -21,7 +21,7 @@ static GString *list_orders(const RayBatch *batch, GError **error)
                      .niceness = getpriority(PRIO_PROCESS, 0),
                      .umask = batch->plan->job->record.umask};
     g_autoptr(List) orders = list_new();
-    FOR_EACH (const Task, task, batch->tasks)
+    FOR_EACH (const RayTask, task, batch->tasks)
         list_add(orders, task->order);
     return order_list_text(&sender, list_words(orders));
 }
@@ -40,7 +40,7 @@ static List *send_files(const RayBatch *batch, const GString *orders, const Hash
 {
     g_autofree char *path = job_path(batch->plan->job, ".orders");
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(Member));
-    FOR_EACH (const Task, task, batch->tasks)
+    FOR_EACH (const RayTask, task, batch->tasks)
         g_array_append_vals(files, task->files->data, task->files->len);
     Member list = {.path = path, .hash = hash_text(orders->str), .size = (int64_t)orders->len};
     g_array_append_val(files, list);
@@ -100,7 +100,7 @@ RayBatch *ray_batch_send(const RaySession *session, GPtrArray *tasks, const RayN
     g_autofree char *id =
         g_strdup_printf(BATCH_PREFIX JOB_ID "-%s", session->step->plan->job->id, random);
     g_autoptr(RayBatch) batch = ray_batch_new(session, id);
-    FOR_EACH (Task, task, tasks) {
+    FOR_EACH (RayTask, task, tasks) {
         task->state = TASK_WAITING;
         g_ptr_array_add(batch->tasks, task);
     }
@@ -128,14 +128,14 @@ static bool was_lost(Workspace *ws, JobId id)
 }
 
 /* Takes the task that equals an earlier try's out of `tasks`; NULL if there is none. */
-static Task *take_equal_task(const Plan *plan, const Json *earlier, GPtrArray *tasks)
+static RayTask *take_equal_task(const Plan *plan, const Json *earlier, GPtrArray *tasks)
 {
     JobId job = json_integer_value(json_array_get(earlier, 0));
     const char *digest = json_string_value(json_array_get(earlier, 1));
     /* A child that was not lost has had its end, which a retry must not get again. */
     if (plan->children->len && !was_lost(plan->ws, job))
         return NULL;
-    FOR_EACH (Task, task, tasks)
+    FOR_EACH (RayTask, task, tasks)
         if (streq(task->digest.hex, digest))
             return g_ptr_array_steal_index(tasks, task_index);
     return NULL;
@@ -143,9 +143,9 @@ static Task *take_equal_task(const Plan *plan, const Json *earlier, GPtrArray *t
 
 static void take_over_tasks(RayBatch *batch, const Json *earlier_tasks, GPtrArray *tasks)
 {
-    static Task placeholder = {.state = TASK_ENDED};
+    static RayTask placeholder = {.state = TASK_ENDED};
     for (size_t i = 0; i < json_array_size(earlier_tasks); i++) {
-        Task *task = take_equal_task(batch->plan, json_array_get(earlier_tasks, i), tasks);
+        RayTask *task = take_equal_task(batch->plan, json_array_get(earlier_tasks, i), tasks);
         if (task)
             batch->example = task;
         g_ptr_array_add(batch->tasks, task ? task : &placeholder);

@@ -21,7 +21,7 @@ typedef struct {
     Plan *plan; /* of the task's own command */
     const Workspace *ws;
     const Work *work;
-    Task *task;
+    RayTask *task;
     Order *order;
     Args *args; /* a copy of the command, which becomes the order's */
     TaskInputs inputs;
@@ -298,7 +298,7 @@ static bool add_cached(const Draft *draft, const Plan *plan, GError **error)
     return true;
 }
 
-static void choose_kind_of_node(Task *task, const Work *work)
+static void choose_kind_of_node(RayTask *task, const Work *work)
 {
     const Backend *backend = work->backend;
     if (backend && backend->recipe) {
@@ -340,10 +340,10 @@ static void remember_new_hashes(Plan *plan)
     }
 }
 
-Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
+RayTask *ray_task_new(Step *step, Plan *plan, const Work *work, GError **error)
 {
-    g_autoptr(Task) task = g_new(Task, 1);
-    *task = (Task){.files = members_new(), .resources = list_new()};
+    g_autoptr(RayTask) task = g_new(RayTask, 1);
+    *task = (RayTask){.files = members_new(), .resources = list_new()};
     choose_kind_of_node(task, work);
 
     g_autoptr(Order) order = order_new();
@@ -378,7 +378,7 @@ Task *task_new(Step *step, Plan *plan, const Work *work, GError **error)
     return g_steal_pointer(&task);
 }
 
-void task_free(Task *task)
+void ray_task_free(RayTask *task)
 {
     g_free(task->order);
     g_clear_pointer(&task->fingerprint, fingerprint_free);

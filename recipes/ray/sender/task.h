@@ -29,9 +29,9 @@ typedef struct {
     enum { TASK_WAITING, TASK_BEGUN, TASK_ENDED } state;
     int losses;          /* of batches, before it had begun */
     bool has_event_file; /* see event_file.h */
-} Task;
+} RayTask;
 
 /* For a step of this plan or of its parent. Reads every input. */
-Task *task_new(Step *step, Plan *plan, const Work *work, GError **error);
-void task_free(Task *task);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
+RayTask *ray_task_new(Step *step, Plan *plan, const Work *work, GError **error);
+void ray_task_free(RayTask *task);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RayTask, ray_task_free)

@@ -26,9 +26,17 @@ static bool is_rerun(const Digest *a, const Digest *b)
            !cells_differ(a, b, CELL_HARDWARE_HASH);
 }
 
+/* Equal code gives equal counts of instructions, so one sample is enough. */
+static bool is_exact(const Row *row)
+{
+    return streq(row->newest->cell[MEASUREMENT_UNIT], UNIT_INSTRUCTIONS) && !row->summary.stdev;
+}
+
 /* Estimates the newest mean in the light of the recent runs of the same code. */
 static Estimate estimate_row(const Row *row)
 {
+    if (is_exact(row))
+        return (Estimate){.mean = row->summary.mean, .freedom = 1};
     double means[MOST_RERUNS];
     size_t count = 0;
     const Digest *newest = row->newest->result;
@@ -58,7 +66,7 @@ static const Digest *find_wrong_outputs(const Row *row)
 static bool is_comparable(const Row *row)
 {
     const char *unit = row->newest->cell[MEASUREMENT_UNIT];
-    bool less_is_better = streq(unit, UNIT_NS) || streq(unit, UNIT_CYCLES);
+    bool less_is_better = g_strv_contains(WORDS(UNIT_NS, UNIT_CYCLES, UNIT_INSTRUCTIONS), unit);
     bool has_failed = row->newest->result->has_failed || row->variant->newest->has_failed;
     return less_is_better && row->summary.mean > 0 && !has_failed && !find_wrong_outputs(row);
 }
@@ -146,6 +154,10 @@ static void note_doubts(Row *row)
         list_add(row->notes, "wrong outputs");
     else if (result->is_accepted)
         list_addf(row->notes, "%s, but accepted", result->cell[CELL_VERDICT]);
+    if (result->lacks_accelerator)
+        list_add(row->notes, "no accelerator instruction");
+    if (*result->cell[CELL_WORKAROUND])
+        list_add(row->notes, "changed for an old qemu");
     if (result->is_traced)
         list_add(row->notes, "traced");
     if (result->was_busy && !measurement_digest_is_empty(row->newest))
@@ -162,6 +174,8 @@ static void note_differences(List *notes, const Digest *ours, const Digest *thei
         list_add(notes, "another run-time");
     if (cells_differ(ours, theirs, CELL_HARDWARE_HASH))
         list_add(notes, "another build of the hardware");
+    if (cells_differ(ours, theirs, CELL_PROFILED))
+        list_add(notes, "only one was profiled");
     if (*ours->cell[CELL_TARGET] && !same_cell(ours, theirs, CELL_TARGET))
         list_addf(notes, "target %s", ours->cell[CELL_TARGET]);
 }
@@ -185,7 +199,11 @@ static void compare_with(Row *row, const Row *baseline)
     if (lacks_shapes)
         list_add(row->notes, "shapes unknown");
     row->is_doubtful = lacks_shapes || ours->was_busy || theirs->was_busy;
-    row->significance = estimates_differ(row->estimate, baseline->estimate);
+    bool are_exact = is_exact(row) && is_exact(baseline);
+    row->significance =
+        are_exact ? BEYOND_NOISE : estimates_differ(row->estimate, baseline->estimate);
+    if (are_exact && row->summary.mean == baseline->summary.mean)
+        list_add(row->notes, "same count");
     if (row->significance != BEYOND_NOISE)
         list_add(row->notes, row->significance == WITHIN_NOISE ? "within noise" : "noise unknown");
     note_differences(row->notes, ours, theirs);
@@ -280,6 +298,11 @@ void comparison_free(Comparison *comparison)
     g_ptr_array_unref(comparison->unmatched);
     g_ptr_array_unref(comparison->groups);
     g_free(comparison);
+}
+
+bool table_counts_instructions(const Table *table)
+{
+    return streq(table_sample(table)->cell[MEASUREMENT_UNIT], UNIT_INSTRUCTIONS);
 }
 
 const MeasurementDigest *table_sample(const Table *table)

@@ -1,8 +1,8 @@
 /* Which results may be compared, and what the comparison says. Every report shows this one.
  *
  * A table holds what differs only in its variant: one measurement of one model, in one unit, on one
- * piece of hardware, on inputs of one shape, traced or not. A row is a variant's newest result;
- * nothing is ever pooled. */
+ * piece of hardware, on inputs of one shape, in one setup (see grouping.c). A row is a variant's
+ * newest result; nothing is ever pooled. */
 #pragma once
 
 #include "recipes/results/index.h"
@@ -53,6 +53,8 @@ typedef struct {
 Comparison *comparison_new(const ResultIndex *index, Words baselines);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+bool table_counts_instructions(const Table *table);
 
 /* Any one of the table's measurements, for the cells that they all share. */
 const MeasurementDigest *table_sample(const Table *table);

@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 #include "recipes/results/inferred.h"
+#include "recipes/results/profile.h"
 #include "recipes/results/shapes.h"
 #include "targets/iree/tool.h"
 
@@ -47,6 +48,16 @@ const char *const digest_keys[DIGEST_CELLS] = {
     [CELL_NON_FINITE] = "non_finite",
     [CELL_PEAK_MEMORY] = "peak_memory",
     [CELL_MODULE_SIZE] = "module_size",
+    [CELL_MEMORY] = "memory",
+    [CELL_START_UP] = "start_up",
+    [CELL_RUNTIME] = "runtime",
+    [CELL_ONLY_DISPATCH] = "only_dispatch",
+    [CELL_PROCESSOR_WORD] = "processor_word",
+    [CELL_VECTOR] = "vector",
+    [CELL_ACCELERATOR] = "accelerator",
+    [CELL_WORKAROUND] = "workaround",
+    [CELL_FAULT] = "fault",
+    [CELL_LOCATED] = "located",
     [CELL_DISPATCHES] = "dispatches",
 };
 
@@ -78,33 +89,32 @@ static void add_measurement(GString *out, const Measurement *measurement)
     g_string_append_printf(out, "%u\t", samples->len);
 }
 
-/* Dispatches come hottest first. Any in another unit than the first are left out. */
-static char *dispatches_cell(const Measurements *dispatches)
+static Json *dispatch_row(const Measurement *dispatch)
 {
-    const Measurement *first = array_item(dispatches, 0);
-    if (!first)
+    g_autofree char *name = text_one_line(dispatch->name, LONGEST_DISPATCH_NAME);
+    if (dispatch->calls == NO_NUMBER)
+        return json_pack("[sf]", name, measurement_cost(dispatch));
+    g_autofree char *line = profile_line_of(dispatch);
+    return json_pack("[sfIs?s?]", name, measurement_cost(dispatch), (json_int_t)dispatch->calls,
+                     profile_code_of(dispatch), line);
+}
+
+static char *dispatches_cell(const Result *result)
+{
+    g_autoptr(Profile) profile = profile_of(result);
+    if (!profile)
         return NULL;
     g_autoptr(Json) hottest = json_array();
-    double total = 0;
-    int count = 0;
-    FOR_EACH (const Measurement, dispatch, dispatches) {
-        if (!dispatch->name || !streq(dispatch->unit, first->unit))
-            continue;
-        if (count < HOTTEST_DISPATCHES) {
-            g_autofree char *name = text_one_line(dispatch->name, LONGEST_DISPATCH_NAME);
-            json_array_append_new(hottest, json_pack("[sf]", name, dispatch->mean));
-        }
-        total += dispatch->mean;
-        count++;
-    }
-    if (!count)
-        return NULL;
-    g_autofree char *unit = text_one_line(first->unit ? first->unit : "", LONGEST_UNIT);
+    g_autofree char *unit = text_one_line(profile->unit, LONGEST_UNIT);
     g_autoptr(Json) cell = json_object();
     json_set_text(cell, "unit", unit);
-    json_set_int(cell, "count", count);
-    json_set_real(cell, "total", total);
+    json_set_text(cell, "profile", profile->kind);
+    json_set_bool(cell, "shares", profile->has_shares);
+    json_set_int(cell, "count", profile->rows->len);
+    json_set_real(cell, "total", profile->sum);
     json_set_value(cell, "hottest", hottest);
+    for (guint i = 0; i < MIN(profile->rows->len, HOTTEST_DISPATCHES); i++)
+        json_array_append_new(hottest, dispatch_row(profile->rows->pdata[i]));
     return json_dumps(cell, JSON_COMPACT | JSON_REAL_PRECISION(6));
 }
 
@@ -118,6 +128,16 @@ static char *time_cell(const Result *result, const char *path)
 static const char *truth_cell(bool value)
 {
     return value ? "true" : "false";
+}
+
+static const char *yes_or_no_cell(YesOrNo answer)
+{
+    return answer == UNSTATED ? NULL : truth_cell(answer == STATED_YES);
+}
+
+static char *word_cell(int64_t word)
+{
+    return word == NO_NUMBER || !word ? NULL : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", word);
 }
 
 static char *whole_cell(int64_t number)
@@ -145,26 +165,46 @@ static bool has_failed(const Result *result)
            !result->accepted;
 }
 
-static void add_result(GString *out, const Result *result, const char *path, const char *problem)
+/* Other work on the machine does not change a count of instructions. */
+static bool was_busy(const Result *result)
 {
-    const Hardware *hardware = &result->hardware;
-    const char *bitstream = hardware->bitstream_sha256;
+    const Measurement *first = array_item(result->measurements, 0);
+    if (first && streq(first->unit, UNIT_INSTRUCTIONS))
+        return false;
+    return result->hardware.cores > 0 && result->load > (double)result->hardware.cores;
+}
+
+/* Sets the cells whose text has to be made, and which the caller frees. */
+static void make_cells(char **cells, const Result *result, const char *path)
+{
     char *made[DIGEST_CELLS] = {
         [CELL_JOB] = whole_cell(result->job == NO_NUMBER ? 0 : result->job),
         [CELL_TIME] = time_cell(result, path),
         [CELL_FLAGS] = result->flags ? text_join_words(list_words(result->flags)) : NULL,
-        [CELL_DISPATCHES] = dispatches_cell(result->dispatches),
+        [CELL_DISPATCHES] = dispatches_cell(result),
         [CELL_SHAPES] = shapes_cell(result->shapes),
         [CELL_LARGEST_ERROR] = real_cell(result->check.largest_error),
         [CELL_COSINE] = real_cell(result->check.cosine),
         [CELL_NON_FINITE] = whole_cell(result->check.non_finite),
         [CELL_PEAK_MEMORY] = whole_cell(result->peak_memory),
         [CELL_MODULE_SIZE] = whole_cell(result->module_size),
+        [CELL_MEMORY] = whole_cell(result->memory),
+        [CELL_START_UP] = whole_cell(result->start_up),
+        [CELL_PROCESSOR_WORD] = word_cell(result->processor_word),
         [CELL_DIMENSIONS] = shapes_dimensions(result->shapes),
         [CELL_PLAIN_VARIANT] = infer_plain_variant(result),
         [CELL_CONDITIONS] = infer_conditions(result),
         [CELL_COMPILE] = infer_compile(result),
     };
+    memcpy((void *)cells, (const void *)made, sizeof made);
+}
+
+static void add_result(GString *out, const Result *result, const char *path, const char *problem)
+{
+    const Hardware *hardware = &result->hardware;
+    const char *bitstream = hardware->bitstream_sha256;
+    char *made[DIGEST_CELLS];
+    make_cells(made, result, path);
     const char *borrowed[DIGEST_CELLS] = {
         [CELL_MODEL] = result->model,
         [CELL_VARIANT] = result->variant && *result->variant ? result->variant : "default",
@@ -173,7 +213,7 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_VERDICT] = verdict_names[result->verdict],
         [CELL_TRACED] = truth_cell(result->traced),
         [CELL_ACCEPTED] = truth_cell(result->accepted),
-        [CELL_BUSY] = truth_cell(hardware->cores > 0 && result->load > (double)hardware->cores),
+        [CELL_BUSY] = truth_cell(was_busy(result)),
         [CELL_CPU] = hardware->cpu,
         [CELL_TARGET] = result->target,
         [CELL_HW] = result->hw,
@@ -190,6 +230,15 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_REFERENCE] = result_reference(result),
         [CELL_DIFFERENCE] = result->check.difference,
         [CELL_UNCHECKED] = result->unchecked,
+        [CELL_RUNTIME] = result->runtime,
+        [CELL_ONLY_DISPATCH] = result->only_dispatch,
+        [CELL_VECTOR] = yes_or_no_cell(result->vector),
+        [CELL_ACCELERATOR] = yes_or_no_cell(result->accelerator),
+        [CELL_WORKAROUND] = result->workaround,
+        [CELL_FAULT] = result->fault,
+        [CELL_LOCATED] = result->located,
+        [CELL_BY_PLAYER] = truth_cell(result_is_players(result)),
+        [CELL_PROFILED] = truth_cell(result_is_players(result) && result->dispatches),
         [CELL_FAILED] = truth_cell(has_failed(result)),
         [CELL_CHECKED] = truth_cell(result_was_checked(result)),
         [CELL_WRONG_OUTPUTS] = truth_cell(result->check.difference != NULL),
@@ -263,6 +312,8 @@ static void read_values(Digest *digest)
     digest->stem = digest->cell[CELL_MODEL];
     digest->job = g_ascii_strtoll(digest->cell[CELL_JOB], NULL, 10);
     digest->is_traced = is_true(digest, CELL_TRACED);
+    digest->is_players = is_true(digest, CELL_BY_PLAYER);
+    digest->lacks_accelerator = streq(digest->cell[CELL_ACCELERATOR], truth_cell(false));
     digest->is_accepted = is_true(digest, CELL_ACCEPTED);
     digest->was_busy = is_true(digest, CELL_BUSY);
     digest->has_failed = is_true(digest, CELL_FAILED);

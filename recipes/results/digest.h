@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 9 /* change it with the cells, so that old lines are made again */
+#define DIGEST_VERSION 10 /* change it with the cells, so that old lines are made again */
 
 typedef enum {
     /* The spreadsheet's columns, in its order. */
@@ -39,13 +39,27 @@ typedef enum {
     CELL_REFERENCE,
     CELL_DIFFERENCE,
     CELL_UNCHECKED,
-    CELL_LARGEST_ERROR, /* this and the rest of these are numbers */
+    CELL_LARGEST_ERROR, /* this and the next six are numbers */
     CELL_COSINE,
     CELL_NON_FINITE,
     CELL_PEAK_MEMORY,
     CELL_MODULE_SIZE,
+    CELL_MEMORY,
+    CELL_START_UP,
+    CELL_RUNTIME,
+    CELL_ONLY_DISPATCH,
+    CELL_PROCESSOR_WORD, /* in hexadecimal; empty for 0 */
+    CELL_VECTOR,
+    CELL_ACCELERATOR,
+    CELL_WORKAROUND,
+    CELL_FAULT,
+    CELL_LOCATED,
 
-    CELL_DISPATCHES, /* JSON: {"unit", "count", "total", "hottest": [[NAME, MEAN], ...]} */
+    /* JSON: {"unit", "profile", "shares", "count", "total", "hottest": [ROW, ...]}. A row is
+     * [NAME, TOTAL], and in the player's profile also has CALLS, CODE and LINE. */
+    CELL_DISPATCHES,
+    CELL_BY_PLAYER,  /* unlike CELL_RUNTIME, the same for IREE's results of every release */
+    CELL_PROFILED,   /* the player's counts include the cost of taking a profile */
     CELL_DIMENSIONS, /* see shapes.h */
     CELL_FAILED,
     CELL_CHECKED,
@@ -89,9 +103,11 @@ struct Digest {
     /* The values of the cells that are not text. */
     int64_t job;
     bool is_traced;
-    bool is_accepted; /* the user has said that this kind of failure is harmless */
-    bool was_busy;    /* the load average was above the number of cores */
-    bool has_failed;  /* its check failed, or its verdict is a failure that is not accepted */
+    bool is_players;
+    bool lacks_accelerator; /* its design has one, and its code does not use it */
+    bool is_accepted;       /* the user has said that this kind of failure is harmless */
+    bool was_busy;          /* the load average was above the number of cores, and that matters */
+    bool has_failed;        /* its check failed, or its verdict is a failure that is not accepted */
     bool was_checked;
     bool has_independent_check; /* its reference does not share the compiler */
     bool has_wrong_outputs;

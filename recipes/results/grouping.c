@@ -1,4 +1,5 @@
-/* A setup is one model on one piece of hardware, traced or not. For each shape of inputs, it has
+/* A setup is one model on one piece of hardware, traced or not, by the player or not, whole or in
+ * one part, and with one processor word. For each shape of inputs, it has
  * variants, and a table for each thing that was measured. A row is one variant in one table.
  *
  * A result without shapes goes with those that have them if they all have the same. Otherwise it
@@ -9,8 +10,9 @@
 
 #define SETUP_CELLS G_N_ELEMENTS(setup_cells)
 
-static const DigestCell setup_cells[] = {CELL_MODEL, CELL_BACKEND, CELL_HARDWARE, CELL_CPU,
-                                         CELL_TRACED};
+static const DigestCell setup_cells[] = {CELL_MODEL,         CELL_BACKEND,   CELL_HARDWARE,
+                                         CELL_CPU,           CELL_BY_PLAYER, CELL_PROCESSOR_WORD,
+                                         CELL_ONLY_DISPATCH, CELL_TRACED};
 
 /* What the results of a group share: the groups that it is within, and some cells. */
 typedef struct {

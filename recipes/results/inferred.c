@@ -153,6 +153,7 @@ static bool ran_a_given_module(const Result *result)
 bool infer_is_program(const Result *result)
 {
     bool is_of_model = result->shapes || result->flags || result->check.was_made ||
+                       result_is_players(result) ||
                        json_object_get(result->tools, IREE_BENCHMARK) || ran_a_given_module(result);
     return result->command && !is_of_model;
 }

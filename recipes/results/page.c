@@ -13,12 +13,15 @@
 #define MOST_PLAIN_ROWS 1000 /* in the table for viewers that run no scripts */
 
 static const DigestCell row_cells[] = {
-    CELL_VARIANT, CELL_VERDICT,    CELL_TIME,          CELL_TARGET, CELL_COMPILER, CELL_COMMIT,
-    CELL_SOURCE,  CELL_MODEL_HASH, CELL_ARTIFACT_HASH, CELL_FLAGS,  CELL_DEVICE,   CELL_UNCHECKED};
-static const DigestCell plain_row_cells[] = {CELL_MADE_UP_INPUTS, CELL_PEAK_MEMORY,
-                                             CELL_MODULE_SIZE};
+    CELL_VARIANT, CELL_VERDICT,   CELL_TIME,       CELL_TARGET,        CELL_COMPILER,
+    CELL_COMMIT,  CELL_SOURCE,    CELL_MODEL_HASH, CELL_ARTIFACT_HASH, CELL_FLAGS,
+    CELL_DEVICE,  CELL_UNCHECKED, CELL_WORKAROUND, CELL_FAULT,         CELL_LOCATED};
+static const DigestCell plain_row_cells[] = {
+    CELL_MADE_UP_INPUTS, CELL_PEAK_MEMORY, CELL_MODULE_SIZE, CELL_MEMORY,
+    CELL_START_UP,       CELL_VECTOR,      CELL_ACCELERATOR};
 static const DigestCell check_cells[] = {CELL_LARGEST_ERROR, CELL_COSINE, CELL_NON_FINITE};
-static const DigestCell table_cells[] = {CELL_MODEL, CELL_BACKEND, CELL_HARDWARE, CELL_CPU};
+static const DigestCell table_cells[] = {CELL_MODEL, CELL_BACKEND,       CELL_HARDWARE,
+                                         CELL_CPU,   CELL_ONLY_DISPATCH, CELL_PROCESSOR_WORD};
 
 /* GString takes a hundred instructions for each piece, and a page has a million of those. So a
  * value is written through a pointer. This writes the key, if there is one, and gives a pointer to
@@ -210,6 +213,7 @@ static void put_table(GString *out, const Table *table)
     open_with(out, NULL, '{');
     put_cells(out, sample->result, table_cells, G_N_ELEMENTS(table_cells));
     put_text(out, "dimensions", table->dimensions);
+    put_bool(out, "player", sample->result->is_players);
     put_bool(out, "traced", sample->result->is_traced);
     put_text(out, "measurement", sample->cell[MEASUREMENT_NAME]);
     put_text(out, "unit", sample->cell[MEASUREMENT_UNIT]);

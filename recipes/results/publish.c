@@ -90,6 +90,10 @@ static void set_summary(Step *step, const Result *result, const char *timing)
     g_autoptr(GString) summary = g_string_new(timing);
     if (result->shapes && result->shapes->len)
         g_string_append_printf(summary, " on %s", dimensions);
+    if (result->only_dispatch)
+        g_string_append_printf(summary, " for %s alone", result->only_dispatch);
+    if (result->accelerator == STATED_NO)
+        g_string_append(summary, ", with no accelerator instruction");
     if (result_was_checked(result))
         g_string_append_printf(summary, " (%s %s)",
                                result->check.difference ? "differs from" : "agrees with",

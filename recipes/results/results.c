@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/store/outfile.h"
+#include "recipes/results/job_profile.h"
 #include "recipes/results/page.h"
 #include "recipes/results/tables.h"
 
@@ -310,6 +311,9 @@ static const Option output_option[] = {
      .help = "write it here and not to the output; FILE.csv gets the spreadsheet", .letter = 'o'},
     {0}};
 
+static const Option job_option[] = {
+    {"job", OPTION_TEXT, POSITIONAL, "JOB", "an id, a label or `last`", .fallback = "last"}, {0}};
+
 static const Operation operations[] = {
     {"results list", "List results, oldest first", .options = {filter_options, csv_option},
      .answer = show_list},
@@ -319,6 +323,8 @@ static const Operation operations[] = {
      .options = {filter_options, compare_options, output_option}, .answer = answer_report},
     {"results baseline", "Show or choose what speed-ups are measured against", .flags = OP_ACTS,
      .options = {baseline_options}, .answer = answer_baseline},
+    {"jobs profile", "Show the dispatches that a job measured, hottest first", "jobs/{job}/profile",
+     .flags = OP_SLOW, .options = {job_option}, .answer = job_profile_show},
     {0},
 };
 

@@ -5,6 +5,8 @@
 #include <math.h>
 
 #define NOTHING_YET "# no results; measure a model with `run BACKEND MODEL`\n"
+#define NOT_TIME \
+    "instructions are not time: one may take many cycles, above all a vector instruction"
 #define TO_THE_SECOND 19 /* characters of a time */
 
 static void add_row(List *rows, Words cells)
@@ -75,6 +77,19 @@ static char *show_mean(const MeasurementDigest *measurement, Scale scale, double
     return measurement_digest_is_empty(measurement) ? g_strdup("") : scale_show(scale, mean);
 }
 
+/* What keeps a result apart from others, and has no column. */
+static List *setup_notes(const Digest *result)
+{
+    List *notes = list_new();
+    if (result->is_players)
+        list_add(notes, "by the player");
+    if (*result->cell[CELL_PROCESSOR_WORD])
+        list_addf(notes, "processor word %s", result->cell[CELL_PROCESSOR_WORD]);
+    if (*result->cell[CELL_ONLY_DISPATCH])
+        list_addf(notes, "only dispatch %s", result->cell[CELL_ONLY_DISPATCH]);
+    return notes;
+}
+
 static void list_measurement(List *rows, const MeasurementDigest *measurement,
                              const Reasons *reasons)
 {
@@ -85,10 +100,12 @@ static void list_measurement(List *rows, const MeasurementDigest *measurement,
     g_autofree char *shown = show_mean(measurement, scale, mean);
     g_autofree char *time = g_strdup_printf("%.*sZ", TO_THE_SECOND, cell[CELL_TIME]);
     g_autofree char *check = show_check(result, reasons);
+    g_autoptr(List) setup = setup_notes(result);
+    g_autofree char *notes = list_join(setup, "; ");
     add_row(rows, WORDS(cell[CELL_JOB], time, cell[CELL_MODEL], cell[CELL_VARIANT],
                         cell[CELL_BACKEND], cell[CELL_HARDWARE],
                         measurement->cell[MEASUREMENT_NAME], shown, scale.unit, cell[CELL_VERDICT],
-                        result->is_traced ? "yes" : "no", show_shapes(result), check));
+                        result->is_traced ? "yes" : "no", show_shapes(result), check, notes));
 }
 
 void tables_list(GString *out, const ResultIndex *index)
@@ -96,7 +113,7 @@ void tables_list(GString *out, const ResultIndex *index)
     g_autoptr(List) rows = list_new();
     g_auto(Reasons) reasons = reasons_empty();
     add_row(rows, WORDS("job", "time", "model", "variant", "backend", "hardware", "measurement",
-                        "mean", "unit", "verdict", "traced", "shapes", "check"));
+                        "mean", "unit", "verdict", "traced", "shapes", "check", "notes"));
     FOR_EACH (const Digest, result, index->results)
         for (size_t i = 0; i < result->measurement_count; i++)
             list_measurement(rows, &result->measurements[i], &reasons);
@@ -133,6 +150,8 @@ static char *show_notes(const Row *row)
     const Digest *result = row->newest->result;
     const char *non_finite = result->cell[CELL_NON_FINITE];
     g_autoptr(List) notes = list_of(list_words(row->notes));
+    g_autoptr(List) setup = setup_notes(result);
+    list_add_all(notes, list_words(setup));
     if (*non_finite && !streq(non_finite, "0"))
         list_addf(notes, "%s non-finite", non_finite);
     if (result->was_checked && !result->has_independent_check)
@@ -172,13 +191,17 @@ void tables_compare(GString *out, const ResultIndex *index, const Comparison *co
     add_row(rows, WORDS("model", "variant", "backend", "hardware", "measurement", "mean", "unit",
                         "spread", "speedup", "verdict", "job", "shapes", "check", "error", "cosine",
                         "notes"));
+    bool has_instructions = false;
     FOR_EACH (const Table, table, comparison->tables) {
+        has_instructions |= table_counts_instructions(table);
         if (rows->len > 1)
             list_add(rows, "");
         FOR_EACH (const Row, row, table->rows)
             add_compared_row(rows, table, row, &reasons);
     }
     g_autoptr(List) warnings = tables_warnings(index, comparison);
+    if (has_instructions)
+        list_add(warnings, NOT_TIME);
     append_table(out, rows, &reasons, warnings);
 }
 
@@ -235,7 +258,8 @@ static void append_csv_row(GString *out, const char *const *result, const char *
     append_text_cells(out, measurement, MEASUREMENT_NAME, MEASUREMENT_MEAN);
     append_number_cells(out, measurement, MEASUREMENT_MEAN, MEASUREMENT_CELLS);
     append_text_cells(out, result, CELL_TRACED, CELL_LARGEST_ERROR);
-    append_number_cells(out, result, CELL_LARGEST_ERROR, CELL_DISPATCHES);
+    append_number_cells(out, result, CELL_LARGEST_ERROR, CELL_RUNTIME);
+    append_text_cells(out, result, CELL_RUNTIME, CELL_DISPATCHES);
     out->str[out->len - 1] = '\n'; /* instead of the last comma */
 }
 

@@ -11,7 +11,7 @@ IN = "compile/host/in"
 def test_a_job_records_what_it_did(tree):
     job = tree.write(IN, f"{tree.model(script='echo hello')} --label first")
     assert tree.wait(job) == "done"
-    assert set(os.listdir(tree.mnt / "jobs/by-label/first")) == {"state", "status", "cmd", "log", "exit", "job.json", "ctl", "artifacts"}
+    assert set(os.listdir(tree.mnt / "jobs/by-label/first")) == {"state", "status", "cmd", "log", "exit", "job.json", "ctl", "artifacts", "profile"}
     assert (tree.read("jobs/1/exit"), tree.read("jobs/1/cmd")) == ("0\n", "compile models/m/m.mlir --target host --label first\n")
     record = tree.job()
     assert record["cache"] == "miss" and record["parent"] is None and record["commands"][0][0] == record["tools"]["iree-compile"]["path"]

@@ -8,10 +8,20 @@ import statistics
 from datetime import datetime, timedelta, timezone
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=timezone.utc)
+PLAYED = {"runtime": "player"}
 
 
 def timing(samples, name="main", unit="ns"):
     return {"name": name, "unit": unit, "mean": statistics.fmean(samples), "samples": samples}
+
+
+def counted(instructions):
+    """The fields of one call through the player, on an emulator."""
+    return {**PLAYED, "measurements": [timing([instructions], unit="instructions")]}
+
+
+def step(name, total, calls, unit="instructions", **fields):
+    return {"name": name, "unit": unit, "mean": total / calls, "samples": [], "total": total, "calls": calls, **fields}
 
 
 def around(mean):

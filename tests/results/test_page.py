@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlparse
 import pytest
 from harness import eventually
 from results.browser import Browser
-from results.samples import around, checked, fill, store, timing
+from results.samples import PLAYED, around, checked, counted, fill, step, store, timing
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
@@ -44,7 +44,7 @@ def test_five_results(space, browser):
     assert width(browser, ".range")[0] == pytest.approx(bars[1], rel=0.01)
     assert "mlp wrong on host (failed)" in browser.all(".alert")[0]
     assert browser.all(".history h3") == ["History of 5 runs"]
-    assert browser.all(".dispatches .line") == ["hot300.0 µs75.0%", "cold100.0 µs25.0%"]
+    assert browser.all(".dispatches .line") == ["hot300.0 µs", "cold100.0 µs"]
 
     browser.value("document.querySelectorAll('summary')[1].click()")
     assert "3.9" in eventually(lambda: browser.all("dd"))
@@ -82,6 +82,33 @@ def test_checks_and_shapes(space, browser):
     assert {"1x16xi64, 1x16xi64, 1x16xi64 (made up)", "23.4 MB", "900 bytes"} <= set(eventually(lambda: browser.all("dd")))
     browser.resize(400, 800)
     assert browser.value("document.documentElement.scrollWidth") <= 400
+
+
+def test_the_players_results_and_profiles(space, browser):
+    steps = [step("matmul", 1500, 3, vector=True, line=12, file="layer.mlir"), step("fill", 500, 1, vector=False)]
+    store(space, 1, "scalar", **counted(8000), accelerator=False)
+    store(space, 2, "RVV", **counted(2000), dispatches=steps, profile="in-call", memory=4096)
+    store(space, 3, "RVV", **counted(500), only_dispatch="*matmul*")
+    store(space, 4, "RVV", **counted(900), processor_word=17)
+    store(space, 5, "RVV", around(1e6), dispatches=[timing([30], "old", "cycles"), timing([10], "older", "cycles")])
+    store(space, 6, "OPU", **PLAYED, verdict="failed", fault="illegal instruction in matmul")
+    browser.open(space.mount().mnt / "reports/index.html")
+    assert browser.all(".card[id] > .title", "[...node.children].slice(2).map(child => child.textContent)") == [
+        ["host · desk"],
+        ["host · desk · by the player"],
+        ["only dispatch *matmul*", "host · desk · by the player"],
+        ["host · desk · by the player · processor word 0x11"],
+    ]
+    assert browser.all(".good") == ["4.00×"] * 2  # the overview has it too
+    assert "no accelerator instruction" in browser.all(".notes")
+    assert browser.all(".dispatches .line", "node.innerText.split('\\n').join(' | ')") == [
+        "old | 30.00 cycles | 75.0%",
+        "older | 10.00 cycles | 25.0%",
+        "matmul | 3 calls · vector · layer.mlir:12 | 1500 instr | 75.0%",
+        "fill | 1 call · scalar | 500 instr | 25.0%",
+    ]
+    browser.value("document.querySelectorAll('summary').forEach(node => node.click())")
+    eventually(lambda: {"4,096 bytes", "illegal instruction in matmul"} <= set(browser.all("dd")))
 
 
 def test_a_result_without_shapes_says_so_among_those_with_them(space, browser):

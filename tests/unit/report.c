@@ -129,8 +129,7 @@ static const struct {
     {RISCV "trap 8000000000000003 0\n", "interrupt 3"},
     {RISCV "failed ffffffff 0" NOWHERE " 1 2 0 d\n",
      "failure with status -1 in d, workgroup 1,2,0"},
-    {RISCV "stuck 99 0 1a2c a001" PLACE,
-     "stuck past the limit for one dispatch" IN_PLACE ", instruction 0xa001"},
+    {RISCV "stuck 99 0 1a2c a001" PLACE, "a hang" IN_PLACE ", instruction 0xa001"},
     {RISCV "vectors 80 100\n", "the code needs vectors of 256 bits, but the processor's have 128; "
                                "compile it for that length"},
     {RISCV "busy 9 0 1a2c a001" PLACE, "the report breaks off while busy" IN_PLACE},

@@ -61,8 +61,9 @@ static double cost_of_a_call(const Report *report, const Sample *sample)
 
 static Measurement *measure_call(const Report *report)
 {
-    Measurement *measurement = measurement_new(report->function, measured_unit(report),
-                                               cost_of_a_call(report, &report->sum));
+    const char *name = report->function ? report->function : "call";
+    Measurement *measurement =
+        measurement_new(name, measured_unit(report), cost_of_a_call(report, &report->sum));
     for (guint i = 0; i < report->samples->len; i++) {
         double cost = cost_of_a_call(report, &g_array_index(report->samples, Sample, i));
         g_array_append_val(measurement->samples, cost);

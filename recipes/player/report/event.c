@@ -154,7 +154,7 @@ static bool append_what_happened(GString *out, const Event *event, bool is_riscv
     else if (event->kind == EVENT_FAILED)
         g_string_append_printf(out, "failure with status %" PRId32, (int32_t)event->cause);
     else if (event->kind == EVENT_STUCK)
-        g_string_append(out, "stuck past the limit for one dispatch");
+        g_string_append(out, "a hang");
     else if (event->kind == EVENT_VECTORS)
         append_vectors(out, event);
     else
@@ -185,7 +185,7 @@ void event_append_place(GString *out, const Event *event)
                                event->source);
     if (event->offset != NO_OFFSET)
         g_string_append_printf(out, ", at offset 0x%" PRIx64, event->offset);
-    /* Outside a dispatch's code, the workgroup may be that of an earlier dispatch. */
+    /* A fill, a copy and a dispatch that has not begun have no workgroup. */
     if (event->offset != NO_OFFSET || event->kind == EVENT_FAILED)
         g_string_append_printf(out, ", workgroup %u,%u,%u", event->workgroup[0],
                                event->workgroup[1], event->workgroup[2]);

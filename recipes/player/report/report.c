@@ -236,7 +236,7 @@ static bool steps_fit_samples(const Report *report)
 static bool take_end(Report *report, Fields *fields)
 {
     report->has_ended = fields_were_whole(fields);
-    bool is_complete = report->function && report->unit && report->samples->len &&
+    bool is_complete = report->unit && report->samples->len &&
                        report->spent_lines == report->steps->len && steps_fit_samples(report);
     if (report->has_ended && !is_complete)
         result_fill_text(&report->damage, "lines of the player's report were lost on the way");

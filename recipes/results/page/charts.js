@@ -26,6 +26,7 @@ const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count ==
 const SCALES = new Map([
   ["ns", [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]]],
   ["cycles", [[1e9, "Gcyc"], [1e6, "Mcyc"], [1e4, "kcyc", 1e3]]],
+  ["instructions", [[1e9, "Ginstr"], [1e6, "Minstr"], [1e4, "kinstr", 1e3], [0, "instr", 1]]],
 ]);
 
 // Gives a function that writes values in the unit that suits `typical`.
@@ -33,7 +34,8 @@ function formatter(typical, unit) {
   const [from, name, divisor = from] = SCALES.get(unit)?.find(([from]) => typical >= from) ?? [1, unit];
   return (value, brief) => {
     const scaled = value / divisor;
-    const digits = Math.abs(scaled) >= 999.95 ? scaled.toFixed(0) : scaled.toPrecision(4);
+    const isWhole = Math.abs(scaled) >= 999.95 || (name === "instr" && Number.isInteger(scaled));
+    const digits = isWhole ? scaled.toFixed(0) : scaled.toPrecision(4);
     return `${brief ? Number(digits) : digits} ${name}`;
   };
 }

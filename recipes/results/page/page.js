@@ -4,11 +4,14 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const [CARDS_AT_ONCE, ROWS_AT_ONCE, OVERVIEW_ROWS, OVERVIEW_COLUMNS, COLOURS] = [100, 8, 25, 5, 8];
 const pruned = new Set(data.pruned), foreign = new Set(data.foreign.map(Date.parse));
 const logOf = ({ job, time }) => (pruned.has(job) || foreign.has(+new Date(time)) ? null : `${data.base}jobs/${job}/log`);
-const placeOf = table => [...new Set([table.backend, table.hardware, table.cpu])].filter(Boolean).join(" · ");
+const placeOf = table => [
+  ...new Set([table.backend, table.hardware, table.cpu]),
+  table.player && "by the player", table.processor_word && `processor word ${table.processor_word}`,
+].filter(Boolean).join(" · ");
 const lacksShapes = row => !row.program && !row.shapes;
 const restsOnUnknownShapes = row => row.notes.includes("shapes unknown") || (row.baseline && lacksShapes(row));
 const shapesOf = ({ dimensions, rows }) => (dimensions ? `inputs ${dimensions.replaceAll(",", ", ")}` : rows.some(lacksShapes) && "shapes unknown");
-const subjectOf = table => `${table.model}\n${table.dimensions}`;
+const subjectOf = table => `${table.model}\n${table.dimensions}\n${table.only_dispatch}`;
 const outcomeOf = row => (row.check?.difference === undefined ? row.verdict : "wrong");
 const unique = values => [...new Set(values)];
 const rowsOf = tables => tables.flatMap(table => table.rows);
@@ -82,7 +85,9 @@ function origin(row, show) {
     measured: `${moment(row.time)}, ${row.verdict}`,
     samples: row.max !== null && `${row.samples}, from ${show(row.min)} to ${show(row.max)}`,
     inputs: row.shapes && `${row.shapes.join(", ") || "none"}${row.made_up_inputs && row.shapes.length ? " (made up)" : ""}`,
-    difference: row.check?.difference,
+    difference: row.check?.difference, fault: row.fault, located: row.located, workaround: row.workaround,
+    "start-up": row.start_up !== null && row.mean !== null && show(row.start_up),
+    memory: row.memory !== null && plural(row.memory, "byte"),
     "peak memory": bytesText(row.peak_memory), [row.program ? "program size" : "module size"]: bytesText(row.module_size), device: row.device,
     target: row.target, compiler: row.compiler, commit: row.workspace_commit,
     source: row.source, model: row.model_sha256, artifact: row.artifact_sha256, flags: row.flags,
@@ -115,7 +120,8 @@ function comparisonBars(table) {
   const first = rows.filter((row, i) => i < ROWS_AT_ONCE || row.failed);
   return html("div",
     rows[0].mean !== null && html("div.line.heading",
-      html("span.name", table.measurement, " ", table.traced && html("span.tag", "traced, so slower")),
+      html("span.name", table.measurement, " ", table.traced && html("span.tag", "traced, so slower"),
+        table.unit === "instructions" && html("span.tag", "instructions, which are not time")),
       ["mean", "spread", "speed-up"].map(text => html("span", text))),
     someOf(rows, first, row => variantRow(row, table, full, show), "variant"));
 }
@@ -131,12 +137,21 @@ function historyOf(table) {
   return series.flatMap(({ points }) => points).length > 1 && historyChart(series, table.unit, height, logOf);
 }
 
-function dispatchList({ dispatches: { unit, count, total, hottest }, colour, dispatches_job }) {
-  const full = most(hottest.map(([, mean]) => mean)), show = formatter(full, unit);
-  const line = ([name, mean]) => html("div.line",
-    html("span.name", name), bar({ mean }, full, colour), html("span", show(mean)),
-    html("span.soft", total > 0 && `${(100 * mean / total).toFixed(1)}%`));
-  return html("div", { title: `Job ${dispatches_job}; shares are of the ${count} dispatches that it measured, each run once` },
+const PROFILES = new Map([
+  ["in-call", "Measured inside a whole call"],
+  ["own-pass", "Measured in a pass of its own through the player, on one thread"],
+  ["separate", "Measured by separate benchmarks, which give no shares"],
+]);
+
+function dispatchList({ dispatches: { unit, profile, shares, count, total, hottest }, colour, dispatches_job }, table) {
+  const full = most(hottest.map(([, cost]) => cost)), show = formatter(full, unit);
+  const line = ([name, cost, calls, code, place]) => html("div.line",
+    html("span.name", name, calls && html("span.soft.step", [plural(calls, "call"), code, place].filter(Boolean).join(" · "))),
+    bar({ mean: cost }, full, colour), html("span", show(cost)),
+    html("span.soft", shares && `${(100 * cost / total).toFixed(1)}%`));
+  const how = table.only_dispatch ? `Measured for ${table.only_dispatch} alone` : PROFILES.get(profile);
+  return html("div",
+    html("p.soft.how", `${how}; job ${dispatches_job} has ${plural(count, "row")}`),
     someOf(hottest, hottest.slice(0, 5), line, "row"));
 }
 
@@ -148,21 +163,24 @@ function hottestDispatches(table, seen) {
   const list = html("div");
   const choose = chosen => {
     buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === chosen));
-    list.replaceChildren(dispatchList(rows[chosen]));
+    list.replaceChildren(dispatchList(rows[chosen], table));
   };
   const buttons = rows.map((row, i) => html("button", { onclick: () => choose(i) }, row.variant));
   choose(0);
   return html("div.dispatches", html("div.title", html("h3", "Hottest dispatches of"), buttons), list);
 }
 
-const shapesTag = table => shapesOf(table) && html("span.tag.shapes", shapesOf(table));
+const subjectTags = table => [
+  shapesOf(table) && html("span.tag.shapes", shapesOf(table)),
+  table.only_dispatch && html("span.tag.part", `only dispatch ${table.only_dispatch}`),
+];
 
 function card(tables) {
   tables.forEach(table => colourRows(table.rows));
   const seen = new Set();
   const histories = tables.map(historyOf), layout = histories.some(Boolean) ? "div.panes.two" : "div.panes";
   return html("section.card", { id: `t${data.tables.indexOf(tables[0])}` },
-    html("div.title", html("h2", tables[0].model), shapesTag(tables[0]), html("span.soft", placeOf(tables[0]))),
+    html("div.title", html("h2", tables[0].model), subjectTags(tables[0]), html("span.soft", placeOf(tables[0]))),
     tables.map((table, i) => html(layout, html("div", comparisonBars(table), hottestDispatches(table, seen)), histories[i])));
 }
 
@@ -189,7 +207,7 @@ function overview(cards) {
     html("table",
       html("tr", ["model", ...places].map(text => html("th", text))),
       models.slice(0, OVERVIEW_ROWS).map(own => html("tr",
-        html("td", own[0][0].model, " ", shapesTag(own[0][0])),
+        html("td", own[0][0].model, " ", subjectTags(own[0][0])),
         places.map(place => overviewCell(own.find(([table]) => placeOf(table) === place)))))));
 }
 

@@ -16,6 +16,7 @@
 #include "recipes/ray/on.h"
 #include "recipes/recipe.h"
 #include "recipes/results/results.h"
+#include "recipes/run/pack.h"
 #include "targets/compile/compile.h"
 #include "targets/compile/target_views.h"
 #include "targets/iree/install.h"
@@ -27,12 +28,31 @@
 #include "targets/model/inspect.h"
 
 static const Subject *const subjects[] = {
-    &inspect_subject,       &compile_subject,    &backends_subject,     &results_subject,
-    &dual_subject,          &targets_subject,    &recipes_subject,      &jobs_subject,
-    &cache_subject,         &chipyard_subject,   &chipyard_run_subject, &import_subject,
-    &hwdb_subject,          &build_subject,      &setup_subject,        &install_subject,
-    &patches_subject,       &ci_subject,         &ray_cluster_subject,  &ray_runs_subject,
-    &ray_resources_subject, &ray_worker_subject, &targetgen_subject,    NULL,
+    &inspect_subject,
+    &compile_subject,
+    &pack_subject,
+    &backends_subject,
+    &results_subject,
+    &dual_subject,
+    &targets_subject,
+    &recipes_subject,
+    &jobs_subject,
+    &cache_subject,
+    &chipyard_subject,
+    &chipyard_run_subject,
+    &import_subject,
+    &hwdb_subject,
+    &build_subject,
+    &setup_subject,
+    &install_subject,
+    &patches_subject,
+    &ci_subject,
+    &ray_cluster_subject,
+    &ray_runs_subject,
+    &ray_resources_subject,
+    &ray_worker_subject,
+    &targetgen_subject,
+    NULL,
 };
 
 const Program merlinfs_program = {

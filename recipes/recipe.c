@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "targets/target.h"
 
+#define WORD_OF_OPU 0x11 /* vectors, and the outer-product unit */
+
 const Catalog recipe_catalog = {
     .kind = "recipe", .directory = "build_tools/hardware", .built_in = "recipes/builtin"};
 
@@ -21,6 +23,37 @@ const char *recipe_mode(const Recipe *recipe)
     return streq(yaml_text(recipe->root, "type"), "physical_board") ? "board" : "bare-metal";
 }
 
+bool recipe_parse_processor_word(const char *text, uint64_t *word)
+{
+    bool is_hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    return g_ascii_string_to_unsigned(is_hex ? text + 2 : text, is_hex ? 16 : 10, 0, G_MAXINT64,
+                                      word, NULL);
+}
+
+uint64_t recipe_processor_word(const Yaml *recipe)
+{
+    const char *text = yaml_text(recipe, "processor_word");
+    uint64_t word = 0;
+    if (text && recipe_parse_processor_word(text, &word))
+        return word;
+    FOR_EACH_WORD (key, WORDS("firesim.build_recipe.TARGET_CONFIG", "bare_metal.config")) {
+        const char *design = yaml_text(recipe, key);
+        if (design && strstr(design, "OPU"))
+            return WORD_OF_OPU;
+    }
+    return 0;
+}
+
+/* A mistyped word would quietly leave the accelerator unused. */
+static bool check_processor_word(const Recipe *recipe, GError **error)
+{
+    const Yaml *word = yaml_get(recipe->root, "processor_word");
+    if (!word || (word->text && recipe_parse_processor_word(word->text, &(uint64_t){0})))
+        return true;
+    return fail(error, EINVAL, "%s:%d: processor_word takes a number such as 0x11", word->file,
+                word->line);
+}
+
 Recipe *recipe_load(const Workspace *ws, const char *name, GError **error)
 {
     g_autoptr(Recipe) recipe = catalog_load(&recipe_catalog, ws, name, error);
@@ -30,7 +63,7 @@ Recipe *recipe_load(const Workspace *ws, const char *name, GError **error)
         if (!yaml_expect(yaml_get(recipe->root, section), YAML_MAP, section, error))
             return NULL;
     const Yaml *mode = yaml_get(recipe->root, "mode");
-    if (!yaml_expect(mode, YAML_STRING, "mode", error))
+    if (!yaml_expect(mode, YAML_STRING, "mode", error) || !check_processor_word(recipe, error))
         return NULL;
     if (!mode || g_strv_contains(modes, mode->text))
         return g_steal_pointer(&recipe);

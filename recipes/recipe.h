@@ -15,3 +15,8 @@ extern const Subject recipes_subject;
 Recipe *recipe_load(const Workspace *ws, const char *name, GError **error);
 
 const char *recipe_mode(const Recipe *recipe); /* "board", "firesim" or "bare-metal" */
+
+/* The features that micro-kernels are told of: the recipe's `processor_word`. Merlin's recipes have
+ * none, so a design with OPU in its name gets the word that Merlin's own builds pass. */
+uint64_t recipe_processor_word(const Yaml *recipe);
+bool recipe_parse_processor_word(const char *text, uint64_t *word);

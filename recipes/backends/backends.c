@@ -5,8 +5,10 @@
 #include "recipes/backends/chipyard/backend.h"
 #include "recipes/backends/host.h"
 #include "recipes/backends/qemu.h"
+#include "recipes/backends/spike.h"
 
-static const BackendKind *const kinds[] = {&host_kind, &board_kind, &qemu_kind, &chipyard_kind};
+static const BackendKind *const kinds[] = {&host_kind, &board_kind, &qemu_kind, &spike_kind,
+                                           &chipyard_kind};
 
 static const BackendKind *kind_named(const char *name)
 {

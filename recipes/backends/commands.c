@@ -129,7 +129,7 @@ static List *backend_sources(const Args *args)
 }
 
 static const Option one_backend[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUIRED, "BACKEND",
-                                      "`host`, `qemu`, or a name from `recipes list`"},
+                                      "`host`, `qemu`, `spike`, or a name from `recipes list`"},
                                      {0}};
 
 static const Option lease_options[] = {
@@ -149,7 +149,7 @@ static const Operation operations[] = {
      "Compile models, or take compiled ones, and measure them on a backend",
      "backends/{backend}/run",
      OP_WRITE,
-     {one_backend, input_options, run_options, compile_options, chipyard_run_options,
+     {one_backend, input_options, call_options, run_options, compile_options, chipyard_run_options,
       simulator_options, chipyard_root_option},
      plan_run},
     {"backend status",

@@ -2,6 +2,7 @@
 
 #include "core/base/system.h"
 #include "recipes/backends/shell/local.h"
+#include "recipes/run/runtime.h"
 
 #define DEVICE "host"
 
@@ -13,7 +14,13 @@ static char *device(const Backend *backend)
 static Machine *open_host(Plan *plan, const Backend *backend, GError **error)
 {
     Shell *shell = local_shell_new(plan, "this machine", SHELL_CAN_ALL);
-    shell->machine.runtime_source = RUNTIME_OF_COMPILER;
+    const char *named = runtime_named(plan->args, backend->config);
+    if (runtime_is_player(plan->args, backend->config))
+        shell->machine.can |= USES_PLAYER;
+    else
+        shell->runtime = named;
+    if (!shell->runtime)
+        shell->machine.runtime_source = RUNTIME_OF_COMPILER;
     shell->device = DEVICE;
     shell->machine_need = NEED_ALL;
     return &shell->machine;

@@ -75,6 +75,11 @@ static void describe(const Step *step, const char *path, const char *hardware, O
     Result *result = outcome->result;
     g_autofree char *model = model_of_path(path);
     g_autofree char *time = text_time(file_time(path));
+    outcome_take_report(outcome);
+    if (result->verdict == VERDICT_UNKNOWN && result->fault)
+        result->verdict = VERDICT_FAILED;
+    if (result->verdict == VERDICT_UNKNOWN && report_has_ended(outcome->report))
+        result->verdict = VERDICT_PASSED; /* an emulator prints no verdict of its own */
     result_name_as_reported(result, model);
     result_fill_text(&result->time, time);
     result_set_text(&result->backend, backend ? backend->name : "imported");
@@ -144,7 +149,7 @@ static bool plan_import(Plan *plan, const Args *args, GError **error)
 
 static const Operation operations[] = {
     {"results import",
-     "Make results of uartlogs from runs by hand, and print their ids",
+     "Make results of uartlogs and players' reports from runs by hand, and print their ids",
      NULL,
      0,
      {import_options},

@@ -1,9 +1,11 @@
 sources += files(
   'backends.c',
   'commands.c',
+  'emulated.c',
   'host.c',
   'import.c',
   'qemu.c',
+  'spike.c',
 )
 subdir('board')
 subdir('chipyard')

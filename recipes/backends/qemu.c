@@ -1,44 +1,26 @@
 #include "recipes/backends/qemu.h"
 
-#include "core/base/text.h"
+#include "recipes/backends/emulated.h"
 #include "recipes/backends/shell/local.h"
 #include "recipes/backends/shell/runtime_check.h"
+#include "recipes/chipyard/program.h"
 #include "recipes/run/runtime.h"
 #include "recipes/run/scratch.h"
 
 #define EMULATOR "qemu-riscv64"
-#define LIKE "spacemit_x60" /* the recipe whose build and toolchain it uses */
-#define DEFAULT_VLEN "256"
-
-static char *check_vlen(const Args *args, const char *value, GError **error)
-{
-    if (g_strv_contains(WORDS("0", "128", "256", "512", "1024"), value))
-        return g_strdup(value);
-    fail(error, EINVAL, "`vlen` takes 128, 256, 512 or 1024, or 0 for no vectors; not '%.100s'",
-         value);
-    return NULL;
-}
+#define LIKE "spacemit_x60" /* the recipe whose toolchain it uses */
 
 static const ConfigKey keys[] = {
-    {"vlen", "the bits in a vector, or 0 for none; else " DEFAULT_VLEN, check_vlen},
-    {"runtime", "a directory of IREE's tools for RISC-V; else that of `build --profile spacemit`",
+    {"vlen", EMULATED_VLEN_HELP, emulated_check_vlen},
+    {"qemu_system", "the emulator for the player; else " QEMU_SYSTEM " on PATH", config_check_path},
+    {"runtime", "a directory of IREE's tools for RISC-V Linux, to run models with; else the player",
      runtime_check_setting},
-    {"qemu", "the emulator; else " EMULATOR " on PATH", config_check_path},
+    {"qemu", "the emulator for those and other Linux programs; else " EMULATOR " on PATH",
+     config_check_path},
     {"sysroot", "the libraries of programs that are not static; else the SpacemiT toolchain's",
      config_check_path},
     {0},
 };
-
-static const char *vlen_of(const Backend *backend)
-{
-    const char *vlen = json_get_text(backend->config, "vlen");
-    return vlen ? vlen : DEFAULT_VLEN;
-}
-
-static void show(const Backend *backend, GString *out)
-{
-    text_pair(out, "vlen", vlen_of(backend));
-}
 
 static const char *find_sysroot(Plan *plan, const Backend *backend, const Recipe *recipe)
 {
@@ -53,8 +35,8 @@ static const char *find_sysroot(Plan *plan, const Backend *backend, const Recipe
     return file_exists(sysroot) ? sysroot : NULL;
 }
 
-static Words emulator_command(Plan *plan, const Backend *backend, const Recipe *recipe,
-                              GError **error)
+static Words wrapper_command(Plan *plan, const Backend *backend, const Recipe *recipe,
+                             GError **error)
 {
     const char *named = json_get_text(backend->config, "qemu");
     g_autofree char *path = named ? g_strdup(named) : workspace_find_program(plan->ws, EMULATOR);
@@ -65,10 +47,11 @@ static Words emulator_command(Plan *plan, const Backend *backend, const Recipe *
     }
     List *argv = plan_list(plan);
     list_add_all(argv, WORDS(path ? path : EMULATOR, "-cpu"));
-    if (streq(vlen_of(backend), "0"))
+    int bits = emulated_vector_bits(backend);
+    if (!bits)
         list_add(argv, "rv64,v=false");
     else
-        list_addf(argv, "rv64,v=true,vlen=%s,vext_spec=v1.0", vlen_of(backend));
+        list_addf(argv, "rv64,v=true,vlen=%d,vext_spec=v1.0", bits);
     const char *sysroot = find_sysroot(plan, backend, recipe);
     if (sysroot)
         list_add_all(argv, WORDS("-L", sysroot));
@@ -78,10 +61,9 @@ static Words emulator_command(Plan *plan, const Backend *backend, const Recipe *
 static bool check_has_runtime(const Shell *shell, GError **error)
 {
     return !streq(shell->runtime, RUNTIME_ON_PATH) ||
-           fail(
-               error, ENOENT,
-               "qemu needs IREE's run-time tools built for RISC-V; make them with `build "
-               "--profile spacemit`, or name their directory as `runtime` in backends/qemu/config");
+           fail(error, ENOENT,
+                "qemu has no PATH of its own; name a directory of IREE's tools for RISC-V as the "
+                "run-time, or `player`");
 }
 
 static const Tool *find_tool(Plan *plan, Machine *machine, const Run *run, const char *name,
@@ -102,7 +84,7 @@ static bool check_code(Machine *machine, const char *path, Isa needs, GError **e
     return isa_check(path, needs, machine->name, machine->isa, error);
 }
 
-static Machine *open_qemu(Plan *plan, const Backend *backend, GError **error)
+static Machine *open_linux(Plan *plan, const Backend *backend, GError **error)
 {
     g_autoptr(Recipe) recipe = recipe_load(plan->ws, LIKE, error);
     if (!recipe)
@@ -110,19 +92,35 @@ static Machine *open_qemu(Plan *plan, const Backend *backend, GError **error)
     Shell *shell = local_shell_new(plan, backend->name, CAN_RUN_LINUX | CAN_PIN);
     shell->machine_need = NEED_SHARED;
     shell->is_emulated = true;
-    shell->runtime = runtime_choose(plan, json_get_text(backend->config, "runtime"),
-                                    yaml_text(recipe->root, "merlin.profile"));
+    shell->runtime = runtime_named(plan->args, backend->config);
     Machine *machine = &shell->machine;
-    machine->isa = (Isa){.arch = "riscv64", .vector_bits = (int)strtol(vlen_of(backend), NULL, 10)};
-    machine->knows_isa = true;
-    machine->hardware->name = g_strconcat("qemu-vlen", vlen_of(backend), NULL);
-    machine->hardware->cpu = g_strdup(EMULATOR);
-    if (machine->isa.vector_bits)
-        json_set_int(machine->hardware->details, "vector_bits", machine->isa.vector_bits);
+    emulated_describe(machine, backend, EMULATOR);
     machine->find_tool = find_tool;
     machine->check_code = check_code;
-    machine->wrapper = emulator_command(plan, backend, recipe, error);
+    machine->wrapper = wrapper_command(plan, backend, recipe, error);
     return machine->wrapper ? machine : NULL;
+}
+
+static bool uses_iree(const Plan *plan, const Backend *backend)
+{
+    return runtime_named(plan->args, backend->config) &&
+           !runtime_is_player(plan->args, backend->config);
+}
+
+static Machine *open_system(Plan *plan, const Backend *backend, GError **error)
+{
+    Emulator *qemu =
+        emulator_find_qemu(plan, backend->config, emulated_vector_bits(backend), error);
+    return qemu ? emulated_open(plan, backend, qemu) : NULL;
+}
+
+static Machine *open_qemu(Plan *plan, const Backend *backend, GError **error)
+{
+    const Args *args = plan->args;
+    bool needs_linux = run_use_of_files(args) == FOR_PROGRAMS
+                           ? program_kind(arg_text(args, "model")) != PROGRAM_BARE_METAL
+                           : uses_iree(plan, backend);
+    return needs_linux ? open_linux(plan, backend, error) : open_system(plan, backend, error);
 }
 
 static bool check(Step *step, GError **error)
@@ -135,7 +133,9 @@ static bool check(Step *step, GError **error)
 
 static bool plan_qemu_check(Plan *plan, const Backend *backend, GError **error)
 {
-    Shell *shell = (Shell *)open_qemu(plan, backend, error);
+    if (!uses_iree(plan, backend))
+        return emulated_plan_check(plan, open_system(plan, backend, error));
+    Shell *shell = (Shell *)open_linux(plan, backend, error);
     if (!shell || !check_has_runtime(shell, error))
         return false;
     plan_call(plan, "check", check, shell);
@@ -148,5 +148,5 @@ const BackendKind qemu_kind = {
     .keys = keys,
     .open = open_qemu,
     .plan_check = plan_qemu_check,
-    .show = show,
+    .show = emulated_show,
 };

@@ -3,6 +3,7 @@ name: saturn-opu-u250
 mode: firesim
 
 merlin: {target: saturn_opu, profile: firesim}
+processor_word: 0x11  # tells micro-kernels of the vectors (1) and the OPU (0x10)
 
 chipyard:
   repo: https://github.com/ucb-bar/chipyard

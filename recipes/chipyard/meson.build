@@ -1,6 +1,7 @@
 sources += files(
   'chipyard.c',
   'locks.c',
+  'memory.c',
   'program.c',
   'settings.c',
   'vectors.c',

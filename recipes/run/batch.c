@@ -2,6 +2,7 @@
 
 #include "core/hash/hash.h"
 #include "recipes/run/module.h"
+#include "recipes/run/play.h"
 #include "recipes/run/program.h"
 #include "recipes/run/runtime.h"
 
@@ -45,6 +46,8 @@ static bool check_run(Step *step, const Run *run, GError **error)
     Machine *machine = run->machine;
     if (!check_cpus(run, error) || !machine_check_code(machine, run->path, run->needs, error))
         return false;
+    if (run->play && !play_pack(step, run, error))
+        return false;
     if (run->runner && !runtime_adopt(step, machine, run->runner, error))
         return false;
     if (run->benchmark && !runtime_adopt(step, machine, run->benchmark, error))
@@ -67,10 +70,16 @@ bool batch_check(Step *step, Batch *batch, GError **error)
     return true;
 }
 
+static const Command *preview_command(Plan *plan, Run *run, GError **error)
+{
+    if (run->is_program)
+        return program_preview(plan, run);
+    return play_is_whole_run(run) ? play_command(plan, run) : module_preview(plan, run, error);
+}
+
 List *batch_preview(Plan *plan, Run *run, GError **error)
 {
-    const Command *command =
-        run->is_program ? program_preview(plan, run) : module_preview(plan, run, error);
+    const Command *command = preview_command(plan, run, error);
     if (!command)
         return NULL;
     g_autoptr(List) words = command_words(command);

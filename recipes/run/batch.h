@@ -21,7 +21,8 @@ struct Batch {
 Batch *batch_new(Plan *plan, const Backend *backend, Machine *machine);
 
 /* For the backend, once it knows the machine and before it executes anything. Refuses code and
- * CPUs that the machine lacks, and records the tools and the files that the runs read. */
+ * CPUs that the machine lacks, packs for the player, and records the tools and the files that the
+ * runs read. */
 bool batch_check(Step *step, Batch *batch, GError **error);
 
 /* The command that a dry run shows for a run. */

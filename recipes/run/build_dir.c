@@ -250,7 +250,7 @@ bool build_dir_choose(Plan *plan, const Backend *backend, const Machine *machine
                       BuildDir *choice, GError **error)
 {
     *choice = (BuildDir){.build_dir = arg_text(args, "build-dir")};
-    if (run_use_of_files(args) == FOR_PROGRAMS)
+    if (run_use_of_files(args) == FOR_PROGRAMS || (machine->can & USES_PLAYER))
         return true;
     const char *source = arg_text(args, "model");
     if (!g_str_has_suffix(source, ".vmfb"))

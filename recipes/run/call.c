@@ -227,13 +227,41 @@ static bool record_files(Step *step, const Args *args, const char *option, GErro
     return true;
 }
 
-bool call_write_inputs(Step *step, const Run *run, GError **error)
+static bool write_inputs(Step *step, const Run *run, GError **error)
 {
     FOR_EACH_WORD (option, WORDS("input", "expect", "parameters"))
         if (!record_files(step, run->args, option, error))
             return false;
     const char *folder = run_artifact_name(step->plan, run, "inputs");
     return arguments_write(step, run->call->arguments, folder, error);
+}
+
+static bool prepare_call(Step *step, GError **error)
+{
+    Run *run = step->data;
+    if (!call_find(step->plan, run, error))
+        return false;
+    const FunctionCall *call = run->call;
+    if (run->options.saves_outputs && !call->function)
+        return fail(error, EINVAL,
+                    "the outputs cannot be saved, since the functions of %s cannot be read",
+                    run->path);
+    if (call->interface && call->interface->has_expectations)
+        step_log(step,
+                 "# the model's check.expect_* are not evaluated; iree-check-module does that");
+    return write_inputs(step, run, error);
+}
+
+bool call_plan(Plan *plan, Run *run, GError **error)
+{
+    const char *reference = run->options.reference;
+    if (reference && !arg_given(run->args, "after") && !file_exists(reference))
+        return fail(error, ENOENT, "the reference %s does not exist", reference);
+    if (!parameters_check(run->options.parameters, error) || !call_check(plan, run, error))
+        return false;
+    Step *preparing = plan_call(plan, "prepare", prepare_call, run);
+    preparing->flags = STEP_PREPARES;
+    return true;
 }
 
 static void add_flag(Plan *plan, GPtrArray *flags, const char *start, const char *value,

@@ -27,8 +27,9 @@ bool call_check(Plan *plan, Run *run, GError **error);
 /* Sets the run's `call` from the module and its source, unless it has one. */
 bool call_find(Plan *plan, Run *run, GError **error);
 
-/* For a job: makes the inputs artifacts, and records the user's files. */
-bool call_write_inputs(Step *step, const Run *run, GError **error);
+/* Checks the call, and adds the step that finds it, makes the inputs artifacts and records the
+ * user's files. */
+bool call_plan(Plan *plan, Run *run, GError **error);
 
 /* One of the flags that tell IREE's tools the call: `text`, and then the path of `file`. */
 typedef struct {

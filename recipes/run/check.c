@@ -82,18 +82,23 @@ static bool keep_as_text(Step *step, const Run *run, const GPtrArray *outputs, G
     return tensor_artifacts_add_text(step, outputs, function, actual, error);
 }
 
-bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *result,
-                   GError **error)
+bool check_output_files(Step *step, const Run *run, const GPtrArray *files, Result *result,
+                        GError **error)
 {
     const GPtrArray *expected = run->reference ? run->reference->outputs : NULL;
     bool has_each = expected && expected->len == files->len;
     g_autoptr(GPtrArray) outputs =
         outputs_from_files(run->call, files, has_each ? expected : NULL, error);
-    if (!outputs)
-        return false;
+    return outputs && check_outputs(step, run, outputs, result, error);
+}
+
+bool check_outputs(Step *step, const Run *run, const GPtrArray *outputs, Result *result,
+                   GError **error)
+{
     if (run->reference)
         compare(run, outputs, result);
-    bool is_wanted = run->options.saves_outputs || result->check.difference || !run->benchmark;
+    bool is_timed = run->machine->can & CAN_TIME;
+    bool is_wanted = run->options.saves_outputs || result->check.difference || !is_timed;
     const char *folder = run_artifact_name(step->plan, run, "outputs");
     if (is_wanted && !tensor_artifacts_add(step, outputs, folder, error))
         return false;
@@ -122,6 +127,10 @@ const char *check_summary(Plan *plan, const Run *run, const Result *result)
         return plan_string(plan, "unchecked: %s", result->unchecked);
     if (!check->was_made)
         return NULL;
+    if (!run->reference && check->difference)
+        return plan_string(plan, "the output of %s is not the emulator's", check->difference);
+    if (!run->reference)
+        return "the outputs of the dispatches are the emulator's, bit for bit";
     const char *reference = names[run->reference->kind].in_words;
     GString *text = g_string_new(NULL);
     if (check->difference)
@@ -147,6 +156,8 @@ static bool may_be_rounding(const Run *run, const Check *check)
 
 const char *check_advice(Plan *plan, const Run *run, const Check *check)
 {
+    if (!run->reference)
+        return "";
     if (may_be_rounding(run, check))
         return "\nthe errors are small, but so are the values; if those should be 0, as where they "
                "cancel, give other inputs or --tolerance " G_STRINGIFY(ROUNDING_OF_ONE);

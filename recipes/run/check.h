@@ -3,10 +3,13 @@
 
 #include "recipes/run/run.h"
 
-/* `files` has the GBytes of each output. Sets the result's `check`, and its `unchecked` if the
- * comparison proves nothing. */
-bool check_outputs(Step *step, const Run *run, const GPtrArray *files, Result *result,
+/* Of Tensor. Sets the result's `check`, and its `unchecked` if the comparison proves nothing. */
+bool check_outputs(Step *step, const Run *run, const GPtrArray *outputs, Result *result,
                    GError **error);
+
+/* Likewise for the GBytes of each file that IREE's tool wrote. */
+bool check_output_files(Step *step, const Run *run, const GPtrArray *files, Result *result,
+                        GError **error);
 
 /* How the result was checked, or why not, in a line; NULL if no check was due. */
 const char *check_summary(Plan *plan, const Run *run, const Result *result);

@@ -27,7 +27,7 @@ static bool gives_peak_memory(const Run *run, Purpose purpose)
     bool is_traced = run->options.is_traced;
     if (purpose == PURPOSE_OUTPUTS)
         return !run->benchmark || is_traced;
-    return purpose != PURPOSE_DISPATCH && !is_traced;
+    return (purpose == PURPOSE_PROGRAM || purpose == PURPOSE_TIMING) && !is_traced;
 }
 
 Command *command_new(Plan *plan, const Run *run, Purpose purpose, const char *name)

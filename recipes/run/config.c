@@ -26,6 +26,12 @@ static char *setting_name(const char *backend)
     return g_strconcat("backend-", backend, NULL);
 }
 
+char *config_check_words(const Args *args, const char *value, GError **error)
+{
+    g_autoptr(List) words = text_split_words(value, error);
+    return words ? g_strdup(value) : NULL;
+}
+
 Json *config_load(const Workspace *ws, const char *backend)
 {
     g_autofree char *name = setting_name(backend);

@@ -14,6 +14,9 @@ typedef struct {
 /* A `check` for a key whose value is any local path. */
 char *config_check_path(const Args *args, const char *value, GError **error);
 
+/* Likewise for words, as a shell splits them. */
+char *config_check_words(const Args *args, const char *value, GError **error);
+
 Json *config_load(const Workspace *ws, const char *backend);
 
 /* A key that is not set is shown as a comment that explains it. */

@@ -17,6 +17,23 @@ static void explain_illegal_instruction(const Batch *batch, const Run *run, Outc
     outcome_explain_illegal_instruction(outcome, run && run->is_program);
 }
 
+void console_show_progress(Step *step, const Uartlog *log)
+{
+    g_autofree char *busy = report_busy(uartlog_report(log));
+    if (busy)
+        step_progress(step, "%s", busy);
+}
+
+bool console_take_line(Step *step, Uartlog *log, const char *line)
+{
+    uartlog_feed(log, line, strlen(line));
+    uartlog_feed(log, "\n", 1);
+    if (!g_str_has_prefix(line, PLAYER_MARK))
+        return false;
+    console_show_progress(step, log);
+    return true;
+}
+
 void console_report(Batch *batch, Uartlog *log)
 {
     g_ptr_array_extend_and_steal(batch->outcomes, uartlog_finish(log));
@@ -42,5 +59,5 @@ void console_report_stopped(Step *step, Batch *batch, Uartlog *log, bool timed_o
     const Run *run = batch->runs->len > 1 ? array_item(batch->runs, last) : NULL;
     const char *which = run ? plan_string(plan, " %s", run->model) : "";
     step_set_stage(step,
-                   plan_string(plan, "simulate%s%s", which, judge_last_dispatch(plan, result)));
+                   plan_string(plan, "simulate%s%s", which, judge_last_activity(plan, outcome)));
 }

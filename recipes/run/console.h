@@ -4,6 +4,12 @@
 #include "recipes/run/batch.h"
 #include "recipes/run/output/uartlog.h"
 
+/* Has the job's status name a dispatch that the player says is taking long. */
+void console_show_progress(Step *step, const Uartlog *log);
+
+/* Feeds the log a line. True for a player's, which the result says better than the job's log. */
+bool console_take_line(Step *step, Uartlog *log, const char *line);
+
 /* Once the machine has stopped by itself. The batch then has at least one Outcome. */
 void console_report(Batch *batch, Uartlog *log);
 

@@ -1,8 +1,11 @@
 #include "recipes/run/judge.h"
 
+#include "recipes/results/profile.h"
 #include "recipes/run/call.h"
 #include "recipes/run/check.h"
 #include "recipes/run/module.h"
+#include "recipes/run/play.h"
+#include "recipes/run/played.h"
 #include "recipes/run/publish.h"
 #include "recipes/run/runtime.h"
 #include "targets/iree/compatibility.h"
@@ -31,12 +34,16 @@ static int exit_status(const Result *result)
 static bool read_output(Judging *judging, const Command *command, const GString *output,
                         GError **error)
 {
+    if (command->purpose == PURPOSE_PLAY || command->purpose == PURPOSE_PROFILE) {
+        outcome_take_printed(judging->outcome, output);
+        return true;
+    }
     if (command->purpose != PURPOSE_OUTPUTS)
         return module_read_timing(command, output->str, judging->result, error);
     GPtrArray *files = judging->outcome->files;
     judging->lacks_outputs = files->len < g_strv_length((GStrv)command->written);
     bool is_read = judging->lacks_outputs ||
-                   check_outputs(judging->step, judging->run, files, judging->result, error);
+                   check_output_files(judging->step, judging->run, files, judging->result, error);
     g_ptr_array_set_size(files, 0);
     return is_read;
 }
@@ -70,9 +77,24 @@ static bool read_outputs(Judging *judging, GError **error)
             return false;
         next++;
     }
-    if (judging->run->options.times_dispatches)
+    if (judging->run->options.times_dispatches && !judging->run->play)
         module_note_unmeasured(judging->step, judging->run, judging->result);
     return true;
+}
+
+static bool read_outcome(Judging *judging, GError **error)
+{
+    const Run *run = judging->run;
+    if (!run || run->is_program) {
+        outcome_take_report(judging->outcome); /* a program may be a packed model */
+        return true;
+    }
+    if (!play_is_whole_run(run))
+        result_set_text(&judging->result->runtime, RUNTIME_IREE);
+    if (!read_outputs(judging, error))
+        return false;
+    return !run->play ||
+           played_read(judging->step, run, judging->outcome, &judging->lacks_outputs, error);
 }
 
 /* Fails for a mistake in the command or the set-up, or for a crash on inputs that were made up.
@@ -81,7 +103,8 @@ static bool check_no_mistake(const Judging *judging, GError **error)
 {
     const Run *run = judging->run;
     const char *complaint = judging->outcome->complaint;
-    if (run->is_program || judging->result->verdict == VERDICT_PASSED)
+    if (!run || run->is_program || judging->result->verdict == VERDICT_PASSED ||
+        judging->result->fault)
         return true;
     const char *said = complaint ? complaint : judging->outcome->refusal;
     if (said && versions_advice(said))
@@ -104,9 +127,12 @@ static bool check_no_mistake(const Judging *judging, GError **error)
     return fail_status(error, 1, "%s%s", complaint, runtime_advice(complaint, status));
 }
 
-/* An emulator's timings would pass for hardware's. */
+/* An emulator's timings would pass for hardware's. Its count of instructions is true. */
 static void drop_timings(Result *result)
 {
+    const Measurement *first = array_item(result->measurements, 0);
+    if (first && streq(first->unit, UNIT_INSTRUCTIONS))
+        return;
     g_ptr_array_set_size(result->measurements, 0);
     g_clear_pointer(&result->dispatches, g_ptr_array_unref);
     g_clear_pointer(&result->reported, json_decref);
@@ -126,8 +152,12 @@ static const char *verdict_in_words(Plan *plan, const Result *result)
     return verdict;
 }
 
-const char *judge_last_dispatch(Plan *plan, const Result *result)
+const char *judge_last_activity(Plan *plan, const Outcome *outcome)
 {
+    const Result *result = outcome->result;
+    g_autofree char *fault = report_fault(outcome->report);
+    if (fault)
+        return plan_string(plan, "; %s", fault);
     if (!result->last_dispatch)
         return "";
     return plan_string(plan, "; the last dispatch entered was %s", result->last_dispatch);
@@ -156,14 +186,21 @@ static bool fail_as_machine_says(const Judging *judging, GError **error)
     const Result *result = judging->result;
     const char *complaint = judging->outcome->complaint;
     bool passes_status = judging->run && judging->run->passes_status;
+    int status = result->verdict == VERDICT_TIMEOUT ? EXIT_TIMED_OUT : 1;
+    if (result->fault)
+        return fail_status(error, status, "%s on %s: %s%s",
+                           judging->run ? judging->run->model : "the workload",
+                           judging->batch->machine->name, result->fault,
+                           played_advice(plan, judging->run, result));
     if (complaint)
         return fail_status(error, passes_status ? exit_status(result) : 1, "%s%s", complaint,
                            runtime_advice(complaint, 0));
     const char *subject = judging->run ? plan_string(plan, " on %s", judging->run->model) : "";
-    const char *where = result->measurements->len ? "" : judge_last_dispatch(plan, result);
-    return fail_status(error, result->verdict == VERDICT_TIMEOUT ? EXIT_TIMED_OUT : 1,
-                       "the verdict%s is %s%s%s", subject, verdict_in_words(plan, result),
-                       advice_on_console(judging), where);
+    const char *where =
+        result->measurements->len ? "" : judge_last_activity(plan, judging->outcome);
+    return fail_status(error, status, "the verdict%s is %s%s%s%s", subject,
+                       verdict_in_words(plan, result), advice_on_console(judging), where,
+                       played_advice(plan, judging->run, result));
 }
 
 /* Sets the final verdict, and fails unless the job may be done with it. */
@@ -177,10 +214,12 @@ static bool decide(Judging *judging, GError **error)
     if (result->check.difference) {
         result->verdict = VERDICT_FAILED;
         Plan *plan = judging->step->plan;
-        return fail(error, EIO, "the check failed: %s%s", check_summary(plan, judging->run, result),
-                    check_advice(plan, judging->run, &result->check));
+        return fail(error, EIO, "the check failed: %s%s%s",
+                    check_summary(plan, judging->run, result),
+                    check_advice(plan, judging->run, &result->check),
+                    played_advice(plan, judging->run, result));
     }
-    if (judging->run && result->check.was_made && result->unchecked &&
+    if (judging->run && judging->run->reference && result->check.was_made && result->unchecked &&
         call_has_made_up_inputs(judging->run->call)) {
         result->verdict = VERDICT_UNKNOWN;
         return fail(error, EIO, "the check is no pass: %s", result->unchecked);
@@ -198,20 +237,21 @@ static bool decide(Judging *judging, GError **error)
     return true;
 }
 
-static void log_hottest(Step *step, Measurements *dispatches)
+static void log_findings(const Judging *judging, Result *result)
 {
-    measurements_sort_hottest_first(dispatches);
-    double total = 0;
-    FOR_EACH (const Measurement, dispatch, dispatches) {
-        if (!streq(dispatch->unit, UNIT_NS))
-            return;
-        total += dispatch->mean;
-    }
-    for (guint i = 0; i < MIN(dispatches->len, HOTTEST_SHOWN); i++) {
-        const Measurement *dispatch = dispatches->pdata[i];
-        step_log(step, "%5.1f%% %12.3f us  %s", 100 * dispatch->mean / total, dispatch->mean / 1000,
-                 dispatch->name);
-    }
+    Step *step = judging->step;
+    if (result->workaround)
+        step_log(step, "# workaround: %s", result->workaround);
+    if (result->accelerator == STATED_NO)
+        step_log(step, "# the model's code has no accelerator instruction");
+    if (result->fault && judging->sets_status)
+        step_fact(step, "fault", result->fault);
+    if (!array_item(result->dispatches, 0))
+        return;
+    measurements_sort_hottest_first(result->dispatches);
+    g_autoptr(GString) table = g_string_new(NULL);
+    profile_append(table, result, HOTTEST_SHOWN);
+    step_log_text(step, table->str, table->len, NULL);
 }
 
 static bool publish(const Judging *judging, GError **error)
@@ -221,8 +261,7 @@ static bool publish(const Judging *judging, GError **error)
     result_set_text(&result->time, NULL); /* a console's is that of the boot */
     hardware_copy(&result->hardware, machine->hardware);
     result->load = machine->load;
-    if (result->dispatches)
-        log_hottest(judging->step, result->dispatches);
+    log_findings(judging, result);
     if (!judging->run)
         return workload_publish(judging->step, judging->batch->backend, result, error);
     result->traced = judging->run->options.is_traced;
@@ -245,9 +284,7 @@ static bool judge_outcome(Judging *judging, GError **first_failure, GError **err
     const Machine *machine = judging->batch->machine;
     if (judging->sets_status && judging->batch->judged > 1)
         clear_status(judging);
-    bool gets_result =
-        !judging->run || (read_outputs(judging, failure) && check_no_mistake(judging, failure));
-    if (!gets_result)
+    if (!read_outcome(judging, failure) || !check_no_mistake(judging, failure))
         return true;
     if (judging->run)
         report_check(judging);

@@ -7,5 +7,5 @@
  * run passed or its failure is accepted. */
 bool judge_batch(Step *step, Batch *batch, GError **error);
 
-/* "; the last dispatch entered was NAME", or "". It belongs to the plan. */
-const char *judge_last_dispatch(Plan *plan, const Result *result);
+/* "; " and what was running when it ended, or "". It belongs to the plan. */
+const char *judge_last_activity(Plan *plan, const Outcome *outcome);

@@ -7,6 +7,7 @@ void machine_init(Plan *plan, Machine *machine, const char *name, unsigned can)
         .can = can,
         .hardware = plan_own(plan, hardware_new(), hardware_free),
         .load = NAN,
+        .packing.platform = can & CAN_RUN_LINUX ? PLATFORM_LINUX : PLATFORM_BARE_METAL,
     };
 }
 

@@ -2,7 +2,7 @@
  * what it can do and executes a batch. */
 #pragma once
 
-#include "core/plan/step.h"
+#include "recipes/player/emulation/emulator.h"
 #include "recipes/results/result.h"
 #include "targets/iree/compatibility.h"
 #include "targets/iree/tool.h"
@@ -12,13 +12,16 @@ typedef struct Batch Batch;
 typedef struct Machine Machine;
 typedef struct Run Run;
 
+#define CHIPYARD_MEMORY "256M" /* of its designs, unless they ask for another size */
+
 enum {
-    CAN_RUN_LINUX = 1 << 0, /* so it takes models, and a program gets arguments and files */
+    CAN_RUN_LINUX = 1 << 0, /* so IREE's tools run, and a program gets arguments and files */
     CAN_TIME = 1 << 1,      /* its timings mean something; without that, outputs are checked */
     CAN_PIN = 1 << 2,       /* to CPUs whose number it knows */
     CAN_TRACE = 1 << 3,     /* Tracy can connect to a process while it runs */
     HAS_CONSOLE = 1 << 4,   /* all that comes back is a slow console, which others print on too */
     SHARES_BOOT = 1 << 5,   /* starting takes long, so the runs of a sweep go into one batch */
+    USES_PLAYER = 1 << 6,   /* for models, instead of IREE's run-time; bare metal has no choice */
 };
 
 /* What is known of the modules that a compiler writes or a run-time loads. */
@@ -51,6 +54,12 @@ struct Machine {
     double load; /* NAN if unknown */
     ToolVersions runtime;
     RuntimeSource runtime_source;
+
+    /* For the player. */
+    Packing packing;         /* as far as it depends on the machine */
+    const char *more_memory; /* how to say that it has more; or NULL */
+    Emulator *emulator;      /* that it is; or NULL */
+    bool may_have_accelerator;
 
     /* Adds the steps that execute the batch; see batch.h. */
     bool (*plan)(Plan *plan, Machine *machine, Batch *batch, GError **error);

@@ -3,25 +3,13 @@
 #include "core/store/objects.h"
 #include "recipes/run/output/benchmark.h"
 #include "recipes/run/outputs.h"
-#include "recipes/run/parameters.h"
+#include "recipes/run/play.h"
 #include "recipes/run/reference.h"
 #include "recipes/run/runtime.h"
 
 #define DISPATCH_MODULES "benchmarks/vmfb"
 #define DISPATCH_SOURCES "sources"
 #define ONLY_STATIC "IREE makes benchmarks only of those whose shapes are static"
-
-static bool check_options(const Run *run, GError **error)
-{
-    if (run->options.times_dispatches && !run->compilation)
-        return fail_syntax(error, "--dispatches needs the model's source, not a .vmfb");
-    if (run->options.times_dispatches && run->options.is_traced)
-        return fail_syntax(error, "--tracy traces one process; leave out --dispatches");
-    const char *reference = run->options.reference;
-    if (reference && !arg_given(run->args, "after") && !file_exists(reference))
-        return fail(error, ENOENT, "the reference %s does not exist", reference);
-    return parameters_check(run->options.parameters, error);
-}
 
 static bool find_benchmark(Plan *plan, Run *run, GError **error)
 {
@@ -35,22 +23,6 @@ static bool find_benchmark(Plan *plan, Run *run, GError **error)
 static bool needs_outputs(const Run *run)
 {
     return run->reference || run->options.saves_outputs || !run->benchmark;
-}
-
-static bool prepare_call(Step *step, GError **error)
-{
-    Run *run = step->data;
-    if (!call_find(step->plan, run, error))
-        return false;
-    const FunctionCall *call = run->call;
-    if (run->options.saves_outputs && !call->function)
-        return fail(error, EINVAL,
-                    "the outputs cannot be saved, since the functions of %s cannot be read",
-                    run->path);
-    if (call->interface && call->interface->has_expectations)
-        step_log(step,
-                 "# the model's check.expect_* are not evaluated; iree-check-module does that");
-    return call_write_inputs(step, run, error);
 }
 
 /* Whether the run would be complete without its outputs: it is timed, and no option asks for them.
@@ -79,12 +51,12 @@ bool module_plan(Plan *plan, Run *run, GError **error)
 {
     Machine *machine = run->machine;
     bool is_timed = machine->can & CAN_TIME;
-    if (!check_options(run, error) || !call_check(plan, run, error))
-        return false;
+    if (run->options.times_dispatches && run->options.is_traced)
+        return fail_syntax(error, "--tracy traces one process; leave out --dispatches");
+    if (run->options.times_dispatches && !play_was_ruled_out(plan))
+        play_plan_own_pass(plan, run);
     if (!is_timed && !arg_given(run->args, "device"))
         run->options.device = DEVICE_SYNC; /* with which IREE counts its memory truly */
-    Step *preparing = plan_call(plan, "prepare", prepare_call, run);
-    preparing->flags = STEP_PREPARES;
     if (is_timed && !find_benchmark(plan, run, error))
         return false;
     if (lacks_runner_for_default_check(plan, run))
@@ -205,7 +177,9 @@ bool module_list_commands(Step *step, Run *run, GError **error)
         g_ptr_array_add(run->commands, outputs_command(plan, run, module));
     if (run->benchmark)
         g_ptr_array_add(run->commands, timing_command(plan, run, module));
-    if (run->benchmark && run->options.times_dispatches)
+    if (run->play)
+        g_ptr_array_add(run->commands, play_command(plan, run));
+    else if (run->benchmark && run->options.times_dispatches)
         list_dispatch_commands(plan, run);
     return true;
 }
@@ -265,6 +239,7 @@ void module_note_unmeasured(Step *step, const Run *run, Result *result)
     g_autoptr(List) sources = directory_list(directory, ".mlir");
     if (!result->dispatches)
         result->dispatches = measurements_new();
+    result_set_text(&result->profile, PROFILE_SEPARATE);
     if (!result->dispatches->len)
         step_log(step, "# no dispatch was measured: " ONLY_STATIC);
     else if (sources->len > benchmarks)

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "recipes/run/machine.h"
 #include "recipes/run/option_files.h"
+#include "recipes/run/runtime.h"
 #include "targets/compile/dim_option.h"
 #include "targets/model/model.h"
 #include "targets/tensor/files.h"
@@ -34,26 +35,36 @@ const Option input_options[] = {
     {0},
 };
 
-const Option run_options[] = {
-    {"target", OPTION_TEXT, .value = "TARGET",
-     .help = "compile for this instead of the backend's own"},
+const Option call_options[] = {
     {"function", OPTION_TEXT, .value = "NAME", .help = "what to measure, if the model has several"},
     {"input", OPTION_TEXT, REPEATED, "[NAME=]FILE|1x10xf32=1",
      "each input, from a .npy, .npz or .pb; else it is made up", .make_real = option_find_tensor},
+    {"parameters", OPTION_TEXT, REPEATED, "[SCOPE=]FILE",
+     "the module's weights, in a .irpa, .safetensors or .gguf",
+     .make_real = option_find_parameters},
+    {"name", OPTION_NAME, .value = "NAME", .help = "what results call the model; else its stem"},
+    {"repetitions", OPTION_INT, .value = "N",
+     .help = "how many samples to take; else 5 of a model under Linux, and otherwise 1"},
+    {"min-time", OPTION_DURATION, .value = "SECONDS",
+     .help = "how long each sample repeats the function", .fallback = G_STRINGIFY(MIN_TIME_S)},
+    {"dispatches", OPTION_FLAG,
+     .help = "also measure each dispatch inside a call, for the profile"},
+    {"only-dispatch", OPTION_TEXT, .value = "GLOB",
+     .help = "run only the dispatches whose names match, on the inputs that they get in a call"},
+    {"processor-word", OPTION_TEXT, .value = "0x11",
+     .help = "the features that the player tells micro-kernels of; else the recipe's"},
+    {0},
+};
+
+const Option run_options[] = {
+    {"target", OPTION_TEXT, .value = "TARGET",
+     .help = "compile for this instead of the backend's own"},
     {"expect", OPTION_TEXT, REPEATED, "[NAME=]FILE|1x2xf32=9",
      "each output as it should be; the run is checked against that",
      .make_real = option_find_tensor},
     {"save-outputs", OPTION_FLAG, .help = "keep the outputs, as artifacts/outputs/0.npy and so on"},
-    {"parameters", OPTION_TEXT, REPEATED, "[SCOPE=]FILE",
-     "the module's weights, in a .irpa, .safetensors or .gguf",
-     .make_real = option_find_parameters},
     {"device", OPTION_TEXT, .value = "DEVICE", .help = "IREE's threads, or only the caller's",
      .choices = WORDS(DEVICE_TASK, DEVICE_SYNC), .fallback = DEVICE_TASK},
-    {"name", OPTION_NAME, .value = "NAME", .help = "what results call the model; else its stem"},
-    {"repetitions", OPTION_INT, .value = "N",
-     .help = "how many samples to take; else 5 of a model, and 1 of a program"},
-    {"min-time", OPTION_DURATION, .value = "SECONDS",
-     .help = "how long each sample repeats the function", .fallback = G_STRINGIFY(MIN_TIME_S)},
     {"arg", OPTION_TEXT, REPEATED | TRAILING, "WORD",
      "an argument for a program, as is each word after --"},
     {"file", OPTION_INPUT, REPEATED, "PATH",
@@ -62,13 +73,16 @@ const Option run_options[] = {
     {"cpus", OPTION_TEXT, .value = "0-3,6", .help = "run on these CPUs only"},
     {"wrapper", OPTION_TEXT, .value = "'perf stat'", .help = "words to put before the command"},
     {"check", OPTION_SWITCH,
-     .help = "fail unless the outputs are right; on by default for ONNX, and with --expect"},
+     .help = "fail unless the outputs are right; on by default for ONNX, the player and --expect"},
     {"tolerance", OPTION_REAL, .value = "X",
      .help = "a float may be off by X times (1 + its size); else it follows the type and scale"},
     {"reference", OPTION_INPUT, .value = "MODEL",
      .help = "check against this .onnx or .mlir, such as the source of a .vmfb",
      .make_real = find_reference},
-    {"dispatches", OPTION_FLAG, .help = "also measure each dispatch, and list the hottest first"},
+    {"runtime", OPTION_TEXT, .value = "player|DIRECTORY",
+     .help = "what runs a model: the player, or IREE's tools; else as the backend is set up",
+     .make_real = runtime_check_setting},
+    {"locate", OPTION_FLAG, .help = "find the first dispatch whose output is not an emulator's"},
     {0},
 };
 
@@ -78,43 +92,71 @@ typedef struct {
     unsigned needs; /* of the machine */
 } Demand;
 
+/* Abilities that follow from those of machine.h. */
+enum { CAN_MEASURE = 1 << 16, USES_IREE = 1 << 17 };
+
 static const Demand demands[] = {
-    {"function", FOR_MODELS, CAN_RUN_LINUX},
-    {"input", FOR_MODELS, CAN_RUN_LINUX},
-    {"dim", FOR_MODELS, CAN_RUN_LINUX},
-    {"expect", FOR_MODELS, CAN_RUN_LINUX},
-    {"save-outputs", FOR_MODELS, CAN_RUN_LINUX},
-    {"parameters", FOR_MODELS, CAN_RUN_LINUX},
-    {"device", FOR_MODELS, CAN_RUN_LINUX},
-    {"check", FOR_MODELS, CAN_RUN_LINUX},
-    {"tolerance", FOR_MODELS, CAN_RUN_LINUX},
-    {"reference", FOR_MODELS, CAN_RUN_LINUX},
-    {"dispatches", FOR_MODELS, CAN_RUN_LINUX | CAN_TIME},
+    {"function", FOR_MODELS},
+    {"input", FOR_MODELS},
+    {"dim", FOR_MODELS},
+    {"expect", FOR_MODELS},
+    {"save-outputs", FOR_MODELS},
+    {"parameters", FOR_MODELS},
+    {"device", FOR_MODELS},
+    {"check", FOR_MODELS},
+    {"tolerance", FOR_MODELS},
+    {"reference", FOR_MODELS},
+    {"runtime", FOR_MODELS},
+    {"dispatches", FOR_MODELS, CAN_MEASURE},
+    {"only-dispatch", FOR_MODELS, USES_PLAYER},
+    {"processor-word", FOR_MODELS, USES_PLAYER},
+    {"locate", FOR_MODELS, USES_PLAYER | CAN_TIME},
     {"min-time", FOR_MODELS, CAN_RUN_LINUX},
     {"arg", FOR_PROGRAMS, CAN_RUN_LINUX},
     {"file", FOR_PROGRAMS, CAN_RUN_LINUX},
-    {"repetitions", FOR_BOTH, CAN_RUN_LINUX},
+    {"repetitions", FOR_BOTH},
     {"env", FOR_BOTH, CAN_RUN_LINUX},
     {"wrapper", FOR_BOTH, CAN_RUN_LINUX},
-    {"cpus", FOR_BOTH, CAN_PIN},
-    {"tracy", FOR_BOTH, CAN_TIME | CAN_TRACE},
+    {"cpus", FOR_BOTH, CAN_RUN_LINUX | CAN_PIN},
+    {"tracy", FOR_BOTH, CAN_TIME | CAN_TRACE | USES_IREE},
     {0},
 };
+
+/* By the first ability that is lacking. */
+static const struct Lack {
+    const char *reason;
+    unsigned ability;
+} lacks[] = {
+    {"cannot reach a bare-metal program", CAN_RUN_LINUX},
+    {"needs the player here; give --runtime player", USES_PLAYER | CAN_MEASURE},
+    {"is for hardware, and this is an emulator", CAN_TIME},
+    {"does not work in a simulation", CAN_PIN | CAN_TRACE},
+    {"needs IREE's run-time, and this run is through the player", USES_IREE},
+    {0},
+};
+
+static unsigned all_abilities(unsigned can, Use use)
+{
+    bool plays = (can & USES_PLAYER) && use != FOR_PROGRAMS;
+    if (plays || (can & CAN_TIME))
+        can |= CAN_MEASURE;
+    return plays ? can : can | USES_IREE;
+}
 
 /* NULL if nothing speaks against the option. */
 static const char *reason_to_refuse(const Demand *demand, unsigned can, Use use)
 {
-    unsigned lacking = demand->needs & ~can;
-    if (lacking & CAN_RUN_LINUX)
-        return "cannot reach a bare-metal program";
-    if (lacking & CAN_TIME)
-        return "needs timings, and an emulator has none";
-    if (lacking)
-        return "does not work in a simulation";
+    bool is_bare_program = use == FOR_PROGRAMS && !(can & CAN_RUN_LINUX);
+    if (is_bare_program)
+        return lacks->reason;
     if (demand->use == FOR_MODELS && use == FOR_PROGRAMS)
         return "is for models; a program takes --file, and its arguments after --";
     if (demand->use == FOR_PROGRAMS && use == FOR_MODELS)
         return "is for programs; a model takes --input";
+    unsigned lacking = demand->needs & ~all_abilities(can, use);
+    FOR_EACH_ROW (struct Lack, lack, lacks, reason)
+        if (lacking & lack->ability)
+            return lack->reason;
     return NULL;
 }
 
@@ -206,6 +248,13 @@ static bool read_repetitions(const Args *args, RunOptions *options, GError **err
     return true;
 }
 
+static bool read_processor_word(const Args *args, RunOptions *options, GError **error)
+{
+    const char *text = arg_text(args, "processor-word");
+    return !text || recipe_parse_processor_word(text, &options->processor_word) ||
+           fail_syntax(error, "--processor-word takes a number such as 0x11, not '%.100s'", text);
+}
+
 static bool check_variables(Words settings, GError **error)
 {
     FOR_EACH_WORD (setting, settings) {
@@ -251,6 +300,8 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
     options->min_time_s = arg_seconds(args, "min-time");
     options->reference = arg_text(args, "reference");
     options->times_dispatches = arg_flag(args, "dispatches");
+    options->only_dispatch = arg_text(args, "only-dispatch");
+    options->locates = arg_flag(args, "locate");
     options->arguments = arg_words(args, "arg");
     options->files = arg_words(args, "file");
     options->env = arg_words(args, "env");
@@ -261,5 +312,5 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
     return read_repetitions(args, options, error) && check_variables(options->env, error) &&
            read_cpus(plan, options, error) && read_dims(plan, args, options, error) &&
            read_wrapper(plan, arg_text(args, "wrapper"), options, error) &&
-           read_tolerance(args, options, error);
+           read_tolerance(args, options, error) && read_processor_word(args, options, error);
 }

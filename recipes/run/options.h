@@ -8,7 +8,8 @@
 #define DEVICE_SYNC "local-sync"
 
 extern const Option input_options[]; /* what it runs */
-extern const Option run_options[];   /* how */
+extern const Option call_options[];  /* what it shares with `pack` */
+extern const Option run_options[];   /* the rest */
 
 /* All of it belongs to the plan. A list is empty if its option is not given. */
 typedef struct {
@@ -25,6 +26,9 @@ typedef struct {
     double tolerance;      /* NAN if it is not given */
     bool saves_outputs;
     bool times_dispatches;
+    const char *only_dispatch; /* or NULL */
+    bool locates;
+    uint64_t processor_word;
 
     /* For a program. */
     Words arguments;

@@ -55,17 +55,26 @@ static Tensor *from_bytes(const Port *port, GBytes *file, const Tensor *expected
 }
 
 /* IREE drops the sign of the integers that ONNX and Torch declare. */
-static Tensor *from_npy(const Port *port, GBytes *file, GError **error)
+static void take_declaration(const Port *port, Tensor *tensor)
 {
-    g_autoptr(Tensor) tensor = tensor_from_npy(file, error);
-    if (!tensor)
-        return NULL;
     Element written = tensor->type.element;
     Element declared = port->type.element;
     bool is_integer = declared != ELEMENT_UNKNOWN && !element_is_float(declared);
     if (is_integer && !element_is_float(written) && element_size(declared) == element_size(written))
         tensor->type.element = declared;
-    return g_steal_pointer(&tensor);
+    g_free(tensor->name);
+    tensor->name = g_strdup(port->name);
+}
+
+bool outputs_take_declarations(const FunctionCall *call, const GPtrArray *tensors, GError **error)
+{
+    const GPtrArray *ports = call->function->outputs;
+    if (tensors->len != ports->len)
+        return fail(error, EINVAL, "the module gave %u outputs, where %s declares %u", tensors->len,
+                    call->function->name, ports->len);
+    FOR_EACH (Tensor, tensor, tensors)
+        take_declaration(ports->pdata[tensor_index], tensor);
+    return true;
 }
 
 GPtrArray *outputs_from_files(const FunctionCall *call, const GPtrArray *files,
@@ -75,13 +84,13 @@ GPtrArray *outputs_from_files(const FunctionCall *call, const GPtrArray *files,
     FOR_EACH (GBytes, file, files) {
         const Port *port = call->function->outputs->pdata[file_index];
         Tensor *tensor = comes_as_npy(call->function, port)
-                             ? from_npy(port, file, error)
+                             ? tensor_from_npy(file, error)
                              : from_bytes(port, file, array_item(expected, file_index));
         if (!tensor) {
             g_prefix_error(error, "cannot read the output %.100s: ", port->name);
             return NULL;
         }
-        tensor->name = g_strdup(port->name);
+        take_declaration(port, tensor);
         g_ptr_array_add(tensors, tensor);
     }
     return g_steal_pointer(&tensors);

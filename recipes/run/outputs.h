@@ -10,3 +10,6 @@ Words outputs_file_names(Plan *plan, const FunctionCall *call);
  * an output whose file and whose declaration do not. */
 GPtrArray *outputs_from_files(const FunctionCall *call, const GPtrArray *files,
                               const GPtrArray *expected, GError **error);
+
+/* Gives the player's Tensors the names and the signs that the function declares. */
+bool outputs_take_declarations(const FunctionCall *call, const GPtrArray *tensors, GError **error);

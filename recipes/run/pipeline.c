@@ -4,8 +4,10 @@
 #include "core/store/cache.h"
 #include "core/store/objects.h"
 #include "recipes/run/build_dir.h"
+#include "recipes/run/call.h"
 #include "recipes/run/judge.h"
 #include "recipes/run/module.h"
+#include "recipes/run/play.h"
 #include "recipes/run/program.h"
 #include "recipes/run/question.h"
 #include "recipes/run/scratch.h"
@@ -50,8 +52,22 @@ static bool take_artifact(Step *step, GError **error)
 static bool list_commands(Step *step, GError **error)
 {
     Run *run = step->data;
-    return run->is_program ? program_list_commands(step, run, error)
-                           : module_list_commands(step, run, error);
+    if (run->is_program)
+        return program_list_commands(step, run, error);
+    if (!play_is_whole_run(run))
+        return module_list_commands(step, run, error);
+    run->commands = plan_own(step->plan, g_ptr_array_new(), g_ptr_array_unref);
+    if (run->machine->can & CAN_RUN_LINUX)
+        g_ptr_array_add(run->commands, play_command(step->plan, run));
+    return true;
+}
+
+static bool plan_model(Plan *plan, Run *run, GError **error)
+{
+    if (!call_plan(plan, run, error))
+        return false;
+    return run->machine->can & USES_PLAYER ? play_plan(plan, run, error)
+                                           : module_plan(plan, run, error);
 }
 
 /* What a machine that is known already cannot run is refused before there is a job. */
@@ -81,7 +97,7 @@ bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
         return false;
     plan_preparing(plan, take_artifact, run);
     bool is_planned =
-        run->is_program ? program_plan(plan, run, error) : module_plan(plan, run, error);
+        run->is_program ? program_plan(plan, run, error) : plan_model(plan, run, error);
     if (!is_planned)
         return false;
     plan_preparing(plan, list_commands, run);
@@ -155,7 +171,8 @@ static bool plan_sweep(Plan *plan, const Backend *backend, const Machine *machin
 {
     /* A sweep reads its target for --hw, and bare-metal programs need neither. */
     const char *target = run_target(backend, plan->args);
-    if (!target || !(machine->can & CAN_RUN_LINUX))
+    bool is_bare = !(machine->can & CAN_RUN_LINUX);
+    if (!target || (is_bare && run_use_of_files(plan->args) == FOR_PROGRAMS))
         target = "host";
     return sweep_plan(plan, plan->args, target, error);
 }
@@ -189,9 +206,9 @@ bool pipeline_plan(Plan *plan, const Backend *backend, GError **error)
     bool is_sweep = plan->children->len > 0;
     if (is_sweep && (!shares_boot || arg_flag(args, "dispatches")))
         return true;
+    question_prepare(plan, backend, machine);
     if (!run_options_check(args, machine->can, run_use_of_files(args), error))
         return false;
-    question_prepare(plan, backend, machine);
     if (machine->runtime_source == RUNTIME_TO_ASK && plan->mode == PLAN_JOB)
         return backend->kind->plan_question(plan, backend, machine, error);
     if (machine->runtime_source == RUNTIME_TO_ASK && plan->mode == PLAN_DRY_RUN)

@@ -7,7 +7,8 @@
  *  3. For each run, a compiler is chosen that suits that (build_dir.h), and steps are added that
  *      - compile the model, or take the .vmfb or the program as it is (run.h);
  *      - write a model's inputs (call.h), and compute the outputs to expect (reference.h);
- *      - list its commands and their files (module.h, program.h).
+ *      - list its commands and their files, for IREE's tools (module.h), the player (play.h) or
+ *        a program (program.h).
  *  4. The machine's own steps execute the batch, and leave an Outcome for each run (batch.h).
  *  5. The last step reads each Outcome, checks the outputs, judges, and publishes (judge.h).
  *

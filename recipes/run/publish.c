@@ -2,10 +2,12 @@
 
 #include "recipes/results/publish.h"
 #include "recipes/run/call.h"
+#include "recipes/run/play.h"
+#include "recipes/run/runtime.h"
 #include "recipes/run/variant.h"
 
 /* Exporters call every network `model`, so its directory tells which this is. */
-static const char *model_of(Plan *plan, const Run *run)
+const char *run_model_name(Plan *plan, const Run *run)
 {
     if (arg_given(run->args, "name"))
         return arg_text(run->args, "name");
@@ -29,7 +31,8 @@ static void add_call(Result *result, const Run *run)
     if (run->call->function && !result->shapes)
         result->shapes = arguments_shapes(run->call->arguments);
     result->made_up_inputs = call_has_made_up_inputs(run->call);
-    result_set_text(&result->device, run->options.device);
+    if (!play_is_whole_run(run))
+        result_set_text(&result->device, run->options.device);
 }
 
 static void quote(Json **field, Json *part_of_record)
@@ -43,8 +46,8 @@ static void quote(Json **field, Json *part_of_record)
 /* A program brings its own run-time. */
 void run_add_settings(const Workspace *ws, const Run *run, Result *result)
 {
-    const char *runtime = json_get_text(run->backend->config, "runtime");
-    if (runtime && !run->is_program)
+    const char *runtime = runtime_named(run->args, run->backend->config);
+    if (runtime && !run->is_program && !play_is_whole_run(run))
         result_set_text(&result->settings.runtime, workspace_short_path(ws, runtime));
     result_set_text(&result->settings.wrapper, json_get_text(run->backend->config, "wrapper"));
 }
@@ -56,7 +59,7 @@ bool run_publish(Step *step, const Run *run, Result *result, GError **error)
     result_fill_text(&result->target, run->target);
     result_fill_text(&result->hw, run->hw);
     result_fill_text(&result->label, job->record.label);
-    result_fill_text(&result->model, model_of(step->plan, run));
+    result_fill_text(&result->model, run_model_name(step->plan, run));
     result_fill_text(&result->artifact_sha256, run->artifact_hash);
     g_autofree char *variant = variant_of(step->plan, run, result);
     result_fill_text(&result->variant, variant);

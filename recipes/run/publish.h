@@ -15,3 +15,6 @@ bool workload_publish(Step *step, const Backend *backend, Result *result, GError
 
 /* Names a result as its program named itself, else `model` and "default". */
 void result_name_as_reported(Result *result, const char *model);
+
+/* What results call its model. It belongs to the plan. */
+const char *run_model_name(Plan *plan, const Run *run);

@@ -40,6 +40,8 @@ static void recall(Plan *plan, const Backend *backend, Machine *machine)
 {
     const Json *fresh = plan->job ? record_extension(&plan->job->record, RECORD_KEY) : NULL;
     if (fresh) {
+        if (json_is_true(json_object_get(fresh, "is_absent")))
+            machine->can |= USES_PLAYER;
         use_answer(machine, fresh, RUNTIME_ANSWERED);
         return;
     }
@@ -65,8 +67,8 @@ static const Tool *find_tool_quietly(Plan *plan, Machine *machine)
 
 void question_prepare(Plan *plan, const Backend *backend, Machine *machine)
 {
-    bool loads_modules =
-        (machine->can & CAN_RUN_LINUX) && run_use_of_files(plan->args) != FOR_PROGRAMS;
+    bool loads_modules = !(machine->can & USES_PLAYER) && (machine->can & CAN_RUN_LINUX) &&
+                         run_use_of_files(plan->args) != FOR_PROGRAMS;
     if (!loads_modules || machine->runtime_source == RUNTIME_OF_COMPILER)
         return;
     const Tool *tool = find_tool_quietly(plan, machine);
@@ -93,6 +95,15 @@ void question_take_answer(Step *step, const Backend *backend, Versions versions)
     plan_begin_again(step->plan);
 }
 
+/* This is not remembered, since IREE may be installed there at any time. */
+void question_take_absence(Step *step, const Backend *backend)
+{
+    step_log(step, "# %s has no IREE, so the player runs the model", backend->name);
+    step_record_extension(step, RECORD_KEY, json_pack("{sb}", "is_absent", true));
+    forget_answer(backend);
+    plan_begin_again(step->plan);
+}
+
 static bool forget_unless_confirmed(Step *step, GError **error)
 {
     const Batch *batch = step->data;
@@ -111,7 +122,8 @@ bool question_begin_again_if_outdated(Step *step, const Batch *batch)
 {
     const Outcome *outcome = array_item(batch->outcomes, 0);
     bool was_refused = outcome && outcome->complaint && versions_advice(outcome->complaint);
-    if (!was_refused || batch->machine->runtime_source != RUNTIME_REMEMBERED)
+    bool is_gone = outcome && outcome->result->exit == STATUS_NOT_FOUND;
+    if (!(was_refused || is_gone) || batch->machine->runtime_source != RUNTIME_REMEMBERED)
         return false;
     step_log(step, "# the run-time of %s has been replaced; beginning again", batch->machine->name);
     forget_answer(batch->backend);

@@ -23,3 +23,7 @@ void question_plan_doubt(Plan *plan, Batch *batch);
 /* Once the batch is executed. If an old answer has proved wrong, has the job planned again, and
  * gives true. */
 bool question_begin_again_if_outdated(Step *step, const Batch *batch);
+
+/* For the backend's step, in place of an answer: the machine has no run-time, and nobody has named
+ * one. The job begins again, with the player. */
+void question_take_absence(Step *step, const Backend *backend);

@@ -198,8 +198,9 @@ static Reference *choose(Plan *plan, const Run *run)
         reference->kind = BY_ONNXRUNTIME;
     else
         reference->kind = BY_PLAIN_BUILD;
-    bool is_only_purpose = !(run->machine->can & CAN_TIME);
-    bool is_due = reference->kind != BY_PLAIN_BUILD || reference->is_demanded || is_only_purpose;
+    unsigned can = run->machine->can;
+    bool is_usual = !(can & CAN_TIME) || (can & USES_PLAYER);
+    bool is_due = reference->kind != BY_PLAIN_BUILD || reference->is_demanded || is_usual;
     return is_due ? reference : NULL;
 }
 

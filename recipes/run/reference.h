@@ -1,6 +1,6 @@
 /* The outputs that a run's are compared with: the user's, else ONNX Runtime's, else those of a
- * plain build. Only the first two are independent of the compiler, so only they are used unasked.
- */
+ * plain build. Only the first two are independent of the compiler, so only they are used unasked
+ * where IREE's run-time gives timings. */
 #pragma once
 
 #include "recipes/run/call.h"

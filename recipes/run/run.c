@@ -2,6 +2,7 @@
 
 #include "core/store/objects.h"
 #include "recipes/run/call.h"
+#include "recipes/run/play.h"
 #include "targets/target.h"
 
 #include <elf.h>
@@ -100,7 +101,7 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
     CompileRequest request = {
         .args = run->args,
         .target = run->target,
-        .times_dispatches = run->options.times_dispatches,
+        .times_dispatches = run->options.times_dispatches && play_was_ruled_out(plan),
         .build_dir = run->build_dir,
     };
     if (!fix_dims(plan, run, &request, error))
@@ -117,7 +118,8 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
 
 const char *run_target(const Backend *backend, const Args *args)
 {
-    return arg_given(args, "target") ? arg_text(args, "target") : backend_target(backend);
+    return arg_given(args, "target") || !backend ? arg_text(args, "target")
+                                                 : backend_target(backend);
 }
 
 Run *run_plan_artifact(Plan *plan, const Backend *backend, const Args *args, GError **error)
@@ -207,6 +209,12 @@ bool run_check_request(const Args *args, GError **error)
     if (arg_given(args, "name") && arg_words(args, "model")[1])
         return fail_syntax(error, "--name names one model; run each by itself");
     return check_target(args, error) && check_sweep(args, error);
+}
+
+uint64_t run_processor_word(const Run *run)
+{
+    bool is_given = arg_given(run->args, "processor-word");
+    return is_given ? run->options.processor_word : run->machine->packing.processor_word;
 }
 
 const char *run_artifact_name(Plan *plan, const Run *run, const char *name)

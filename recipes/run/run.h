@@ -6,6 +6,7 @@
 #include "targets/compile/compile.h"
 
 typedef struct FunctionCall FunctionCall;
+typedef struct Play Play;
 typedef struct Reference Reference;
 
 /* All of it belongs to the plan. */
@@ -35,6 +36,7 @@ struct Run {
     const Tool *runner;    /* NULL unless one is run once, to be checked or for lack of a clock */
     Reference *reference;  /* NULL unless its outputs are checked */
     const char *unchecked; /* why a check that was due cannot be made, and the remedy; or NULL */
+    Play *play;            /* NULL unless the player runs it or profiles it */
     FunctionCall *call;    /* for a module, as soon as its functions can be read */
 
     /* Once the artifact is made, which the next run's may then replace. */
@@ -64,6 +66,9 @@ Use run_use_of_files(const Args *args);
 
 /* --target, else the backend's; or NULL. */
 const char *run_target(const Backend *backend, const Args *args);
+
+/* By which the player's micro-kernels choose their code: --processor-word, else the machine's. */
+uint64_t run_processor_word(const Run *run);
 
 /* The name of an artifact that is this run's own. It belongs to the plan. */
 const char *run_artifact_name(Plan *plan, const Run *run, const char *name);

@@ -36,6 +36,20 @@ static const char *find_tree(Plan *plan, const char *profile, const char *ending
     return NULL;
 }
 
+const char *runtime_named(const Args *args, const Json *config)
+{
+    return arg_given(args, "runtime") ? arg_text(args, "runtime")
+                                      : json_get_text(config, "runtime");
+}
+
+bool runtime_is_player(const Args *args, const Json *config)
+{
+    bool is_needed = arg_flag(args, "locate") || arg_given(args, "only-dispatch") ||
+                     arg_given(args, "processor-word");
+    return (is_needed && !arg_given(args, "runtime")) ||
+           streq(runtime_named(args, config), RUNTIME_PLAYER);
+}
+
 const char *runtime_choose(Plan *plan, const char *named, const char *profile)
 {
     if (named)
@@ -154,9 +168,12 @@ char *runtime_check_setting(const Args *args, const char *value, GError **error)
 {
     if (streq(value, RUNTIME_ON_PATH))
         return g_strdup(value);
+    if (g_ascii_strcasecmp(value, RUNTIME_PLAYER) == 0)
+        return g_strdup(RUNTIME_PLAYER);
     g_autofree char *path = workspace_find_input(args->ws, args->cwd, value, error);
     if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        fail(error, ENOTDIR, "%s is a file; `runtime` takes the directory of IREE's tools", path);
+        fail(error, ENOTDIR,
+             "%s is a file; `runtime` takes the directory of IREE's tools, or `player`", path);
         return NULL;
     }
     return g_steal_pointer(&path);

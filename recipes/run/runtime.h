@@ -13,6 +13,13 @@
 /* Of the same build or release as the run's compiler, for this machine. */
 const Tool *runtime_of_compiler(Plan *plan, const Run *run, const char *name, GError **error);
 
+/* What --runtime or else the backend's config names: RUNTIME_PLAYER, RUNTIME_ON_PATH or a
+ * directory. NULL if neither does. */
+const char *runtime_named(const Args *args, const Json *config);
+
+/* Whether that is the player, or an option is given that only the player has. */
+bool runtime_is_player(const Args *args, const Json *config);
+
 /* The local directory of the tools: `named`, else a build tree of that profile, else
  * RUNTIME_ON_PATH. Either may be NULL. */
 const char *runtime_choose(Plan *plan, const char *named, const char *profile);
@@ -35,7 +42,7 @@ char *runtime_version(const Workspace *ws, const Tool *tool); /* or NULL */
 /* As far as its files on this machine tell. */
 ToolVersions runtime_read_versions(Plan *plan, const Tool *tool);
 
-/* For a config's `runtime`. */
+/* For --runtime, and a config's `runtime`. */
 char *runtime_check_setting(const Args *args, const char *value, GError **error);
 
 /* A further line that gives the way out of how one of the tools failed, or "". */

@@ -4,6 +4,7 @@
 #include "core/hash/hash.h"
 #include "core/runner/submit.h"
 #include "recipes/run/option_files.h"
+#include "recipes/run/publish.h"
 #include "targets/compile/links.h"
 
 #define LONGEST_PART 80
@@ -91,12 +92,21 @@ char *variant_of(const Plan *plan, const Run *run, const Result *result)
         add_part(parts, "model", WORDS(run->model)); /* several files may be given one name */
     add_part(parts, "runtime", WORDS(result->settings.runtime));
     add_part(parts, "wrapper", WORDS(result->settings.wrapper));
-    FOR_EACH_WORD (option, WORDS("function", "cpus", "env", "wrapper", "arg"))
+    FOR_EACH_WORD (option, WORDS("function", "only-dispatch", "processor-word", "cpus", "env",
+                                 "wrapper", "arg"))
         add_part(parts, option, arg_words(run->args, option));
-    if (!streq(arg_text(run->args, "device"), DEVICE_TASK))
+    if (arg_given(run->args, "device") && !streq(run->options.device, DEVICE_TASK))
         add_part(parts, "device", WORDS(run->options.device));
     add_values(parts, run->args, "input");
     add_values(parts, run->args, "parameters");
     add_files(parts, plan->ws, run->options.files);
     return parts->len ? list_join(parts, ",") : g_strdup("default");
+}
+
+char *variant_of_call(Plan *plan, const Run *run)
+{
+    g_autoptr(Result) result = result_new();
+    result_set_text(&result->model, run_model_name(plan, run));
+    result_set_text(&result->artifact_sha256, run->artifact_hash);
+    return variant_of(plan, run, result);
 }

@@ -5,3 +5,6 @@
 
 /* The result has its `settings` and its `artifact_sha256`. */
 char *variant_of(const Plan *plan, const Run *run, const Result *result);
+
+/* Likewise before there is a result, and so without the backend's settings. */
+char *variant_of_call(Plan *plan, const Run *run);

@@ -29,7 +29,8 @@ static void show(const Backend *backend, GString *out)
 
 const char *board_runtime(Plan *plan, const Backend *backend)
 {
-    return runtime_choose(plan, json_get_text(backend->config, "runtime"),
+    const char *named = runtime_named(plan->args, backend->config);
+    return runtime_choose(plan, streq(named, RUNTIME_PLAYER) ? NULL : named,
                           yaml_text(backend->recipe->root, "merlin.profile"));
 }
 
@@ -48,6 +49,10 @@ static Remote *open_remote(Plan *plan, const Backend *backend, GError **error)
     Remote *remote = remote_new(plan, backend->name, &settings);
     remote->shell.device = plan_own(plan, device(backend), g_free);
     remote->shell.runtime = board_runtime(plan, backend);
+    remote->shell.may_lack_runtime = !runtime_named(plan->args, backend->config);
+    remote->shell.machine.packing.processor_word = recipe_processor_word(backend->recipe->root);
+    if (runtime_is_player(plan->args, backend->config))
+        remote->shell.machine.can |= USES_PLAYER;
     return remote;
 }
 
@@ -135,11 +140,14 @@ static bool ask(Step *step, GError **error)
     const Question *question = step->data;
     Shell *shell = question->shell;
     step_log(step, "# asking the run-time of %s which modules it loads", shell->machine.name);
-    Versions answer;
+    RuntimeAnswer answer;
     if (!shell_enter(shell, step, error) ||
         !runtime_probe(shell, step, &question->options, &answer, error))
         return false;
-    question_take_answer(step, question->backend, answer);
+    if (answer.is_absent && shell->may_lack_runtime)
+        question_take_absence(step, question->backend);
+    else
+        question_take_answer(step, question->backend, answer.versions);
     return leave_after_question(step, error);
 }
 

@@ -86,12 +86,6 @@ static char *check_keep(const Args *args, const char *value, GError **error)
     return parse_keep(value, &(double){0}, error) ? g_strdup(value) : NULL;
 }
 
-static char *check_words(const Args *args, const char *value, GError **error)
-{
-    g_autoptr(List) words = text_split_words(value, error);
-    return words ? g_strdup(value) : NULL;
-}
-
 const ConfigKey board_keys[] = {
     {"host", "its name or address; a name from ~/.ssh/config is enough", check_name},
     {"port", "else as ssh would choose", check_port},
@@ -99,13 +93,16 @@ const ConfigKey board_keys[] = {
     {"identity", "a private key's file; else ssh's own, and the agent", check_identity},
     {"known_hosts", "the file that has its host key; else ssh's own", config_check_path},
     {"dir", "where files go on it; else ~/" BOARD_DEFAULT_DIR, check_dir},
-    {"runtime", "a local directory of IREE's tools, or PATH; else the recipe's build, or PATH",
+    {"runtime",
+     "a local directory of IREE's tools, PATH or player; else the recipe's build, PATH, or the "
+     "player",
      runtime_check_setting},
     {"store", "how much to keep there for later runs; else " DEFAULT_STORE, check_store},
     {"timeout", "how long the link may be silent; else " DEFAULT_TIMEOUT, check_timeout},
     {"keep", "how long the connection stays open for the next job, or `no`; else " DEFAULT_KEEP,
      check_keep},
-    {"wrapper", "words to put before every program there, such as `chrt -f 50`", check_words},
+    {"wrapper", "words to put before every program there, such as `chrt -f 50`",
+     config_check_words},
     {0},
 };
 

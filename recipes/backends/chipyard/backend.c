@@ -10,6 +10,7 @@
 #include "recipes/chipyard/firesim/guest_runtime.h"
 #include "recipes/chipyard/program.h"
 #include "recipes/chipyard/rtl/rtl.h"
+#include "recipes/run/runtime.h"
 
 #define LONGEST_VECTOR 65536
 #define FILES_OR_TARGET \
@@ -37,7 +38,7 @@ static const char *choose_simulator(Chipyard *cy, const Args *args, bool is_bare
     if (asked ? streq(asked, "firesim") : yaml_get(cy->recipe, "firesim") != NULL)
         return "firesim";
     fail(error, EINVAL, "%s needs FireSim, %s",
-         is_bare ? "--hw-config" : "anything but a bare-metal ELF is run under Linux, which",
+         is_bare ? "--hw-config" : "IREE's run-time or a Linux program",
          asked ? "so leave --sim out" : "and the recipe has no firesim section");
     return NULL;
 }
@@ -75,13 +76,27 @@ static bool check_files(const Args *args, const Chipyard *cy, bool *has_bare, GE
     return true;
 }
 
+/* A model goes to bare metal, unless FireSim has IREE's run-time for its Linux. */
+static bool plays_models(Plan *plan, const Backend *backend, Chipyard *cy)
+{
+    const Args *args = plan->args;
+    if (run_use_of_files(args) == FOR_PROGRAMS)
+        return false;
+    if (runtime_is_player(args, backend->config))
+        return true;
+    if (arg_given(args, "runtime"))
+        return false;
+    bool asks_for_rtl = arg_given(args, "sim") && !streq(arg_text(args, "sim"), "firesim");
+    return asks_for_rtl || !yaml_get(cy->recipe, "firesim") || !guest_runtime_is_set_up(cy);
+}
+
 static Machine *open_chipyard(Plan *plan, const Backend *backend, GError **error)
 {
     Chipyard *cy = chipyard_for_plan(plan, error);
     bool has_bare = false;
     if (!cy || !check_files(plan->args, cy, &has_bare, error))
         return NULL;
-    return open_simulator(plan, cy, has_bare, error);
+    return open_simulator(plan, cy, has_bare || plays_models(plan, backend, cy), error);
 }
 
 static bool plan_own_programs(Plan *plan, const Backend *backend, GError **error)
@@ -160,14 +175,23 @@ static char *check_sim(const Args *args, const char *value, GError **error)
 
 static char *check_runtime(const Args *args, const char *value, GError **error)
 {
+    if (g_ascii_strcasecmp(value, RUNTIME_PLAYER) == 0)
+        return g_strdup(RUNTIME_PLAYER);
     g_autofree char *path = workspace_find_input(args->ws, args->cwd, value, error);
     return path ? guest_runtime_search(WORDS(path), error) : NULL;
 }
 
+static char *check_memory(const Args *args, const char *value, GError **error)
+{
+    return text_parse_size(value, &(int64_t){0}, error) ? g_strdup(value) : NULL;
+}
+
 static const ConfigKey keys[] = {
     {"accept_exit", "exit codes after which a run that printed timings is still done", check_exits},
-    {"runtime", "an iree-benchmark-module for RISC-V Linux, to run models with", check_runtime},
-    {"sim", "where bare-metal programs run: vcs, verilator or firesim", check_sim},
+    {"memory", "that the hardware has, if its design does not say", check_memory},
+    {"runtime", "an iree-benchmark-module for RISC-V Linux to run models with, or player",
+     check_runtime},
+    {"sim", "where bare-metal programs and the player run: vcs, verilator or firesim", check_sim},
     {"vlen", "bits in the hardware's vectors, if its design does not say; 0 for none", check_vlen},
     {0},
 };

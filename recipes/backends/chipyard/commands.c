@@ -43,8 +43,8 @@ static const Operation operations[] = {
      "Run bare-metal programs or models in simulation, and publish the results",
      "chipyard/{recipe}/run",
      OP_WRITE,
-     {chipyard_recipe_option, input_options, run_options, compile_options, chipyard_run_options,
-      simulator_options, chipyard_root_option},
+     {chipyard_recipe_option, input_options, call_options, run_options, compile_options,
+      chipyard_run_options, simulator_options, chipyard_root_option},
      plan_run},
     {0},
 };

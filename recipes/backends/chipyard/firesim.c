@@ -7,6 +7,9 @@
 #include "recipes/chipyard/firesim/staged.h"
 #include "recipes/chipyard/firesim/workload.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/run/play.h"
+
+#define FIRESIM_MEMORY "16G" /* of its default designs */
 
 typedef struct {
     Simulator simulator;
@@ -36,7 +39,7 @@ static bool stage_bare(Step *step, GError **error)
     Batch *batch = firesim->simulator.batch;
     const Run *run = batch->runs->pdata[0];
     return batch_check(step, batch, error) && begin_workload(firesim->guest, error) &&
-           guest_make_bare(firesim->guest, run->file, error);
+           guest_make_bare(firesim->guest, play_program(run), error);
 }
 
 static bool stage_linux(Step *step, GError **error)
@@ -115,7 +118,8 @@ static Firesim *firesim_new(Plan *plan, Chipyard *cy, unsigned can, const Args *
     simulator->machine.plan = plan_firesim;
     simulator->machine.find_tool = find_tool;
     firesim->simulation = simulation_new(plan, simulator, design, workload, error);
-    return firesim->simulation ? firesim : NULL;
+    return firesim->simulation && simulator_learn(simulator, NULL, FIRESIM_MEMORY, error) ? firesim
+                                                                                          : NULL;
 }
 
 Machine *firesim_open(Plan *plan, Chipyard *cy, bool is_bare, GError **error)

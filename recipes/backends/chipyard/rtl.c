@@ -4,6 +4,7 @@
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/rtl/rtl.h"
 #include "recipes/run/output/ending.h"
+#include "recipes/run/play.h"
 
 #define TRACE_TAIL 4096
 
@@ -15,11 +16,11 @@ typedef struct {
     bool timed_out;
 } Rtl;
 
-static void read_line(Step *step, const char *line)
+static bool read_line(Step *step, const char *line)
 {
     const Rtl *rtl = step->data;
-    uartlog_feed(rtl->simulator.log, line, strlen(line));
-    uartlog_feed(rtl->simulator.log, "\n", 1);
+    const Run *run = rtl->simulator.batch->runs->pdata[0];
+    return console_take_line(step, rtl->simulator.log, line) && run->play;
 }
 
 /* With a trace, stderr goes there: the cycles, and the reason of some failures. */
@@ -38,9 +39,10 @@ static bool learn_hardware(Step *step, Rtl *rtl, GError **error)
     Chipyard *cy = simulator->cy;
     if (!pins_lock_and_check(step, cy, LOCK_SHARED, error))
         return false;
-    int elaborated = vectors_in_device_tree(rtl_device_tree(cy, rtl->name));
-    vectors_learn(simulator->vectors, elaborated, WORDS(rtl_config(cy)));
-    return rtl_describe(cy, rtl->name, simulator->machine.hardware, error);
+    const char *device_tree = rtl_device_tree(cy, rtl->name);
+    vectors_learn(simulator->vectors, vectors_in_device_tree(device_tree), WORDS(rtl_config(cy)));
+    return simulator_learn(simulator, device_tree, CHIPYARD_MEMORY, error) &&
+           rtl_describe(cy, rtl->name, simulator->machine.hardware, error);
 }
 
 static bool simulate(Step *step, GError **error)
@@ -51,14 +53,16 @@ static bool simulate(Step *step, GError **error)
     const char *directory = rtl_output_directory(simulator->cy, rtl->name);
     unlink(rtl->program);
     if (!learn_hardware(step, rtl, error) || !batch_check(step, simulator->batch, error) ||
-        !file_copy(run->file, rtl->program, 0700, error) || !directory_make(directory, error))
+        !file_copy(play_program(run), rtl->program, 0700, error) ||
+        !directory_make(directory, error))
         return false;
 
     /* A trace shows every value that the program loads, so it is as private as that. */
     mode_t mask = privacy_narrow_umask(privacy_readers(WORDS(run->source), directory));
     int status = 0;
+    Spawn spawn = {.status = &status, .trim_lines = true, .take_line = read_line};
     step_set_timeout(arg_seconds(step->plan->args, "timeout"));
-    rtl->was_stopped = !step_spawn(step, &(Spawn){.status = &status}, error);
+    rtl->was_stopped = !step_spawn(step, &spawn, error);
     rtl->timed_out = step_timed_out();
     step_set_timeout(0);
     umask(mask);
@@ -99,7 +103,6 @@ static bool plan_rtl(Plan *plan, Machine *machine, Batch *batch, GError **error)
                  WORDS(binary, "LOADMEM=1", "BREAK_SIM_PREREQ=1", limit, goal));
     if (streq(rtl->name, "vcs")) /* which otherwise exits 0 after $fatal */
         list_add(step->argv, "EXTRA_SIM_FLAGS+=-exitstatus");
-    step->on_line = read_line;
     step->cleanup = report_if_stopped;
     step_need(step, NEED_CPU, 1);
     plan_release(plan);
@@ -118,5 +121,6 @@ Machine *rtl_open(Plan *plan, Chipyard *cy, const char *name, GError **error)
     vectors_learn(simulator->vectors, VECTORS_UNKNOWN, WORDS(rtl_config(cy)));
     simulator->machine.knows_isa = simulator->vectors->bits != VECTORS_UNKNOWN;
     simulator->machine.plan = plan_rtl;
-    return &simulator->machine;
+    bool is_known = simulator_learn(simulator, rtl_device_tree(cy, name), CHIPYARD_MEMORY, error);
+    return is_known ? &simulator->machine : NULL;
 }

@@ -115,6 +115,7 @@ static bool follow_log(Step *step, GError **error)
         step_set_timeout(arg_seconds(step->plan->args, "timeout"));
         step_set_stage(step, "simulate");
     }
+    console_show_progress(step, simulation->simulator->log);
     return read_on(step, simulation, CHUNKS_PER_TICK, error);
 }
 

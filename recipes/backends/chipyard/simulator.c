@@ -1,6 +1,7 @@
 #include "recipes/backends/chipyard/simulator.h"
 
 #include "core/hash/hash.h"
+#include "recipes/chipyard/memory.h"
 
 const Option simulator_options[] = {
     {"hw-config", OPTION_TEXT, .value = "ENTRY", .help = "run on this entry of FireSim's hwdb"},
@@ -32,6 +33,29 @@ static bool read_options(Simulator *simulator, const Args *args, GError **error)
     return true;
 }
 
+static void describe_for_player(Plan *plan, Simulator *simulator)
+{
+    Machine *machine = &simulator->machine;
+    if (!(machine->can & CAN_RUN_LINUX))
+        machine->can |= USES_PLAYER;
+    machine->may_have_accelerator = true;
+    machine->packing.console = CONSOLE_FESVR;
+    machine->packing.counter = COUNTER_CYCLES;
+    machine->packing.processor_word = recipe_processor_word(simulator->cy->recipe);
+    machine->more_memory =
+        plan_string(plan, "if it has more, say so with `merlinfs backend config %s memory=SIZE`",
+                    machine->name);
+}
+
+bool simulator_learn(Simulator *simulator, const char *device_tree, const char *usual_memory,
+                     GError **error)
+{
+    Machine *machine = &simulator->machine;
+    machine->isa = (Isa){.arch = "riscv64", .vector_bits = MAX(0, simulator->vectors->bits)};
+    return memory_of_design(simulator->cy, device_tree, usual_memory, &machine->packing.memory,
+                            error);
+}
+
 bool simulator_init(Plan *plan, Simulator *simulator, Chipyard *cy, unsigned can, const Args *args,
                     GError **error)
 {
@@ -41,6 +65,7 @@ bool simulator_init(Plan *plan, Simulator *simulator, Chipyard *cy, unsigned can
         .log = plan_own(plan, uartlog_new(), uartlog_free),
     };
     machine_init(plan, &simulator->machine, cy->name, can | CAN_TIME | HAS_CONSOLE);
+    describe_for_player(plan, simulator);
     simulator->machine.check_code = check_code;
     return !args || read_options(simulator, args, error);
 }

@@ -21,3 +21,7 @@ extern const Option simulator_options[];
 /* `args` has those options, or is NULL. */
 bool simulator_init(Plan *plan, Simulator *simulator, Chipyard *cy, unsigned can, const Args *args,
                     GError **error);
+
+/* Once its `vectors` are known: gives the machine those, and its memory as memory.h finds it. */
+bool simulator_learn(Simulator *simulator, const char *device_tree, const char *usual_memory,
+                     GError **error);

@@ -2,9 +2,11 @@
 
 #include "core/base/text.h"
 #include "recipes/backends/shell/tracy.h"
+#include "recipes/run/judge.h"
 #include "recipes/run/module.h"
 #include "recipes/run/output/printout.h"
 #include "recipes/run/output/statistics.h"
+#include "recipes/run/play.h"
 #include "recipes/run/runtime.h"
 
 #define LONGEST_ERROR 1000
@@ -70,7 +72,8 @@ static char *explain(const GError *cause, const GString *output)
 static void take_line(Step *step, const char *line)
 {
     const Measuring *measuring = step->data;
-    printout_take_line(measuring->printout, line);
+    if (!report_take_line(measuring->outcome->report, line))
+        printout_take_line(measuring->printout, line);
 }
 
 static bool watch_capture(Step *step, GError **error)
@@ -182,8 +185,13 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
             note_peak_memory(measuring);
         return take_written(step, measuring, command, error);
     }
-    if (step_timed_out())
+    if (output && measuring->run->play)
+        outcome_take_printed(outcome, output);
+    if (step_timed_out()) {
         outcome->result->verdict = VERDICT_TIMEOUT;
+        const char *activity = judge_last_activity(step->plan, outcome);
+        step_set_stage(step, plan_string(step->plan, "measure%s", activity));
+    }
     if (cause->domain != EXIT_STATUS)
         return fail_with(error, &cause);
     note_failure(measuring, cause, output);
@@ -225,7 +233,7 @@ static bool finish_passed(Step *step, Measuring *measuring, GError **error)
     shell_leave(shell, false);
     if (measuring->tracy && !tracy_finish(step, measuring->tracy, shell, error))
         return false;
-    if (measuring->outcome->result->peak_memory == NO_NUMBER)
+    if (measuring->outcome->result->peak_memory == NO_NUMBER && !play_is_whole_run(measuring->run))
         step_log(step, "# no peak memory: %s", why_no_peak(measuring));
     measuring->outcome->result->verdict = VERDICT_PASSED;
     report(measuring);

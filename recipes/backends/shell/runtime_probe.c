@@ -80,6 +80,7 @@ typedef struct {
     Step *step;
     const RunOptions *options;
     const char *tool; /* its path there */
+    RuntimeAnswer *answer;
 } Probe;
 
 static const char *put_module(const Probe *probe, uint32_t bytecode, GError **error)
@@ -119,6 +120,8 @@ static char *offer_module(const Probe *probe, uint32_t bytecode, GError **error)
         g_propagate_error(error, g_steal_pointer(&end));
         return NULL;
     }
+    probe->answer->is_absent = end && end->code == STATUS_NOT_FOUND &&
+                               !strstr(end->message, "shared librar") && !strchr(probe->tool, '/');
     return g_strconcat(printed->str, end ? end->message : "", NULL);
 }
 
@@ -146,14 +149,15 @@ static const char *put_tool(Shell *shell, Step *step, GError **error)
 }
 
 /* The run-time looks at the HAL's version only once the bytecode's is right. */
-bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, Versions *versions,
+bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, RuntimeAnswer *answer,
                    GError **error)
 {
-    *versions = (Versions){0};
+    *answer = (RuntimeAnswer){0};
     Probe probe = {
         .shell = shell,
         .step = step,
         .options = options,
+        .answer = answer,
         .tool = put_tool(shell, step, error),
     };
     g_autofree char *first = probe.tool ? offer_module(&probe, NO_SUCH_BYTECODE, error) : NULL;
@@ -167,6 +171,6 @@ bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, Versions
         return false;
     uint32_t hal = (uint32_t)strtoul(text_after(second, "'hal' version mismatch; have "), NULL, 10);
     if (hal != NO_HAL)
-        *versions = (Versions){.bytecode = bytecode, .hal = hal};
+        answer->versions = (Versions){.bytecode = bytecode, .hal = hal};
     return true;
 }

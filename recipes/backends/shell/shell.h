@@ -49,10 +49,11 @@ typedef struct {
 struct Shell {
     Machine machine;
     const ShellKind *kind;
-    const char *device;  /* held while it works; or NULL */
-    int machine_need;    /* how much of this machine that takes, as for NEED_MACHINE; or 0 */
-    bool is_emulated;    /* so the size of a process is the emulator's */
-    const char *runtime; /* see runtime_choose(); NULL for the compiler's own tools */
+    const char *device;    /* held while it works; or NULL */
+    int machine_need;      /* how much of this machine that takes, as for NEED_MACHINE; or 0 */
+    bool is_emulated;      /* so the size of a process is the emulator's */
+    const char *runtime;   /* see runtime_choose(); NULL for the compiler's own tools */
+    bool may_lack_runtime; /* nobody named one, so the player will do */
 };
 
 /* `can` is some of SHELL_CAN_ALL. */

@@ -82,9 +82,9 @@ char *guest_runtime_search(Words paths, GError **error)
     return NULL;
 }
 
-static char *find_benchmark(Chipyard *cy, Json *overlays, GError **error)
+static char *find_benchmark(Chipyard *cy, const char *named, Json *overlays, GError **error)
 {
-    g_autoptr(List) paths = list_of(WORDS(chipyard_setting(cy, "runtime")));
+    g_autoptr(List) paths = list_of(WORDS(streq(named, RUNTIME_PLAYER) ? NULL : named));
     const char *source = NULL;
     Json *destination = NULL;
     if (!paths->len)
@@ -95,15 +95,29 @@ static char *find_benchmark(Chipyard *cy, Json *overlays, GError **error)
         return path;
     g_autofree char *lack = explain_lack(list_words(paths));
     fail(error, ENOENT,
-         "%s. Merlin's firesim profile builds for bare metal, so either run one of its ELFs, or "
+         "%s. Merlin's firesim profile builds for bare metal, so either run models on that with "
+         "`run`, or "
          "name a Linux build with `merlinfs backend config %s runtime=PATH`",
          lack, cy->name);
     return NULL;
 }
 
-static char *find_path(Chipyard *cy, Json *overlays, const char *name, GError **error)
+bool guest_runtime_is_set_up(Chipyard *cy)
 {
-    g_autofree char *benchmark = find_benchmark(cy, overlays, error);
+    if (chipyard_setting(cy, "runtime"))
+        return true;
+    const Design *design = design_read(cy, NULL);
+    Json *overlays = design ? recipe_overlays(design, NULL) : NULL;
+    g_autofree char *path = overlays ? find_benchmark(cy, NULL, overlays, NULL) : NULL;
+    return path != NULL;
+}
+
+static char *find_path(const Args *args, Chipyard *cy, Json *overlays, const char *name,
+                       GError **error)
+{
+    const char *named =
+        arg_given(args, "runtime") ? arg_text(args, "runtime") : chipyard_setting(cy, "runtime");
+    g_autofree char *benchmark = find_benchmark(cy, named, overlays, error);
     if (!benchmark || streq(name, IREE_BENCHMARK))
         return g_steal_pointer(&benchmark);
     g_autofree char *directory = g_path_get_dirname(benchmark);
@@ -122,7 +136,7 @@ const Tool *guest_runtime_find(Plan *plan, const Design *design, Json *overlays,
                                GError **error)
 {
     GError *lack = NULL;
-    char *path = find_path(design->cy, overlays, name, &lack);
+    char *path = find_path(plan->args, design->cy, overlays, name, &lack);
     if (!plan_tolerate(plan, &lack, error))
         return NULL;
     Tool *tool = plan_own(plan, g_new0(Tool, 1), tool_free);

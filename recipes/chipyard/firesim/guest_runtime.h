@@ -11,7 +11,10 @@ Json *recipe_overlays(const Design *design, GError **error);
  * bin/. Fails with ENOENT. */
 char *guest_runtime_search(Words paths, GError **error);
 
-/* The tool of that name from the backend's `runtime`, else from these overlays. The plan owns it. A
- * dry run only warns of one that is missing. */
+/* Whether the backend names one, or the recipe's overlays have one. */
+bool guest_runtime_is_set_up(Chipyard *cy);
+
+/* The tool of that name from --runtime or the backend's `runtime`, else from these overlays. The
+ * plan owns it. A dry run only warns of one that is missing. */
 const Tool *guest_runtime_find(Plan *plan, const Design *design, Json *overlays, const char *name,
                                GError **error);

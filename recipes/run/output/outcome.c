@@ -12,6 +12,7 @@ Outcome *outcome_new(void)
     outcome->result = result_new();
     outcome->outputs = g_ptr_array_new_with_free_func(text_free);
     outcome->files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    outcome->report = report_new();
     return outcome;
 }
 
@@ -20,6 +21,7 @@ void outcome_free(Outcome *outcome)
     result_free(outcome->result);
     g_ptr_array_unref(outcome->outputs);
     g_ptr_array_unref(outcome->files);
+    player_report_free(outcome->report);
     g_free(outcome->complaint);
     g_free(outcome->refusal);
     g_free(outcome);
@@ -28,6 +30,24 @@ void outcome_free(Outcome *outcome)
 GPtrArray *outcomes_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)outcome_free);
+}
+
+void outcome_take_printed(Outcome *outcome, const GString *printed)
+{
+    g_auto(GStrv) lines = g_strsplit(printed->str, "\n", -1);
+    FOR_EACH_WORD (line, lines)
+        report_take_line(outcome->report, line);
+}
+
+void outcome_take_report(Outcome *outcome)
+{
+    Result *result = outcome->result;
+    if (!report_has_begun(outcome->report))
+        return;
+    report_describe(outcome->report, result);
+    bool is_whole = report_has_ended(outcome->report) && !result->fault;
+    if (result->verdict == VERDICT_PASSED && !is_whole)
+        result->verdict = result->fault ? VERDICT_FAILED : VERDICT_UNKNOWN;
 }
 
 void outcome_note_peak_memory(Outcome *outcome, int64_t bytes)

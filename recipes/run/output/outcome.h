@@ -1,7 +1,7 @@
 /* How one run ended on a machine, before anything is checked or judged. */
 #pragma once
 
-#include "recipes/results/result.h"
+#include "recipes/player/report/report.h"
 
 #define IREE_REFUSED "INVALID_ARGUMENT; "
 
@@ -11,6 +11,7 @@ typedef struct {
     GPtrArray *outputs;
     /* Of GBytes: the `written` files of the commands, in order, as far as they arrived whole. */
     GPtrArray *files;
+    Report *report;  /* what a player printed, if any did */
     char *complaint; /* the machine's words on a failure; NULL if the result says it all */
     char *refusal;   /* the first line on a console with IREE_REFUSED or a wrong version; or NULL */
 } Outcome;
@@ -21,6 +22,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 
 /* A list that owns its Outcomes. */
 GPtrArray *outcomes_new(void);
+
+/* Gives the report what a player has printed. */
+void outcome_take_printed(Outcome *outcome, const GString *printed);
+
+/* If a player has reported, completes the result. It has not passed unless that ran to its end. */
+void outcome_take_report(Outcome *outcome);
 
 /* The result keeps the largest. 0 stands for a size that is not known. */
 void outcome_note_peak_memory(Outcome *outcome, int64_t bytes);

@@ -2,6 +2,7 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "recipes/player/program/image.h"
 #include "recipes/run/output/ending.h"
 #include "recipes/run/output/markers.h"
 #include "recipes/run/output/printout.h"
@@ -66,7 +67,8 @@ void uartlog_require_report(Uartlog *log)
 
 static bool run_has_begun(const Uartlog *log)
 {
-    return log->outcome->result->guest_reported != UNSTATED || !printout_is_empty(log->printout);
+    return log->outcome->result->guest_reported != UNSTATED || !printout_is_empty(log->printout) ||
+           report_has_begun(log->outcome->report);
 }
 
 static bool simulation_has_outcomes(const Uartlog *log)
@@ -186,8 +188,11 @@ static bool take_marker(Uartlog *log, char *line)
 static bool begins_next_simulation(const Uartlog *log, const char *line)
 {
     const Result *result = log->outcome->result;
-    return !log->is_recorded && log->ending.said && result->reported_model &&
-           result->guest_reported == UNSTATED && g_str_has_prefix(line, "Model: ") &&
+    if (log->is_recorded || result->guest_reported != UNSTATED)
+        return false;
+    if (report_has_begun(log->outcome->report))
+        return g_str_has_prefix(line, PLAYER_MARK "begin ");
+    return log->ending.said && result->reported_model && g_str_has_prefix(line, "Model: ") &&
            strstr(line, ", Variant: ");
 }
 
@@ -239,7 +244,8 @@ static void take_line(Uartlog *log)
         end_simulation(log);
     if (take_marker(log, line) || printout_take_row(log->printout, line))
         return;
-    if (log->outcome->result->guest_reported == STATED_NO)
+    bool is_players = report_take_line(log->outcome->report, line);
+    if (!is_players && log->outcome->result->guest_reported == STATED_NO)
         take_program_line(log, line);
     ending_read_line(&log->ending, line);
 }
@@ -287,6 +293,11 @@ void uartlog_feed_tail(Uartlog *log, const char *path, size_t size)
 {
     g_autoptr(GString) end = file_read_end(path, size);
     uartlog_feed(log, end->str, end->len);
+}
+
+const Report *uartlog_report(const Uartlog *log)
+{
+    return log->outcome->report;
 }
 
 void uartlog_set_status(Uartlog *log, int status)

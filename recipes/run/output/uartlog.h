@@ -19,6 +19,9 @@ void uartlog_feed(Uartlog *log, const char *bytes, size_t size);
 /* Feeds it the last `size` bytes of a file, from the first whole line. */
 void uartlog_feed_tail(Uartlog *log, const char *path, size_t size);
 
+/* What a player has printed so far in the run that is being read. */
+const Report *uartlog_report(const Uartlog *log);
+
 /* The exit status of a simulator whose log does not have it, as a uartlog's last line does. */
 void uartlog_set_status(Uartlog *log, int status);
 

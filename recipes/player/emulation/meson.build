@@ -1,0 +1,7 @@
+sources += files(
+  'emulator.c',
+  'excerpt.c',
+  'locate.c',
+  'rehearsal.c',
+  'spans.c',
+)

@@ -70,7 +70,6 @@ typedef struct {
     GPtrArray *tasks;     /* the list that is growing */
     GPtrArray *history;   /* all tasks so far, which it does not own */
     GHashTable *origins;  /* from each Block to its Origin */
-    bool inputs_are_room; /* dispatches may write their results into inputs */
 } Host;
 
 /* Takes the module. */

@@ -5,7 +5,6 @@
 #include "recipes/player/host/repetition.h"
 #include "recipes/player/host/services.h"
 #include "recipes/player/host/views.h"
-#include "targets/model/mlir_function.h"
 #include "targets/model/reading.h"
 
 #define START_UP "__init"
@@ -98,8 +97,6 @@ static Value *make_arguments(Host *host, const Routine *routine)
         else
             arguments[i].number = number_of_input(host, i, letters[i]);
     }
-    g_autofree char *declaration = vmfb_attribute(flat, routine->signature, ABI_DECLARATION);
-    host->inputs_are_room = strstr(declaration, "iree.abi.output");
     return arguments;
 }
 

@@ -57,9 +57,7 @@ static bool overlap(Range a, Range b)
 static bool dispatch_may_write(Host *host, const Block *block, unsigned call)
 {
     const Origin *origin = block_origin(host, block);
-    if (block->kind == BLOCK_INPUT)
-        return host->inputs_are_room;
-    return block->kind == BLOCK_WORKING && (!origin->is_immutable || origin->call == call);
+    return block->kind != BLOCK_CONSTANT && (!origin->is_immutable || origin->call == call);
 }
 
 static void note_written(Host *host, const Block *block)
@@ -72,6 +70,16 @@ static void note_written(Host *host, const Block *block)
         host->schedule->keeps_state = true;
 }
 
+/* A dispatch may also update an input in place. That is not counted as state, since nearly every
+ * model would then have some; IREE's own benchmarks do not restore inputs either. */
+static bool counts_as_writing(Host *host, const Task *task, guint index)
+{
+    const Block *block = g_array_index(task->ranges, Range, index).block;
+    if (task->kind != TASK_DISPATCH)
+        return index == task->ranges->len - 1;
+    return block->kind != BLOCK_INPUT && dispatch_may_write(host, block, host->call);
+}
+
 static void add(Host *host, Task *task)
 {
     host_spend_memory(host, BYTES_OF_ARRAYS + task->ranges->len * sizeof(Range) +
@@ -81,8 +89,7 @@ static void add(Host *host, Task *task)
         if (!block)
             continue;
         block_origin(host, block)->is_touched = true;
-        bool is_last = i == task->ranges->len - 1;
-        if (task->kind == TASK_DISPATCH ? dispatch_may_write(host, block, host->call) : is_last)
+        if (counts_as_writing(host, task, i))
             note_written(host, block);
     }
     g_ptr_array_add(host->tasks, task);
@@ -163,7 +170,7 @@ void record_write(Host *host, GBytes *bytes, Range target)
     record_copy(host, record_constant(host, bytes), target);
 }
 
-/* The last of a task's ranges through which it may write a byte; or NULL. */
+/* A range of a task through which it may write a byte; or NULL. */
 static const Range *find_writer(Host *host, const Task *task, Range byte, unsigned call)
 {
     guint first = task->kind == TASK_COPY;

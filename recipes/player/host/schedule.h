@@ -8,7 +8,7 @@
 
 typedef enum {
     BLOCK_CONSTANT, /* weights, which no task changes */
-    BLOCK_INPUT,
+    BLOCK_INPUT,    /* which a task may change, to make a result in its place */
     BLOCK_WORKING,
 } BlockKind;
 

@@ -51,12 +51,30 @@ void block_add_piece(Block *block, uint64_t offset, GBytes *bytes)
     g_array_append_val(block->pieces, piece);
 }
 
+Task *task_new(TaskKind kind)
+{
+    Task *task = g_new(Task, 1);
+    *task = (Task){
+        .kind = kind,
+        .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
+        .constants = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+    };
+    return task;
+}
+
 Task *task_copy(const Task *task)
 {
     Task *copy = g_memdup2(task, sizeof *task);
     copy->ranges = g_array_copy(task->ranges);
     copy->constants = g_array_copy(task->constants);
     return copy;
+}
+
+void task_free(Task *task)
+{
+    g_array_unref(task->ranges);
+    g_array_unref(task->constants);
+    g_free(task);
 }
 
 GPtrArray *tasks_new(void)

@@ -91,25 +91,8 @@ Block *schedule_add_block(Schedule *schedule, BlockKind kind, uint64_t size);
 /* Takes a reference of its own. A later piece covers an earlier one. */
 void block_add_piece(Block *block, uint64_t offset, GBytes *bytes);
 
-/* With no ranges and no constants. A schedule's lists own their tasks. This and the next are inline
- * because the tasks of Ray have functions of the same names. */
-static inline Task *task_new(TaskKind kind)
-{
-    Task *task = g_new(Task, 1);
-    *task = (Task){
-        .kind = kind,
-        .ranges = g_array_new(FALSE, FALSE, sizeof(Range)),
-        .constants = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-    };
-    return task;
-}
-
-static inline void task_free(Task *task)
-{
-    g_array_unref(task->ranges);
-    g_array_unref(task->constants);
-    g_free(task);
-}
-
+/* With no ranges and no constants. A schedule's lists own their tasks. */
+Task *task_new(TaskKind kind);
 Task *task_copy(const Task *task);
+void task_free(Task *task);
 GPtrArray *tasks_new(void);

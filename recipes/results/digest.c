@@ -174,6 +174,13 @@ static bool was_busy(const Result *result)
     return result->hardware.cores > 0 && result->load > (double)result->hardware.cores;
 }
 
+/* On bare metal, the player's counts are the same with and without a profile. */
+static bool paid_for_profile(const Result *result)
+{
+    const Measurement *first = array_item(result->dispatches, 0);
+    return result_is_players(result) && first && streq(first->unit, UNIT_NS);
+}
+
 /* Sets the cells whose text has to be made, and which the caller frees. */
 static void make_cells(char **cells, const Result *result, const char *path)
 {
@@ -238,7 +245,7 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_FAULT] = result->fault,
         [CELL_LOCATED] = result->located,
         [CELL_BY_PLAYER] = truth_cell(result_is_players(result)),
-        [CELL_PROFILED] = truth_cell(result_is_players(result) && result->dispatches),
+        [CELL_PROFILED] = truth_cell(paid_for_profile(result)),
         [CELL_FAILED] = truth_cell(has_failed(result)),
         [CELL_CHECKED] = truth_cell(result_was_checked(result)),
         [CELL_WRONG_OUTPUTS] = truth_cell(result->check.difference != NULL),

@@ -59,7 +59,7 @@ typedef enum {
      * [NAME, TOTAL], and in the player's profile also has CALLS, CODE and LINE. */
     CELL_DISPATCHES,
     CELL_BY_PLAYER,  /* unlike CELL_RUNTIME, the same for IREE's results of every release */
-    CELL_PROFILED,   /* the player's counts include the cost of taking a profile */
+    CELL_PROFILED,   /* the player's times include the cost of taking a profile */
     CELL_DIMENSIONS, /* see shapes.h */
     CELL_FAILED,
     CELL_CHECKED,

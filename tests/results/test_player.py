@@ -27,9 +27,15 @@ def test_counts_of_instructions_have_no_noise(space):
         ("scalar", "21562", "instructions", "-", "1.00x", "baseline; by the player"),
         ("RVV", "2454", "instructions", "-", "8.79x", "by the player"),
         ("equal", "21562", "instructions", "-", "1.00x", "same count; no accelerator instruction; by the player"),
-        ("close", "21563", "instructions", "-", "1.00x", "only one was profiled; changed for an old qemu; by the player"),
+        ("close", "21563", "instructions", "-", "1.00x", "changed for an old qemu; by the player"),
     ]
     assert "\n# instructions are not time" in text
+
+
+def test_a_profile_costs_time_under_linux(space):
+    store(space, 1, "default", around(1000), **PLAYED)
+    store(space, 2, "O3", around(500), **PLAYED, dispatches=[step("hot", 400, 1, "ns")], profile="in-call")
+    assert compare(space)[1]["notes"] == "only one was profiled; by the player"
 
 
 @pytest.mark.parametrize("setup, note", zip(APART, ["by the player", "only dispatch *matmul*", "processor word 0x11"], strict=True))

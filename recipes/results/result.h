@@ -42,7 +42,7 @@ typedef struct {
 } BackendSettings;
 
 #define REFERENCE_EMULATOR "emulator" /* which runs the same code, for --only-dispatch */
-#define REFERENCE_IREE "iree" /* the one that shares the compiler with what it checks */
+#define REFERENCE_IREE "iree"         /* the one that shares the compiler with what it checks */
 
 /* The comparison of a model's outputs with a reference. */
 typedef struct {

@@ -115,6 +115,12 @@ static Address put_actions(Builder *builder, GArray *actions)
     return put(builder, actions->data, actions->len * sizeof(Action));
 }
 
+static bool is_empty_dispatch(const Task *task)
+{
+    const uint32_t *counts = task->workgroups;
+    return task->kind == TASK_DISPATCH && !(counts[0] && counts[1] && counts[2]);
+}
+
 static void add_task(Builder *builder, GArray *actions, const Task *task, const Step *step)
 {
     static const ActionKind kinds[] = {
@@ -122,6 +128,8 @@ static void add_task(Builder *builder, GArray *actions, const Task *task, const 
         [TASK_SEND] = ACTION_SEND,         [TASK_HASH] = ACTION_HASH,
     };
     const Packing *packing = builder->contents->packing;
+    if (is_empty_dispatch(task))
+        return;
     if (packing->announces && task->kind == TASK_DISPATCH)
         add_action(actions, ACTION_ANNOUNCE);
     Action *action = add_action(actions, kinds[task->kind]);

@@ -143,6 +143,7 @@ static const char *find_unit(void)
 void bare_start(bool has_timer)
 {
     const char *unit = find_unit();
+#pragma GCC unroll 8
     for (uint64_t i = 0; i < CANARIES; i++)
         *canary(i) = CANARY;
     if (has_timer) {

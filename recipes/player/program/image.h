@@ -39,8 +39,8 @@ typedef struct {
 } Workgroup;
 
 typedef enum {
-    ACTION_END, /* of a list */
-    ACTION_DISPATCH,
+    ACTION_END,      /* of a list */
+    ACTION_DISPATCH, /* of at least one workgroup */
     ACTION_FILL,
     ACTION_COPY,
     ACTION_SEND,     /* prints `from`, and then its hash */

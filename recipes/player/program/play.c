@@ -4,7 +4,6 @@
 #define WORD sizeof(uint64_t)
 #define RUN 8                 /* words that are filled or copied in one round of a loop */
 #define TRIALS_IN_A_SAMPLE 10 /* the calls that find a sample's size take about that much less */
-#define NOT_BEGUN UINT64_MAX  /* in place of an instruction */
 #define RATIO_STEPS 1024
 #define PATIENCE_GROWTH 32 /* by this part of the time so far, so that a long run says little */
 
@@ -17,23 +16,22 @@ static const Action *volatile running;
 static volatile uint64_t lists_played;
 static volatile Chore after_action;
 static volatile bool is_measuring_vectors;
-static Workgroup workgroup;
+static Workgroup workgroup; /* 0, 0, 0 between dispatches */
 
 /* The offset is -1 outside the dispatch's executable. Instructions are aligned to two bytes. */
 static void say_place(const Action *action, Address instruction)
 {
     uint64_t offset = instruction - action->executable;
     bool is_inside = instruction && offset < action->executable_size;
-    bool is_under_way = action->kind == ACTION_DISPATCH && instruction != NOT_BEGUN;
     const uint8_t *bytes = (const uint8_t *)instruction;
     uint32_t word = 0;
     for (unsigned i = 0; is_inside && i < sizeof word; i++)
         word |= (uint32_t)bytes[i] << 8 * i;
     say_number(is_inside ? offset : UINT64_MAX);
     say_number(word);
-    say_number(is_under_way ? workgroup.x : 0);
-    say_number(is_under_way ? workgroup.y : 0);
-    say_number(is_under_way ? workgroup.z : 0);
+    say_number(workgroup.x);
+    say_number(workgroup.y);
+    say_number(workgroup.z);
     say_text((const char *)action->description);
 }
 
@@ -91,18 +89,29 @@ void play_look(uint64_t now, uint64_t patience, uint64_t limit, Address instruct
     after_action = take_name_back;
 }
 
+/* False after the last. */
+static bool find_next_workgroup(const Grid *grid)
+{
+    if (++workgroup.x < grid->count_x)
+        return true;
+    workgroup.x = 0;
+    if (++workgroup.y < grid->count_y)
+        return true;
+    workgroup.y = 0;
+    if (++workgroup.z < grid->count_z)
+        return true;
+    workgroup.z = 0;
+    return false;
+}
+
 static void dispatch(const Action *action)
 {
     Function function = (Function)action->function;
-    const Environment *environment = (const Environment *)action->environment;
-    const Grid *grid = &action->grid;
-    for (workgroup.z = 0; workgroup.z < grid->count_z; workgroup.z++)
-        for (workgroup.y = 0; workgroup.y < grid->count_y; workgroup.y++)
-            for (workgroup.x = 0; workgroup.x < grid->count_x; workgroup.x++) {
-                int status = function(environment, grid, &workgroup);
-                if (status)
-                    play_fail("failed", (uint32_t)status, 0, 0);
-            }
+    do {
+        int status = function((const Environment *)action->environment, &action->grid, &workgroup);
+        if (status)
+            play_fail("failed", (uint32_t)status, 0, 0);
+    } while (find_next_workgroup(&action->grid));
 }
 
 /* The pattern is in step with the addresses, since a fill is aligned to the pattern's size. */
@@ -157,7 +166,7 @@ static void send(const Action *action)
 static void report(const Action *action)
 {
     if (action->kind == ACTION_ANNOUNCE) {
-        say_event("entered", 0, 0, action + 1, NOT_BEGUN);
+        say_event("entered", 0, 0, action + 1, 0);
         return;
     }
     if (action->kind == ACTION_SEND)
@@ -172,8 +181,7 @@ static void compute(const Action *action)
 {
     uint64_t *spent = (uint64_t *)action->spent;
     running = action;
-    if (spent)
-        *spent -= platform_count();
+    uint64_t began = spent ? platform_count() : 0;
     if (action->kind == ACTION_DISPATCH)
         dispatch(action);
     else if (action->kind == ACTION_FILL)
@@ -181,7 +189,7 @@ static void compute(const Action *action)
     else
         copy(action->to, action->from, action->length);
     if (spent)
-        *spent += platform_count();
+        *spent += platform_count() - began;
     running = 0;
 }
 

@@ -8,8 +8,8 @@ static char *end; /* of what is not printed yet; NULL before the first line */
 static void append(const char *text)
 {
     char *at = end;
-    while (*text)
-        *at++ = *text++;
+    for (char character = *text; character; character = *++text)
+        *at++ = character;
     end = at;
 }
 
@@ -32,7 +32,11 @@ void say_begin(const char *word)
     end = find_end();
     if ((Address)end + LONGEST_REPORT_LINE > image.report + image.report_size)
         say_flush();
-    append(PLAYER_MARK);
+    char *at = end;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < sizeof PLAYER_MARK - 1; i++)
+        *at++ = PLAYER_MARK[i];
+    end = at;
     append(word);
 }
 

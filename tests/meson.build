@@ -10,6 +10,14 @@ foreach file : units
   )
 endforeach
 
+executable(
+  'schedules',
+  'player/schedules.c',
+  link_with: library,
+  include_directories: root,
+  dependencies: common,
+)
+
 unsanitized = ['b_sanitize=none']
 executable('instant', 'standins/instant.c', override_options: unsanitized)
 shared_module('fault', 'standins/fault.c', override_options: unsanitized)

@@ -67,9 +67,9 @@ typedef struct {
     GHashTable *parameters; /* from a file's path to its table */
 
     Schedule *schedule;
-    GPtrArray *tasks;     /* the list that is growing */
-    GPtrArray *history;   /* all tasks so far, which it does not own */
-    GHashTable *origins;  /* from each Block to its Origin */
+    GPtrArray *tasks;    /* the list that is growing */
+    GPtrArray *history;  /* all tasks so far, which it does not own */
+    GHashTable *origins; /* from each Block to its Origin */
 } Host;
 
 /* Takes the module. */

@@ -212,7 +212,7 @@ static const struct {
 static void expect_refusal(const Object *object, int code, const char *message)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Executable) executable = read_bytes(object, sizeof *object, &error);
+    expect_number(!read_bytes(object, sizeof *object, &error), true);
     g_assert_error(error, FAILURE, code);
     expect_text(strstr(error->message, message) ? message : error->message, message);
 }

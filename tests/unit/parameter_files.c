@@ -126,9 +126,9 @@ static void expect_parameter(GHashTable *parameters, const char *name, const cha
 static void expect_refusal(const char *name, const GString *file, int code)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GHashTable) parameters = read_as(name, file, &error);
+    bool is_named = !read_as(name, file, &error) && strstr(error->message, name);
+    g_assert_true(is_named);
     g_assert_error(error, FAILURE, code);
-    g_assert_nonnull(strstr(error->message, name));
 }
 
 static void sound(void)
@@ -167,7 +167,7 @@ static void missing(void)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *path = path_join(directory, "none.irpa");
-    g_autoptr(GHashTable) parameters = parameter_file_read(path, &error);
+    g_assert_null(parameter_file_read(path, &error));
     g_assert_error(error, FAILURE, ENOENT);
 }
 

@@ -27,10 +27,18 @@ static inline bool span_part(Span span, uint64_t offset, uint64_t size, Span *pa
     return true;
 }
 
+/* What follows the first `offset` bytes, if anything does. */
+static inline Span span_after(Span span, uint64_t offset)
+{
+    Span rest = {0};
+    span_part(span, offset, span.size - offset, &rest);
+    return rest;
+}
+
 /* If it has not those bytes, this gives false and zeros. */
 static inline bool span_copy(Span span, uint64_t offset, void *to, size_t size)
 {
-    bool has = size > 0 && span_has(span, offset, size);
+    bool has = span.data && span_has(span, offset, size);
     if (has)
         memcpy(to, span.data + offset, size);
     else

@@ -101,9 +101,8 @@ static bool add_splat(Reader *reader, const char *name, Span body, GError **erro
 static bool read_entry(Reader *reader, Span entry, Span names, Span storage, GError **error)
 {
     Span text;
-    Span body;
-    if (!span_part(entry, ENTRY_BODY, entry.size - ENTRY_BODY, &body) ||
-        !read_range(entry, ENTRY_NAME, names, &text))
+    Span body = span_after(entry, ENTRY_BODY);
+    if (entry.size < ENTRY_BODY || !read_range(entry, ENTRY_NAME, names, &text))
         return fail_damaged(reader, "an entry is cut short", error);
     g_autofree char *name = span_text(text, 0, LONGEST_NAME);
     uint64_t type = span_number(entry, ENTRY_TYPE, 4);
@@ -126,7 +125,7 @@ static bool read_entry(Reader *reader, Span entry, Span names, Span storage, GEr
 static bool read_archive(Reader *reader, Span archive, GError **error)
 {
     if (archive.size < ARCHIVE_SIZE || memcmp(archive.data, "IRPA", 4) != 0)
-        return fail_damaged(reader, "it lacks the header of an .irpa", error);
+        return fail_damaged(reader, "the header of an archive is missing", error);
     uint64_t major = span_number(archive, ARCHIVE_VERSION, 2);
     uint64_t minor = span_number(archive, ARCHIVE_VERSION + 2, 2);
     if (major || minor)
@@ -158,8 +157,7 @@ static bool read_irpa(Reader *reader, GError **error)
         uint64_t next = span_number(archive, ARCHIVE_NEXT, 8);
         if (next == 0)
             return true;
-        if (!span_part(archive, next, archive.size - next, &archive))
-            return fail_damaged(reader, "it is shorter than its header says", error);
+        archive = span_after(archive, next);
     }
     return false;
 }
@@ -169,10 +167,9 @@ static bool read_irpa(Reader *reader, GError **error)
 static bool read_safetensors(Reader *reader, GError **error)
 {
     Span text;
-    Span data;
     if (!span_part(reader->span, 8, span_number(reader->span, 0, 8), &text))
         return fail_damaged(reader, "it is shorter than its header says", error);
-    span_part(reader->span, 8 + text.size, reader->span.size - 8 - text.size, &data);
+    Span data = span_after(reader->span, 8 + text.size);
     g_autoptr(Json) header = json_loadb((const char *)text.data, text.size, 0, NULL);
     if (!json_is_object(header))
         return fail_damaged(reader, "its header is no JSON object", error);
@@ -224,7 +221,7 @@ static Span take(Cursor *cursor, uint64_t count, uint64_t size)
     if (!g_uint64_checked_mul(&total, count, size) || !span_part(cursor->rest, 0, total, &taken))
         *cursor = (Cursor){.is_damaged = true};
     else
-        span_part(cursor->rest, total, cursor->rest.size - total, &cursor->rest);
+        cursor->rest = span_after(cursor->rest, total);
     return taken;
 }
 

@@ -11,9 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-# No package has IREE's tools for RISC-V, so a test that lacks them may be skipped even with the data.
-EXCUSE = "MERLINFS_TEST_RISCV_RUNTIME"
-
 
 class Test(NamedTuple):
     name: str  # with its case in brackets, if it has a list of them
@@ -43,7 +40,7 @@ def find_neglect(tests: list[Test]) -> Iterator[str]:
     if all(test.why_skipped is not None for test in tests):
         yield "none of its tests ran"
     for test in tests:
-        if test.why_skipped is not None and EXCUSE not in test.why_skipped:
+        if test.why_skipped is not None:
             yield f"{test.name} was skipped: {test.why_skipped}"
     cases = Counter(test.name.partition("[")[0] for test in tests if "[" in test.name)
     for function, count in cases.items():

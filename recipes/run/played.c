@@ -83,6 +83,8 @@ static void describe(const Run *run, Outcome *outcome)
     result_set_text(&result->reported_model, NULL);
     result_set_text(&result->reported_variant, NULL);
     result_set_text(&result->only_dispatch, run->options.only_dispatch);
+    if (run_processor_word(run))
+        result->processor_word = (int64_t)run_processor_word(run); /* even if no report came */
     if (run->machine->may_have_accelerator && !run->play->packed.has_accelerator)
         result->accelerator = STATED_NO;
 }

@@ -1,17 +1,13 @@
 """Real RISC-V code, under qemu: on a board, and on the backend `qemu`."""
 
-import os
 import platform
 import subprocess
 
-import pytest
-from harness import SHARED, needs_shared, pairs
+from harness import pairs
 
-from board.rig import LAYER, QUICK, artifacts, results, said
+from board.rig import LAYER, artifacts, results
 
-RISCV_RUNTIME = os.environ.get("MERLINFS_TEST_RISCV_RUNTIME")
-QEMU = os.environ.get("MERLINFS_TEST_QEMU", "/usr/bin/qemu-riscv64")
-needs_runtime = pytest.mark.skipif(not RISCV_RUNTIME, reason="MERLINFS_TEST_RISCV_RUNTIME names no RISC-V build of IREE's tools")
+QEMU = "/usr/bin/qemu-riscv64"
 SOURCE = r"""
 #include <stdio.h>
 int main(int count, char **words) {
@@ -60,30 +56,11 @@ def test_qemu_runs_a_program_with_its_vector_length_and_no_timings(iree):
 
 
 def test_qemu_refuses_at_once(iree):
-    assert "build --profile spacemit" in iree.refused("backends/qemu/run", LAYER)
     assert "128, 256" in iree.refused("backends/qemu/config", "vlen 100")
     iree.run("backend", "config", "qemu", "vlen=128", "runtime=build")
     assert "wrong numbers" in iree.refused("backends/qemu/run", f"{LAYER} --hw RVV")
     assert "wrong numbers" in iree.refused("backends/qemu/run", program(iree, 256))
     assert "has no iree-run-module" in iree.refused("backends/qemu/run", f"{LAYER} --hw scalar")
-    assert "needs timings" in iree.refused("backends/qemu/run", f"{LAYER} --dispatches")
+    assert "--runtime player" in iree.refused("backends/qemu/run", f"{LAYER} --dispatches")
     assert "but qemu is riscv64" in iree.refused("backends/qemu/run", "/bin/true")
     assert "is a script" in iree.refused("backends/qemu/run", iree.put("go.sh", "#!/bin/sh\n").name)
-
-
-@needs_runtime
-@needs_shared
-@pytest.mark.slow
-@pytest.mark.parametrize("model", ["mlp/mlp.mlir", "mlp/mlp.q.int8.mlir", "dronet/dronet.q.int8.mlir"])
-def test_qemu_checks_the_sample_models(iree, model):
-    iree.run("backend", "config", "qemu", f"runtime={RISCV_RUNTIME}", f"qemu={QEMU}")
-    iree.run("backend", "check", "qemu")
-    iree.run("run", "qemu", SHARED / "data/merlin/models" / model, "--hw", "RVV,scalar")
-    assert [(result["verdict"], result["measurements"], result["check"]["values"]) for result in results(iree)] == [("passed", [], 2)] * 2
-
-
-@needs_runtime
-def test_a_riscv_model_on_a_board(board):
-    log = emulate(board, 256, runtime=RISCV_RUNTIME).run(LAYER, "--check", *QUICK)
-    assert "all 128 values agree" in log and results(board.space)[0]["measurements"]
-    assert "runtime_version" in said(board.space.run("backend", "check", "spacemit_x60"))

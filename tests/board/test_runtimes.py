@@ -148,10 +148,10 @@ def test_a_build_tree_goes_first_where_it_fits(board):
 
 
 def test_merlins_sources_tell_of_a_runtime_that_does_not(space):
-    space.use_iree().put("build/spacemit-merlin-perf/tools/iree-run-module", "#!/bin/sh\n", 0o755)
+    space.use_releases(RELEASE).put("build/spacemit-merlin-perf/tools/iree-run-module", "#!/bin/sh\n", 0o755)
     space.put("build/spacemit-merlin-perf/tools/iree-benchmark-module", "#!/bin/sh\n", 0o755)
     space.put("third_party/iree_bar/runtime/version.json", '{"package-version": "3.11.0.dev"}')
-    assert "setup iree --iree-version 3.11.0" in refused(space, "qemu", LAYER)
+    assert "setup iree --iree-version 3.11.0" in refused(space, "qemu", LAYER, "--runtime", "build/spacemit-merlin-perf")
 
 
 def test_a_mismatch_that_nothing_foretold_names_the_release_and_is_no_verdict(board):

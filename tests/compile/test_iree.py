@@ -142,7 +142,7 @@ def test_minilm_runs_once_its_length_is_given(iree):
 def test_the_quick_start_twice(space):
     for _ in range(2):
         shown = space.execute([SOURCE / "contrib/quickstart", space.base / "demo"], env={"XDG_DATA_HOME": str(DATA)}).stdout
-        assert "layer.vmfb" in shown and '"verdict": "passed"' in shown
+        assert '"verdict": "passed"' in shown and "qemu-vlen256" in shown and "dispatch_0_matmul" in shown
 
 
 def test_a_compiler_whose_path_has_a_space(space):

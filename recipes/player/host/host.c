@@ -15,6 +15,16 @@ static void object_free(void *data)
     g_free(object);
 }
 
+static void make_globals(Host *host)
+{
+    const Module *module = host->module;
+    size_t count = (size_t)module->global_objects + module->global_bytes / sizeof(uint32_t);
+    if (host_spend_memory(host, count * sizeof(Global))) {
+        host->globals = g_new0(Global, count);
+        host->global_count = count;
+    }
+}
+
 Host *host_new(const ScheduleRequest *request, Module *module)
 {
     Host *host = g_new(Host, 1);
@@ -32,11 +42,7 @@ Host *host_new(const ScheduleRequest *request, Module *module)
     };
     host->tasks = host->schedule->start_up;
     host->token = object_new(host, OBJECT_TOKEN);
-    size_t count = (size_t)module->global_objects + module->global_bytes / sizeof(uint32_t);
-    if (host_spend_memory(host, count * sizeof(Global))) {
-        host->globals = g_new0(Global, count);
-        host->global_count = count;
-    }
+    make_globals(host);
     return host;
 }
 

@@ -40,7 +40,7 @@ typedef enum {
 
 typedef struct {
     Rule rule;
-    const char *operands;
+    char operands[MOST_OPERANDS + 1]; /* empty for an opcode that is not here */
     char result;
 } Formula;
 
@@ -216,7 +216,7 @@ static uint64_t compute(Host *host, const Formula *formula, const uint64_t *oper
 bool integers_compute(Frame *frame, unsigned opcode)
 {
     const Formula *formula = &formulas[opcode];
-    if (!formula->operands)
+    if (!*formula->operands)
         return false;
     uint64_t operands[MOST_OPERANDS] = {0};
     for (size_t i = 0; formula->operands[i]; i++)

@@ -77,6 +77,13 @@ static uint64_t number_of_input(Host *host, guint index, char letter)
     return GUINT64_FROM_LE(little_endian);
 }
 
+static Value make_argument(Host *host, guint index, char letter)
+{
+    if (letter == 'r')
+        return (Value){.object = view_of_input(host, host->request->inputs->pdata[index])};
+    return (Value){.number = number_of_input(host, index, letter)};
+}
+
 static Value *make_arguments(Host *host, const Routine *routine)
 {
     const ScheduleRequest *request = host->request;
@@ -91,12 +98,8 @@ static Value *make_arguments(Host *host, const Routine *routine)
     if (given != count)
         host_fail(host, "%s of %s takes %zu input%s, but got %u", request->function, request->name,
                   count, count == 1 ? "" : "s", given);
-    for (guint i = 0; i < given && !host->error; i++) {
-        if (letters[i] == 'r')
-            arguments[i].object = view_of_input(host, request->inputs->pdata[i]);
-        else
-            arguments[i].number = number_of_input(host, i, letters[i]);
-    }
+    for (guint i = 0; i < given && !host->error; i++)
+        arguments[i] = make_argument(host, i, letters[i]);
     return arguments;
 }
 

@@ -91,13 +91,26 @@ static bool fix_dims(Plan *plan, Run *run, CompileRequest *request, GError **err
     return true;
 }
 
-static bool plan_compilation(Plan *plan, Run *run, GError **error)
+/* One that the user gave is known to exist; a backend's need not. */
+static bool require_target(const Run *run, GError **error)
 {
     if (!run->target)
         return fail(error, EINVAL,
                     "%s has no target; set merlin.target in its recipe or `target` in its config, "
                     "or give --target",
                     run->backend->name);
+    if (arg_given(run->args, "target"))
+        return true;
+    g_autoptr(GString) text = catalog_read(&target_catalog, run->args->ws, run->target, error);
+    if (!text)
+        g_prefix_error(error, "%s needs a --target in place of its own: ", run->backend->name);
+    return text != NULL;
+}
+
+static bool plan_compilation(Plan *plan, Run *run, GError **error)
+{
+    if (!require_target(run, error))
+        return false;
     CompileRequest request = {
         .args = run->args,
         .target = run->target,

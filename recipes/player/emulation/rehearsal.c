@@ -5,6 +5,14 @@ static bool take_line(Step *step, const char *line)
     return report_take_line(step->data, line);
 }
 
+/* The message of a timeout quotes the stage. */
+static void name_last_activity(Step *step, const Report *report)
+{
+    g_autofree char *fault = report_fault(report);
+    if (fault)
+        step_set_stage(step, plan_string(step->plan, "rehearse; in the emulator, %s", fault));
+}
+
 static bool emulate(Step *step, const Rehearsal *rehearsal, uint64_t memory, Report *report,
                     GError **error)
 {
@@ -24,6 +32,7 @@ static bool emulate(Step *step, const Rehearsal *rehearsal, uint64_t memory, Rep
     bool is_over_limit = g_error_matches(cause, FAILURE, ETIMEDOUT);
     if (step_check_stop(NULL) && (is_over_limit || report_has_begun(report)))
         return true;
+    name_last_activity(step, report);
     return fail_with(error, &cause);
 }
 

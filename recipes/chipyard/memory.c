@@ -6,10 +6,10 @@
 #define DEVICE_TREE_LIMIT (16 << 20)
 #define CELL_BITS 32
 
-/* Its `reg` is an address and a size, of one cell each or of two. Gives 0 if it has none. */
-static uint64_t memory_in_device_tree(const char *path)
+/* Its `reg` is an address and a size, of one cell each or of two. */
+uint64_t memory_in_device_tree(const char *path)
 {
-    g_autoptr(GString) tree = path ? file_read(path, DEVICE_TREE_LIMIT, NULL) : NULL;
+    g_autoptr(GString) tree = file_read(path, DEVICE_TREE_LIMIT, NULL);
     g_auto(GStrv) found =
         tree ? text_match("memory@80000000 *\\{[^}]*?\\breg = <([^>]*)>", tree->str) : NULL;
     if (!found)
@@ -24,11 +24,11 @@ static uint64_t memory_in_device_tree(const char *path)
     return size;
 }
 
-bool memory_of_design(Chipyard *cy, const char *device_tree, const char *usual, uint64_t *bytes,
+bool memory_of_design(Chipyard *cy, uint64_t elaborated, const char *usual, uint64_t *bytes,
                       GError **error)
 {
     const char *text = chipyard_setting(cy, "memory");
-    *bytes = text ? 0 : memory_in_device_tree(device_tree);
+    *bytes = text ? 0 : elaborated;
     if (*bytes)
         return true;
     if (!text)

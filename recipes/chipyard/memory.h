@@ -3,7 +3,10 @@
 
 #include "recipes/chipyard/chipyard.h"
 
-/* The backend's `memory`, else what the device tree at that path says, which may be NULL, else the
- * recipe's `memory`, else `usual`. */
-bool memory_of_design(Chipyard *cy, const char *device_tree, const char *usual, uint64_t *bytes,
+/* The bytes at 0x80000000; 0 if there is no such file, or it does not say. */
+uint64_t memory_in_device_tree(const char *path);
+
+/* The backend's `memory`, else `elaborated` unless that is 0, else the recipe's `memory`, else
+ * `usual`. */
+bool memory_of_design(Chipyard *cy, uint64_t elaborated, const char *usual, uint64_t *bytes,
                       GError **error);

@@ -2,6 +2,7 @@
 
 #include "core/store/objects.h"
 #include "recipes/backends/chipyard/simulation.h"
+#include "recipes/chipyard/firesim/bitstream.h"
 #include "recipes/chipyard/firesim/guest_runtime.h"
 #include "recipes/chipyard/firesim/permissions.h"
 #include "recipes/chipyard/firesim/staged.h"
@@ -118,8 +119,11 @@ static Firesim *firesim_new(Plan *plan, Chipyard *cy, unsigned can, const Args *
     simulator->machine.plan = plan_firesim;
     simulator->machine.find_tool = find_tool;
     firesim->simulation = simulation_new(plan, simulator, design, workload, error);
-    return firesim->simulation && simulator_learn(simulator, NULL, FIRESIM_MEMORY, error) ? firesim
-                                                                                          : NULL;
+    if (!firesim->simulation)
+        return NULL;
+    const char *entry = simulator->hw_config ? simulator->hw_config : design->hw_config;
+    uint64_t memory = bitstream_memory(design, entry);
+    return simulator_learn(simulator, memory, FIRESIM_MEMORY, error) ? firesim : NULL;
 }
 
 Machine *firesim_open(Plan *plan, Chipyard *cy, bool is_bare, GError **error)

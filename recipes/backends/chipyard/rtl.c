@@ -2,6 +2,7 @@
 
 #include "core/store/privacy.h"
 #include "recipes/chipyard/git/pins.h"
+#include "recipes/chipyard/memory.h"
 #include "recipes/chipyard/rtl/rtl.h"
 #include "recipes/run/output/ending.h"
 #include "recipes/run/play.h"
@@ -41,7 +42,7 @@ static bool learn_hardware(Step *step, Rtl *rtl, GError **error)
         return false;
     const char *device_tree = rtl_device_tree(cy, rtl->name);
     vectors_learn(simulator->vectors, vectors_in_device_tree(device_tree), WORDS(rtl_config(cy)));
-    return simulator_learn(simulator, device_tree, CHIPYARD_MEMORY, error) &&
+    return simulator_learn(simulator, memory_in_device_tree(device_tree), CHIPYARD_MEMORY, error) &&
            rtl_describe(cy, rtl->name, simulator->machine.hardware, error);
 }
 
@@ -121,6 +122,7 @@ Machine *rtl_open(Plan *plan, Chipyard *cy, const char *name, GError **error)
     vectors_learn(simulator->vectors, VECTORS_UNKNOWN, WORDS(rtl_config(cy)));
     simulator->machine.knows_isa = simulator->vectors->bits != VECTORS_UNKNOWN;
     simulator->machine.plan = plan_rtl;
-    bool is_known = simulator_learn(simulator, rtl_device_tree(cy, name), CHIPYARD_MEMORY, error);
-    return is_known ? &simulator->machine : NULL;
+    /* Until the build, the design may have any amount of memory, whatever it had before. */
+    return simulator_learn(simulator, UINT64_MAX, CHIPYARD_MEMORY, error) ? &simulator->machine
+                                                                          : NULL;
 }

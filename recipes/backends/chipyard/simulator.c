@@ -47,13 +47,13 @@ static void describe_for_player(Plan *plan, Simulator *simulator)
                     machine->name);
 }
 
-bool simulator_learn(Simulator *simulator, const char *device_tree, const char *usual_memory,
+bool simulator_learn(Simulator *simulator, uint64_t elaborated_memory, const char *usual_memory,
                      GError **error)
 {
     Machine *machine = &simulator->machine;
     machine->isa = (Isa){.arch = "riscv64", .vector_bits = MAX(0, simulator->vectors->bits)};
-    return memory_of_design(simulator->cy, device_tree, usual_memory, &machine->packing.memory,
-                            error);
+    return memory_of_design(simulator->cy, elaborated_memory, usual_memory,
+                            &machine->packing.memory, error);
 }
 
 bool simulator_init(Plan *plan, Simulator *simulator, Chipyard *cy, unsigned can, const Args *args,

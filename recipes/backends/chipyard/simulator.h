@@ -23,5 +23,5 @@ bool simulator_init(Plan *plan, Simulator *simulator, Chipyard *cy, unsigned can
                     GError **error);
 
 /* Once its `vectors` are known: gives the machine those, and its memory as memory.h finds it. */
-bool simulator_learn(Simulator *simulator, const char *device_tree, const char *usual_memory,
+bool simulator_learn(Simulator *simulator, uint64_t elaborated_memory, const char *usual_memory,
                      GError **error);

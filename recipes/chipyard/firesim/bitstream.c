@@ -4,6 +4,7 @@
 #include "recipes/chipyard/firesim/by_hand.h"
 #include "recipes/chipyard/firesim/hwdb.h"
 #include "recipes/chipyard/git/sources.h"
+#include "recipes/chipyard/memory.h"
 
 #define LOG_READ (128 << 10) /* bytes, at each end */
 
@@ -75,16 +76,35 @@ const char *bitstream_device_tree(const Design *design)
     return chipyard_path(cy, "sims/firesim-staging/generated-src/%s/%s.dts", name, name);
 }
 
-/* A device tree that is newer than the bitstream may be of other sources. */
+/* NULL unless it is the bitstream's own: one that is newer may be of other sources. */
+static const char *own_device_tree(const Design *design, const char *tarball)
+{
+    const char *tree = bitstream_device_tree(design);
+    bool is_its_own = strstr(tarball, chipyard_text(design->cy, "/cl_%s/", design->quintuplet)) &&
+                      file_time(tree) <= file_time(tarball);
+    return is_its_own ? tree : NULL;
+}
+
 static int elaborated_bits(const Design *design, const char *tarball)
 {
     const Json *recorded = json_object_get(bitstream_record(design->cy, tarball), "vlen");
     if (json_is_integer(recorded))
         return (int)json_integer_value(recorded);
-    const char *tree = bitstream_device_tree(design);
-    bool is_its_own = strstr(tarball, chipyard_text(design->cy, "/cl_%s/", design->quintuplet)) &&
-                      file_time(tree) <= file_time(tarball);
-    return is_its_own ? vectors_in_device_tree(tree) : VECTORS_UNKNOWN;
+    const char *tree = own_device_tree(design, tarball);
+    return tree ? vectors_in_device_tree(tree) : VECTORS_UNKNOWN;
+}
+
+uint64_t bitstream_memory(const Design *design, const char *name)
+{
+    const Json *entry = hwdb_entry(design, name, NULL);
+    const char *tarball = entry ? hwdb_tarball(design->cy, entry) : NULL;
+    if (!tarball)
+        return 0;
+    int64_t recorded = json_get_int(bitstream_record(design->cy, tarball), "memory");
+    if (recorded > 0)
+        return (uint64_t)recorded;
+    const char *tree = own_device_tree(design, tarball);
+    return tree ? memory_in_device_tree(tree) : 0;
 }
 
 Vectors *bitstream_vectors(const Design *design, const char *name)

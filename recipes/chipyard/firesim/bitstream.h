@@ -36,3 +36,6 @@ const char *bitstream_device_tree(const Design *design);
 
 /* Those of that entry of the hwdb, which need not be registered yet. */
 Vectors *bitstream_vectors(const Design *design, const char *name);
+
+/* The bytes that the design of that entry was elaborated with; 0 if that is not known. */
+uint64_t bitstream_memory(const Design *design, const char *name);

@@ -7,6 +7,7 @@
 #include "recipes/chipyard/firesim/preflight.h"
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/git/sources.h"
+#include "recipes/chipyard/memory.h"
 #include "recipes/chipyard/vectors.h"
 
 #include <stdio.h>
@@ -20,6 +21,7 @@ typedef struct {
     const char *time; /* which names its directory; NULL until the manager starts */
     BuildLog log;
     int vector_bits;
+    uint64_t memory; /* 0 if unknown */
 } Build;
 
 /* Vivado takes hours, on a copy of the sources. So once it starts, the job gives up
@@ -30,7 +32,9 @@ static void follow_log(Step *step, const char *line)
     BuildLog before = build->log;
     build_log_read_line(&build->log, line);
     if (build->log.is_in_vivado && !before.is_in_vivado) {
-        build->vector_bits = vectors_in_device_tree(bitstream_device_tree(build->design));
+        const char *device_tree = bitstream_device_tree(build->design);
+        build->vector_bits = vectors_in_device_tree(device_tree);
+        build->memory = memory_in_device_tree(device_tree);
         chipyard_lock(step, build->design->cy, LOCK_VIVADO, NULL);
     }
     if (build->log.stage != before.stage)
@@ -88,6 +92,8 @@ static bool write_record(Step *step, const Build *build, Json *record, GError **
     json_set_int(record, "job", step->plan->job->id);
     if (build->vector_bits != VECTORS_UNKNOWN)
         json_set_int(record, "vlen", build->vector_bits);
+    if (build->memory)
+        json_set_int(record, "memory", (int64_t)build->memory);
     step_fact(step, "outcome", "built");
     step_fact(step, "bitstream", tarball);
     step_log(step, "built %s", tarball);

@@ -133,14 +133,15 @@ def test_a_recipe_s_vector_length_is_not_another_entry_s(fpga):
 
 def test_mistakes_are_refused_before_the_fpga_is_flashed(fpga):
     module = fpga.space.put("m.vmfb", "module")
-    assert "no Linux run-time" in fpga.fails("run", "opu", module)
+    assert "no Linux run-time" in fpga.fails("run", "opu", module, "--runtime", ".")
     write(fpga.space.root, {"build/firesim-merlin-release/install/bin/iree-benchmark-module": fpga.space.root / fpga.program()})
-    assert "is for bare metal" in fpga.fails("run", "opu", module)
+    assert "is for bare metal" in fpga.fails("run", "opu", module, "--runtime", "build/firesim-merlin-release")
+    assert "is not a module of IREE's" in fpga.fails("run", "opu", module, "--no-check")
     assert "not a 64-bit RISC-V program" in fpga.fails("run", "opu", "/bin/true")
     assert "does not exist" in fpga.fails("run", "opu", "nothing")
     assert "no bare_metal.config" in fpga.fails("run", "opu", "bench", "--sim", "vcs")
     assert "--trace needs VCS" in fpga.fails("run", "opu", "bench", "--trace", status=2)
-    assert "needs FireSim" in fpga.fails("run", "gem", module)
+    assert "needs FireSim" in fpga.fails("run", "gem", module, "--runtime", ".")
     assert "is for Chipyard recipes" in fpga.space.run("run", "host", "bench", "--sim", "vcs", status=2).stderr
     said = fpga.fails("run", "opu", fpga.program(march="rv64gcv_zvl256b"))
     assert "+zvl128b" in said and "RVV_BASELINE" in said

@@ -6,7 +6,6 @@ typedef struct {
     GString *bytes;
     Address address; /* of those */
     Address spent;
-    Address *descriptions;    /* of each step */
     GHashTable *environments; /* of each executable */
 } Builder;
 
@@ -37,13 +36,12 @@ static Address put(Builder *builder, const void *data, size_t size)
     return builder->address + at;
 }
 
-static Address put_description(Builder *builder, const Step *step)
+static Address put_description(Builder *builder, const Step *step, SourceLine source)
 {
-    const Kernel *kernel = step->task->kernel;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%.*s", LONGEST_NAME, step_name(step));
-    if (kernel && kernel->file)
-        g_string_append_printf(text, " %.*s:%d", LONGEST_NAME, kernel->file, kernel->line);
+    if (source.file)
+        g_string_append_printf(text, " %.*s:%d", LONGEST_NAME, source.file, source.line);
     return put(builder, text->str, text->len + 1);
 }
 
@@ -136,7 +134,7 @@ static void add_task(Builder *builder, GArray *actions, const Task *task, const 
     action->number = task->number;
     action->pattern = task->pattern;
     if (step)
-        action->description = builder->descriptions[step->number];
+        action->description = put_description(builder, step, task->source);
     /* On bare metal it is always counted, so that asking for a profile changes no result. */
     if (step && (packing->profiles || packing->platform == PLATFORM_BARE_METAL))
         action->spent = builder->spent + step->number * sizeof(uint64_t);
@@ -171,17 +169,13 @@ static Address put_outputs(Builder *builder)
 GString *actions_make(const Contents *contents, Image image, Address address)
 {
     const Steps *steps = contents->steps;
-    g_autofree Address *descriptions = g_new(Address, steps->all->len);
     g_autoptr(GHashTable) environments = g_hash_table_new(NULL, NULL);
     Builder builder = {.contents = contents,
                        .bytes = g_string_new(NULL),
                        .address = address,
-                       .descriptions = descriptions,
                        .environments = environments};
     put(&builder, NULL, sizeof image);
     builder.spent = put(&builder, NULL, steps->all->len * sizeof(uint64_t));
-    FOR_EACH (const Step, step, steps->all)
-        descriptions[step->number] = put_description(&builder, step);
     FOR_EACH (const Executable, executable, contents->layout->executables)
         put_environment(&builder, executable);
 

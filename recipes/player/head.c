@@ -60,12 +60,11 @@ static void add_outputs(GString *head, const GArray *outputs)
 static void add_steps(GString *head, const Steps *steps)
 {
     FOR_EACH (const Step, step, steps->all) {
-        const Kernel *kernel = step->task->kernel;
-        bool has_file = kernel && kernel->file;
+        SourceLine source = step->task->source;
         g_string_append_printf(head, PLAYER_MARK "step %x %" PRIx64 " %x %x %.*s %.*s\n",
-                               step->number, step->calls, flags_of(step),
-                               has_file ? (unsigned)kernel->line : 0, LONGEST_NAME,
-                               has_file ? kernel->file : "-", LONGEST_NAME, step_name(step));
+                               step->number, step->calls, flags_of(step), (unsigned)source.line,
+                               LONGEST_NAME, source.file ? source.file : "-", LONGEST_NAME,
+                               step_name(step));
     }
 }
 

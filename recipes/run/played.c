@@ -38,9 +38,9 @@ static void check_excerpt(const Run *run, const Report *report, Result *result)
     result_set_text(&result->unchecked, why_excerpt_is_unchecked(run));
     if (run->options.check == STATED_NO || run->machine->emulator || !excerpt->checked)
         return;
-    const Kernel *wrong = excerpt_find_wrong(excerpt, report);
+    const Task *wrong = excerpt_find_wrong(excerpt, report);
     g_autofree char *name = wrong ? locate_describe(wrong) : NULL;
-    if (wrong && wrong->has_unordered_sums) {
+    if (wrong && wrong->kernel->has_unordered_sums) {
         g_free(result->unchecked);
         result->unchecked = g_strdup_printf("%s differs from the emulator's, but adds floats in an "
                                             "order that each machine may choose",

@@ -2,19 +2,16 @@
 
 import pytest
 from harness import STOCK, pairs
-from player.rig import LOOP, ROCC, chain, compiled, last, multiply_instead, run, spoil
+from player.rig import LOOP, ROCC, SCALAR_WITH_LINES, chain, compiled, last, multiply_instead, run, spoil
 
 from board.rig import LAYER, QUICK, results
 from board.test_runtimes import put_on_path
 
-SCALAR = ("--target", "spacemit_x60", "--hw", "scalar")
 # Stands in for a CPU that multiplies where it should divide: it runs the program with that change.
 FAULTY_CPU = """#!/usr/bin/python3
 import os, sys
 program = open(sys.argv[1], "rb").read()
-for right, wrong in %r:
-    program = program.replace(right, wrong)
-open("faulty", "wb").write(program)
+open("faulty", "wb").write(program.replace(%r, %r))
 os.chmod("faulty", 0o700)
 os.execvp("qemu-riscv64", ["qemu-riscv64", "faulty", *sys.argv[2:]])
 """
@@ -44,7 +41,7 @@ def test_riscv_vectors_on_a_board_without_iree(board):
 @pytest.mark.slow
 def test_locate_names_the_dispatch_that_a_board_gets_wrong(board):
     space = board.configure(runtime="player", target="", wrapper="qemu-riscv64").space
-    module = compiled(space, chain(space), *SCALAR)
+    module = compiled(space, chain(space), *SCALAR_WITH_LINES)
     assert "dispatches agree with the emulator" in board.run(module, "--locate") and not last(space)["measurements"]
     assert "are the emulator's" in board.run(module, "--only-dispatch", "dispatch_1_*")
     assert "not from this machine" in board.refuses(spoil(module, multiply_instead), "--locate")
@@ -52,12 +49,11 @@ def test_locate_names_the_dispatch_that_a_board_gets_wrong(board):
     assert "SIGILL" in shown or "llegal instruction" in shown
     assert "no emulator runs dispatch_1_" in last(space)["located"]
 
-    changes = []
     right = module.read_bytes()
     wrong = spoil(module, multiply_instead).read_bytes()
     differing = [at for at in range(len(right)) if right[at] != wrong[at]]
-    changes.append((right[differing[0] - 8 : differing[-1] + 8], wrong[differing[0] - 8 : differing[-1] + 8]))
-    board.configure(runtime="player", target="", wrapper=space.put("cpu", FAULTY_CPU % changes, 0o755))
+    around = slice(differing[0] - 8, differing[-1] + 8)
+    board.configure(runtime="player", target="", wrapper=space.put("cpu", FAULTY_CPU % (right[around], wrong[around]), 0o755))
     assert "--locate finds" in board.refuses(module, *QUICK)
     board.refuses(module, "--locate")
     assert "differs from the emulator's is dispatch_1_" in last(space)["located"] and "line 9 of chain.mlir" in last(space)["located"]

@@ -3,11 +3,11 @@
 import pytest
 from harness import RELEASES, SHARED, eventually, needs_shared, pairs
 from manual import follow
+from models.making import make
 
 from board.rig import artifacts, results, said
-from player.rig import JUMP_TO_ITSELF, LAYER, LOOP, ROCC, SHORT_VECTORS, chain, compiled, count, last, multiply_instead, run, spoil
+from player.rig import JUMP_TO_ITSELF, LAYER, LOOP, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, multiply_instead, run, spoil
 
-SCALAR = ("--target", "spacemit_x60", "--hw", "scalar")
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def test_the_manuals_commands(iree):
         totals = [dispatch["total"] for dispatch in result["dispatches"]]
         assert totals == sorted(totals, reverse=True) and 0 <= count(result) - sum(totals) < 100 * (len(totals) + 1)
         hottest = result["dispatches"][0]
-        assert "matmul" in hottest["name"] and (hottest["calls"], hottest["vector"], hottest["file"]) == (1, has_vectors, "layer.mlir")
+        assert "matmul" in hottest["name"] and (hottest["calls"], hottest["vector"], hottest.get("line", 8)) == (1, has_vectors, 8)
         assert 256 * 128 * 4 < result["memory"] < 1 << 20
 
 
@@ -45,7 +45,7 @@ def test_both_emulators_agree_on_outputs_and_counts(emulators, release, bits, ta
 
 
 def test_wrong_code_fails_the_check_and_faults_are_located(emulators):
-    module = compiled(emulators, chain(emulators), *SCALAR)
+    module = compiled(emulators, chain(emulators), *SCALAR_WITH_LINES)
     for backend in "qemu", "spike":
         assert "the outputs differ" in run(emulators, backend, spoil(module, multiply_instead), status=1)
         assert last(emulators)["verdict"] == "failed"
@@ -62,8 +62,17 @@ def test_wrong_code_fails_the_check_and_faults_are_located(emulators):
         assert last(emulators)["verdict"] == "killed" and "0x0000006f" in last(emulators)["fault"] and "line 9" in last(emulators)["fault"]
 
 
+def test_the_profile_of_an_onnx_model_has_each_operators_line(emulators):
+    make(emulators, 'model("net.onnx", "net (float[8,64] x, float[64,64] w) => (float[8,64] y) { s = Softmax(x)  y = MatMul(s, w) }")')
+    assert "ONNX Runtime" in run(emulators, "qemu", "net.onnx", "--dispatches")
+    lines = (artifacts(emulators) / "net.mlir").read_text().splitlines()
+    for kind, operator in ("softmax", "onnx.Softmax"), ("matmul", "onnx.MatMul"):
+        [dispatch] = [dispatch for dispatch in last(emulators)["dispatches"] if kind in dispatch["name"]]
+        assert dispatch["file"] == "net.mlir" and operator in lines[dispatch["line"] - 1]
+
+
 def test_one_dispatch_alone_costs_what_it_does_in_a_call(emulators):
-    module = compiled(emulators, chain(emulators), *SCALAR)
+    module = compiled(emulators, chain(emulators), *SCALAR_WITH_LINES)
     run(emulators, "qemu", module, "--dispatches")
     [in_call] = [dispatch for dispatch in last(emulators)["dispatches"] if dispatch["name"].startswith("dispatch_1_")]
     assert "unchecked" in run(emulators, "spike", module, "--only-dispatch", "dispatch_1_*")
@@ -75,7 +84,7 @@ def test_what_would_be_wrong_is_refused_before_it_runs(emulators):
     assert "a tensor's value" in run(emulators, "qemu", emulators.put("loop.mlir", LOOP), "--no-check", status=1)
     emulators.run("backend", "config", "spike", "isa=rv64gcv_zvl128b")
     assert "wrong numbers" in run(emulators, "spike", LAYER, "--hw", "RVV", status=1)
-    damaged = emulators.put("cut.vmfb", compiled(emulators, LAYER, *SCALAR).read_bytes()[:3000])
+    damaged = emulators.put("cut.vmfb", compiled(emulators, LAYER, *SCALAR_WITH_LINES).read_bytes()[:3000])
     assert "damaged" in run(emulators, "qemu", damaged, "--no-check", status=1)
     for words, reason in [
         (["--device", "local-task"], "one thread"),

@@ -6,7 +6,7 @@ import pytest
 from harness import SOURCE
 
 from board.rig import artifacts, results, said
-from player.rig import LAYER, ROCC, SHORT_VECTORS, chain, compiled, count, last, run, spoil
+from player.rig import LAYER, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, run, spoil
 
 
 def by_hand(program, elf):
@@ -76,7 +76,7 @@ def test_linux_under_qemu_gives_what_bare_metal_does_and_checks_its_vectors(tool
 
 
 def test_a_program_that_traps_does_not_exit_with_zero(tools):
-    module = compiled(tools, chain(tools), "--target", "spacemit_x60", "--hw", "scalar")
+    module = compiled(tools, chain(tools), *SCALAR_WITH_LINES)
     elf = packed(tools, spoil(module, lambda word: ROCC))
     for program in "spike", "qemu-system-riscv64":
         result = imported(tools, said(tools.execute(by_hand(program, elf), status=1)))

@@ -150,8 +150,8 @@ static void table(void)
     expect_number(executable->kernels->len, 2);
     const Kernel *kernel = executable->kernels->pdata[1];
     expect_text(kernel->symbol, "main$async_dispatch_1_mul");
-    expect_text(kernel->file, "my_net.mlir");
-    expect_number((uint64_t)kernel->line, 41);
+    expect_text(kernel->source.file, "my_net.mlir");
+    expect_number((uint64_t)kernel->source.line, 41);
     expect_number(kernel->offset, AT(code[3]));
     expect_number(kernel->local_memory, 8192);
     expect_number(kernel->constant_count, 5);

@@ -139,15 +139,19 @@ static bool ask(Step *step, GError **error)
 {
     const Question *question = step->data;
     Shell *shell = question->shell;
-    step_log(step, "# asking the run-time of %s which modules it loads", shell->machine.name);
-    RuntimeAnswer answer;
+    bool is_absent = false;
     if (!shell_enter(shell, step, error) ||
-        !runtime_probe(shell, step, &question->options, &answer, error))
+        !runtime_probe_absence(shell, step, &question->options, &is_absent, error))
         return false;
-    if (answer.is_absent && shell->may_lack_runtime)
+    if (is_absent) {
         question_take_absence(step, question->backend);
-    else
-        question_take_answer(step, question->backend, answer.versions);
+        return leave_after_question(step, error);
+    }
+    step_log(step, "# asking the run-time of %s which modules it loads", shell->machine.name);
+    Versions answer;
+    if (!runtime_probe(shell, step, &question->options, &answer, error))
+        return false;
+    question_take_answer(step, question->backend, answer);
     return leave_after_question(step, error);
 }
 

@@ -21,7 +21,7 @@ static bool log_tool_on_path(Shell *shell, Step *step, GError **error)
         return false;
     return fail(error, ENOENT,
                 "%s has no " IREE_BENCHMARK " on its PATH; install it, or take `runtime` out of "
-                                            "its config, and the player will run models",
+                "its config, and the player will run models",
                 shell->machine.name);
 }
 
@@ -40,36 +40,31 @@ static const char *provide_tool(Shell *shell, Step *step, const Tool *tool, GErr
 static bool log_what_it_loads(Shell *shell, Step *step, GError **error)
 {
     RunOptions options = run_options_default();
-    RuntimeAnswer answer;
-    if (!runtime_probe(shell, step, &options, &answer, error))
+    Versions versions;
+    if (!runtime_probe(shell, step, &options, &versions, error))
         return false;
-    Versions versions = answer.versions;
     g_autofree char *releases = versions_describe(versions);
     step_log(step, "runtime_loads %s", versions_are_known(versions) ? releases : "unknown");
-    return true;
-}
-
-static bool log_player(Step *step)
-{
-    step_log(step, "runtime " RUNTIME_PLAYER);
     return true;
 }
 
 bool shell_check_runtime(Shell *shell, Step *step, GError **error)
 {
     Machine *machine = &shell->machine;
-    if (machine->can & USES_PLAYER)
-        return log_player(step);
+    RunOptions options = run_options_default();
+    bool plays = machine->can & USES_PLAYER;
+    if (!plays && !runtime_probe_absence(shell, step, &options, &plays, error))
+        return false;
+    if (plays) {
+        step_log(step, "runtime " RUNTIME_PLAYER);
+        return true;
+    }
     const Tool *tool = runtime_in(step->plan, shell->runtime, machine, IREE_BENCHMARK, error);
     if (!tool || !runtime_adopt(step, machine, tool, error))
         return false;
-    g_autoptr(GError) lack = NULL;
-    const char *there = provide_tool(shell, step, tool, &lack);
-    if (g_error_matches(lack, FAILURE, ENOENT) && runtime_is_on_path(tool) &&
-        shell->may_lack_runtime)
-        return log_player(step);
+    const char *there = provide_tool(shell, step, tool, error);
     if (!there)
-        return fail_with(error, &lack);
+        return false;
     g_autoptr(List) argv = list_of(machine->wrapper);
     list_add_all(argv, WORDS(there, "--dump_devices"));
     Call call = {.spawn = {.argv = list_words(argv), .silent = true}, .name = IREE_BENCHMARK};

@@ -80,7 +80,6 @@ typedef struct {
     Step *step;
     const RunOptions *options;
     const char *tool; /* its path there */
-    RuntimeAnswer *answer;
 } Probe;
 
 static const char *put_module(const Probe *probe, uint32_t bytecode, GError **error)
@@ -120,8 +119,6 @@ static char *offer_module(const Probe *probe, uint32_t bytecode, GError **error)
         g_propagate_error(error, g_steal_pointer(&end));
         return NULL;
     }
-    probe->answer->is_absent = end && end->code == STATUS_NOT_FOUND &&
-                               !strstr(end->message, "shared librar") && !strchr(probe->tool, '/');
     return g_strconcat(printed->str, end ? end->message : "", NULL);
 }
 
@@ -149,15 +146,14 @@ static const char *put_tool(Shell *shell, Step *step, GError **error)
 }
 
 /* The run-time looks at the HAL's version only once the bytecode's is right. */
-bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, RuntimeAnswer *answer,
+bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, Versions *versions,
                    GError **error)
 {
-    *answer = (RuntimeAnswer){0};
+    *versions = (Versions){0};
     Probe probe = {
         .shell = shell,
         .step = step,
         .options = options,
-        .answer = answer,
         .tool = put_tool(shell, step, error),
     };
     g_autofree char *first = probe.tool ? offer_module(&probe, NO_SUCH_BYTECODE, error) : NULL;
@@ -171,6 +167,23 @@ bool runtime_probe(Shell *shell, Step *step, const RunOptions *options, RuntimeA
         return false;
     uint32_t hal = (uint32_t)strtoul(text_after(second, "'hal' version mismatch; have "), NULL, 10);
     if (hal != NO_HAL)
-        answer->versions = (Versions){.bytecode = bytecode, .hal = hal};
+        *versions = (Versions){.bytecode = bytecode, .hal = hal};
     return true;
+}
+
+bool runtime_probe_absence(Shell *shell, Step *step, const RunOptions *options, bool *is_absent,
+                           GError **error)
+{
+    *is_absent = false;
+    if (!shell->may_lack_runtime || !streq(shell->runtime, RUNTIME_ON_PATH))
+        return true;
+    Call call = {
+        .spawn = {.argv = WORDS("sh", "-c", "command -v " IREE_BENCHMARK),
+                  .env = options->env,
+                  .silent = true},
+        .name = "sh",
+    };
+    g_autoptr(GError) end = NULL;
+    *is_absent = !shell->kind->call(shell, step, &call, &end);
+    return !end || end->domain == EXIT_STATUS || fail_with(error, &end);
 }

@@ -11,7 +11,6 @@ static void kernel_free(void *data)
     Kernel *kernel = data;
     g_free(kernel->name);
     g_free(kernel->symbol);
-    g_free(kernel->file);
     g_free(kernel);
 }
 

@@ -4,13 +4,20 @@
 
 #include "targets/model/isa.h"
 
+/* A place in the model. */
+typedef struct {
+    const char *file; /* its base name, as one word, which is never freed; NULL if not known */
+    int line;
+} SourceLine;
+
+SourceLine source_line_at(const char *path, int line);
+
 /* The code of a dispatch. What it calls counts as its own. */
 typedef struct {
-    char *name;      /* for users: dispatch_3_matmul_1x32x32_f32. One word, of printable ASCII. */
-    char *symbol;    /* as the executable has it; or NULL */
-    char *file;      /* the base name of the model that it came from, likewise one word; or NULL */
-    int line;        /* there; or 0 */
-    uint64_t offset; /* of its function in the executable */
+    char *name;   /* for users: dispatch_3_matmul_1x32x32_f32. One word, of printable ASCII. */
+    char *symbol; /* as the executable has it; or NULL */
+    SourceLine source;
+    uint64_t offset;       /* of its function in the executable */
     uint64_t local_memory; /* in bytes */
     unsigned constant_count;
     unsigned binding_count;

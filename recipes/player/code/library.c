@@ -87,6 +87,13 @@ static char *as_word(const char *text)
     return word;
 }
 
+SourceLine source_line_at(const char *path, int line)
+{
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *word = as_word(base);
+    return (SourceLine){.file = g_intern_string(word), .line = line};
+}
+
 static char *text_at(const Loaded *loaded, uint64_t address, uint64_t most)
 {
     return address ? span_text(loaded_span(loaded), address, most) : NULL;
@@ -101,9 +108,7 @@ static void read_source(const Loaded *loaded, uint64_t source, Kernel *kernel)
         text_at(loaded, loaded_follow(loaded, source + SOURCE_PATH), MIN(length, LONGEST_PATH));
     if (!path || line > INT_MAX)
         return;
-    g_autofree char *base = g_path_get_basename(path);
-    kernel->file = as_word(base);
-    kernel->line = (int)line;
+    kernel->source = source_line_at(path, (int)line);
 }
 
 static bool read_kernel(const Loaded *loaded, uint64_t library, uint64_t ordinal, Kernel *kernel,
@@ -182,6 +187,18 @@ static bool refuse_import(const Loaded *loaded, uint64_t library, GError **error
     return fail_unplayable_code(error, "imports %s", name);
 }
 
+/* A line that all kernels have is that of their function, and would point at the wrong place. */
+static void forget_shared_line(GPtrArray *kernels)
+{
+    const Kernel *first = kernels->pdata[0];
+    bool is_shared = kernels->len > 1;
+    FOR_EACH (const Kernel, kernel, kernels)
+        is_shared &= kernel->source.line == first->source.line;
+    FOR_EACH (Kernel, kernel, kernels)
+        if (is_shared)
+            kernel->source = (SourceLine){0};
+}
+
 bool library_read(Executable *executable, GError **error)
 {
     const Loaded *loaded = executable->loaded;
@@ -203,6 +220,7 @@ bool library_read(Executable *executable, GError **error)
             return false;
         kernel->name = short_name(kernel, ordinal);
     }
+    forget_shared_line(executable->kernels);
     tell_apart(executable->kernels, full_name);
     tell_apart(executable->kernels, numbered_name);
     return true;

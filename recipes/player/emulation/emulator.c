@@ -132,8 +132,8 @@ static void add_qemu_options(List *argv, const Emulator *qemu, uint64_t mebibyte
                                has_zvfh ? ",zvfh=true" : "");
     list_add_all(argv, WORDS("-M", "spike", "-cpu", cpu->str, "-m"));
     list_addf(argv, "%" G_GUINT64_FORMAT, mebibytes + ROOM_FOR_DEVICE_TREE_MIB);
-    list_add_all(argv, WORDS("-icount", "shift=0,sleep=off", "-semihosting", "-nographic",
-                             "-monitor", "none", "-bios"));
+    list_add_all(argv, WORDS("-icount", "shift=0,sleep=off", "-semihosting", "-nodefaults",
+                             "-display", "none", "-serial", "stdio", "-bios"));
 }
 
 List *emulator_command(const Emulator *emulator, const char *elf, uint64_t memory)

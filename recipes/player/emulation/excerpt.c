@@ -87,9 +87,8 @@ static void expect_change(Making *making, const Task *task, Block *block, GBytes
     start -= start % WORD;
     Range changed = {.block = block, .offset = start, .length = end - start};
     Expected expected = {
-        .kernel = task->kernel,
+        .dispatch = task,
         .hash = image_hash(new + start, changed.length),
-        .size = changed.length,
     };
     spans_report(making->schedule->call, TASK_HASH, changed, making->excerpt->hashes->len);
     g_array_append_val(making->excerpt->hashes, expected);
@@ -155,13 +154,13 @@ void excerpt_free(Excerpt *excerpt)
     g_free(excerpt);
 }
 
-const Kernel *excerpt_find_wrong(const Excerpt *excerpt, const Report *report)
+const Task *excerpt_find_wrong(const Excerpt *excerpt, const Report *report)
 {
     for (guint number = 0; number < excerpt->hashes->len; number++) {
         const Expected *expected = &g_array_index(excerpt->hashes, Expected, number);
         uint64_t hash = 0;
         if (!report_hash(report, number, &hash) || hash != expected->hash)
-            return expected->kernel;
+            return expected->dispatch;
     }
     return NULL;
 }

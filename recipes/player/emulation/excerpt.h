@@ -13,9 +13,8 @@ typedef struct {
 } Excerpt;
 
 typedef struct {
-    const Kernel *kernel;
+    const Task *dispatch;
     uint64_t hash; /* of the bytes that it changes */
-    uint64_t size; /* of those */
 } Expected;
 
 /* Changes the schedule into the one for the emulator. Fails if no dispatch matches. */
@@ -27,4 +26,4 @@ Excerpt *excerpt_make(Schedule *schedule, const char *glob, const Report *answer
 void excerpt_free(Excerpt *excerpt);
 
 /* The first dispatch whose output is not the emulator's; or NULL. */
-const Kernel *excerpt_find_wrong(const Excerpt *excerpt, const Report *report);
+const Task *excerpt_find_wrong(const Excerpt *excerpt, const Report *report);

@@ -26,17 +26,18 @@ void locate_add_hashes(Schedule *schedule)
     add_hashes(&schedule->call, &number);
 }
 
-char *locate_describe(const Kernel *kernel)
+char *locate_describe(const Task *dispatch)
 {
-    if (!kernel->file || !kernel->line)
-        return g_strdup(kernel->name);
-    return g_strdup_printf("%s, line %d of %s", kernel->name, kernel->line, kernel->file);
+    SourceLine source = dispatch->source;
+    if (!source.file)
+        return g_strdup(dispatch->kernel->name);
+    return g_strdup_printf("%s, line %d of %s", dispatch->kernel->name, source.line, source.file);
 }
 
 typedef struct {
     const Report *machine;
     const Report *emulator;
-    const Kernel *kernel; /* of the last dispatch */
+    const Task *dispatch; /* the last */
     guint dispatches;     /* up to that one */
 } Search;
 
@@ -49,8 +50,8 @@ static char *compare(const Search *search, uint32_t number)
     bool has_expected = report_hash(search->emulator, number, &expected);
     if (has_found && has_expected && found == expected)
         return NULL;
-    const Kernel *kernel = search->kernel;
-    g_autofree char *name = locate_describe(kernel);
+    const Kernel *kernel = search->dispatch->kernel;
+    g_autofree char *name = locate_describe(search->dispatch);
     guint before = search->dispatches - 1;
     if (!has_expected)
         return g_strdup_printf("no emulator runs %s%s; the %u dispatches before it agree", name,
@@ -73,10 +74,10 @@ static char *search_list(Search *search, const GPtrArray *tasks)
 {
     FOR_EACH (const Task, task, tasks) {
         if (task->kind == TASK_DISPATCH) {
-            search->kernel = task->kernel;
+            search->dispatch = task;
             search->dispatches++;
         }
-        bool is_comparable = task->kind == TASK_HASH && search->kernel;
+        bool is_comparable = task->kind == TASK_HASH && search->dispatch;
         char *finding = is_comparable ? compare(search, task->number) : NULL;
         if (finding)
             return finding;

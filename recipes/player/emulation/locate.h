@@ -11,4 +11,4 @@ void locate_add_hashes(Schedule *schedule);
 char *locate_difference(const Schedule *schedule, const Report *machine, const Report *emulator);
 
 /* "NAME, line 12 of FILE" */
-char *locate_describe(const Kernel *kernel);
+char *locate_describe(const Task *dispatch);

@@ -9,6 +9,7 @@ typedef struct {
     Registers sizes; /* one for each argument, where that of a group is its number of repeats */
     Registers arguments;
     Registers results;
+    size_t end;
 } Site;
 
 static bool letters_agree(const char *own, const char *known)
@@ -133,7 +134,7 @@ static void call_import(Frame *frame, const Site *site, const Import *import)
         return;
     }
     g_autofree Value *values = g_new0(Value, site->arguments.count);
-    Call call = {.values = values};
+    Call call = {.values = values, .caller = frame->routine, .end = site->end};
     gather(frame, site, import, values, &call);
     if (import->service->serve && !frame->host->error)
         import->service->serve(frame->host, &call);
@@ -160,6 +161,7 @@ void perform_call(Frame *frame, const Operation *operation)
     site.arguments = frame_registers(frame, 1);
     size_t next = operation->detail & YIELDING ? frame_constant(frame, sizeof(uint32_t)) : 0;
     site.results = frame_registers(frame, 1);
+    site.end = frame->at;
     if (operation->detail & YIELDING)
         frame->at = next;
 

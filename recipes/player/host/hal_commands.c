@@ -2,6 +2,7 @@
  * may be executed many times and with other buffers each time. */
 #include "recipes/player/host/record.h"
 #include "recipes/player/host/services.h"
+#include "recipes/player/host/source_map.h"
 
 #define BYTES_OF_A_COMMAND 384 /* about, with its empty arrays */
 
@@ -105,6 +106,13 @@ static const Kernel *check_kernel(Host *host, const Executable *executable, uint
     return kernel;
 }
 
+static SourceLine find_source(const Host *host, const Call *call, const Kernel *kernel)
+{
+    int line = 0;
+    g_autofree char *path = source_map_find(host->module, call->caller, call->end, &line);
+    return path ? source_line_at(path, line) : kernel->source;
+}
+
 static void add_dispatch(Host *host, Call *call)
 {
     enum { EXECUTABLE = 1, KERNEL, WORKGROUPS, CONSTANTS = 7 };
@@ -114,6 +122,8 @@ static void add_dispatch(Host *host, Call *call)
     Task *task = command->task;
     task->executable = in[EXECUTABLE].object->executable;
     task->kernel = check_kernel(host, task->executable, in[KERNEL].number, call);
+    if (task->kernel)
+        task->source = find_source(host, call, task->kernel);
     for (size_t i = 0; i < G_N_ELEMENTS(task->workgroups); i++)
         task->workgroups[i] = (uint32_t)in[WORKGROUPS + i].number;
     if (task->workgroups[2] > UINT16_MAX)

@@ -15,6 +15,7 @@ sources += files(
   'record.c',
   'repetition.c',
   'schedule.c',
+  'source_map.c',
   'storage.c',
   'views.c',
 )

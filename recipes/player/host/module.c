@@ -79,6 +79,7 @@ static void read_routines(Module *module, FlatBuffer *flat, FlatTable root)
         }
         Routine *routine = g_new(Routine, 1);
         *routine = (Routine){
+            .ordinal = i,
             .signature = flat_item(flat, signatures, i),
             .code = {.bytes = flat->bytes + code.start + offset, .size = length},
             .number_count = (unsigned)flat_number_at(flat, at + NUMBERS, sizeof(uint16_t)),

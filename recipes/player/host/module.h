@@ -11,6 +11,7 @@ typedef struct {
 } Convention;
 
 typedef struct {
+    size_t ordinal;
     Convention convention;
     FlatTable signature;
     Segment code;

@@ -45,6 +45,7 @@ typedef struct {
 
     Executable *executable;
     const Kernel *kernel;
+    SourceLine source; /* of this use of the kernel */
     uint32_t workgroups[3];
     GArray *constants; /* of uint32_t */
 

@@ -11,6 +11,8 @@ typedef struct {
     const Value *values; /* with every group written out */
     size_t repeats[MOST_GROUPS];
     Value results[MOST_RESULTS]; /* which begin as zeros */
+    const Routine *caller;
+    size_t end; /* of the call, in the code of that */
 } Call;
 
 /* `arguments` is as in a Convention, with `n` for an integer of either size, as releases differ in

@@ -49,6 +49,9 @@ void emulated_describe(Machine *machine, const Backend *backend, const char *pro
     machine->knows_isa = true;
     machine->hardware->name = g_strdup_printf("%s-vlen%d", backend->name, bits);
     machine->hardware->cpu = g_strdup(program);
+    FOR_EACH_WORD (key, WORDS("isa", "options"))
+        json_set_optional_text(machine->hardware->details, key,
+                               json_get_text(backend->config, key));
     if (bits)
         json_set_int(machine->hardware->details, "vector_bits", bits);
 }

@@ -132,9 +132,8 @@ static const struct {
     {RISCV "stuck 99 0 1a2c a001" PLACE, "a hang" IN_PLACE ", instruction 0xa001"},
     {RISCV "vectors 80 100\n", "the code needs vectors of 256 bits, but the processor's have 128; "
                                "compile it for that length"},
-    {RISCV "busy 9 0 1a2c a001" PLACE, "the report breaks off while busy" IN_PLACE},
-    {RISCV "entered 0 0" NOWHERE PLACE,
-     "the report breaks off after entering dispatch_3, line 12 of layer.mlir"},
+    {RISCV "busy 9 0 1a2c a001" PLACE, "the run ended while busy" IN_PLACE ", instruction 0xa001"},
+    {RISCV "entered 0 0" NOWHERE PLACE, "the run ended in dispatch_3, line 12 of layer.mlir"},
     {RISCV "busy 9 0 1a2c a001" PLACE "left 0 0\n", NULL},
     {RISCV "entered 0 0" NOWHERE PLACE "sample 1 64 0\n", NULL},
     {RISCV "trap 2 0\n" RISCV, NULL},

@@ -12,13 +12,7 @@ char *report_fault(const Report *report)
     if (!event)
         return g_strdup(report->damage);
     GString *text = g_string_new(NULL);
-    if (event_ends_run(event)) {
-        event_append_fault(text, event, is_riscv(report));
-    } else {
-        g_string_append(text, event->kind == EVENT_BUSY ? "the report breaks off while busy in "
-                                                        : "the report breaks off after entering ");
-        event_append_place(text, event);
-    }
+    event_append_fault(text, event, is_riscv(report));
     return g_string_free(text, FALSE);
 }
 

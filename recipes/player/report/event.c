@@ -155,6 +155,10 @@ static bool append_what_happened(GString *out, const Event *event, bool is_riscv
         g_string_append_printf(out, "failure with status %" PRId32, (int32_t)event->cause);
     else if (event->kind == EVENT_STUCK)
         g_string_append(out, "a hang");
+    else if (event->kind == EVENT_BUSY)
+        g_string_append(out, "the run ended while busy");
+    else if (event->kind == EVENT_ENTERED)
+        g_string_append(out, "the run ended");
     else if (event->kind == EVENT_VECTORS)
         append_vectors(out, event);
     else
@@ -162,21 +166,7 @@ static bool append_what_happened(GString *out, const Event *event, bool is_riscv
     return false;
 }
 
-void event_append_fault(GString *out, const Event *event, bool is_riscv)
-{
-    is_riscv |= event->kind == EVENT_TRAP;
-    bool has_instruction = append_what_happened(out, event, is_riscv);
-    if (!event->name)
-        return;
-    g_string_append(out, " in ");
-    event_append_place(out, event);
-    if (!has_instruction && event->offset != NO_OFFSET) {
-        g_string_append(out, ", instruction");
-        append_instruction(out, event->instruction, is_riscv);
-    }
-}
-
-void event_append_place(GString *out, const Event *event)
+static void append_place(GString *out, const Event *event)
 {
     g_string_append(out, event->name);
     const char *colon = event->source ? strrchr(event->source, ':') : NULL;
@@ -189,4 +179,18 @@ void event_append_place(GString *out, const Event *event)
     if (event->offset != NO_OFFSET || event->kind == EVENT_FAILED)
         g_string_append_printf(out, ", workgroup %u,%u,%u", event->workgroup[0],
                                event->workgroup[1], event->workgroup[2]);
+}
+
+void event_append_fault(GString *out, const Event *event, bool is_riscv)
+{
+    is_riscv |= event->kind == EVENT_TRAP;
+    bool has_instruction = append_what_happened(out, event, is_riscv);
+    if (!event->name)
+        return;
+    g_string_append(out, " in ");
+    append_place(out, event);
+    if (!has_instruction && event->offset != NO_OFFSET) {
+        g_string_append(out, ", instruction");
+        append_instruction(out, event->instruction, is_riscv);
+    }
 }

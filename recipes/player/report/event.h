@@ -38,6 +38,3 @@ bool event_ends_run(const Event *event);
 
 /* For one that ends the run: what happened, and where. */
 void event_append_fault(GString *out, const Event *event, bool is_riscv);
-
-/* The dispatch, its line in the model, the instruction's offset and the workgroup, where known. */
-void event_append_place(GString *out, const Event *event);

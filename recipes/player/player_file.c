@@ -6,6 +6,7 @@
 #include <elf.h>
 
 #define LARGEST_PAGE 65536
+#define WIDEST_BEAT 64 /* FireSim's loader can lose the bytes of a last beat that is not whole */
 
 /* The file being written, and where an address lies in it. */
 typedef struct {
@@ -103,14 +104,17 @@ bool player_write(const Player *player, const Segment *segment, const char *path
     if (!file)
         return false;
     uint64_t alignment = player->image % LARGEST_PAGE ? PAGE : LARGEST_PAGE;
+    static const char padding[WIDEST_BEAT];
+    Address head_end = segment->head_address + segment->head->len;
+    Address file_end = round_up(head_end, WIDEST_BEAT);
     Elf64_Phdr header = {
         .p_type = PT_LOAD,
         .p_flags = PF_R | PF_W | PF_X,
         .p_offset = round_up(player->size, alignment),
         .p_vaddr = player->image,
         .p_paddr = player->image,
-        .p_filesz = segment->head_address + segment->head->len - player->image,
-        .p_memsz = segment->end - player->image,
+        .p_filesz = file_end - player->image,
+        .p_memsz = MAX(segment->end, file_end) - player->image,
         .p_align = alignment,
     };
     Writer writer = {.file = file, .segment = header};
@@ -120,6 +124,7 @@ bool player_write(const Player *player, const Segment *segment, const char *path
            store_code(&writer, segment->layout, error) &&
            store_blocks(&writer, segment->layout, error) &&
            store(&writer, segment->head_address, segment->head->str, segment->head->len, error) &&
+           store(&writer, head_end, padding, file_end - head_end, error) &&
            atomic_file_commit(file, ATOMIC_UNSYNCED, error);
 }
 

@@ -192,6 +192,13 @@ def test_hardware_gets_the_compiler_s_code_and_not_that_for_an_old_qemu(lab, mod
     assert instructions(lab.space.home / "loaded.elf", ROUNDS_TO_ZERO) == instructions(quantize, ROUNDS_TO_ZERO) != []
 
 
+def test_every_segment_is_whole_beats_of_firesim_s_loader(lab, module):
+    lab.do("run", "gem", module(), *CHECKED)
+    headers = lab.space.execute(["riscv64-linux-gnu-readelf", "-lW", lab.space.home / "loaded.elf"]).stdout
+    segments = [line.split()[3:6] for line in headers.splitlines() if "LOAD" in line]
+    assert segments and not [number for segment in segments for number in segment if int(number, 16) % 64]
+
+
 @pytest.mark.parametrize("simulator", ["vcs", "firesim"])
 def test_the_memory_is_that_of_the_design_as_it_is_now(lab, module, simulator):
     design(lab, "Memory(2)")

@@ -1,5 +1,6 @@
 /* Each part has pages of its own, since qemu is slow to write to one that holds code or a device.
- * The gaps are in no segment, so a simulator spends no time on them. */
+ * The gaps are in no segment, so a simulator spends no time on them. Segments end at a multiple of
+ * 64 bytes, since FireSim's loader can lose the last bytes of any other. */
 ENTRY(_start)
 
 PHDRS {
@@ -11,12 +12,12 @@ PHDRS {
 
 SECTIONS {
     . = 0x80000000;
-    .text : { *(.text.start) *(.text .text.* .rodata .rodata.* .srodata .srodata.*) } :code
+    .text : { *(.text.start) *(.text .text.* .rodata .rodata.* .srodata .srodata.*) . = ALIGN(64); } :code
     . = ALIGN(4096);
-    .data : { QUAD(0) *(.data .data.* .sdata .sdata.* .sbss .sbss.* .bss .bss.*) } :data
+    .data : { QUAD(0) *(.data .data.* .sdata .sdata.* .sbss .sbss.* .bss .bss.*) . = ALIGN(64); } :data
     . = ALIGN(. + 2048, 4096);
     trap_stack_top = .;
-    .htif : { *(.htif) } :htif
+    .htif : { *(.htif) . = ALIGN(64); } :htif
     . = ALIGN(4096);
     .image (NOLOAD) : { image = .; . += 8; } :image
     /DISCARD/ : { *(.comment .note.* .eh_frame) }

@@ -12,6 +12,7 @@
 #define CYCLES_IN_A_TICK 1000      /* on Chipyard's designs */
 #define PATIENCE_ON_EMULATORS (1ULL << 25)
 #define PATIENCE_ON_HARDWARE (1ULL << 30) /* where a line may cost 35 million cycles */
+#define PATIENCE_IN_RTL (1ULL << 20)      /* some minutes */
 #define LONGEST_KNOWN_TASK (1ULL << 50)
 
 static bool is_bare(const Packing *packing)
@@ -34,6 +35,8 @@ static void set_timer(const Packing *packing, Image *image)
     bool is_hardware = packing->counter == COUNTER_CYCLES;
     uint64_t longest = MIN(packing->longest_task, LONGEST_KNOWN_TASK);
     image->patience = is_hardware ? PATIENCE_ON_HARDWARE : PATIENCE_ON_EMULATORS;
+    if (packing->is_slow)
+        image->patience = PATIENCE_IN_RTL;
     if (longest) {
         image->patience = 20 * longest + 100000;
         image->limit = 1000 * longest + 10000000;

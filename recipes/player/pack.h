@@ -30,6 +30,7 @@ typedef struct {
     Counter counter;
     bool suits_old_qemu;
     uint64_t longest_task; /* in instructions, if that is known: a hang is then ended; or 0 */
+    bool is_slow;          /* as RTL is, so a dispatch that takes long is named much sooner */
 } Packing;
 
 typedef struct {

@@ -268,6 +268,14 @@ def test_code_that_loops_for_ever_is_named_before_the_simulation(lab, module):
     assert "in the emulator" in said and SUBTRACTION in said and not simulations(lab)
 
 
+def test_rtl_soon_names_a_hang_in_code_that_no_emulator_runs(lab, module):
+    (subtraction,) = set(instructions(module(), VFSUB))
+    accelerated = subtraction & ~0x7F | ROCC
+    lab.habits(f"mistakes:{encoded(accelerated).hex()}:{encoded(JUMP_TO_ITSELF).hex()}")
+    said = lab.fails("run", "gem", replace_subtraction(module(), accelerated), *CHECKED, "--max-cycles", "1500000", status=124)
+    assert "to expect are not known" in said and f"busy in {SUBTRACTION}" in said
+
+
 def test_hardware_that_computes_wrongly_is_found_out_and_located(lab, module):
     run = ("run", "gem", module(), *CHECKED)
     lab.do(*run, "--locate")

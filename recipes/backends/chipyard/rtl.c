@@ -122,6 +122,7 @@ Machine *rtl_open(Plan *plan, Chipyard *cy, const char *name, GError **error)
     vectors_learn(simulator->vectors, VECTORS_UNKNOWN, WORDS(rtl_config(cy)));
     simulator->machine.knows_isa = simulator->vectors->bits != VECTORS_UNKNOWN;
     simulator->machine.plan = plan_rtl;
+    simulator->machine.packing.is_slow = true;
     /* Until the build, the design may have any amount of memory, whatever it had before. */
     return simulator_learn(simulator, UINT64_MAX, CHIPYARD_MEMORY, error) ? &simulator->machine
                                                                           : NULL;

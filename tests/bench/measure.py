@@ -67,7 +67,7 @@ def medians(rounds: int, *actions: Action, prepare: Action = lambda: None) -> li
 
 def shown(value: float, unit: str = "s") -> str:
     if unit == "s" and abs(value) < 1:
-        value, unit = value * 1000, "ms"
+        value, unit = (value * 1e6, "µs") if abs(value) < 1e-4 else (value * 1000, "ms")
     return f"{value:.3g} {unit}" if abs(value) < 100 else f"{value:.0f} {unit}"
 
 

@@ -1,11 +1,13 @@
 """Runs ONNX's backend tests through merlinfs, and adds a line for each to a table.
 
-usage: python onnx_backend.py TABLE WORKERS CASE_DIRECTORY...
+usage: python onnx_backend.py TABLE WORKERS 'BACKEND [OPTION...]' CASE_DIRECTORY...
 
 The Python is that of a stock release. NumPy judges the outputs that merlinfs saved, and a case that
-merlinfs does not pass is tried with that release's tools alone. Cases that the table has are skipped.
+merlinfs does not pass is tried with that release's tools alone, on this machine. A case that never
+reached the player says nothing about it, and is not tried. Cases that the table has are skipped.
 """
 
+import functools
 import multiprocessing
 import os
 import resource
@@ -169,41 +171,46 @@ def merlinfs(*words):
     return subprocess.run(["merlinfs", *words], capture_output=True, text=True, errors="replace")
 
 
-def run_merlinfs(case):
-    """Gives the error, which is empty for a pass, and the saved outputs."""
-    words = ["run", "host", case / "model.onnx", "--save-outputs", "--repetitions", "1", "--min-time", "0.001"]
+def run_merlinfs(where, case):
+    """Gives the error, which is empty for a pass; the saved outputs; and whether a job ended with no module."""
+    backend, *options = where
+    words = ["run", backend, case / "model.onnx", *options, "--save-outputs", "--repetitions", "1"]
+    if backend == "host":
+        words += ["--min-time", "0.001"]
     for option, side in ("--input", "input"), ("--expect", "output"):
         words += [word for path in files_of(case, side) for word in (option, path)]
     submitted = merlinfs(*words, "--timeout", f"{SECONDS}s", "--detach")
     if submitted.returncode:
-        return submitted.stderr, []
+        return submitted.stderr, [], False
     job = submitted.stdout.strip()
     waited = merlinfs("jobs", "wait", job)
     saved = Path(f".merlinfs/jobs/{job}/artifacts/outputs").glob("*.npy")
     outputs = [np.load(path) for path in sorted(saved, key=lambda path: int(path.stem))]
     if not waited.returncode:
-        return "", outputs
+        return "", outputs, False
     status = merlinfs("jobs", "status", job).stdout.splitlines()
-    return next(line.removeprefix("error ") for line in status if line.startswith("error ")), outputs
+    error = next(line.removeprefix("error ") for line in status if line.startswith("error "))
+    return error, outputs, not any(line.startswith("output ") for line in status)
 
 
 def name_of(case):
     return f"{case.parent.name}/{case.name}"
 
 
-def try_case(case):
+def try_case(where, case):
     inputs, expected = load_case(case)
-    error, outputs = run_merlinfs(case)
+    error, outputs, lacks_module = run_merlinfs(where, case)
+    missed_player = lacks_module and where != ["host"]
     return (
         name_of(case),
         "fail" if error else "pass",
         judge(expected, outputs) if outputs else "-",
-        by_hand(case, inputs, expected) if error else "-",
+        by_hand(case, inputs, expected) if error and not missed_player else "-",
         error.partition("\n")[0].replace(f"{case}/", "").replace("\t", " ")[:300],
     )
 
 
-def main(table, workers, *directories):
+def main(table, workers, where, *directories):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     np.seterr(all="ignore")
     with open(table, "a+", buffering=1) as out, multiprocessing.get_context("fork").Pool(int(workers)) as pool:
@@ -212,7 +219,7 @@ def main(table, workers, *directories):
         if not done:
             out.write("\t".join(COLUMNS) + "\n")
         cases = [case for case in map(Path, directories) if name_of(case) not in done]
-        for row in pool.imap_unordered(try_case, cases):
+        for row in pool.imap_unordered(functools.partial(try_case, where.split()), cases):
             out.write("\t".join(row) + "\n")
 
 

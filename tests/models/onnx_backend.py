@@ -206,7 +206,7 @@ def try_case(where, case):
         "fail" if error else "pass",
         judge(expected, outputs) if outputs else "-",
         by_hand(case, inputs, expected) if error and not missed_player else "-",
-        error.partition("\n")[0].replace(f"{case}/", "").replace("\t", " ")[:300],
+        error.partition("\n")[0].replace(f"{case}/", "").replace(f"{Path.cwd()}/", "").replace("\t", " ")[:300],
     )
 
 

@@ -9,4 +9,4 @@ func.func @layer(%x: tensor<?x256xf32>, %w: tensor<256x128xf32>) -> tensor<?x128
                         outs(%zeros : tensor<?x128xf32>) -> tensor<?x128xf32>
   %y = arith.maximumf %sums, %zeros : tensor<?x128xf32>
   return %y : tensor<?x128xf32>
-}
+} loc(unknown) // so that IREE gives each dispatch its own line, and not the function's

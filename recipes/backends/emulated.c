@@ -49,9 +49,6 @@ void emulated_describe(Machine *machine, const Backend *backend, const char *pro
     machine->knows_isa = true;
     machine->hardware->name = g_strdup_printf("%s-vlen%d", backend->name, bits);
     machine->hardware->cpu = g_strdup(program);
-    FOR_EACH_WORD (key, WORDS("isa", "options"))
-        json_set_optional_text(machine->hardware->details, key,
-                               json_get_text(backend->config, key));
     if (bits)
         json_set_int(machine->hardware->details, "vector_bits", bits);
 }
@@ -136,7 +133,7 @@ Machine *emulated_open(Plan *plan, const Backend *backend, Emulator *emulator)
     machine_init(plan, machine, backend->name, USES_PLAYER);
     emulated_describe(machine, backend, emulator->name);
     machine->emulator = emulator;
-    machine->may_have_accelerator = emulator->options != NULL;
+    machine->may_have_accelerator = emulator_has_extensions(emulator);
     machine->plan = plan_emulation;
     return machine;
 }

@@ -76,6 +76,7 @@ GString *head_make(const Contents *contents, const Packed *packed)
     add_text(head, "model", packing->model);
     add_text(head, "variant", packing->variant);
     add_text(head, "function", packing->function);
+    add_text(head, "only", packing->only_dispatch);
     FOR_EACH_WORD (shape, packing->shapes)
         add_text(head, "shape", shape);
     add_number(head, "memory", packed->memory_needed);

@@ -12,6 +12,7 @@ typedef struct {
     const char *model;
     const char *variant;
     const char *function;
+    const char *only_dispatch; /* the pattern, for an excerpt of a call */
     Words shapes;
 
     Platform platform;

@@ -161,6 +161,14 @@ static void append_rows(GString *out, const Profile *profile, guint count, Scale
     text_table(out, lines);
 }
 
+static bool has_lines(const Profile *profile)
+{
+    FOR_EACH (const Measurement, row, profile->rows)
+        if (row->line != NO_NUMBER)
+            return true;
+    return false;
+}
+
 void profile_append(GString *out, const Result *result, guint most_rows)
 {
     g_autoptr(Profile) profile = profile_of(result);
@@ -170,6 +178,10 @@ void profile_append(GString *out, const Result *result, guint most_rows)
     Scale scale = scale_for(measurement_cost(profile->rows->pdata[0]), profile->unit);
     append_heading(out, profile, result, scale);
     append_rows(out, profile, count, scale);
+    if (!streq(profile->kind, PROFILE_SEPARATE) && result->runtime && !has_lines(profile))
+        text_pair(out, "#",
+                  "the module has no lines; in plain MLIR, write loc(unknown) after a function's "
+                  "closing brace");
     if (count < profile->rows->len)
         text_pairf(out, "#", "and %u more, which `merlinfs jobs profile` shows",
                    profile->rows->len - count);

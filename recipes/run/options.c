@@ -127,7 +127,7 @@ static const struct Lack {
     const char *reason;
     unsigned ability;
 } lacks[] = {
-    {"cannot reach a bare-metal program", CAN_RUN_LINUX},
+    {"is for Linux, and here the player runs on bare metal; leave it out", CAN_RUN_LINUX},
     {"needs the player here; give --runtime player", USES_PLAYER | CAN_MEASURE},
     {"is for hardware, and this is an emulator", CAN_TIME},
     {"does not work in a simulation", CAN_PIN | CAN_TRACE},
@@ -148,7 +148,7 @@ static const char *reason_to_refuse(const Demand *demand, unsigned can, Use use)
 {
     bool is_bare_program = use == FOR_PROGRAMS && !(can & CAN_RUN_LINUX);
     if (is_bare_program)
-        return lacks->reason;
+        return "cannot reach a bare-metal program";
     if (demand->use == FOR_MODELS && use == FOR_PROGRAMS)
         return "is for models; a program takes --file, and its arguments after --";
     if (demand->use == FOR_PROGRAMS && use == FOR_MODELS)

@@ -70,11 +70,6 @@ static bool pack(Step *step, GError **error)
     return scratch_remove(plan, error);
 }
 
-static bool remove_scratch(Step *step, GError **error)
-{
-    return scratch_remove(step->plan, error);
-}
-
 /* That of the first recipe for the target that has one. */
 static uint64_t processor_word_of(const Workspace *ws, const char *target)
 {
@@ -94,6 +89,10 @@ static Machine *machine_new(Plan *plan, const Args *args, GError **error)
     int64_t memory = 0;
     if (!text_parse_size(arg_text(args, "memory"), &memory, error))
         return NULL;
+    if (!memory) {
+        fail_syntax(error, "--memory takes a size such as 256M, and not 0");
+        return NULL;
+    }
     Machine *machine = plan_new0(plan, Machine);
     machine_init(plan, machine, "the design", USES_PLAYER);
     machine->packing.memory = (uint64_t)memory;
@@ -126,7 +125,6 @@ static bool plan_pack(Plan *plan, const Args *args, GError **error)
     Run *run = machine ? run_plan_artifact(plan, NULL, args, error) : NULL;
     if (!run)
         return false;
-    plan_cleanup(plan, "prepare", remove_scratch, NULL);
     if (!pipeline_add(plan, batch_new(plan, NULL, machine), run, error))
         return false;
     Step *step = plan_call(plan, "pack", pack, run);

@@ -89,12 +89,20 @@ static void plan_preparing(Plan *plan, StepFunc prepare, void *data)
     step->flags = STEP_PREPARES;
 }
 
+static bool remove_scratch(Step *step, GError **error)
+{
+    scratch_remove(step->plan, NULL);
+    return true;
+}
+
 bool pipeline_add(Plan *plan, Batch *batch, Run *run, GError **error)
 {
     run->machine = batch->machine;
     g_ptr_array_add(batch->runs, run);
     if (!check_code_early(run, error))
         return false;
+    if (batch->runs->len == 1)
+        plan_cleanup(plan, "prepare", remove_scratch, NULL);
     plan_preparing(plan, take_artifact, run);
     bool is_planned =
         run->is_program ? program_plan(plan, run, error) : plan_model(plan, run, error);

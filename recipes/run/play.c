@@ -25,7 +25,7 @@ static bool make_schedule(Step *step, GError **error)
     if (!schedule)
         return false;
     run->play->schedule = plan_own(step->plan, schedule, schedule_free);
-    if (schedule->keeps_state && (run->machine->can & CAN_RUN_LINUX))
+    if (schedule->keeps_state && !run->options.only_dispatch && (run->machine->can & CAN_RUN_LINUX))
         step_log(step, "# the model keeps state between calls, so the player times only one");
     if (run->options.locates)
         locate_add_hashes(schedule);
@@ -39,9 +39,10 @@ static bool check_options(const Run *run, GError **error)
         return fail_syntax(error, "the player has one thread; leave out --device, or give "
                                   "--runtime DIRECTORY for IREE's run-time");
     return !run->options.only_dispatch ||
-           run_options_refuse(args,
-                              WORDS("locate", "expect", "reference", "tolerance", "save-outputs"),
-                              "is for a whole call; leave it out, or --only-dispatch", error);
+           run_options_refuse(
+               args,
+               WORDS("locate", "repetitions", "expect", "reference", "tolerance", "save-outputs"),
+               "is for a whole call; leave it out, or --only-dispatch", error);
 }
 
 bool play_plan(Plan *plan, Run *run, GError **error)
@@ -154,6 +155,7 @@ static Packing describe_packing(Plan *plan, const Run *run)
     packing.model = run_model_name(plan, run);
     packing.variant = plan_own(plan, variant_of_call(plan, run), g_free);
     packing.function = run->call->function_name;
+    packing.only_dispatch = options->only_dispatch;
     packing.shapes = list_words(shapes);
     packing.machine = machine->name;
     packing.arch = machine->isa.arch ? machine->isa.arch : "riscv64";

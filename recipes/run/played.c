@@ -6,19 +6,6 @@
 #include "recipes/run/play.h"
 #include "recipes/run/reference.h"
 
-/* A call's count would include the hashing, which is no part of the dispatches. */
-static void count_only_dispatches(Result *result)
-{
-    Measurement *whole = array_item(result->measurements, 0);
-    if (!whole)
-        return;
-    whole->mean = 0;
-    FOR_EACH (const Measurement, dispatch, result->dispatches)
-        whole->mean += dispatch->total;
-    g_array_set_size(whole->samples, 0);
-    g_array_append_val(whole->samples, whole->mean);
-}
-
 /* NULL if the emulator's hashes can judge this machine. */
 static const char *why_excerpt_is_unchecked(const Run *run)
 {
@@ -28,7 +15,7 @@ static const char *why_excerpt_is_unchecked(const Run *run)
     if (run->machine->emulator)
         return "only an emulator could judge single dispatches, and this is one";
     if (excerpt->checked < excerpt->dispatches)
-        return "no emulator gave the outputs of all these dispatches";
+        return "an emulator did not run all these dispatches, or saw one change nothing";
     return NULL;
 }
 
@@ -54,12 +41,25 @@ static void check_excerpt(const Run *run, const Report *report, Result *result)
     result_set_text(&result->check.difference, name);
 }
 
-static void locate(Step *step, const Run *run, const Report *report, Result *result)
+/* Without a check, which has a tolerance, a difference is all that there is to go by. */
+static void locate(Step *step, const Run *run, Outcome *outcome)
 {
-    result->located = locate_difference(run->play->schedule, report, run->play->rehearsal);
+    Result *result = outcome->result;
+    bool is_fault = false;
+    result->located =
+        locate_difference(run->play->schedule, outcome->report, run->play->rehearsal, &is_fault);
     step_log(step, "located: %s", result->located);
     step_fact(step, "located", result->located);
-    g_ptr_array_set_size(result->measurements, 0); /* which include the hashing */
+    if (is_fault && !run->reference && result->verdict == VERDICT_PASSED) {
+        result->verdict = VERDICT_FAILED;
+        outcome->complaint = g_strdup(result->located);
+    }
+
+    /* These include the clearing and the hashing. */
+    g_ptr_array_set_size(result->measurements, 0);
+    g_clear_pointer(&result->dispatches, g_ptr_array_unref);
+    g_clear_pointer(&result->profile, g_free);
+    result->start_up = NO_NUMBER;
 }
 
 static bool read_outputs(Step *step, const Run *run, Outcome *outcome, bool *lacks_outputs,
@@ -100,15 +100,13 @@ bool played_read(Step *step, const Run *run, Outcome *outcome, bool *lacks_outpu
     }
     describe(run, outcome);
     if (run->options.locates && report_has_begun(report))
-        locate(step, run, report, result);
+        locate(step, run, outcome);
     if (!report_has_ended(report) || result->fault) {
         *lacks_outputs = true;
         return true;
     }
-    if (run->play->excerpt) {
-        count_only_dispatches(result);
+    if (run->play->excerpt)
         check_excerpt(run, report, result);
-    }
     return read_outputs(step, run, outcome, lacks_outputs, error);
 }
 

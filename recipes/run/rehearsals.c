@@ -35,9 +35,11 @@ static Emulator *find_emulator(Plan *plan, const Run *run, GError **error)
         return NULL;
     }
     int bits = MAX(SHORTEST_VECTOR, MAX(schedule->isa.vector_bits, machine->isa.vector_bits));
-    Json *spike = plan_own(plan, config_load(plan->ws, "spike"), json_decref);
-    if (has_accelerator(schedule) && json_get_text(spike, "options"))
-        return emulator_find_spike(plan, spike, bits, error);
+    Json *config = plan_own(plan, config_load(plan->ws, "spike"), json_decref);
+    Emulator *spike =
+        has_accelerator(schedule) ? emulator_find_spike(plan, config, bits, NULL) : NULL;
+    if (spike && emulator_has_extensions(spike))
+        return spike;
     Json *qemu = plan_own(plan, config_load(plan->ws, "qemu"), json_decref);
     return emulator_find_qemu(plan, qemu, bits, error);
 }

@@ -74,7 +74,9 @@ const Tool *runtime_in(Plan *plan, const char *directory, const Machine *machine
     }
     const Tool *tool = own(plan, tool_find_below(directory, name));
     if (!tool)
-        fail(error, ENOENT, "%s has no %s; build it, or change `runtime` in the config of %s",
+        fail(error, ENOENT,
+             "%s has no %s; build it, or name another as --runtime or as `runtime` in the config "
+             "of %s",
              directory, name, machine->name);
     return tool;
 }

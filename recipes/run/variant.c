@@ -4,6 +4,7 @@
 #include "core/hash/hash.h"
 #include "core/runner/submit.h"
 #include "recipes/run/option_files.h"
+#include "recipes/run/play.h"
 #include "recipes/run/publish.h"
 #include "targets/compile/links.h"
 
@@ -95,7 +96,8 @@ char *variant_of(const Plan *plan, const Run *run, const Result *result)
     FOR_EACH_WORD (option, WORDS("function", "only-dispatch", "processor-word", "cpus", "env",
                                  "wrapper", "arg"))
         add_part(parts, option, arg_words(run->args, option));
-    if (arg_given(run->args, "device") && !streq(run->options.device, DEVICE_TASK))
+    bool has_device = arg_given(run->args, "device") && !play_is_whole_run(run);
+    if (has_device && !streq(run->options.device, DEVICE_TASK))
         add_part(parts, "device", WORDS(run->options.device));
     add_values(parts, run->args, "input");
     add_values(parts, run->args, "parameters");

@@ -57,6 +57,7 @@ def test_locate_names_the_dispatch_that_a_board_gets_wrong(board):
     assert "--locate finds" in board.refuses(module, *QUICK)
     board.refuses(module, "--locate")
     assert "differs from the emulator's is dispatch_1_" in last(space)["located"] and "line 9 of chain.mlir" in last(space)["located"]
+    assert "differs from the emulator's" in board.refuses(module, "--locate", "--no-check", "--dispatches") and "dispatches" not in last(space)
     assert "is not the emulator's" in board.refuses(module, "--only-dispatch", "dispatch_1_*")
     assert "are the emulator's" in board.run(module, "--only-dispatch", "dispatch_2_*")
 
@@ -66,6 +67,7 @@ def test_the_profile_beside_irees_timings_is_a_pass_of_its_own(space, backend):
     result = last(space)
     assert (result["runtime"], result["profile"], result["dispatches"][0]["calls"]) == ("iree", "own-pass", 1)
     shown = space.run("jobs", "profile", "last").stdout
+    assert "layer.mlir:8" in shown
     assert "a pass of its own" in shown and "%" in shown and "matmul" in shown
 
 

@@ -304,7 +304,7 @@ def test_a_dispatch_after_an_accelerator_s_gets_zeros_and_no_check(lab, module):
     done = lab.do("run", "gem", replace_subtraction(module(), ROCC), "--only-dispatch", "*matmul*")
     assert "1 of the 1 dispatches get zeros as inputs" in done.stdout + done.stderr
     (result,) = lab.results()
-    assert "check" not in result and "no emulator" in result["unchecked"] and result["measurements"][0]["mean"] > 0
+    assert "check" not in result and "an emulator did not run" in result["unchecked"] and result["measurements"][0]["mean"] > 0
 
 
 def test_an_import_of_the_uartlog_gives_what_the_run_gave(lab, module):
@@ -333,3 +333,19 @@ def test_with_iree_s_run_time_a_model_boots_linux_and_the_player_only_profiles(l
 def test_a_recipe_s_target_that_does_not_exist_is_told_from_the_user_s(lab):
     lab.recipe("gem", mode="bare-metal", firesim=None, bare_metal={"config": "GemminiConfig"}, merlin={"target": "gemmini"})
     assert "gem needs a --target in place of its own: unknown target 'gemmini'" in lab.fails("run", "gem", lab.space.use_standin().model())
+
+
+def test_a_dispatch_alone_is_checked_also_where_its_output_is_zero(lab, module):
+    path = module()
+    mistake_subtraction(lab, path)
+    zeros_at_the_ends = "4x16xf32=" + ",".join(["0"] * 30 + ["1"] * 4 + ["0"] * 30)
+    words = ("run", "gem", path, "--input", zeros_at_the_ends, "--input", "16x16xf32=0", "--only-dispatch")
+    assert "is not the emulator's" in lab.fails(*words, "dispatch_1_*")
+    assert "are the emulator's" in lab.do(*words, "*matmul*").stdout  # all of whose outputs are 0
+
+
+def test_the_simulator_s_log_is_as_private_as_the_inputs(lab, module):
+    secret = lab.space.put("x.bin", struct.pack("<64f", *[3] * 64), 0o600)
+    lab.do("run", "gem", module(), "--input", f"4x16xf32=@{secret}", *CHECKED[2:])
+    [log] = lab.root.glob("sims/vcs/output/**/merlinfs-*.log")
+    assert "player: data" in log.read_text() and not log.stat().st_mode & 0o077

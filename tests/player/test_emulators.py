@@ -3,7 +3,7 @@
 import pytest
 from harness import RELEASES, SHARED, eventually, needs_shared, pairs
 from manual import follow
-from models.making import make
+from models.making import function, make
 
 from board.rig import artifacts, results, said
 from player.rig import JUMP_TO_ITSELF, LAYER, LOOP, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, multiply_instead, run, spoil
@@ -19,13 +19,14 @@ def emulators(space, spike):
 def test_the_manuals_commands(iree):
     printed = follow(iree, "docs/player.md")
     scalar, vector = sorted(results(iree)[:2], key=lambda result: result["hw"], reverse=True)
+    assert "zeros" not in iree.read("backends/qemu/log")
     assert count(scalar) > 2 * count(vector) and "layer.elf" in printed and "%" in printed
     for result, has_vectors in (scalar, False), (vector, True):
         assert (result["verdict"], result["runtime"], result["profile"], result["check"]["values"]) == ("passed", "player", "in-call", 128)
         totals = [dispatch["total"] for dispatch in result["dispatches"]]
         assert totals == sorted(totals, reverse=True) and 0 <= count(result) - sum(totals) < 100 * (len(totals) + 1)
         hottest = result["dispatches"][0]
-        assert "matmul" in hottest["name"] and (hottest["calls"], hottest["vector"], hottest.get("line", 8)) == (1, has_vectors, 8)
+        assert "matmul" in hottest["name"] and (hottest["calls"], hottest["vector"], hottest["line"]) == (1, has_vectors, 8)
         assert 256 * 128 * 4 < result["memory"] < 1 << 20
 
 
@@ -68,7 +69,27 @@ def test_the_profile_of_an_onnx_model_has_each_operators_line(emulators):
     lines = (artifacts(emulators) / "net.mlir").read_text().splitlines()
     for kind, operator in ("softmax", "onnx.Softmax"), ("matmul", "onnx.MatMul"):
         [dispatch] = [dispatch for dispatch in last(emulators)["dispatches"] if kind in dispatch["name"]]
-        assert dispatch["file"] == "net.mlir" and operator in lines[dispatch["line"] - 1]
+        assert dispatch["name"].startswith("dispatch_") and dispatch["file"] == "net.mlir" and operator in lines[dispatch["line"] - 1]
+
+
+def test_a_functions_line_does_not_pass_for_a_dispatchs(emulators):
+    assert "loc(unknown)" in run(emulators, "qemu", chain(emulators), "--dispatches", "--no-check")
+    assert [dispatch for dispatch in last(emulators)["dispatches"] if "line" in dispatch] == []
+
+
+def test_megabytes_of_outputs_arrive_whole(emulators):
+    model = function(emulators, "large.mlir", ["tensor<1024x1024xf32>"])
+    for backend in "qemu", "spike":
+        assert "all 1048576 values agree" in run(emulators, backend, model)
+
+
+def test_spikes_settings_make_another_machine(emulators):
+    run(emulators, "spike", LAYER, "--no-check")
+    emulators.run("backend", "config", "spike", "options=-p2")
+    run(emulators, "spike", LAYER, "--no-check")
+    usual, other = results(emulators)
+    assert usual["hardware"]["name"] != other["hardware"]["name"] and "accelerator" not in other
+    assert "`isa`" in said(emulators.run("backend", "config", "spike", "options=--isa=rv64gc", status=1))
 
 
 def test_one_dispatch_alone_costs_what_it_does_in_a_call(emulators):
@@ -78,6 +99,11 @@ def test_one_dispatch_alone_costs_what_it_does_in_a_call(emulators):
     assert "unchecked" in run(emulators, "spike", module, "--only-dispatch", "dispatch_1_*")
     assert count(last(emulators)) == in_call["total"] and last(emulators)["only_dispatch"] == "dispatch_1_*"
     assert in_call["name"] in run(emulators, "qemu", module, "--only-dispatch", "conv*", status=1)
+    assert not list(emulators.state.glob("jobs/*/scratch"))
+
+    emulators.run("pack", module, "--only-dispatch", "dispatch_1_*")
+    run(emulators, "spike", artifacts(emulators) / "chain.elf")
+    assert count(last(emulators)) == in_call["total"] and last(emulators)["only_dispatch"] == "dispatch_1_*"
 
 
 def test_what_would_be_wrong_is_refused_before_it_runs(emulators):
@@ -88,7 +114,7 @@ def test_what_would_be_wrong_is_refused_before_it_runs(emulators):
     assert "damaged" in run(emulators, "qemu", damaged, "--no-check", status=1)
     for words, reason in [
         (["--device", "local-task"], "one thread"),
-        (["--env", "A=1"], "bare-metal"),
+        (["--env", "A=1"], "is for Linux"),
         (["--locate"], "is for hardware"),
         (["--only-dispatch", "*", "--save-outputs"], "a whole call"),
         (["--processor-word", "x"], "such as 0x11"),

@@ -4,6 +4,7 @@
 #include "recipes/chipyard/git/pins.h"
 #include "recipes/chipyard/memory.h"
 #include "recipes/chipyard/rtl/rtl.h"
+#include "recipes/run/option_files.h"
 #include "recipes/run/output/ending.h"
 #include "recipes/run/play.h"
 
@@ -46,6 +47,17 @@ static bool learn_hardware(Step *step, Rtl *rtl, GError **error)
            rtl_describe(cy, rtl->name, simulator->machine.hardware, error);
 }
 
+/* Chipyard's log has a model's outputs, and a trace every value that the program loads. So they are
+ * as private as any file that went into it. */
+static Readers readers_of_logs(const Run *run, const char *directory)
+{
+    g_autoptr(List) sources = list_of(WORDS(run->source));
+    FOR_EACH_WORD (option, WORDS("input", "parameters"))
+        FOR_EACH_WORD (value, arg_words(run->args, option))
+            list_add_all(sources, WORDS(option_file(option, value)));
+    return privacy_readers(list_words(sources), directory);
+}
+
 static bool simulate(Step *step, GError **error)
 {
     Rtl *rtl = step->data;
@@ -58,8 +70,7 @@ static bool simulate(Step *step, GError **error)
         !directory_make(directory, error))
         return false;
 
-    /* A trace shows every value that the program loads, so it is as private as that. */
-    mode_t mask = privacy_narrow_umask(privacy_readers(WORDS(run->source), directory));
+    mode_t mask = privacy_narrow_umask(readers_of_logs(run, directory));
     int status = 0;
     Spawn spawn = {.status = &status, .trim_lines = true, .take_line = read_line};
     step_set_timeout(arg_seconds(step->plan->args, "timeout"));

@@ -139,11 +139,12 @@ static char *short_name(const Kernel *kernel, guint ordinal)
 {
     if (!kernel->symbol)
         return g_strdup_printf("dispatch_%u", ordinal);
-    const char *dispatch = g_strrstr(kernel->symbol, "_dispatch_");
-    bool is_numbered = dispatch && g_ascii_isdigit(dispatch[strlen("_dispatch_")]);
+    const char *dispatch = strstr(kernel->symbol, "_dispatch_");
+    while (dispatch && !g_ascii_isdigit(dispatch[strlen("_dispatch_")]))
+        dispatch = strstr(dispatch + 1, "_dispatch_");
     if (kernel->symbol[0] == '_' && kernel->symbol[1]) /* _initializer_2_dispatch_0, _encoding_1 */
         return as_word(kernel->symbol + 1);
-    return as_word(is_numbered ? dispatch + 1 : kernel->symbol);
+    return as_word(dispatch ? dispatch + 1 : kernel->symbol);
 }
 
 static char *full_name(const Kernel *kernel, guint ordinal)
@@ -187,18 +188,6 @@ static bool refuse_import(const Loaded *loaded, uint64_t library, GError **error
     return fail_unplayable_code(error, "imports %s", name);
 }
 
-/* A line that all kernels have is that of their function, and would point at the wrong place. */
-static void forget_shared_line(GPtrArray *kernels)
-{
-    const Kernel *first = kernels->pdata[0];
-    bool is_shared = kernels->len > 1;
-    FOR_EACH (const Kernel, kernel, kernels)
-        is_shared &= kernel->source.line == first->source.line;
-    FOR_EACH (Kernel, kernel, kernels)
-        if (is_shared)
-            kernel->source = (SourceLine){0};
-}
-
 bool library_read(Executable *executable, GError **error)
 {
     const Loaded *loaded = executable->loaded;
@@ -220,7 +209,6 @@ bool library_read(Executable *executable, GError **error)
             return false;
         kernel->name = short_name(kernel, ordinal);
     }
-    forget_shared_line(executable->kernels);
     tell_apart(executable->kernels, full_name);
     tell_apart(executable->kernels, numbered_name);
     return true;

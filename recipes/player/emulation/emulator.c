@@ -56,6 +56,14 @@ Emulator *emulator_find_spike(Plan *plan, const Json *config, int vector_bits, G
     return spike;
 }
 
+bool emulator_has_extensions(const Emulator *emulator)
+{
+    FOR_EACH_WORD (option, emulator->options)
+        if (g_str_has_prefix(option, "--ext")) /* --extension or --extlib */
+            return true;
+    return false;
+}
+
 static bool is_spike(const Emulator *emulator)
 {
     return streq(emulator->name, SPIKE);
@@ -132,8 +140,11 @@ static void add_qemu_options(List *argv, const Emulator *qemu, uint64_t mebibyte
                                has_zvfh ? ",zvfh=true" : "");
     list_add_all(argv, WORDS("-M", "spike", "-cpu", cpu->str, "-m"));
     list_addf(argv, "%" G_GUINT64_FORMAT, mebibytes + ROOM_FOR_DEVICE_TREE_MIB);
-    list_add_all(argv, WORDS("-icount", "shift=0,sleep=off", "-semihosting", "-nodefaults",
-                             "-display", "none", "-serial", "stdio", "-bios"));
+    /* Semihosting with no device of its own drops what a pipe cannot take at once. */
+    list_add_all(argv, WORDS("-chardev", "stdio,id=console,mux=on", "-serial", "chardev:console",
+                             "-semihosting-config", "enable=on,chardev=console"));
+    list_add_all(argv,
+                 WORDS("-icount", "shift=0,sleep=off", "-nodefaults", "-display", "none", "-bios"));
 }
 
 List *emulator_command(const Emulator *emulator, const char *elf, uint64_t memory)

@@ -23,6 +23,9 @@ typedef struct {
 Emulator *emulator_find_qemu(Plan *plan, const Json *config, int vector_bits, GError **error);
 Emulator *emulator_find_spike(Plan *plan, const Json *config, int vector_bits, GError **error);
 
+/* Whether the user's options load any, which may be an accelerator. */
+bool emulator_has_extensions(const Emulator *emulator);
+
 /* Finds out what the two functions below need. */
 bool emulator_prepare(Step *step, Emulator *emulator, GError **error);
 

@@ -4,6 +4,7 @@
 #include "recipes/player/program/image.h"
 
 #define WORD sizeof(uint64_t)
+#define LEAST_MARGIN 4096
 
 /* Only the first use of a kernel is taken, since a model's layers may repeat it many times. */
 static bool is_chosen(const Task *task, const char *glob, GHashTable *taken)
@@ -22,7 +23,7 @@ static bool fail_to_match(const GPtrArray *tasks, const char *glob, GError **err
     list_sort(names);
     g_autofree char *choices = list_join(names, ", ");
     return fail(error, EINVAL, "--only-dispatch '%.100s' matches none of the dispatches: %.2000s",
-                glob, choices);
+                glob, names->len ? choices : "the model has none");
 }
 
 static void send_spans(GPtrArray *tasks, const GArray *spans, uint32_t *number)
@@ -70,7 +71,8 @@ static GBytes *snapshot(const Making *making, uint32_t number, uint64_t size)
     return bytes && g_bytes_get_size(bytes) == size ? g_steal_pointer(&bytes) : NULL;
 }
 
-/* Hashing is dear in RTL, so only the part of the block that the dispatch changes is hashed. */
+/* Hashing is dear in RTL, so only the part of the block that the dispatch changes is hashed, with
+ * a margin for the outputs at its ends that happen to equal what was there before. */
 static void expect_change(Making *making, const Task *task, Block *block, GBytes *before,
                           GBytes *after)
 {
@@ -84,7 +86,9 @@ static void expect_change(Making *making, const Task *task, Block *block, GBytes
         end--;
     if (start == end)
         return;
-    start -= start % WORD;
+    uint64_t margin = MAX(end - start, LEAST_MARGIN);
+    start = (start - MIN(start, margin)) / WORD * WORD;
+    end = MIN(block->size, end + margin);
     Range changed = {.block = block, .offset = start, .length = end - start};
     Expected expected = {
         .dispatch = task,
@@ -105,6 +109,17 @@ static void move_bindings(Task *task, Range span, Block *block)
     }
 }
 
+static bool has_snapshots(const Making *making, const GArray *spans)
+{
+    for (guint i = 0; i < spans->len; i++) {
+        uint64_t size = g_array_index(spans, Range, i).length;
+        g_autoptr(GBytes) before = snapshot(making, making->number + i, size);
+        if (!before)
+            return false;
+    }
+    return true;
+}
+
 static void add_dispatch(Making *making, const Task *original)
 {
     Excerpt *excerpt = making->excerpt;
@@ -113,16 +128,15 @@ static void add_dispatch(Making *making, const Task *original)
     g_autoptr(GArray) spans = spans_of(original);
     g_autoptr(GBytes) zeros = g_bytes_new(NULL, 0); /* a block with any piece begins as zeros */
     guint earlier_hashes = excerpt->hashes->len;
-    bool has_real_inputs = true;
+    bool has_real_inputs = has_snapshots(making, spans);
     for (guint i = 0; i < spans->len; i++) {
         Range span = g_array_index(spans, Range, i);
         g_autoptr(GBytes) before = snapshot(making, making->number + i, span.length);
         g_autoptr(GBytes) after = snapshot(making, making->number + spans->len + i, span.length);
         Block *block = schedule_add_block(making->schedule, BLOCK_WORKING, span.length);
-        block_add_piece(block, 0, before ? before : zeros);
+        block_add_piece(block, 0, has_real_inputs ? before : zeros);
         move_bindings(task, span, block);
-        has_real_inputs &= before != NULL;
-        if (before && after)
+        if (has_real_inputs && after)
             expect_change(making, task, block, before, after);
     }
     making->number += 2 * spans->len;
@@ -156,11 +170,15 @@ void excerpt_free(Excerpt *excerpt)
 
 const Task *excerpt_find_wrong(const Excerpt *excerpt, const Report *report)
 {
+    const Task *doubtful = NULL;
     for (guint number = 0; number < excerpt->hashes->len; number++) {
         const Expected *expected = &g_array_index(excerpt->hashes, Expected, number);
         uint64_t hash = 0;
-        if (!report_hash(report, number, &hash) || hash != expected->hash)
+        if (report_hash(report, number, &hash) && hash == expected->hash)
+            continue;
+        if (!expected->dispatch->kernel->has_unordered_sums)
             return expected->dispatch;
+        doubtful = expected->dispatch;
     }
-    return NULL;
+    return doubtful;
 }

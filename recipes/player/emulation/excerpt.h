@@ -25,5 +25,6 @@ bool excerpt_ask(Schedule *schedule, const char *glob, GError **error);
 Excerpt *excerpt_make(Schedule *schedule, const char *glob, const Report *answer);
 void excerpt_free(Excerpt *excerpt);
 
-/* The first dispatch whose output is not the emulator's; or NULL. */
+/* The first dispatch whose output is not the emulator's, with those that have unordered sums last;
+ * or NULL. */
 const Task *excerpt_find_wrong(const Excerpt *excerpt, const Report *report);

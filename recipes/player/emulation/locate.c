@@ -39,10 +39,11 @@ typedef struct {
     const Report *emulator;
     const Task *dispatch; /* the last */
     guint dispatches;     /* up to that one */
+    bool is_fault;
 } Search;
 
 /* NULL if the two agree. */
-static char *compare(const Search *search, uint32_t number)
+static char *compare(Search *search, uint32_t number)
 {
     uint64_t found = 0;
     uint64_t expected = 0;
@@ -61,6 +62,7 @@ static char *compare(const Search *search, uint32_t number)
         return g_strdup_printf("the run did not get past %s; the %u dispatches before it agree "
                                "with the emulator",
                                name, before);
+    search->is_fault = !kernel->has_unordered_sums;
     return g_strdup_printf(
         "the first dispatch whose output differs from the emulator's is %s; the %u before it "
         "agree%s",
@@ -85,12 +87,14 @@ static char *search_list(Search *search, const GPtrArray *tasks)
     return NULL;
 }
 
-char *locate_difference(const Schedule *schedule, const Report *machine, const Report *emulator)
+char *locate_difference(const Schedule *schedule, const Report *machine, const Report *emulator,
+                        bool *is_fault)
 {
     Search search = {.machine = machine, .emulator = emulator};
     char *finding = search_list(&search, schedule->start_up);
     if (!finding)
         finding = search_list(&search, schedule->call);
+    *is_fault = search.is_fault;
     if (finding)
         return finding;
     return g_strdup_printf("all %u dispatches agree with the emulator, bit for bit, so any wrong "

@@ -1,6 +1,7 @@
 #include "recipes/player/emulation/spans.h"
 
 #define ALIGNMENT 64
+#define FILLING 0xA5A5A5A5A5A5A5A5U /* as floats, finite and not denormal */
 
 static void cover(GArray *spans, Range range)
 {
@@ -52,8 +53,10 @@ static void clear_in_list(GPtrArray **list, GHashTable *cleared)
         for (guint i = 0; i < task->ranges->len; i++) {
             Block *block = g_array_index(task->ranges, Range, i).block;
             bool is_undefined = block && block->kind == BLOCK_WORKING && !block->pieces->len;
-            if (is_undefined && g_hash_table_add(cleared, block))
-                add_task(*list, TASK_FILL, (Range){.block = block, .length = block->size});
+            if (!is_undefined || !g_hash_table_add(cleared, block))
+                continue;
+            Task *fill = add_task(*list, TASK_FILL, (Range){.block = block, .length = block->size});
+            fill->pattern = FILLING;
         }
         g_ptr_array_add(*list, task_copy(task));
     }

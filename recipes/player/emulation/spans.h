@@ -11,6 +11,7 @@ GArray *spans_of(const Task *task);
 /* Adds a TASK_SEND or a TASK_HASH. */
 void spans_report(GPtrArray *tasks, TaskKind kind, Range range, uint32_t number);
 
-/* Has each working block filled with zeros before its first use. Otherwise, what no dispatch writes
- * would differ between machines. */
+/* Has each working block filled before its first use. Otherwise, what no dispatch writes would
+ * differ between machines. The filling is not zeros, so that an output of zeros shows as a change.
+ */
 void spans_clear_before_use(Schedule *schedule);

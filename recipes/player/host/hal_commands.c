@@ -110,7 +110,11 @@ static SourceLine find_source(const Host *host, const Call *call, const Kernel *
 {
     int line = 0;
     g_autofree char *path = source_map_find(host->module, call->caller, call->end, &line);
-    return path ? source_line_at(path, line) : kernel->source;
+    if (path)
+        return source_line_at(path, line);
+    bool is_own = host->call_sites &&
+                  !g_hash_table_contains(host->call_sites, GINT_TO_POINTER(kernel->source.line));
+    return is_own ? kernel->source : (SourceLine){0};
 }
 
 static void add_dispatch(Host *host, Call *call)

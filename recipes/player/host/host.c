@@ -54,6 +54,7 @@ void host_free(Host *host)
     g_free(host->globals);
     g_free(host->format);
     g_free(host->refused);
+    g_clear_pointer(&host->call_sites, g_hash_table_unref);
     g_hash_table_unref(host->parameters);
     g_clear_pointer(&host->schedule, schedule_free);
     g_ptr_array_unref(host->history);

@@ -54,7 +54,8 @@ typedef struct {
     GError *error;
     uint64_t budget;
     unsigned depth;
-    unsigned call; /* 0 during the start-up */
+    unsigned call;          /* 0 during the start-up */
+    GHashTable *call_sites; /* see source_map.h */
 
     GPtrArray *objects;
     Object *token;

@@ -117,6 +117,8 @@ static void perform_fail(Frame *frame, const Operation *operation)
     g_autofree char *text = printable_text(message.bytes, message.size);
     if (!g_str_has_prefix(text, NO_DEVICE))
         host_fail(host, "%s stops with: %s", host->request->name, text);
+    else if (host->refused && g_str_has_prefix(host->refused, "system-"))
+        host_refuse(host, "has a system library, as --iree-llvmcpu-link-embedded=false makes");
     else
         host_refuse(host, "is compiled for %s", host->refused ? host->refused : "several devices");
 }

@@ -4,6 +4,7 @@
 #include "recipes/player/host/record.h"
 #include "recipes/player/host/repetition.h"
 #include "recipes/player/host/services.h"
+#include "recipes/player/host/source_map.h"
 #include "recipes/player/host/views.h"
 #include "targets/model/reading.h"
 
@@ -162,6 +163,7 @@ static void carry_out(Host *host)
     const Routine *routine = find_function(host);
     if (host->error)
         return;
+    host->call_sites = source_map_call_sites(host->module, routine);
     g_autofree Value *arguments = make_arguments(host, routine);
     start_up(host);
     Schedule *schedule = host->schedule;

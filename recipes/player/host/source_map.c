@@ -1,5 +1,7 @@
 #include "recipes/player/host/source_map.h"
 
+#include "targets/model/mlir_function.h"
+
 #define WORD sizeof(uint32_t)
 #define DEEPEST 32
 #define LONGEST_PATH 4096
@@ -9,7 +11,8 @@ enum { DATABASE_KINDS, DATABASE_LOCATIONS, DATABASE_FUNCTIONS };
 enum { FUNCTION_ENTRIES = 1 };
 enum { ENTRY_OFFSET = 0, ENTRY_LOCATION = 4, ENTRY_SIZE = 8 };
 enum { KIND_CALL_SITE = 1, KIND_FILE, KIND_FUSED, KIND_NAME };
-enum { CALL_SITE_CALLEE = 0, FUSED_PARTS = 1, NAME_CHILD = 1 };
+enum { CALL_SITE_CALLEE, CALL_SITE_CALLER };
+enum { FUSED_PARTS = 1, NAME_CHILD = 1 };
 enum { FILE_PATH, FILE_LINE };
 
 /* The entries are in the order of their offsets. Gives the last that begins before `end`, or -1. */
@@ -78,4 +81,26 @@ char *source_map_find(const Module *module, const Routine *routine, size_t end, 
         index = inner_location(&flat, kind, location);
     }
     return NULL;
+}
+
+GHashTable *source_map_call_sites(const Module *module, const Routine *routine)
+{
+    FlatBuffer flat = module->vmfb.flat;
+    FlatTable database = flat_table(&flat, module->vmfb.root, MODULE_DEBUG_DATABASE);
+    g_autofree char *of_wrapper = vmfb_attribute(&flat, routine->signature, ABI_DECLARATION);
+    if (!database && *of_wrapper)
+        return NULL;
+    FlatVector kinds = flat_bytes(&flat, database, DATABASE_KINDS);
+    FlatVector locations = flat_tables(&flat, database, DATABASE_LOCATIONS);
+    GHashTable *lines = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < kinds.count; i++) {
+        if (flat_number_at(&flat, kinds.start + i, 1) != KIND_CALL_SITE)
+            continue;
+        size_t caller = flat_number(&flat, flat_item(&flat, locations, i), CALL_SITE_CALLER, WORD);
+        if (caller >= kinds.count || flat_number_at(&flat, kinds.start + caller, 1) != KIND_FILE)
+            continue;
+        int line = (int)flat_number(&flat, flat_item(&flat, locations, caller), FILE_LINE, WORD);
+        g_hash_table_add(lines, GINT_TO_POINTER(line));
+    }
+    return lines;
 }

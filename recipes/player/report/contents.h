@@ -38,6 +38,7 @@ struct Report {
     char *model;
     char *variant;
     char *function;
+    char *only_dispatch;
     char *workaround;
     List *shapes;
     int64_t memory;

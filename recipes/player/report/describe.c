@@ -99,12 +99,25 @@ static void describe_profile(const Report *report, const char *how, Result *resu
     result_set_text(&result->profile, how);
 }
 
+/* An excerpt's own count includes the hashing of its outputs. */
+static void count_only_dispatches(Measurement *call, const Measurements *dispatches)
+{
+    call->mean = 0;
+    FOR_EACH (const Measurement, dispatch, dispatches)
+        call->mean += dispatch->total;
+    g_array_set_size(call->samples, 0);
+    g_array_append_val(call->samples, call->mean);
+}
+
 static void describe_measurements(const Report *report, Result *result)
 {
     if (!measured_unit(report))
         return;
-    g_ptr_array_add(result->measurements, measure_call(report));
+    Measurement *call = measure_call(report);
+    g_ptr_array_add(result->measurements, call);
     describe_profile(report, PROFILE_IN_CALL, result);
+    if (report->only_dispatch)
+        count_only_dispatches(call, result->dispatches);
     if (report->start_up == NO_NUMBER)
         return;
     double start_up = round(scaled(report, (uint64_t)report->start_up));
@@ -122,6 +135,7 @@ static void describe_what_was_packed(const Report *report, Result *result)
 {
     set_name(&result->reported_model, report->model);
     set_name(&result->reported_variant, report->variant);
+    set_name(&result->only_dispatch, report->only_dispatch);
     set_name(&result->workaround, report->workaround);
     result->memory = report->memory;
     result->processor_word = report->processor_word;

@@ -38,6 +38,7 @@ static void clear(Report *report)
     g_free(report->model);
     g_free(report->variant);
     g_free(report->function);
+    g_free(report->only_dispatch);
     g_free(report->workaround);
     g_ptr_array_unref(report->shapes);
     g_array_unref(report->outputs);
@@ -90,6 +91,11 @@ static bool take_variant(Report *report, Fields *fields)
 static bool take_function(Report *report, Fields *fields)
 {
     return take_text_once(&report->function, fields);
+}
+
+static bool take_only(Report *report, Fields *fields)
+{
+    return take_text_once(&report->only_dispatch, fields);
 }
 
 static bool take_workaround(Report *report, Fields *fields)
@@ -252,10 +258,10 @@ static const struct {
     {"function", take_function}, {"shape", take_shape},
     {"memory", take_memory},     {"processor", take_processor},
     {"uses", take_uses},         {"workaround", take_workaround},
-    {"output", take_output},     {"step", take_step},
-    {"unit", take_unit},         {"started", take_started},
-    {"sample", take_sample},     {"spent", take_spent},
-    {"end", take_end},
+    {"only", take_only},         {"output", take_output},
+    {"step", take_step},         {"unit", take_unit},
+    {"started", take_started},   {"sample", take_sample},
+    {"spent", take_spent},       {"end", take_end},
 };
 
 /* Moves past the line's first word, if it is this one. */

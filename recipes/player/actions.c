@@ -119,6 +119,17 @@ static bool is_empty_dispatch(const Task *task)
     return task->kind == TASK_DISPATCH && !(counts[0] && counts[1] && counts[2]);
 }
 
+/* On bare metal everything is counted, so that asking for a profile changes no result. What is no
+ * step of the profile has the counter after those. */
+static Address counter_of(const Builder *builder, const Step *step)
+{
+    const Packing *packing = builder->contents->packing;
+    if (!packing->profiles && packing->platform != PLATFORM_BARE_METAL)
+        return 0;
+    guint number = step ? step->number : builder->contents->steps->all->len;
+    return builder->spent + number * sizeof(uint64_t);
+}
+
 static void add_task(Builder *builder, GArray *actions, const Task *task, const Step *step)
 {
     static const ActionKind kinds[] = {
@@ -129,15 +140,13 @@ static void add_task(Builder *builder, GArray *actions, const Task *task, const 
     if (is_empty_dispatch(task))
         return;
     if (packing->announces && task->kind == TASK_DISPATCH)
-        add_action(actions, ACTION_ANNOUNCE);
+        add_action(actions, ACTION_ANNOUNCE)->spent = counter_of(builder, NULL);
     Action *action = add_action(actions, kinds[task->kind]);
     action->number = task->number;
     action->pattern = task->pattern;
     if (step)
         action->description = put_description(builder, step, task->source);
-    /* On bare metal it is always counted, so that asking for a profile changes no result. */
-    if (step && (packing->profiles || packing->platform == PLATFORM_BARE_METAL))
-        action->spent = builder->spent + step->number * sizeof(uint64_t);
+    action->spent = counter_of(builder, step);
     if (task->kind == TASK_DISPATCH)
         describe_dispatch(builder, task, action);
     else
@@ -175,7 +184,7 @@ GString *actions_make(const Contents *contents, Image image, Address address)
                        .address = address,
                        .environments = environments};
     put(&builder, NULL, sizeof image);
-    builder.spent = put(&builder, NULL, steps->all->len * sizeof(uint64_t));
+    builder.spent = put(&builder, NULL, (steps->all->len + 1) * sizeof(uint64_t));
     FOR_EACH (const Executable, executable, contents->layout->executables)
         put_environment(&builder, executable);
 

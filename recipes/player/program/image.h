@@ -52,7 +52,7 @@ typedef struct {
     uint32_t kind;
     uint32_t number;     /* by which the report names what is sent or hashed */
     Address description; /* a text, for faults */
-    Address spent;       /* of a uint64_t that adds up its cost; or 0 */
+    Address spent;       /* of a uint64_t that adds up its cost; or 0 in all of a list */
 
     Address function;
     Address environment;

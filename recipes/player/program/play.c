@@ -16,7 +16,7 @@ static const Action *volatile running;
 static volatile uint64_t lists_played;
 static volatile Chore after_action;
 static volatile bool is_measuring_vectors;
-static Workgroup workgroup; /* 0, 0, 0 between dispatches */
+static Workgroup workgroup; /* in the first row between dispatches */
 
 /* The offset is -1 outside the dispatch's executable. Instructions are aligned to two bytes. */
 static void say_place(const Action *action, Address instruction)
@@ -89,12 +89,9 @@ void play_look(uint64_t now, uint64_t patience, uint64_t limit, Address instruct
     after_action = take_name_back;
 }
 
-/* False after the last. */
-static bool find_next_workgroup(const Grid *grid)
+/* False after the last, and then back at the first. */
+static bool find_next_row(const Grid *grid)
 {
-    if (++workgroup.x < grid->count_x)
-        return true;
-    workgroup.x = 0;
     if (++workgroup.y < grid->count_y)
         return true;
     workgroup.y = 0;
@@ -104,14 +101,22 @@ static bool find_next_workgroup(const Grid *grid)
     return false;
 }
 
+/* Most grids are one row of workgroups. None is empty. */
 static void dispatch(const Action *action)
 {
     Function function = (Function)action->function;
+    const Grid *grid = &action->grid;
+    uint32_t count = grid->count_x;
     do {
-        int status = function((const Environment *)action->environment, &action->grid, &workgroup);
-        if (status)
-            play_fail("failed", (uint32_t)status, 0, 0);
-    } while (find_next_workgroup(&action->grid));
+        uint32_t x = 0;
+        do {
+            workgroup.x = x;
+            int status = function((const Environment *)action->environment, grid, &workgroup);
+            if (status)
+                play_fail("failed", (uint32_t)status, 0, 0);
+            x++;
+        } while (x != count);
+    } while ((grid->count_y | grid->count_z) > 1 && find_next_row(grid));
 }
 
 /* The pattern is in step with the addresses, since a fill is aligned to the pattern's size. */
@@ -177,32 +182,41 @@ static void report(const Action *action)
     say_end();
 }
 
-static void compute(const Action *action)
+/* Kept apart, so that the loop over dispatches has all the registers. */
+static __attribute__((noinline)) void do_other(const Action *action)
 {
-    uint64_t *spent = (uint64_t *)action->spent;
+    if (action->kind > ACTION_COPY) {
+        platform_uncounted(report, action);
+        return;
+    }
     running = action;
-    uint64_t began = spent ? platform_count() : 0;
-    if (action->kind == ACTION_DISPATCH)
-        dispatch(action);
-    else if (action->kind == ACTION_FILL)
+    if (action->kind == ACTION_FILL)
         fill(action->to, action->length, action->pattern);
     else
         copy(action->to, action->from, action->length);
-    if (spent)
-        *spent += platform_count() - began;
-    running = 0;
 }
 
+/* One reading of the counter ends an action and begins the next. */
 static void play_list(Address list)
 {
+    const Action *action = (const Action *)list;
     lists_played++;
-    for (const Action *action = (const Action *)list; action->kind != ACTION_END; action++) {
-        if (action->kind <= ACTION_COPY)
-            compute(action);
-        else
-            platform_uncounted(report, action);
+    uint64_t began = action->spent ? platform_count() : 0;
+    for (; action->kind != ACTION_END; action++) {
+        if (__builtin_expect(action->kind == ACTION_DISPATCH, true)) {
+            running = action;
+            dispatch(action);
+        } else {
+            do_other(action);
+        }
+        running = 0;
         /* With no test here, the count does not depend on when the timer came. */
         platform_uncounted(after_action, action);
+        if (__builtin_expect(action->spent != 0, true)) {
+            uint64_t ended = platform_count();
+            *(uint64_t *)action->spent += ended - began;
+            began = ended;
+        }
     }
 }
 

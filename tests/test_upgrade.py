@@ -153,8 +153,17 @@ def without_additions(new, old):
     return new[: len(old)]
 
 
+def without_help(shown):
+    """A config explains each key that is not set in a comment."""
+    text = shown.decode() if isinstance(shown, bytes) else shown
+    return re.sub(r"(?m)^# (\w+): .*", r"# \1", text)
+
+
 def differences(old, new):
-    old, new = dict(old), dict(new)
+    """Jobs have gained a `profile`."""
+    old, new = dict(old), {name: shown for name, shown in new.items() if not name.endswith("/profile")}
+    for name in filter(re.compile(r"^backend config |/config$").search, old):
+        old[name], new[name] = without_help(old[name]), without_help(new[name])
     for name in old.keys() & {*map(" ".join, REPORTS), *REPORT_FILES}:
         old[name] = parsed_report(name, old[name])
         new[name] = without_additions(parsed_report(name, new[name]), old[name])
@@ -186,6 +195,8 @@ def test_jobs_results_and_settings_of_the_first_release(space, released):
     assert differences(old_commands, shown_by_commands(space, ids)) == {}
     new_tree = shown_by_tree(space.mount(), ids)
     assert list(differences(old_tree, new_tree)) == [LEASE], differences(old_tree, new_tree)
+
+    assert checked["dispatches"][0]["name"].encode() in new_tree[f"jobs/{jobs['checked run']}/profile"]
 
     # A lease is not in the state directory, and the changelog says to take it again.
     assert new_tree[LEASE] == b"none\n"

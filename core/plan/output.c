@@ -20,9 +20,9 @@ ProgramOutput *output_new(Step *step, const Spawn *spawn)
 {
     ProgramOutput *output = g_new(ProgramOutput, 1);
     *output = (ProgramOutput){.step = step,
-                       .line = g_string_new(NULL),
-                       .trimmed = g_string_new(NULL),
-                       .errors = list_new()};
+                              .line = g_string_new(NULL),
+                              .trimmed = g_string_new(NULL),
+                              .errors = list_new()};
     if (spawn)
         output->spawn = *spawn;
     return output;

@@ -323,8 +323,6 @@ static const Operation operations[] = {
      .options = {filter_options, compare_options, output_option}, .answer = answer_report},
     {"results baseline", "Show or choose what speed-ups are measured against", .flags = OP_ACTS,
      .options = {baseline_options}, .answer = answer_baseline},
-    {"jobs profile", "Show the dispatches that a job measured, hottest first", "jobs/{job}/profile",
-     .flags = OP_SLOW, .options = {job_option}, .answer = job_profile_show},
     {0},
 };
 
@@ -357,3 +355,11 @@ static const Collection collections[] = {
 
 const Subject results_subject = {
     .operations = operations, .views = views, .collections = collections};
+
+static const Operation job_operations[] = {
+    {"jobs profile", "Show the dispatches that a job measured, hottest first", "jobs/{job}/profile",
+     .flags = OP_SLOW, .options = {job_option}, .answer = job_profile_show},
+    {0},
+};
+
+const Subject profile_subject = {.operations = job_operations};

@@ -4,3 +4,4 @@
 #include "core/plan/plan.h"
 
 extern const Subject results_subject;
+extern const Subject profile_subject; /* which help lists among the commands for jobs */

@@ -185,12 +185,12 @@ def test_a_program_that_takes_long_to_read_keeps_its_turn(board):
 
 
 def test_the_runtime_comes_from_the_recipes_build_else_from_the_board(space):
-    board = Board(space.use_iree()).configure(runtime="")
+    board = Board(space.use_iree()).configure(runtime="PATH")
     assert "see `runtime`" in board.refuses(LAYER, *QUICK) and not results(space)
     assert "on its PATH" in said(space.run("backend", "check", "spacemit_x60", status=1))
     [tool] = RUNTIME.glob("lib/*/site-packages/iree/_runtime_libs/iree-benchmark-module")
     (board.bin / tool.name).symlink_to(tool)
-    assert "sending iree" not in board.run(LAYER, *QUICK)
+    assert "sending iree" not in board.configure(runtime="").run(LAYER, *QUICK)
     assert f"runtime {board.bin}/{tool.name}" in said(space.run("backend", "check", "spacemit_x60"))
     space.put(f"build/spacemit-merlin-release/tools/{tool.name}", tool.read_bytes(), 0o755)
     assert "sending iree" in board.run(LAYER, *QUICK)

@@ -298,7 +298,6 @@ def test_what_merlins_samples_print_becomes_the_result(space):
     ("m.vmfb --hw RVV,scalar --target spacemit_x60", "a list in --hw is for compiling"),
     ("m.vmfb --iree-compile-arg=--x", "is for compiling"),
     ("m.vmfb --target hots", "did you mean 'host'"),
-    ("m.vmfb --dispatches", "model's source"),
     ("m.vmfb --check", "--reference"),
 ])
 def test_mistakes_fail_the_write(iree, line, reason):
@@ -322,9 +321,13 @@ def test_check_describes_the_board(any_board):
     assert json.loads(space.read("jobs/last/job.json"))["state"] == "done"
 
 
+# The player refuses such a module, so that each dispatch gets a benchmark of its own.
+SEPARATELY = ("--dispatches", "--iree-compile-arg=--iree-llvmcpu-link-embedded=false")
+
+
 def test_dispatches_are_compiled_with_their_variants_flags(space):
     flags = ["--iree-llvmcpu-reassociate-fp-reductions=false", "--iree-vm-bytecode-source-listing", "listing.mlir"]
-    space.use_iree().run("run", "host", space.put("m.mlir", TWO_DISPATCHES), "--dispatches", *QUICK, *(f"--iree-compile-arg={flag}" for flag in flags))
+    space.use_iree().run("run", "host", space.put("m.mlir", TWO_DISPATCHES), *SEPARATELY, *QUICK, *(f"--iree-compile-arg={flag}" for flag in flags))
     compiles = [argv for argv in space.job()["commands"] if argv[1].endswith("_benchmark.mlir")]
     assert [argv[-2:] for argv in compiles] == [[flags[0], "--compile-from=executable-configurations"]] * 2
     assert [[flag for flag in flags if flag in argv] for argv in compiles] == [flags[:1]] * 2
@@ -334,7 +337,7 @@ def test_dispatches_are_compiled_with_their_variants_flags(space):
 def test_dispatches_that_are_another_functions_or_missing_are_told_apart(space):
     dynamic = "func.func @any(%x: tensor<?xf32>) -> tensor<?xf32> {\n %y = arith.negf %x : tensor<?xf32>\n return %y : tensor<?xf32>\n}\n"
     model = space.use_iree().put("m.mlir", TWO_DISPATCHES + SQUARE + dynamic)
-    log = said(space.run("run", "host", model, "--function", "square", "--dispatches", *QUICK))
+    log = said(space.run("run", "host", model, "--function", "square", *SEPARATELY, *QUICK))
     names = sorted(re.sub(r"_\d.*", "", dispatch["name"]) for dispatch in results(space)[0]["dispatches"])
     assert names == ["dispatch", "main_dispatch", "main_dispatch"]
     assert "1 of 4 dispatches were not measured" in log

@@ -7,9 +7,9 @@ typedef struct Agent Agent;
 
 /* Where the output of a request goes, and what it replied. */
 typedef struct {
-    ProgramOutput *log;   /* takes stderr, and stdout unless `out` or `file` does; or NULL */
-    GString *out;  /* up to 64 MiB */
-    GString *copy; /* of stdout, likewise */
+    ProgramOutput *log; /* takes stderr, and stdout unless `out` or `file` does; or NULL */
+    GString *out;       /* up to 64 MiB */
+    GString *copy;      /* of stdout, likewise */
     Fd *file;
     StepFunc tick;
     char words[256];

@@ -29,8 +29,8 @@ static const char *put(Shell *shell, Step *step, const char *path, const char *n
     return there;
 }
 
-static bool fail_by_status(const char *board, const Call *call, int status, const ProgramOutput *log,
-                           GError **error)
+static bool fail_by_status(const char *board, const Call *call, int status,
+                           const ProgramOutput *log, GError **error)
 {
     g_autofree char *lines = output_explain(log);
     int signal = shell_signal_of(status);

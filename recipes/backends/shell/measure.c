@@ -151,6 +151,19 @@ static void note_failure(Measuring *measuring, const GError *cause, const GStrin
     outcome_explain_illegal_instruction(outcome, measuring->run->is_program);
 }
 
+/* For a command that has failed or was stopped. `output` may be NULL. */
+static void note_last_activity(Step *step, const Measuring *measuring, const GString *output)
+{
+    Outcome *outcome = measuring->outcome;
+    if (output && measuring->run->play)
+        outcome_take_printed(outcome, output);
+    if (!step_timed_out())
+        return;
+    outcome->result->verdict = VERDICT_TIMEOUT;
+    const char *activity = judge_last_activity(step->plan, outcome);
+    step_set_stage(step, plan_string(step->plan, "measure%s", activity));
+}
+
 /* A command that fails sets the verdict. Any other failure is the step's. */
 static bool execute(Step *step, Measuring *measuring, const Command *command, GError **error)
 {
@@ -185,13 +198,7 @@ static bool execute(Step *step, Measuring *measuring, const Command *command, GE
             note_peak_memory(measuring);
         return take_written(step, measuring, command, error);
     }
-    if (output && measuring->run->play)
-        outcome_take_printed(outcome, output);
-    if (step_timed_out()) {
-        outcome->result->verdict = VERDICT_TIMEOUT;
-        const char *activity = judge_last_activity(step->plan, outcome);
-        step_set_stage(step, plan_string(step->plan, "measure%s", activity));
-    }
+    note_last_activity(step, measuring, output);
     if (cause->domain != EXIT_STATUS)
         return fail_with(error, &cause);
     note_failure(measuring, cause, output);

@@ -30,7 +30,7 @@ typedef struct {
     Plan *plan; /* the step's */
     char *id;
     GPtrArray *tasks; /* by position; in an earlier try's batch, some are only placeholders */
-    RayTask *example;    /* a real one of them */
+    RayTask *example; /* a real one of them */
 
     /* Once it runs. */
     char *node;

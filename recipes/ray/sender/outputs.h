@@ -8,9 +8,9 @@
 /* A job's work on Ray. */
 typedef struct {
     const Work *work;
-    RayTask *task;   /* once it is made */
-    char *node;   /* the name of its node, once it has begun */
-    TaskEnd *end; /* once it has ended */
+    RayTask *task; /* once it is made */
+    char *node;    /* the name of its node, once it has begun */
+    TaskEnd *end;  /* once it has ended */
 } RemoteWork;
 
 /* Whether the job has an artifact with the output's name and content. */

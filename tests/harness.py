@@ -22,6 +22,9 @@ STANDINS = SOURCE / "tests/standins"
 COMPILER = BUILD / "tests/iree-compile"  # the stand-in
 EXAMPLE = SOURCE / "contrib/example/layer.mlir"
 NOBODY = 65534
+# GCC 12's leak check misreads a loaded library's thread-local block if that happens to lie 16 bytes
+# into a page, and then crashes: https://github.com/google/sanitizers/issues/1322
+ASAN_OPTIONS = "verify_asan_link_order=0:intercept_tls_get_addr=0"
 
 # The stock releases that tests/run installs: the default, and one that miscompiles common models.
 RELEASE = "3.14.0"
@@ -129,7 +132,7 @@ class Space:
             "CALLS": str(base / "calls"),
             "G_DEBUG": "fatal-criticals",
             "G_SLICE": "always-malloc",
-            "ASAN_OPTIONS": f"{reports}:verify_asan_link_order=0",
+            "ASAN_OPTIONS": f"{reports}:{ASAN_OPTIONS}",
             "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1:halt_on_error=1",
         }
 

@@ -18,7 +18,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import BUILD, COMPILER, DATA, eventually, fetched, locked
+from harness import ASAN_OPTIONS, BUILD, COMPILER, DATA, eventually, fetched, locked
 from ray.standin import Server
 
 VERSION = "2.61.0"
@@ -131,7 +131,7 @@ class Cluster(Sandbox):
             "RAY_AUTH_TOKEN": TOKEN,
             "CALLS": self.client_env["CALLS"],
             "NODE": name,
-            "ASAN_OPTIONS": f"log_path={self.directory}/report:verify_asan_link_order=0",
+            "ASAN_OPTIONS": f"log_path={self.directory}/report:{ASAN_OPTIONS}",
             "UBSAN_OPTIONS": f"log_path={self.directory}/report:halt_on_error=1",
         }
 

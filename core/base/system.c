@@ -79,14 +79,18 @@ static List *read_cpuinfo(Words keys)
     return values;
 }
 
+char *system_arch(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return g_strdup(system.machine);
+}
+
 /* Those values on one line, or the architecture if there are none. */
 static char *cpu_fields(Words keys)
 {
     g_autoptr(List) values = read_cpuinfo(keys);
-    struct utsname system;
-    if (!values->len && uname(&system) == 0)
-        list_add(values, system.machine);
-    return list_join(values, " ");
+    return values->len ? list_join(values, " ") : system_arch();
 }
 
 char *system_cpu_name(void)

@@ -38,15 +38,13 @@ static const char *find_sysroot(Plan *plan, const Backend *backend, const Recipe
 static Words wrapper_command(Plan *plan, const Backend *backend, const Recipe *recipe,
                              GError **error)
 {
-    const char *named = json_get_text(backend->config, "qemu");
-    g_autofree char *path = named ? g_strdup(named) : workspace_find_program(plan->ws, EMULATOR);
-    if (plan->mode != PLAN_DRY_RUN && (!path || !file_is_program(path))) {
-        fail(error, ENOENT, "there is no %s; install qemu-user, or set `qemu` in this config",
-             named ? named : EMULATOR " on PATH");
+    const char *program =
+        emulator_find_program(plan, EMULATOR, json_get_text(backend->config, "qemu"),
+                              "install qemu-user, or set `qemu` in this config", error);
+    if (!program)
         return NULL;
-    }
     List *argv = plan_list(plan);
-    list_add_all(argv, WORDS(path ? path : EMULATOR, "-cpu"));
+    list_add_all(argv, WORDS(program, "-cpu"));
     int bits = emulated_vector_bits(backend);
     if (!bits)
         list_add(argv, "rv64,v=false");

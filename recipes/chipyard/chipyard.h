@@ -10,6 +10,8 @@
 #include "core/plan/step.h"
 #include "recipes/recipe.h"
 
+#define DEVICE_TREE_LIMIT (16 << 20) /* bytes of one that is read */
+
 /* Directories below the checkout's root. */
 #define FIRESIM "sims/firesim"
 #define DEPLOY FIRESIM "/deploy"

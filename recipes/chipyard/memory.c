@@ -3,7 +3,6 @@
 #include "core/base/text.h"
 #include "recipes/chipyard/settings.h"
 
-#define DEVICE_TREE_LIMIT (16 << 20)
 #define CELL_BITS 32
 
 /* Its `reg` is an address and a size, of one cell each or of two. */

@@ -5,7 +5,6 @@
 #include "recipes/chipyard/settings.h"
 #include "targets/target.h"
 
-#define DEVICE_TREE_LIMIT (16 << 20)
 #define ISA_PROPERTY "riscv,isa = \""
 
 Vectors *vectors_new(Chipyard *cy)

@@ -6,8 +6,6 @@
 
 #define LONGEST_TEXT 200 /* in characters, which take up to 4 bytes */
 
-enum { USES_VECTORS = 1, USES_ACCELERATOR = 2, IN_START_UP = 4 };
-
 static unsigned flags_of(const Step *step)
 {
     const Kernel *kernel = step->task->kernel;
@@ -72,7 +70,7 @@ GString *head_make(const Contents *contents, const Packed *packed)
 {
     const Packing *packing = contents->packing;
     GString *head = g_string_new(NULL);
-    add_number(head, "begin", 1);
+    add_number(head, "begin", REPORT_FORMAT);
     add_text(head, "model", packing->model);
     add_text(head, "variant", packing->variant);
     add_text(head, "function", packing->function);

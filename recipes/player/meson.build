@@ -1,5 +1,6 @@
 sources += files('actions.c', 'head.c', 'layout.c', 'pack.c', 'player_file.c', 'stand_ins.c', 'steps.c')
 subdir('code')
+subdir('emulation')
 subdir('host')
 subdir('program')
 subdir('report')

@@ -326,7 +326,7 @@ bool result_was_checked(const Result *result)
 
 bool result_is_players(const Result *result)
 {
-    return g_strcmp0(result->runtime, RUNTIME_PLAYER) == 0;
+    return streq(result->runtime, RUNTIME_PLAYER);
 }
 
 const char *result_tool_hash(const Result *result, const char *tool)

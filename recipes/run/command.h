@@ -25,8 +25,7 @@ typedef enum {
     PURPOSE_OUTPUTS,  /* calls the module once, and prints its outputs */
     PURPOSE_TIMING,   /* of the whole module */
     PURPOSE_DISPATCH, /* the timing of one */
-    PURPOSE_PLAY,     /* the player, for the whole run */
-    PURPOSE_PROFILE,  /* the player, for the profile alone */
+    PURPOSE_PLAY,     /* the player, for the whole run or for the profile alone */
 } Purpose;
 
 /* All of it belongs to the plan. */

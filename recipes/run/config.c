@@ -26,6 +26,11 @@ static char *setting_name(const char *backend)
     return g_strconcat("backend-", backend, NULL);
 }
 
+char *config_check_size(const Args *args, const char *value, GError **error)
+{
+    return text_parse_size(value, &(int64_t){0}, error) ? g_strdup(value) : NULL;
+}
+
 char *config_check_words(const Args *args, const char *value, GError **error)
 {
     g_autoptr(List) words = text_split_words(value, error);

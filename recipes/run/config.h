@@ -17,6 +17,9 @@ char *config_check_path(const Args *args, const char *value, GError **error);
 /* Likewise for words, as a shell splits them. */
 char *config_check_words(const Args *args, const char *value, GError **error);
 
+/* Likewise for a size, such as 256M. */
+char *config_check_size(const Args *args, const char *value, GError **error);
+
 Json *config_load(const Workspace *ws, const char *backend);
 
 /* A key that is not set is shown as a comment that explains it. */

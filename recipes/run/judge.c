@@ -34,7 +34,7 @@ static int exit_status(const Result *result)
 static bool read_output(Judging *judging, const Command *command, const GString *output,
                         GError **error)
 {
-    if (command->purpose == PURPOSE_PLAY || command->purpose == PURPOSE_PROFILE) {
+    if (command->purpose == PURPOSE_PLAY) {
         outcome_take_printed(judging->outcome, output);
         return true;
     }

@@ -1,12 +1,11 @@
 #include "recipes/run/pack.h"
 
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/store/objects.h"
 #include "recipes/run/pipeline.h"
 #include "recipes/run/play.h"
 #include "recipes/run/scratch.h"
-
-#include <sys/utsname.h>
 
 #define BARE_METAL "bare-metal"
 #define LINUX "linux"
@@ -25,13 +24,6 @@ static const Option pack_options[] = {
     {0},
 };
 
-static const char *own_arch(Plan *plan)
-{
-    struct utsname system = {0};
-    uname(&system);
-    return plan_string(plan, "%s", system.machine);
-}
-
 /* A module that only moves data has no code, and so suits any machine. */
 static bool choose_platform(Plan *plan, const Run *run, GError **error)
 {
@@ -40,7 +32,7 @@ static bool choose_platform(Plan *plan, const Run *run, GError **error)
         arch = isa_of_flags(list_words(run->compilation->flags)).arch;
     const char *asked = arg_text(run->args, "for");
     if (!arch)
-        arch = streq(asked, BARE_METAL) ? "riscv64" : own_arch(plan);
+        arch = streq(asked, BARE_METAL) ? "riscv64" : plan_own(plan, system_arch(), g_free);
     Machine *machine = run->machine;
     machine->isa.arch = arch;
     bool is_riscv = streq(arch, "riscv64");

@@ -121,8 +121,7 @@ bool play_sends_outputs(const Run *run)
 
 Command *play_command(Plan *plan, const Run *run)
 {
-    Purpose purpose = run->play->is_own_pass ? PURPOSE_PROFILE : PURPOSE_PLAY;
-    Command *command = command_new(plan, run, purpose, "the player");
+    Command *command = command_new(plan, run, PURPOSE_PLAY, "the player");
     command->is_captured = true;
     const char *name =
         plan_string(plan, "player%.*s.elf", (int)strcspn(run->folder, "/"), run->folder);

@@ -9,6 +9,7 @@ import pytest
 from chipyard.rig import write
 from chipyard.test_linux import artifacts
 from harness import STOCK
+from player.rig import JUMP_TO_ITSELF, ROCC
 
 # Three dispatches. Without its `loc`, IREE gives each of them the function's line.
 NET = """func.func @net(%x: tensor<4x16xf32>, %w: tensor<16x16xf32>) -> tensor<4x16xf32> {
@@ -62,8 +63,6 @@ SUBTRACTION = "dispatch_1_elementwise_64_f32, line 4 of net.mlir"
 VFSUB = (0xFE00707F, 0x0A001057)  # a mask, and the bits under it
 ROUNDS_TO_ZERO = (0xFC03707F, 0x48031057)  # the conversions on which an old qemu aborts
 MAKES_IT_VFADD = 0x08000000
-ROCC = 0x0000000B
-JUMP_TO_ITSELF = 0x0000006F
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from harness import OLD_RELEASE
 
 from board.rig import artifacts, results, said
 
-LAYER = "models/example/layer.mlir"
 # Later releases keep the lines only of models from ONNX and Torch.
 SCALAR_WITH_LINES = ("--target", "spacemit_x60", "--hw", "scalar", "--build-dir", f"iree-{OLD_RELEASE}")
 SHORT_VECTORS = ("--target", "saturn_opu", "--hw", "RVV_BASELINE")

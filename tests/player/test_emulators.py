@@ -5,9 +5,8 @@ from harness import RELEASES, SHARED, eventually, needs_shared, pairs
 from manual import follow
 from models.making import function, make
 
-from board.rig import artifacts, results, said
-from player.rig import JUMP_TO_ITSELF, LAYER, LOOP, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, multiply_instead, run, spoil
-
+from board.rig import LAYER, artifacts, results, said
+from player.rig import JUMP_TO_ITSELF, LOOP, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, multiply_instead, run, spoil
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from harness import DATA, RELEASES
 from models.making import make
 
-from board.rig import artifacts
-from player.rig import LAYER, chain, compiled
+from board.rig import LAYER, artifacts
+from player.rig import chain, compiled
 
 WEIGHTED = """util.global private @w = #flow.parameter.named<"net"::"w"> : tensor<8x4xf32>
 func.func @main(%x: tensor<?x8xf32>, %scale: f32) -> (tensor<?x4xf32>, tensor<?x8xf32>) {

@@ -5,8 +5,8 @@ import re
 import pytest
 from harness import SOURCE
 
-from board.rig import artifacts, results, said
-from player.rig import LAYER, ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, run, spoil
+from board.rig import LAYER, artifacts, results, said
+from player.rig import ROCC, SCALAR_WITH_LINES, SHORT_VECTORS, chain, compiled, count, last, run, spoil
 
 
 def by_hand(program, elf):

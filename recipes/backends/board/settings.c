@@ -59,11 +59,6 @@ static char *check_dir(const Args *args, const char *value, GError **error)
     return g_strdup(value);
 }
 
-static char *check_store(const Args *args, const char *value, GError **error)
-{
-    return text_parse_size(value, &(int64_t){0}, error) ? g_strdup(value) : NULL;
-}
-
 static char *check_timeout(const Args *args, const char *value, GError **error)
 {
     double seconds = 0;
@@ -97,7 +92,7 @@ const ConfigKey board_keys[] = {
      "a local directory of IREE's tools, PATH or player; else the recipe's build, PATH, or the "
      "player",
      runtime_check_setting},
-    {"store", "how much to keep there for later runs; else " DEFAULT_STORE, check_store},
+    {"store", "how much to keep there for later runs; else " DEFAULT_STORE, config_check_size},
     {"timeout", "how long the link may be silent; else " DEFAULT_TIMEOUT, check_timeout},
     {"keep", "how long the connection stays open for the next job, or `no`; else " DEFAULT_KEEP,
      check_keep},

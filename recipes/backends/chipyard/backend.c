@@ -181,14 +181,9 @@ static char *check_runtime(const Args *args, const char *value, GError **error)
     return path ? guest_runtime_search(WORDS(path), error) : NULL;
 }
 
-static char *check_memory(const Args *args, const char *value, GError **error)
-{
-    return text_parse_size(value, &(int64_t){0}, error) ? g_strdup(value) : NULL;
-}
-
 static const ConfigKey keys[] = {
     {"accept_exit", "exit codes after which a run that printed timings is still done", check_exits},
-    {"memory", "that the hardware has, if its design does not say", check_memory},
+    {"memory", "that the hardware has, if its design does not say", config_check_size},
     {"runtime", "an iree-benchmark-module for RISC-V Linux to run models with, or player",
      check_runtime},
     {"sim", "where bare-metal programs and the player run: vcs, verilator or firesim", check_sim},

@@ -5,8 +5,6 @@
 #include "core/store/objects.h"
 #include "recipes/run/scratch.h"
 
-#include <sys/utsname.h>
-
 typedef struct {
     Shell shell;
     const char *directory;
@@ -101,14 +99,12 @@ Shell *local_shell_new(Plan *plan, const char *name, unsigned can)
         .why_no_peak = "merlinfs held larger tensors, which Linux counts too; give them as .npy "
                        "files of the model's own types",
     };
-    struct utsname system = {0};
-    uname(&system);
     Local *local = plan_new0(plan, Local);
     local->copies = plan_own(plan, json_object(), json_decref);
     shell_init(plan, &local->shell, &kind, name, can);
     Machine *machine = &local->shell.machine;
-    machine->isa.arch = plan_string(plan, "%s", system.machine);
-    machine->knows_isa = !streq(system.machine, "riscv64");
+    machine->isa.arch = plan_own(plan, system_arch(), g_free);
+    machine->knows_isa = !streq(machine->isa.arch, "riscv64");
     machine->cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
     return &local->shell;
 }

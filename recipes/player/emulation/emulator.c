@@ -13,8 +13,8 @@
 #define SPIKE_SCALAR "_zicntr_zihpm_zfh_zba_zbb_zbc_zbs"
 #define QEMU_CPU "rv64,zba=true,zbb=true,zbc=true,zbs=true"
 
-static Emulator *find(Plan *plan, const char *name, const char *named, const char *way_out,
-                      GError **error)
+const char *emulator_find_program(Plan *plan, const char *name, const char *named,
+                                  const char *way_out, GError **error)
 {
     g_autofree char *path = named ? g_strdup(named) : workspace_find_program(plan->ws, name);
     if (plan->mode != PLAN_DRY_RUN && (!path || !file_is_program(path))) {
@@ -22,8 +22,17 @@ static Emulator *find(Plan *plan, const char *name, const char *named, const cha
              way_out);
         return NULL;
     }
+    return plan_string(plan, "%s", path ? path : name);
+}
+
+static Emulator *find(Plan *plan, const char *name, const char *named, const char *way_out,
+                      GError **error)
+{
+    const char *program = emulator_find_program(plan, name, named, way_out, error);
+    if (!program)
+        return NULL;
     Emulator *emulator = plan_new0(plan, Emulator);
-    *emulator = (Emulator){.name = name, .program = plan_string(plan, "%s", path ? path : name)};
+    *emulator = (Emulator){.name = name, .program = program};
     return emulator;
 }
 
@@ -114,7 +123,7 @@ void emulator_fit_packing(const Emulator *emulator, Packing *packing)
     packing->arch = "riscv64";
     packing->sample_s = 0;
     packing->console = is_spike(emulator) ? CONSOLE_FESVR : CONSOLE_SEMIHOSTING;
-    packing->counter = COUNTER_INSTRUCTIONS;
+    packing->counter = COUNTER_FIND_OUT;
     packing->suits_old_qemu = !is_spike(emulator) && emulator->release < FIRST_QEMU_THAT_CONVERTS;
 }
 

@@ -18,8 +18,12 @@ typedef struct {
     int release;     /* qemu's major version, once emulator_prepare() has asked */
 } Emulator;
 
-/* `config` is that of the backend of the same name. These fail with ENOENT if the program is
+/* The program that a config `named`, or else `name` on PATH. It fails with ENOENT if that is
  * missing, except in a dry run. */
+const char *emulator_find_program(Plan *plan, const char *name, const char *named,
+                                  const char *way_out, GError **error);
+
+/* These fail likewise. `config` is that of the backend of the same name. */
 Emulator *emulator_find_qemu(Plan *plan, const Json *config, int vector_bits, GError **error);
 Emulator *emulator_find_spike(Plan *plan, const Json *config, int vector_bits, GError **error);
 

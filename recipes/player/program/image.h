@@ -5,10 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define REPORT_FORMAT 1
 #define PLAYER_MARK "player: " /* begins each of those lines */
 #define BYTES_IN_A_LINE 256    /* of the data that it sends */
 #define LONGEST_REPORT_LINE 1024
 #define FULL_STACK (65 << 20) /* Merlin lets a dispatch take 64 MiB */
+
+/* The flags of `uses` and `step`. */
+#define USES_VECTORS 1
+#define USES_ACCELERATOR 2
+#define IN_START_UP 4
 
 typedef uint64_t Address;
 
@@ -75,7 +81,7 @@ typedef enum {
 
 /* A player always reads mcycle, which on an emulator counts instructions. Unless it is told that
  * they are cycles, it tests what they are, and its report says what it found. */
-typedef enum { COUNTER_FIND_OUT, COUNTER_INSTRUCTIONS, COUNTER_CYCLES } Counter;
+typedef enum { COUNTER_FIND_OUT, COUNTER_CYCLES } Counter;
 
 /* It comes first. */
 typedef struct {

@@ -1,17 +1,11 @@
 /* What a Report holds, for the files of this folder. */
 #pragma once
 
+#include "recipes/player/program/image.h"
 #include "recipes/player/report/event.h"
 #include "recipes/player/report/received.h"
 #include "recipes/player/report/report.h"
 #include "targets/tensor/tensor.h"
-
-#define REPORT_FORMAT 1
-
-/* The flags of `uses` and `step`. */
-#define USES_VECTORS 1
-#define USES_ACCELERATOR 2
-#define IN_START_UP 4
 
 typedef struct {
     uint64_t calls;

@@ -1,10 +1,9 @@
 #include "recipes/ray/protocol/fingerprint.h"
 
+#include "core/base/system.h"
 #include "recipes/run/run.h"
 #include "targets/compile/key.h"
 #include "targets/iree/identity.h"
-
-#include <sys/utsname.h>
 
 /* The names of some parts of a key. Any other is compared as it is. */
 #define FILE_PART "the file "
@@ -86,10 +85,10 @@ static void add_file(Fingerprint *fingerprint, const Workspace *ws, const Order 
  * which cannot make up for another architecture. */
 static void add_cpu(Fingerprint *fingerprint, const Order *order)
 {
-    struct utsname machine;
+    g_autofree char *arch = system_arch();
     fingerprint->for_this_cpu = true;
-    if (!order->runs_there && uname(&machine) == 0)
-        add_part(fingerprint->parts, "the CPU's architecture", machine.machine);
+    if (!order->runs_there)
+        add_part(fingerprint->parts, "the CPU's architecture", arch);
 }
 
 /* A flag's value is left out if it has a path, since the file there is a part of its own. So are

@@ -21,6 +21,7 @@ ORDER = """
 fs
 recipes/ray
 recipes/dual
+recipes/tune
 recipes/backends
 recipes/chipyard
 recipes/run

@@ -6,6 +6,7 @@
 #include "recipes/backends/chipyard/commands.h"
 #include "recipes/backends/commands.h"
 #include "recipes/backends/import.h"
+#include "recipes/backends/reproduce.h"
 #include "recipes/chipyard/commands/hwdb_views.h"
 #include "recipes/chipyard/commands/subject.h"
 #include "recipes/dual/dual.h"
@@ -15,10 +16,13 @@
 #include "recipes/ray/node/worker.h"
 #include "recipes/ray/on.h"
 #include "recipes/recipe.h"
+#include "recipes/results/explanation.h"
 #include "recipes/results/results.h"
 #include "recipes/run/pack.h"
+#include "recipes/tune/tune.h"
 #include "targets/compile/compile.h"
 #include "targets/compile/target_views.h"
+#include "targets/compile/tuned.h"
 #include "targets/iree/install.h"
 #include "targets/merlin/targetgen/targetgen.h"
 #include "targets/merlin/toolchain/build/build.h"
@@ -28,19 +32,16 @@
 #include "targets/model/inspect.h"
 
 static const Subject *const subjects[] = {
-    &inspect_subject,       &compile_subject,
-    &pack_subject,          &backends_subject,
-    &results_subject,       &dual_subject,
-    &targets_subject,       &recipes_subject,
-    &jobs_subject,          &profile_subject,
-    &cache_subject,         &chipyard_subject,
-    &chipyard_run_subject,  &import_subject,
-    &hwdb_subject,          &build_subject,
-    &setup_subject,         &install_subject,
-    &patches_subject,       &ci_subject,
-    &ray_cluster_subject,   &ray_runs_subject,
-    &ray_resources_subject, &ray_worker_subject,
-    &targetgen_subject,     NULL,
+    &inspect_subject,     &compile_subject,      &pack_subject,
+    &backends_subject,    &tune_subject,         &tuned_subject,
+    &results_subject,     &explanation_subject,  &reproduce_subject,
+    &dual_subject,        &targets_subject,      &recipes_subject,
+    &jobs_subject,        &profile_subject,      &cache_subject,
+    &chipyard_subject,    &chipyard_run_subject, &import_subject,
+    &hwdb_subject,        &build_subject,        &setup_subject,
+    &install_subject,     &patches_subject,      &ci_subject,
+    &ray_cluster_subject, &ray_runs_subject,     &ray_resources_subject,
+    &ray_worker_subject,  &targetgen_subject,    NULL,
 };
 
 const Program merlinfs_program = {

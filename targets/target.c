@@ -5,7 +5,14 @@
 const Catalog target_catalog = {
     .kind = "target", .directory = "models", .built_in = "targets/builtin"};
 
+#define SINCE_RELEASE "since_release"
+
 static const char *const flag_lists[] = {"generic", "plugin_flags", "quantized", NULL};
+
+bool release_is_number(const char *text)
+{
+    return text && g_regex_match_simple("^\\d+(\\.\\d+)*$", text, G_REGEX_RAW, 0);
+}
 
 static bool check_flags(const Yaml *list, const char *key, GError **error)
 {
@@ -17,7 +24,7 @@ static bool check_flags(const Yaml *list, const char *key, GError **error)
     return true;
 }
 
-/* `targets` and `models` each map names to lists of flags. */
+/* `targets`, `models` and `since_release` each map names to lists of flags. */
 static bool check_groups(const Yaml *map, const char *key, GError **error)
 {
     if (!yaml_expect(map, YAML_MAP, key, error))
@@ -28,6 +35,9 @@ static bool check_groups(const Yaml *map, const char *key, GError **error)
                         "%s:%d: a name under `targets` is used in paths, so it takes only letters, "
                         "digits and ._+-",
                         name->file, name->line);
+        if (streq(key, SINCE_RELEASE) && !release_is_number(name->text))
+            return fail(error, EINVAL, "%s:%d: a name under `%s` is a release, such as 3.14",
+                        name->file, name->line, key);
         if (!check_flags(map->items->pdata[name_index], name->text, error))
             return false;
     }
@@ -70,8 +80,8 @@ static bool check_other_key(const Yaml *root, const char *key, const Yaml *value
     g_autofree char *quantized = nearest_quantized(key);
     const char *meant = quantized;
     if (!meant)
-        meant =
-            text_nearest(key, WORDS("generic", "plugin_flags", "quantized", "targets", "models"));
+        meant = text_nearest(
+            key, WORDS("generic", "plugin_flags", "quantized", "targets", "models", SINCE_RELEASE));
     if (meant)
         return fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
                     value->line, key, meant);
@@ -80,7 +90,7 @@ static bool check_other_key(const Yaml *root, const char *key, const Yaml *value
 
 static bool check_key(const Yaml *root, const char *key, const Yaml *value, GError **error)
 {
-    if (streq(key, "targets") || streq(key, "models"))
+    if (g_strv_contains(WORDS("targets", "models", SINCE_RELEASE), key))
         return check_groups(value, key, error);
     if (streq(key, "default_hw"))
         return check_default_hw(value, error);
@@ -157,4 +167,13 @@ List *target_flags(const Target *target, const char *hw, const char *quantizatio
     }
     add_flags(flags, yaml_get(root, "models"), family);
     return flags;
+}
+
+void target_add_release_flags(const Target *target, const char *release, List *flags)
+{
+    const Yaml *by_release = yaml_get(target->root, SINCE_RELEASE);
+    g_autoptr(List) firsts = yaml_keys(by_release);
+    FOR_EACH (const char, first, firsts)
+        if (strverscmp(release, first) >= 0)
+            add_flags(flags, by_release, first);
 }

@@ -95,6 +95,17 @@ static GArray *read_segments(Elf *elf)
     return segments;
 }
 
+static uint64_t end_of_loaded(const GArray *segments)
+{
+    uint64_t end = 0;
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        if (segment->p_type == PT_LOAD)
+            end = MAX(end, segment->p_offset + segment->p_filesz);
+    }
+    return end;
+}
+
 /* `elf` may be NULL, which libelf's functions pass on. */
 static ElfFile *describe(Elf *elf, size_t size)
 {
@@ -116,6 +127,7 @@ static ElfFile *describe(Elf *elf, size_t size)
             break;
         }
     }
+    file->loaded_size = MIN(end_of_loaded(segments), size);
     if (file->machine == EM_RISCV)
         file->riscv_isa = read_riscv_isa(&image);
     return file;

@@ -7,13 +7,14 @@
 #include <elf.h>
 
 typedef struct {
-    int machine;     /* EM_RISCV and the like */
-    int type;        /* ET_EXEC and the like */
-    uint64_t entry;  /* the address at which it starts, or 0 */
-    List *libraries; /* that it needs */
-    char *rpath;     /* searched before LD_LIBRARY_PATH; or NULL */
-    char *runpath;   /* searched after it; or NULL */
-    char *riscv_isa; /* from its RISC-V attributes, such as "rv64i2p1_v1p0"; or NULL */
+    int machine;          /* EM_RISCV and the like */
+    int type;             /* ET_EXEC and the like */
+    uint64_t entry;       /* the address at which it starts, or 0 */
+    uint64_t loaded_size; /* from the start of the file; what follows is for debuggers */
+    List *libraries;      /* that it needs */
+    char *rpath;          /* searched before LD_LIBRARY_PATH; or NULL */
+    char *runpath;        /* searched after it; or NULL */
+    char *riscv_isa;      /* from its RISC-V attributes, such as "rv64i2p1_v1p0"; or NULL */
 } ElfFile;
 
 /* These give NULL for anything else. The image in memory may be followed by other bytes. */

@@ -26,6 +26,18 @@ Args *args_copy(const Args *args)
     return copy;
 }
 
+Args *args_for(const Operation *op, const Args *args)
+{
+    Args *other = args_new(args->ws, op, args->cwd);
+    g_autoptr(GPtrArray) options = operation_options(op);
+    FOR_EACH (const Option, option, options) {
+        List *values = g_hash_table_lookup(args->values, option->name);
+        if (values)
+            copy_values((char *)option->name, values, other);
+    }
+    return other;
+}
+
 void args_free(Args *args)
 {
     g_hash_table_unref(args->values);

@@ -14,6 +14,7 @@ struct Args {
 
 Args *args_new(Workspace *ws, const Operation *op, const char *cwd);
 Args *args_copy(const Args *args);
+Args *args_for(const Operation *op, const Args *args); /* a copy of those that `op` takes */
 void args_free(Args *args);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Args, args_free)
 

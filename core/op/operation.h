@@ -66,7 +66,7 @@ enum {
     OP_MAKES_ROOM = 1 << 10, /* its job is taken even when the queue is full */
 };
 
-#define MOST_OPTION_TABLES 8
+#define MOST_OPTION_TABLES 10
 
 /* A command. */
 typedef struct {

@@ -15,12 +15,24 @@ static void step_free(void *data)
     g_free(step);
 }
 
-static void child_free(void *data)
+static void child_free(Child *child)
 {
-    Child *child = data;
     args_free(child->args);
     g_free(child->title);
     g_free(child);
+}
+
+GPtrArray *children_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)child_free);
+}
+
+Child *children_add(GPtrArray *children, Args *args, const char *title)
+{
+    Child *child = g_new(Child, 1);
+    *child = (Child){.args = args, .title = g_strdup(title)};
+    g_ptr_array_add(children, child);
+    return child;
 }
 
 /* The one step of a question that was written to a trigger. */
@@ -39,19 +51,25 @@ static PlanMode mode_of(const Args *args, const Job *job)
     return job ? PLAN_JOB : PLAN_CHECK;
 }
 
-Plan *plan_make(const Args *args, Job *job, GError **error)
+Plan *plan_new(const Args *args, Job *job)
 {
-    g_autoptr(Plan) plan = g_new(Plan, 1);
+    Plan *plan = g_new(Plan, 1);
     *plan = (Plan){.args = args,
                    .ws = args->ws,
                    .mode = mode_of(args, job),
                    .steps = g_ptr_array_new_with_free_func(step_free),
-                   .children = g_ptr_array_new_with_free_func(child_free),
+                   .children = children_new(),
                    .notes = list_new(),
                    .holds = needs_new(),
                    .owned = pool_new()};
     if (plan->mode == PLAN_JOB)
         plan->job = job;
+    return plan;
+}
+
+Plan *plan_make(const Args *args, Job *job, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new(args, job);
     PlanFunc planner = arg_given(args, "on") ? this_program->plan_elsewhere : args->op->plan;
     if (!planner)
         plan_call(plan, args->op->name, log_answer, NULL);
@@ -288,9 +306,7 @@ static void inherit(Args *child, const Args *parent, const char *option)
 
 Child *plan_child(Plan *plan, Args *args, const char *title, GError **error)
 {
-    Child *child = g_new(Child, 1);
-    *child = (Child){.args = args, .title = g_strdup(title)};
-    g_ptr_array_add(plan->children, child);
+    Child *child = children_add(plan->children, args, title);
     FOR_EACH_WORD (name, WORDS("dry-run", "label", "timeout", "retries", "priority", "no-cache"))
         inherit(args, plan->args, name);
     if (this_program->can_move(args->op))

@@ -74,6 +74,10 @@ typedef struct {
     JobId id;               /* once it is submitted */
 } Child;
 
+/* A list that owns its Children. Adding one takes `args`. */
+GPtrArray *children_new(void);
+Child *children_add(GPtrArray *children, Args *args, const char *title);
+
 typedef enum {
     PLAN_CHECK,   /* a submission is being checked, and its caller waits: nothing slow */
     PLAN_DRY_RUN, /* the steps are printed, and what is missing is only noted */
@@ -105,6 +109,7 @@ struct Plan {
 
 /* `job` is the job that will execute it, or NULL for a check. */
 Plan *plan_make(const Args *args, Job *job, GError **error);
+Plan *plan_new(const Args *args, Job *job); /* likewise, but empty */
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 

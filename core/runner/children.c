@@ -3,6 +3,7 @@
  * It submits them in order, and then waits until the runner has reported the end of each. A parent
  * that is a retry keeps the children of the last try that are done or unfinished, by their titles.
  */
+#include "core/runner/children.h"
 #include "core/job/counter.h"
 #include "core/job/status.h"
 #include "core/plan/link.h"
@@ -16,7 +17,8 @@ typedef struct {
     GHashTable *unfinished; /* the ids of its children, as a set */
     guint total;
     guint failed;
-    bool shares; /* some unfinished child has another parent, or none */
+    bool shares;  /* some unfinished child has another parent, or none */
+    bool is_step; /* which tells of its children by itself */
 } Parent;
 
 static void free_queue(void *queue)
@@ -151,7 +153,7 @@ static gboolean count_if_ended(void *key, void *unused, void *data)
     g_autoptr(Job) child = job_load(parent->job->ws, id, NULL);
     if (!child || child->state != JOB_DONE)
         parent->failed++;
-    if (child)
+    if (child && !parent->is_step)
         log_end(child);
     return TRUE;
 }
@@ -181,7 +183,8 @@ static bool wait_for_children(Parent *parent, GError **error)
     while (g_hash_table_size(parent->unfinished)) {
         if (link < 0 && !self_deliver(&link, &request, error))
             return false;
-        show_progress(parent);
+        if (!parent->is_step)
+            show_progress(parent);
         if (!step_poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, -1, error))
             return false;
         g_autoptr(LinkMessage) ended = link_receive(link);
@@ -238,4 +241,45 @@ bool execute_children(Plan *plan, StopReason *stopped, GError **error)
                     "` reruns only those",
                     parent.failed, parent.total, plan->job->id);
     return ok;
+}
+
+static bool add_each(Parent *parent, const GPtrArray *children, GError **error)
+{
+    FOR_EACH (Child, child, children)
+        if (!add_child(parent, child, NULL, error))
+            return false;
+    return true;
+}
+
+bool children_run(Step *step, const GPtrArray *children, double limit_s, GError **error)
+{
+    g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
+    Parent parent = {.job = step->plan->job, .unfinished = unfinished, .is_step = true};
+    g_autoptr(GError) cause = NULL;
+    self_set_timeout(limit_s);
+    bool have_ended = add_each(&parent, children, &cause) && wait_for_children(&parent, &cause);
+    self_set_timeout(0);
+    bool is_out_of_time = self_stop_reason() == STOP_TIMEOUT;
+    if (is_out_of_time)
+        self_clear_stop();
+    if (have_ended)
+        return true;
+    if (!is_out_of_time)
+        return fail_with(error, &cause);
+    cancel_children(&parent);
+    if (!wait_for_children(&parent, error))
+        return false;
+    /* Its signal may have come just before the stop was cleared. */
+    return !job_was_cancelled(parent.job) || fail(error, ECANCELED, "stopped");
+}
+
+bool children_cancel(Step *step, GError **error)
+{
+    g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
+    Parent parent = {.job = step->plan->job, .unfinished = unfinished, .is_step = true};
+    const JobIds *children = &parent.job->record.children;
+    for (size_t i = 0; i < children->count; i++)
+        g_hash_table_add(unfinished, GSIZE_TO_POINTER(children->ids[i]));
+    cancel_children(&parent);
+    return wait_for_children(&parent, error);
 }

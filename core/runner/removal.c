@@ -51,8 +51,9 @@ void removal_clear(Removal *removal)
 static bool is_in_use(const Removal *removal, const Job *job)
 {
     g_autofree char *name = g_strdup_printf(JOB_ID, job->id);
+    bool has_parent_at_work = job_is_unfinished(job->ws, job->record.parent);
     return g_hash_table_contains(removal->used_without_note, GSIZE_TO_POINTER(job->id)) ||
-           job_is_unfinished(job->ws, job->record.parent) ||
+           (has_parent_at_work && !removal->by_parent) ||
            pointer_find(job->ws, "users", name, job_is_unfinished);
 }
 
@@ -130,4 +131,11 @@ bool job_remove(Job *job, bool with_results, GError **error)
     if (is_removable && !remove_children(&removal, job, error))
         return false;
     return removal_remove(&removal, job, error);
+}
+
+void job_discard_child(Job *child)
+{
+    g_auto(Removal) removal = {.by_parent = true,
+                               .used_without_note = g_hash_table_new(NULL, NULL)};
+    removal_remove(&removal, child, NULL);
 }

@@ -7,9 +7,13 @@
 /* Removes the job and its children. */
 bool job_remove(Job *job, bool with_results, GError **error);
 
+/* For a parent that has no more use for a child. One that something else needs stays. */
+void job_discard_child(Job *child);
+
 /* For removing many jobs. */
 typedef struct {
     bool with_results;
+    bool by_parent;
     GHashTable *used_without_note; /* ids, as a set */
 } Removal;
 

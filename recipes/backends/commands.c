@@ -128,9 +128,9 @@ static List *backend_sources(const Args *args)
     return sources;
 }
 
-static const Option one_backend[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUIRED, "BACKEND",
-                                      "`host`, `qemu`, `spike`, or a name from `recipes list`"},
-                                     {0}};
+const Option backend_option[] = {{"backend", OPTION_TEXT, POSITIONAL | REQUIRED, "BACKEND",
+                                  "`host`, `qemu`, `spike`, or a name from `recipes list`"},
+                                 {0}};
 
 static const Option lease_options[] = {
     {"note", OPTION_TEXT, POSITIONAL | REPEATED, "NOTE", "why you hold it"},
@@ -149,32 +149,32 @@ static const Operation operations[] = {
      "Compile models, or take compiled ones, and measure them on a backend",
      "backends/{backend}/run",
      OP_WRITE,
-     {one_backend, input_options, call_options, run_options, compile_options, chipyard_run_options,
-      simulator_options, chipyard_root_option},
+     {backend_option, input_options, call_options, run_options, compile_options,
+      chipyard_run_options, simulator_options, chipyard_root_option},
      plan_run},
     {"backend status",
      "Show a backend, who has its device, and its newest job",
      "backends/{backend}/status",
      0,
-     {one_backend},
+     {backend_option},
      .answer = show_status},
     {"backend check",
      "Find out whether a backend can run models",
      "backends/{backend}/check",
      OP_TOUCH,
-     {one_backend},
+     {backend_option},
      plan_backend_check},
     {"backend config",
      "Show or change a backend's settings",
      NULL,
      OP_ACTS,
-     {one_backend, config_options},
+     {backend_option, config_options},
      .answer = answer_config},
     {"backend lease",
      "Show, take or end a lease, which keeps other users' jobs off a device",
      NULL,
      OP_ACTS,
-     {one_backend, lease_options},
+     {backend_option, lease_options},
      .answer = answer_lease},
     {0},
 };

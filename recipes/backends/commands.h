@@ -4,3 +4,5 @@
 #include "core/op/operation.h"
 
 extern const Subject backends_subject;
+
+extern const Option backend_option[];

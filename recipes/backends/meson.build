@@ -5,6 +5,7 @@ sources += files(
   'host.c',
   'import.c',
   'qemu.c',
+  'reproduce.c',
   'spike.c',
 )
 subdir('board')

@@ -12,14 +12,13 @@ typedef bool (*WorkFunc)(Plan *plan, Work *work, GError **error);
 
 static bool plan_compile(Plan *plan, Work *work, GError **error)
 {
-    CompileRequest request = compile_command_request(plan->args);
-    work->target = request.target;
+    work->target = arg_text(plan->args, "target");
     if (!sweep_plan(plan, plan->args, work->target, error))
         return false;
     if (plan->children->len)
         return true;
     remote_job_make_products(plan, work);
-    work->compilation = compilation_plan(plan, &request, error);
+    work->compilation = compile_command_plan(plan, error);
     return work->compilation != NULL;
 }
 
@@ -86,6 +85,7 @@ static const struct Route {
     {"compile", plan_compile},
     {"run", plan_run},
     {"suite", plan_as_usual},
+    {"tune", plan_as_usual},
     {"build", plan_in_checkout, "merlin"},
     {"chipyard", plan_in_checkout, "chipyard"},
     {0},
@@ -122,10 +122,11 @@ bool ray_plan(Plan *plan, const Args *args, GError **error)
 {
     const struct Route *route = route_of(args->op);
     if (!route)
-        return fail(error, EINVAL,
-                    "%s works on this machine only; --on ray is for compile, run, suite, build and "
-                    "the jobs of chipyard",
-                    args->op->name);
+        return fail(
+            error, EINVAL,
+            "%s works on this machine only; --on ray is for compile, run, tune, suite, build and "
+            "the jobs of chipyard",
+            args->op->name);
     if (arg_given(args, "dump-compilation-phases-to"))
         return fail(error, EINVAL,
                     "only the output directory comes back from Ray; use --dump-phases instead");

@@ -7,17 +7,6 @@
 
 #define MOST_RERUNS 10 /* that tell how much runs of the same code scatter */
 
-/* A cell that a result lacks is neither the same as another nor different from it. */
-static bool same_cell(const Digest *a, const Digest *b, DigestCell cell)
-{
-    return *a->cell[cell] && streq(a->cell[cell], b->cell[cell]);
-}
-
-static bool cells_differ(const Digest *a, const Digest *b, DigestCell cell)
-{
-    return *a->cell[cell] && *b->cell[cell] && !streq(a->cell[cell], b->cell[cell]);
-}
-
 /* Whatever differs between the timings of two such runs is noise. */
 static bool is_rerun(const Digest *a, const Digest *b)
 {
@@ -27,27 +16,37 @@ static bool is_rerun(const Digest *a, const Digest *b)
 }
 
 /* Equal code gives equal counts of instructions, so one sample is enough. */
-static bool is_exact(const Row *row)
+static bool is_exact(const MeasurementDigest *measurement)
 {
-    return streq(row->newest->cell[MEASUREMENT_UNIT], UNIT_INSTRUCTIONS) && !row->summary.stdev;
+    return streq(measurement->cell[MEASUREMENT_UNIT], UNIT_INSTRUCTIONS) &&
+           !measurement_digest_number(measurement, MEASUREMENT_STDEV);
 }
 
-/* Estimates the newest mean in the light of the recent runs of the same code. */
-static Estimate estimate_row(const Row *row)
+static Summary summary_in(const MeasurementDigest *measurement)
 {
-    if (is_exact(row))
-        return (Estimate){.mean = row->summary.mean, .freedom = 1};
+    return (Summary){
+        .count = measurement_digest_number(measurement, MEASUREMENT_COUNT),
+        .mean = measurement_digest_number(measurement, MEASUREMENT_MEAN),
+        .stdev = measurement_digest_number(measurement, MEASUREMENT_STDEV),
+    };
+}
+
+Estimate row_estimate(const MeasurementDigest *measurement, const GList *last)
+{
+    Summary summary = summary_in(measurement);
+    if (is_exact(measurement))
+        return (Estimate){.mean = summary.mean, .freedom = 1};
     double means[MOST_RERUNS];
     size_t count = 0;
-    const Digest *newest = row->newest->result;
-    const GList *at = row->measurements.tail;
+    const Digest *own = measurement->result;
+    const GList *at = last;
     for (int age = 0; at && age < MOST_RERUNS; age++, at = at->prev) {
-        const MeasurementDigest *measurement = at->data;
-        const Digest *run = measurement->result;
-        if (!run->has_failed && run->lacks_shapes == newest->lacks_shapes && is_rerun(run, newest))
-            means[count++] = measurement_digest_number(measurement, MEASUREMENT_MEAN);
+        const MeasurementDigest *other = at->data;
+        const Digest *run = other->result;
+        if (!run->has_failed && run->lacks_shapes == own->lacks_shapes && is_rerun(run, own))
+            means[count++] = measurement_digest_number(other, MEASUREMENT_MEAN);
     }
-    return estimate_of(row->summary, summary_of(means, count));
+    return estimate_of(summary, summary_of(means, count));
 }
 
 /* A run passes if it is unchecked, or checked by the compiler that made the mistake, even where its
@@ -199,7 +198,7 @@ static void compare_with(Row *row, const Row *baseline)
     if (lacks_shapes)
         list_add(row->notes, "shapes unknown");
     row->is_doubtful = lacks_shapes || ours->was_busy || theirs->was_busy;
-    bool are_exact = is_exact(row) && is_exact(baseline);
+    bool are_exact = is_exact(row->newest) && is_exact(baseline->newest);
     row->significance =
         are_exact ? BEYOND_NOISE : estimates_differ(row->estimate, baseline->estimate);
     if (are_exact && row->summary.mean == baseline->summary.mean)
@@ -221,12 +220,8 @@ static int compare_rows(const void *left, const void *right, void *baseline)
 
 static void assess_row(Row *row)
 {
-    row->summary = (Summary){
-        .count = measurement_digest_number(row->newest, MEASUREMENT_COUNT),
-        .mean = measurement_digest_number(row->newest, MEASUREMENT_MEAN),
-        .stdev = measurement_digest_number(row->newest, MEASUREMENT_STDEV),
-    };
-    row->estimate = estimate_row(row);
+    row->summary = summary_in(row->newest);
+    row->estimate = row_estimate(row->newest, row->measurements.tail);
     row->is_comparable = is_comparable(row);
 }
 
@@ -256,6 +251,7 @@ static void judge_table(Table *table, Words baselines)
     table->scale = choose_scale(table);
     if (!measurement_digest_is_empty(table_sample(table)))
         table->baseline = choose_baseline(table, baselines);
+    table->has_chosen_baseline = table->baseline && find_first_named(table->rows, baselines);
     FOR_EACH (Row, row, table->rows)
         judge_row(row, table->baseline);
     g_ptr_array_sort_with_data(table->rows, compare_rows, (void *)table->baseline);

@@ -12,6 +12,8 @@
 typedef struct {
     const Digest *newest;
     int runs, failures;
+    const Digest *last_good; /* the newest that has not failed; or NULL */
+    int failures_since;      /* after that */
 } Variant;
 
 /* What the runs in one table have found out about one artifact, under any variant. */
@@ -35,8 +37,9 @@ typedef struct {
 } Row;
 
 typedef struct {
-    GPtrArray *rows;        /* the baseline, then the fastest first, then the failed */
-    const Row *baseline;    /* NULL if there is none; one that the user chose may have failed */
+    GPtrArray *rows;     /* the baseline, then the fastest first, then the failed */
+    const Row *baseline; /* NULL if there is none; one that the user chose may have failed */
+    bool has_chosen_baseline;
     const char *dimensions; /* as CELL_DIMENSIONS; its rows have those, or none */
     Scale scale;
 } Table;
@@ -58,3 +61,6 @@ bool table_counts_instructions(const Table *table);
 
 /* Any one of the table's measurements, for the cells that they all share. */
 const MeasurementDigest *table_sample(const Table *table);
+
+/* A measurement of the row, in the light of the last few runs of the same code up to `last`. */
+Estimate row_estimate(const MeasurementDigest *measurement, const GList *last);

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "recipes/results/inferred.h"
 #include "recipes/results/profile.h"
+#include "recipes/results/search_summary.h"
 #include "recipes/results/shapes.h"
 #include "targets/iree/tool.h"
 
@@ -165,15 +166,6 @@ static bool has_failed(const Result *result)
            !result->accepted;
 }
 
-/* Other work on the machine does not change a count of instructions. */
-static bool was_busy(const Result *result)
-{
-    const Measurement *first = array_item(result->measurements, 0);
-    if (first && streq(first->unit, UNIT_INSTRUCTIONS))
-        return false;
-    return result->hardware.cores > 0 && result->load > (double)result->hardware.cores;
-}
-
 /* On bare metal, the player's counts are the same with and without a profile. */
 static bool paid_for_profile(const Result *result)
 {
@@ -189,6 +181,7 @@ static void make_cells(char **cells, const Result *result, const char *path)
         [CELL_TIME] = time_cell(result, path),
         [CELL_FLAGS] = result->flags ? text_join_words(list_words(result->flags)) : NULL,
         [CELL_DISPATCHES] = dispatches_cell(result),
+        [CELL_SEARCH] = search_summary_abridge(result->search, LONGEST_CELL),
         [CELL_SHAPES] = shapes_cell(result->shapes),
         [CELL_LARGEST_ERROR] = real_cell(result->check.largest_error),
         [CELL_COSINE] = real_cell(result->check.cosine),
@@ -220,7 +213,7 @@ static void add_result(GString *out, const Result *result, const char *path, con
         [CELL_VERDICT] = verdict_names[result->verdict],
         [CELL_TRACED] = truth_cell(result->traced),
         [CELL_ACCEPTED] = truth_cell(result->accepted),
-        [CELL_BUSY] = truth_cell(was_busy(result)),
+        [CELL_BUSY] = truth_cell(result_was_busy(result)),
         [CELL_CPU] = hardware->cpu,
         [CELL_TARGET] = result->target,
         [CELL_HW] = result->hw,
@@ -353,6 +346,16 @@ Digest *digest_parse(char *line)
             measurement->cell[cell] = cut_cell(&line);
     }
     return digest;
+}
+
+bool same_cell(const Digest *a, const Digest *b, DigestCell cell)
+{
+    return *a->cell[cell] && streq(a->cell[cell], b->cell[cell]);
+}
+
+bool cells_differ(const Digest *a, const Digest *b, DigestCell cell)
+{
+    return *a->cell[cell] && *b->cell[cell] && !streq(a->cell[cell], b->cell[cell]);
 }
 
 bool measurement_digest_is_empty(const MeasurementDigest *measurement)

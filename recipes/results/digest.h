@@ -7,7 +7,7 @@
 #include "core/base/list.h"
 #include "recipes/results/statistics.h"
 
-#define DIGEST_VERSION 10 /* change it with the cells, so that old lines are made again */
+#define DIGEST_VERSION 11 /* change it with the cells, so that old lines are made again */
 
 typedef enum {
     /* The spreadsheet's columns, in its order. */
@@ -58,6 +58,7 @@ typedef enum {
     /* JSON: {"unit", "profile", "shares", "count", "total", "hottest": [ROW, ...]}. A row is
      * [NAME, TOTAL], and in the player's profile also has CALLS, CODE and LINE. */
     CELL_DISPATCHES,
+    CELL_SEARCH,     /* JSON; see search_summary.h */
     CELL_BY_PLAYER,  /* unlike CELL_RUNTIME, the same for IREE's results of every release */
     CELL_PROFILED,   /* the player's times include the cost of taking a profile */
     CELL_DIMENSIONS, /* see shapes.h */
@@ -124,6 +125,10 @@ void digest_append(GString *out, const char *path);
 
 /* Cuts up such a line, and points into it. Gives NULL for a torn line. g_free() frees a digest. */
 Digest *digest_parse(char *line);
+
+/* A cell that a result lacks is neither the same as another nor different from it. */
+bool same_cell(const Digest *a, const Digest *b, DigestCell cell);
+bool cells_differ(const Digest *a, const Digest *b, DigestCell cell);
 
 bool measurement_digest_is_empty(const MeasurementDigest *measurement);
 double measurement_digest_number(const MeasurementDigest *measurement, MeasurementCell cell);

@@ -182,6 +182,9 @@ static void add_result(const Grouper *grouper, const Digest *result)
     variant->newest = result;
     variant->runs++;
     variant->failures += result->has_failed;
+    variant->failures_since = result->has_failed ? variant->failures_since + 1 : 0;
+    if (!result->has_failed)
+        variant->last_good = result;
     for (size_t i = 0; i < result->measurement_count; i++) {
         const MeasurementDigest *measurement = &result->measurements[i];
         const Table *table = table_for(grouper, setup, dimensions, measurement);
@@ -233,10 +236,8 @@ void grouping_fill(Comparison *comparison, const ResultIndex *index, Words basel
     drop_superseded(comparison->tables);
 }
 
-int grouping_compare_tables(const void *left, const void *right)
+int grouping_compare_setups(const Table *first, const Table *second)
 {
-    const Table *first = *(const Table *const *)left;
-    const Table *second = *(const Table *const *)right;
     const MeasurementDigest *a = table_sample(first);
     const MeasurementDigest *b = table_sample(second);
     for (size_t i = 0; i < SETUP_CELLS; i++) {
@@ -244,7 +245,16 @@ int grouping_compare_tables(const void *left, const void *right)
         if (order)
             return order;
     }
-    if (!streq(first->dimensions, second->dimensions))
-        return strverscmp(first->dimensions, second->dimensions);
-    return measurement_digest_is_empty(a) - measurement_digest_is_empty(b);
+    return strverscmp(first->dimensions, second->dimensions);
+}
+
+int grouping_compare_tables(const void *left, const void *right)
+{
+    const Table *first = *(const Table *const *)left;
+    const Table *second = *(const Table *const *)right;
+    int order = grouping_compare_setups(first, second);
+    if (order)
+        return order;
+    return measurement_digest_is_empty(table_sample(first)) -
+           measurement_digest_is_empty(table_sample(second));
 }

@@ -8,3 +8,6 @@ void grouping_fill(Comparison *comparison, const ResultIndex *index, Words basel
 
 /* The order in which reports show tables, for g_ptr_array_sort(). */
 int grouping_compare_tables(const void *left, const void *right);
+
+/* Likewise, but 0 for tables that differ only in what they measured. */
+int grouping_compare_setups(const Table *first, const Table *second);

@@ -97,6 +97,8 @@ char *infer_conditions(const Result *result)
         runtime = result->settings.runtime;
     g_autoptr(List) conditions = list_new();
     list_addf(conditions, "device=%s", result->device ? result->device : USUAL_DEVICE);
+    if (result->threads != NO_NUMBER)
+        list_addf(conditions, "threads=%" G_GINT64_FORMAT, result->threads);
     list_addf(conditions, "runtime=%s", runtime ? runtime : "");
     g_autoptr(List) parts = variant_parts(result);
     FOR_EACH (const char, part, parts) {

@@ -1,6 +1,8 @@
 sources += files(
   'comparison.c',
   'digest.c',
+  'explanation.c',
+  'gate.c',
   'grouping.c',
   'index.c',
   'inferred.c',
@@ -13,6 +15,7 @@ sources += files(
   'publish.c',
   'result.c',
   'results.c',
+  'search_summary.c',
   'shapes.c',
   'statistics.c',
   'tables.c',

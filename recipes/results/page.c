@@ -176,6 +176,18 @@ static void put_dispatches(GString *out, const Row *row)
     }
 }
 
+static void put_search(GString *out, const Row *row)
+{
+    for (const GList *at = row->measurements.tail; at; at = at->prev) {
+        const Digest *result = ((const MeasurementDigest *)at->data)->result;
+        if (*result->cell[CELL_SEARCH]) {
+            put_raw(out, "search", result->cell[CELL_SEARCH]);
+            put_raw(out, "search_job", result->cell[CELL_JOB]);
+            return;
+        }
+    }
+}
+
 static void put_row(GString *out, const Row *row)
 {
     const Digest *result = row->newest->result;
@@ -204,6 +216,7 @@ static void put_row(GString *out, const Row *row)
     put_list(out, "notes", row->notes);
     put_runs(out, row);
     put_dispatches(out, row);
+    put_search(out, row);
     close_with(out, '}');
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/plan/step.h"
+#include "core/store/objects.h"
 #include "recipes/results/index.h"
 #include "recipes/results/inferred.h"
 #include "recipes/results/provenance.h"
@@ -54,6 +55,19 @@ static void add_label_to_variant(Result *result)
         result_set_text(&result->variant, both);
 }
 
+static char *keep_as_artifact(Step *step, const Json *object, GError **error)
+{
+    const Job *job = step->plan->job;
+    g_autofree char *name = g_strdup(TRIAL_RESULT RESULT_SUFFIX);
+    for (int number = 2; record_output_hash(&job->record, name); number++) {
+        g_free(name);
+        name = g_strdup_printf(TRIAL_RESULT "-%d" RESULT_SUFFIX, number);
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_append(text, object, JSON_INDENT(2));
+    return artifact_add_text(step, name, text->str, error) ? g_steal_pointer(&name) : NULL;
+}
+
 char *result_store(Step *step, Result *result, GError **error)
 {
     const Job *job = step->plan->job;
@@ -65,8 +79,10 @@ char *result_store(Step *step, Result *result, GError **error)
     add_label_to_variant(result);
     provenance_add(result, step->plan);
 
-    g_autofree char *path = choose_path(step);
     g_autoptr(Json) object = result_to_json(result);
+    if (arg_flag(step->plan->args, "trial"))
+        return keep_as_artifact(step, object, error);
+    g_autofree char *path = choose_path(step);
     if (!make_room(path, error) || !json_write_file(path, object, JSON_INDENT(2), error))
         return NULL;
     result_index_add(job->ws, path);

@@ -4,6 +4,8 @@
 #include "core/plan/plan.h"
 #include "recipes/results/result.h"
 
+#define TRIAL_RESULT "result" /* under --trial, it is the artifact result.json instead */
+
 /* Adds the job, the time and what else the result does not say of its origin, stores it durably,
  * and sums it up in the job's log and status. A job may publish several. */
 bool result_publish(Step *step, Result *result, GError **error);

@@ -47,6 +47,7 @@ static const Field other_fields[] = {
     FIELD(Result, shapes, WORD_LIST),
     FIELD(Result, made_up_inputs, FLAG),
     FIELD(Result, device, TEXT),
+    FIELD(Result, threads, WHOLE),
     FIELD(Result, runtime, TEXT),
     FIELD(Result, only_dispatch, TEXT),
     FIELD(Result, processor_word, WHOLE),
@@ -88,6 +89,7 @@ static const Field other_fields[] = {
     FIELD(Result, inputs, OBJECT),
     FIELD(Result, tools, OBJECT),
     FIELD(Result, imported_from, TEXT),
+    FIELD(Result, search, OBJECT),
     {0},
 };
 
@@ -322,6 +324,15 @@ const char *result_reference(const Result *result)
 bool result_was_checked(const Result *result)
 {
     return result->check.was_made && (result->check.difference || !result->unchecked);
+}
+
+/* Other work on the machine does not change a count of instructions. */
+bool result_was_busy(const Result *result)
+{
+    const Measurement *first = array_item(result->measurements, 0);
+    if (first && streq(first->unit, UNIT_INSTRUCTIONS))
+        return false;
+    return result->hardware.cores > 0 && result->load > (double)result->hardware.cores;
 }
 
 bool result_is_players(const Result *result)

@@ -72,6 +72,7 @@ typedef struct {
     List *shapes;        /* of a model's inputs, as 1x128xi64; NULL if they are not known */
     bool made_up_inputs; /* the user gave none */
     char *device;        /* IREE's */
+    int64_t threads;     /* the most that this could use, if that was limited */
     char *runtime;
     char *only_dispatch;    /* a glob: only a part of the model ran */
     int64_t processor_word; /* the features that the code was told of */
@@ -128,6 +129,7 @@ typedef struct {
     Json *inputs; /* as in the job's record */
     Json *tools;  /* likewise */
     char *imported_from;
+    Json *search; /* of `tune`, which chose it */
 } Result;
 
 /* One that lacks everything. */
@@ -154,6 +156,9 @@ const char *result_reference(const Result *result);
 bool result_was_checked(const Result *result);
 
 bool result_is_players(const Result *result);
+
+/* Whether the load average was above the number of cores, and that matters. */
+bool result_was_busy(const Result *result);
 
 /* The hash of one of its `tools`, or NULL. */
 const char *result_tool_hash(const Result *result, const char *tool);

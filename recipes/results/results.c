@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/store/outfile.h"
+#include "recipes/results/gate.h"
 #include "recipes/results/job_profile.h"
 #include "recipes/results/page.h"
 #include "recipes/results/tables.h"
@@ -136,7 +137,8 @@ static bool render_comparison(const Args *args, const ResultIndex *index, Format
         page_json(out, &page);
     else
         page_html(out, &page);
-    return true;
+    return !arg_given(args, "fail-over") ||
+           gate_check(args, comparison, format == COMPARE ? out : NULL, error);
 }
 
 static bool render(const Args *args, Format format, GString *out, GError **error)
@@ -165,6 +167,8 @@ static bool show_csv(const Args *args, GString *out, GError **error)
 
 static bool show_compare(const Args *args, GString *out, GError **error)
 {
+    if (arg_given(args, "since") && !arg_given(args, "fail-over"))
+        return fail_syntax(error, "--since chooses what --fail-over judges; give that too");
     return render(args, arg_flag(args, "json") ? JSON : COMPARE, out, error);
 }
 
@@ -318,7 +322,8 @@ static const Operation operations[] = {
     {"results list", "List results, oldest first", .options = {filter_options, csv_option},
      .answer = show_list},
     {"results compare", "Compare each model's variants: mean, spread and speed-up",
-     .options = {filter_options, compare_options, json_option}, .answer = show_compare},
+     .options = {filter_options, compare_options, gate_options, json_option},
+     .answer = show_compare},
     {"results report", "Make one self-contained HTML page of comparisons and history",
      .options = {filter_options, compare_options, output_option}, .answer = answer_report},
     {"results baseline", "Show or choose what speed-ups are measured against", .flags = OP_ACTS,

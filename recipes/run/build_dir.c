@@ -218,6 +218,30 @@ static bool choose_for_model(Plan *plan, const Machine *machine, const char *tar
     return check_given(&search, fact, choice->build_dir, error);
 }
 
+bool build_dir_check_compiler(Plan *plan, const Machine *machine, const char *build_dir,
+                              GError **error)
+{
+    if ((machine->can & USES_PLAYER) || !is_anything_known(machine->runtime))
+        return true;
+    Search search = search_for_compiler(plan, machine->runtime, false);
+    const Tool *compiler = find(&search, build_dir);
+    if (!compiler || fit_of(&search, compiler) != MISMATCH)
+        return true;
+    return fail(error, ENOEXEC, "%s, and %s is of another release",
+                what_it_loads(plan, machine->name, machine->runtime), build_dir);
+}
+
+List *build_dir_list_compilers(Plan *plan, const Machine *machine, const char *target)
+{
+    Search search = search_for_compiler(plan, machine->runtime, needs_plugins(plan, target));
+    g_autoptr(GPtrArray) candidates = list_candidates(&search);
+    List *origins = plan_list(plan);
+    FOR_EACH (const Tool, compiler, candidates)
+        if (build_dir_check_compiler(plan, machine, compiler->origin, NULL))
+            list_add(origins, compiler->origin);
+    return origins;
+}
+
 static const char *what_it_is(Plan *plan, const char *path, Versions module)
 {
     return plan_string(plan, "%s is a module of %s", path, describe(plan, module));

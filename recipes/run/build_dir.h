@@ -25,3 +25,10 @@ bool build_dir_choose_compiler(Plan *plan, const char *name, ToolVersions runtim
 /* Fails with ENOEXEC if that run-time is known not to load the .vmfb, and names a compiler. */
 bool build_dir_check_module(Plan *plan, const char *name, ToolVersions runtime, const char *path,
                             GError **error);
+
+/* Fails with ENOEXEC if the machine is known not to load the modules of that compiler. */
+bool build_dir_check_compiler(Plan *plan, const Machine *machine, const char *build_dir,
+                              GError **error);
+
+/* The installed compilers that pass this and suit the target. The list belongs to the plan. */
+List *build_dir_list_compilers(Plan *plan, const Machine *machine, const char *target);

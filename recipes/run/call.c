@@ -197,6 +197,19 @@ static bool is_quick_to_read(const Plan *plan, const char *path)
     return !file_exists(path) || interface_is_quick(plan->ws, path);
 }
 
+bool call_read_source(Plan *plan, const Run *run, const FunctionCall **call, GError **error)
+{
+    const char *source = model_name(plan, run->source, false).source;
+    if (plan->mode == PLAN_CHECK && !is_quick_to_read(plan, source))
+        return true;
+    const Interface *interface = read_interface(plan, source);
+    if (!interface)
+        return true;
+    Function *function = choose_function(interface, run->options.function, error);
+    *call = function ? call_new(plan, run, interface, function, error) : NULL;
+    return *call != NULL;
+}
+
 bool call_check(Plan *plan, Run *run, GError **error)
 {
     if (run->call || plan->mode == PLAN_JOB)

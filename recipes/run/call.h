@@ -21,6 +21,10 @@ const char *call_source(Plan *plan, const Run *run);
  * unless the file cannot be parsed, which the importer may be better at. */
 bool call_plan_for_onnx(Plan *plan, Run *run, const char *path, GError **error);
 
+/* The call as the model's source tells it, before any compile. `*call` stays NULL if that cannot be
+ * read, or not quickly enough for a submission. */
+bool call_read_source(Plan *plan, const Run *run, const FunctionCall **call, GError **error);
+
 /* For a planner. Refuses a missing input, and where the source is quick to read, a wrong call. */
 bool call_check(Plan *plan, Run *run, GError **error);
 

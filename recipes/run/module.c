@@ -55,7 +55,7 @@ bool module_plan(Plan *plan, Run *run, GError **error)
         return fail_syntax(error, "--tracy traces one process; leave out --dispatches");
     if (run->options.times_dispatches && !play_was_ruled_out(plan))
         play_plan_own_pass(plan, run);
-    if (!is_timed && !arg_given(run->args, "device"))
+    if (!is_timed && !arg_given(run->args, "device") && !run->options.threads)
         run->options.device = DEVICE_SYNC; /* with which IREE counts its memory truly */
     if (is_timed && !find_benchmark(plan, run, error))
         return false;
@@ -88,6 +88,21 @@ static RunFile *module_file(Plan *plan, const char *path, const char *name)
     return run_file_new(plan, ROLE_MODULE, path, without_at);
 }
 
+/* IREE pins its workers by itself, wherever the process is. It starts one on each CPU that it is
+ * given, whatever the limit. */
+static void add_workers(Plan *plan, const RunOptions *options, Command *command)
+{
+    g_autoptr(List) ids = list_of(options->cpu_ids);
+    if (options->threads && ids->len > (guint)options->threads)
+        g_ptr_array_set_size(ids, options->threads);
+    g_autofree char *joined = list_join(ids, ",");
+    if (ids->len)
+        command_add(command, WORDS(plan_string(plan, "--task_topology_cpu_ids=%s", joined)));
+    else if (options->threads)
+        command_add(command, WORDS(plan_string(plan, "--task_topology_max_group_count=%d",
+                                               options->threads)));
+}
+
 static Command *tool_command(Plan *plan, const Run *run, const Tool *tool, Purpose purpose,
                              RunFile *module)
 {
@@ -99,11 +114,8 @@ static Command *tool_command(Plan *plan, const Run *run, const Tool *tool, Purpo
     else
         command_add_file(command, "", run_file_new(plan, ROLE_TOOL, tool->path, name));
     command_add(command, WORDS(plan_string(plan, "--device=%s", run->options.device)));
-    if (*run->options.cpu_ids && streq(run->options.device, DEVICE_TASK)) {
-        /* IREE pins its workers by itself, wherever the process is. */
-        g_autofree char *ids = g_strjoinv(",", (char **)run->options.cpu_ids);
-        command_add(command, WORDS(plan_string(plan, "--task_topology_cpu_ids=%s", ids)));
-    }
+    if (streq(run->options.device, DEVICE_TASK))
+        add_workers(plan, &run->options, command);
     command_add_file(command, "--module=", module);
     return command;
 }

@@ -65,6 +65,8 @@ const Option run_options[] = {
     {"save-outputs", OPTION_FLAG, .help = "keep the outputs, as artifacts/outputs/0.npy and so on"},
     {"device", OPTION_TEXT, .value = "DEVICE", .help = "IREE's threads, or only the caller's",
      .choices = WORDS(DEVICE_TASK, DEVICE_SYNC), .fallback = DEVICE_TASK},
+    {"threads", OPTION_INT, .value = "N",
+     .help = "the most workers that " DEVICE_TASK " has; else one for each core"},
     {"arg", OPTION_TEXT, REPEATED | TRAILING, "WORD",
      "an argument for a program, as is each word after --"},
     {"file", OPTION_INPUT, REPEATED, "PATH",
@@ -103,6 +105,7 @@ static const Demand demands[] = {
     {"save-outputs", FOR_MODELS},
     {"parameters", FOR_MODELS},
     {"device", FOR_MODELS},
+    {"threads", FOR_MODELS, USES_IREE},
     {"check", FOR_MODELS},
     {"tolerance", FOR_MODELS},
     {"reference", FOR_MODELS},
@@ -248,6 +251,19 @@ static bool read_repetitions(const Args *args, RunOptions *options, GError **err
     return true;
 }
 
+static bool read_threads(const Args *args, RunOptions *options, GError **error)
+{
+    if (!arg_given(args, "threads"))
+        return true;
+    int64_t count = arg_int(args, "threads");
+    if (count < 1 || count > MOST_CPUS)
+        return fail_syntax(error, "--threads takes 1 to %d", MOST_CPUS);
+    if (streq(options->device, DEVICE_SYNC))
+        return fail_syntax(error, DEVICE_SYNC " has only the caller's thread; leave out --threads");
+    options->threads = (int)count;
+    return true;
+}
+
 static bool read_processor_word(const Args *args, RunOptions *options, GError **error)
 {
     const char *text = arg_text(args, "processor-word");
@@ -310,7 +326,8 @@ bool run_options_read(Plan *plan, const Args *args, bool is_program, RunOptions 
     if (is_program)
         options->repetitions = 1;
     return read_repetitions(args, options, error) && check_variables(options->env, error) &&
-           read_cpus(plan, options, error) && read_dims(plan, args, options, error) &&
+           read_threads(args, options, error) && read_cpus(plan, options, error) &&
+           read_dims(plan, args, options, error) &&
            read_wrapper(plan, arg_text(args, "wrapper"), options, error) &&
            read_tolerance(args, options, error) && read_processor_word(args, options, error);
 }

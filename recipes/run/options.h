@@ -19,6 +19,7 @@ typedef struct {
     Words dims;
     Words parameters;
     const char *device;
+    int threads; /* the most workers of local-task; 0 for IREE's own choice */
     double min_time_s;
     YesOrNo check;
     Words expected;

@@ -137,16 +137,32 @@ bool pipeline_finish(Plan *plan, Batch *batch, GError **error)
     return true;
 }
 
-static bool add_run(Plan *plan, Batch *batch, const Args *args, const char *folder, GError **error)
+static Run *plan_with_fitting_compiler(Plan *plan, const Batch *batch, const Args *args,
+                                       GError **error)
 {
     BuildDir choice;
     GError *lack = NULL;
     build_dir_choose(plan, batch->backend, batch->machine, args, &choice, &lack);
     if (!plan_tolerate(plan, &lack, error))
-        return false;
+        return NULL;
     if (choice.reason && !list_has(plan->notes, choice.reason))
         plan_note(plan, "%s", choice.reason);
-    Run *run = run_plan_artifact_with(plan, batch->backend, args, choice.build_dir, error);
+    return run_plan_artifact_with(plan, batch->backend, args, choice.build_dir, error);
+}
+
+static Run *plan_with_winner(Plan *plan, const Batch *batch, const Args *args, GError **error)
+{
+    Run *run = run_plan_artifact(plan, batch->backend, args, error);
+    if (!run || build_dir_check_compiler(plan, batch->machine, run->build_dir, error))
+        return run;
+    g_prefix_error(error, "the winner does not suit this backend, so tune the model on it: ");
+    return NULL;
+}
+
+static bool add_run(Plan *plan, Batch *batch, const Args *args, const char *folder, GError **error)
+{
+    Run *run = arg_flag(args, "tuned") ? plan_with_winner(plan, batch, args, error)
+                                       : plan_with_fitting_compiler(plan, batch, args, error);
     if (!run)
         return false;
     run->folder = folder;

@@ -45,10 +45,13 @@ static List *choose_flags(Plan *plan, const Run *run, bool with_all_of_users)
     return flags;
 }
 
-/* The compilers of the sweep that the run is part of. */
+/* The compilers of the sweep or the search that the run is part of. */
 static List *compilers_of_sweep(const Plan *plan)
 {
     g_autoptr(Job) parent = plan->job ? job_load(plan->ws, plan->job->record.parent, NULL) : NULL;
+    const Json *searched = parent ? record_extension(&parent->record, SEARCHED_COMPILERS) : NULL;
+    if (searched)
+        return json_to_list(searched);
     g_autoptr(Args) shared = parent ? job_args(parent, NULL) : NULL;
     bool is_child = shared && shared->op == plan->args->op;
     return arg_split(is_child ? shared : plan->args, "build-dir");

@@ -4,6 +4,10 @@
 
 #include "recipes/run/reference.h"
 
+/* The key under which a parent's record may list its children's compilers, so that they all get the
+ * same reference. */
+#define SEARCHED_COMPILERS "compilers"
+
 /* Adds the steps that compile it, and sets the reference's `runner`. */
 bool plain_build_plan(Plan *plan, Run *run, GError **error);
 

@@ -33,6 +33,8 @@ static void add_call(Result *result, const Run *run)
     result->made_up_inputs = call_has_made_up_inputs(run->call);
     if (!play_is_whole_run(run))
         result_set_text(&result->device, run->options.device);
+    if (!play_is_whole_run(run) && run->options.threads)
+        result->threads = run->options.threads;
 }
 
 static void quote(Json **field, Json *part_of_record)

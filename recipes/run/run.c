@@ -3,6 +3,7 @@
 #include "core/store/objects.h"
 #include "recipes/run/call.h"
 #include "recipes/run/play.h"
+#include "targets/compile/tuned.h"
 #include "targets/target.h"
 
 #include <elf.h>
@@ -12,16 +13,10 @@
     "is for compiling, and a .vmfb or a program runs as it is; name the model's source"
 
 static const char *const compiling_options[] = {
-    "iree-compile-arg",
-    "quantized",
-    "output-dir",
-    "reuse-imported-mlir",
-    "dump-artifacts",
-    "dump-phases",
-    "dump-compilation-phases-to",
-    "dump-graph",
-    "build-benchmarks",
-    NULL,
+    "iree-compile-arg", "target-flag",      "tuned",
+    "quantized",        "output-dir",       "reuse-imported-mlir",
+    "dump-artifacts",   "dump-phases",      "dump-compilation-phases-to",
+    "dump-graph",       "build-benchmarks", NULL,
 };
 
 /* `start` is the beginning of the file, or NULL if it cannot be read. */
@@ -91,6 +86,35 @@ static bool fix_dims(Plan *plan, Run *run, CompileRequest *request, GError **err
     return true;
 }
 
+/* The best device and threads are a matter of the machine, so only its own winner's count. */
+static void take_threads(Run *run, const Winner *winner)
+{
+    bool is_own = run->backend && streq(run->backend->name, winner->backend);
+    if (!is_own || arg_given(run->args, "device") || arg_given(run->args, "threads"))
+        return;
+    if (winner->device)
+        run->options.device = winner->device;
+    run->options.threads = winner->threads;
+}
+
+static bool apply_winner(Plan *plan, Run *run, CompileRequest *request, GError **error)
+{
+    const FunctionCall *call = run->call;
+    if (!call && !call_read_source(plan, run, &call, error))
+        return false;
+    WinnerWish wish = {
+        .backend = run->backend ? run->backend->name : NULL,
+        .function = call ? call->function_name : run->options.function,
+        .dims = call ? list_words(call->dims) : run->options.dims,
+    };
+    request->winner = tuned_find(plan, request, &wish, error);
+    if (!request->winner)
+        return false;
+    run->build_dir = request->winner->compiler;
+    take_threads(run, request->winner);
+    return true;
+}
+
 /* One that the user gave is known to exist; a backend's need not. */
 static bool require_target(const Run *run, GError **error)
 {
@@ -118,6 +142,8 @@ static bool plan_compilation(Plan *plan, Run *run, GError **error)
         .build_dir = run->build_dir,
     };
     if (!fix_dims(plan, run, &request, error))
+        return false;
+    if (arg_flag(run->args, "tuned") && !apply_winner(plan, run, &request, error))
         return false;
     run->compilation = compilation_plan(plan, &request, error);
     if (!run->compilation)

@@ -93,11 +93,12 @@ char *variant_of(const Plan *plan, const Run *run, const Result *result)
         add_part(parts, "model", WORDS(run->model)); /* several files may be given one name */
     add_part(parts, "runtime", WORDS(result->settings.runtime));
     add_part(parts, "wrapper", WORDS(result->settings.wrapper));
-    FOR_EACH_WORD (option, WORDS("function", "only-dispatch", "processor-word", "cpus", "env",
-                                 "wrapper", "arg"))
+    FOR_EACH_WORD (option, WORDS("function", "only-dispatch", "processor-word", "threads", "cpus",
+                                 "env", "wrapper", "arg"))
         add_part(parts, option, arg_words(run->args, option));
     bool has_device = arg_given(run->args, "device") && !play_is_whole_run(run);
-    if (has_device && !streq(run->options.device, DEVICE_TASK))
+    bool is_usual = streq(run->options.device, DEVICE_TASK) && !arg_flag(run->args, "tuned");
+    if (has_device && !is_usual)
         add_part(parts, "device", WORDS(run->options.device));
     add_values(parts, run->args, "input");
     add_values(parts, run->args, "parameters");

@@ -1,6 +1,8 @@
 /* From a request to a Compilation: its names, flags and tools, and whether it can be done. */
 #include "targets/compile/compile.h"
 
+#include "core/base/text.h"
+#include "core/hash/hash.h"
 #include "targets/compile/dim_option.h"
 #include "targets/compile/dumps.h"
 #include "targets/compile/flag_check.h"
@@ -8,6 +10,7 @@
 #include "targets/compile/needed_flags.h"
 #include "targets/compile/releases.h"
 #include "targets/compile/steps.h"
+#include "targets/compile/winner.h"
 #include "targets/model/format.h"
 #include "targets/target.h"
 #include "targets/tensor/files.h"
@@ -29,10 +32,24 @@ char *compilation_name(const Args *args, const char *target, const char *hw, con
     return g_string_free(name, FALSE);
 }
 
+/* A winner brings its own compiler. */
+static void add_origin_of_flags(List *parts, const Args *args)
+{
+    if (arg_flag(args, "tuned")) {
+        list_add(parts, "tuned");
+        return;
+    }
+    list_add_all(parts, arg_words(args, "build-dir"));
+    if (!arg_given(args, "target-flag"))
+        return;
+    g_autofree char *flags = text_join_words(arg_words(args, "target-flag"));
+    list_addf(parts, "flags=%.8s", hash_text(flags).hex);
+}
+
 char *compilation_variant(const Args *args, const char *hw)
 {
     g_autoptr(List) parts = list_of(WORDS(hw));
-    list_add_all(parts, arg_words(args, "build-dir"));
+    add_origin_of_flags(parts, args);
     g_autoptr(List) dims = dim_settings_read(arg_words(args, "dim"), NULL);
     if (dims)
         list_sort(dims);
@@ -97,21 +114,38 @@ static void choose_names(Plan *plan, Compilation *compilation, const CompileRequ
     compilation->result = result_name(plan, model, request->last_phase);
 }
 
+List *compile_target_flags(const Target *target, const char *hw, const Model *model,
+                           const Tool *compiler)
+{
+    List *flags = target_flags(target, hw, model->quantization, model->family);
+    if (tool_is_stock(compiler))
+        target_add_release_flags(target, compiler->release, flags);
+    return flags;
+}
+
+static List *first_flags(const Compilation *compilation, const Args *args, const Target *target)
+{
+    if (compilation->winner)
+        return list_of(list_words(compilation->winner->flags));
+    if (arg_given(args, "target-flag"))
+        return list_of(arg_words(args, "target-flag"));
+    return compile_target_flags(target, compilation->hw, &compilation->model,
+                                compilation->compiler);
+}
+
 /* The flags are Merlin's, in Merlin's order. */
 static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequest *request,
                          const Target *target, const Interface *interface)
 {
     const Args *args = request->args;
     Words users_flags = arg_words(args, "iree-compile-arg");
-    const Model *model = &compilation->model;
     compilation->flags = plan_list(plan);
     compilation->target_flags = plan_list(plan);
     compilation->needed_flags = plan_list(plan);
     compilation->own_flags = plan_list(plan);
     compilation->dumps = plan_list(plan);
 
-    g_autoptr(List) from_file =
-        target_flags(target, compilation->hw, model->quantization, model->family);
+    g_autoptr(List) from_file = first_flags(compilation, args, target);
     releases_adapt_flags(plan, compilation->compiler, from_file);
     list_add_all(compilation->target_flags, list_words(from_file));
     if (arg_flag(args, "tracy"))
@@ -143,7 +177,9 @@ static bool check_flags_avoid_mount(const Args *args, GError **error)
     if (!args->ws->mount_point)
         return true;
     g_autofree char *inside = g_strconcat(args->ws->mount_point, "/", NULL);
-    FOR_EACH_WORD (flag, arg_words(args, "iree-compile-arg"))
+    g_autoptr(List) flags = list_of(arg_words(args, "iree-compile-arg"));
+    list_add_all(flags, arg_words(args, "target-flag"));
+    FOR_EACH (const char, flag, flags)
         if (strstr(flag, inside))
             return fail(error, EINVAL,
                         "%s names a path in the mount; give the real one, which `realpath` prints",
@@ -190,8 +226,8 @@ static bool choose_source_and_tools(Plan *plan, Compilation *compilation,
     if (!source_may_be_gone && !model_check(&compilation->model, named, error))
         return false;
 
-    compilation->compiler =
-        tool_for_plan(plan, IREE_COMPILE, request->build_dir, with_plugins, error);
+    const char *build_dir = request->winner ? request->winner->compiler : request->build_dir;
+    compilation->compiler = tool_for_plan(plan, IREE_COMPILE, build_dir, with_plugins, error);
     if (!compilation->compiler)
         return false;
     if (!compilation->model.is_onnx || reuses)
@@ -299,6 +335,8 @@ static bool decide(Plan *plan, Compilation *compilation, const CompileRequest *r
                    GError **error)
 {
     const Args *args = request->args;
+    compilation->winner = request->winner;
+    compilation->is_trial = arg_flag(args, "trial");
     compilation->with_benchmarks = arg_flag(args, "build-benchmarks") || request->times_dispatches;
     if (compilation->with_benchmarks && request->last_phase)
         return fail(error, EINVAL,

@@ -3,11 +3,13 @@
 
 #include "targets/iree/tool.h"
 #include "targets/model/model.h"
+#include "targets/target.h"
 
 #define DIM_WITH_REUSE \
     "--dim acts before the import, which --reuse-imported-mlir skips; leave out one of them"
 
 typedef struct Import Import;
+typedef struct Winner Winner;
 
 /* What a caller wants compiled. */
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     bool times_dispatches;  /* each dispatch is compiled too, and with the user's flags */
     const char *build_dir;  /* the compiler, as --build-dir names it; NULL for the usual one */
     Words dims;             /* NAME=N for each dimension to fix in an ONNX model; or NULL */
+    const Winner *winner;   /* whose compiler and flags it takes; or NULL */
 } CompileRequest;
 
 /* All that was decided about one compile. The steps read this and none of the compile's options.
@@ -24,7 +27,9 @@ typedef struct {
 typedef struct {
     Model model;
     const char *target;
-    const char *hw; /* or NULL */
+    const char *hw;       /* or NULL */
+    const Winner *winner; /* or NULL */
+    bool is_trial;        /* it leaves only artifacts */
     const Tool *compiler;
     const Tool *importer; /* or NULL */
     const Import *import; /* with an importer */
@@ -58,14 +63,18 @@ extern const Subject compile_subject;
 extern const Option model_options[];
 extern const Option compile_options[];
 
-/* What a `compile` command asks for. */
-CompileRequest compile_command_request(const Args *args);
+/* compilation_plan() for a `compile` command that is no sweep. */
+const Compilation *compile_command_plan(Plan *plan, GError **error);
 
 /* If the command is a sweep, gives the plan a child for each combination. */
 bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error);
 
 /* Adds the steps for a request that is no sweep. They hold nothing afterwards. */
 const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error);
+
+/* The target's own flags for the model and that compiler, before they are adapted to it. */
+List *compile_target_flags(const Target *target, const char *hw, const Model *model,
+                           const Tool *compiler);
 
 /* The ONNX file that compilation_plan() would import, or NULL. It belongs to the plan. */
 const char *compile_request_onnx(Plan *plan, const CompileRequest *request);

@@ -30,6 +30,9 @@ sources += files(
   'sweep.c',
   'symptoms.c',
   'target_views.c',
+  'tuned.c',
+  'tuned_views.c',
   'ways_out.c',
+  'winner.c',
 )
 embedded += files('onnx_models.py')

@@ -101,7 +101,8 @@ static bool check_no_dump_is_read(const Compilation *compilation, const List *re
 
 bool compile_outputs_begin(const Plan *plan, CompileOutputs *outputs, GError **error)
 {
-    if (!outdir_take(plan->job, outputs->delivery.directory, error))
+    bool is_trial = outputs->compilation->is_trial;
+    if (!is_trial && !outdir_take(plan->job, outputs->delivery.directory, error))
         return false;
     g_autoptr(List) read_by_flags = paths_that_flags_read(plan->ws, outputs->compilation);
     if (!check_no_dump_is_read(outputs->compilation, read_by_flags, error))
@@ -155,6 +156,8 @@ static List *guarded_names(const Plan *plan, const Compilation *compilation)
 
 bool compile_outputs_check(const Plan *plan, const CompileOutputs *outputs, GError **error)
 {
+    if (outputs->compilation->is_trial)
+        return true;
     g_autoptr(List) names = guarded_names(plan, outputs->compilation);
     FOR_EACH (const char, name, names) {
         g_autofree char *path = delivery_find_foreign(plan, &outputs->delivery, name);

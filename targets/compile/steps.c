@@ -1,5 +1,6 @@
 #include "targets/compile/steps.h"
 
+#include "core/hash/hash.h"
 #include "targets/compile/artifact_compile.h"
 #include "targets/compile/dispatches.h"
 #include "targets/compile/dumps.h"
@@ -56,6 +57,18 @@ static bool obtain_module(Step *step, GError **error)
     return product_obtain(step, &product, error);
 }
 
+/* Beside the model: its weights and objects, and the files that flags name. */
+static void record_other_sources(Step *step, const CompileOutputs *outputs)
+{
+    g_autofree char *model = compilation_first_input(outputs->compilation);
+    FOR_EACH (const char, path, outputs->sources) {
+        Hash hash;
+        bool is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
+        if (is_file && !streq(path, model) && hash_file(path, &hash, NULL))
+            step_record_input(step, path, hash.hex);
+    }
+}
+
 static bool compile_model(Step *step, GError **error)
 {
     CompileOutputs *outputs = step->data;
@@ -65,6 +78,7 @@ static bool compile_model(Step *step, GError **error)
     tool_record_version(step, IREE_COMPILE, compilation->compiler);
     if (!compile_outputs_check(step->plan, outputs, error) || !obtain_module(step, error))
         return false;
+    record_other_sources(step, outputs);
     if (compilation->with_benchmarks)
         dispatches_add_steps(step->plan, outputs);
     return true;
@@ -92,17 +106,19 @@ static bool abandon(Step *step, GError **error)
 void steps_add(Plan *plan, const Compilation *compilation)
 {
     CompileOutputs *outputs = compile_outputs_new(plan, compilation);
-    plan_hold_directory(plan, NEED_ALL, compilation->directory);
+    if (!compilation->is_trial)
+        plan_hold_directory(plan, NEED_ALL, compilation->directory);
     tool_hold(plan, compilation->compiler);
     tool_hold(plan, compilation->importer);
 
     Step *stage = staging_add_step(plan, outputs);
     stage->flags = STEP_PREPARES;
-    stage->cleanup = abandon;
+    stage->cleanup = compilation->is_trial ? NULL : abandon;
     Step *compile = artifact_compile_add_step(plan, outputs, "compile", compilation->staged,
                                               compilation->result, list_words(compilation->flags));
     compile->function = compile_model;
-    plan_call(plan, "compile", publish, outputs);
+    if (!compilation->is_trial)
+        plan_call(plan, "compile", publish, outputs);
     plan_release(plan);
 
     if (plan->mode == PLAN_DRY_RUN && compilation->with_benchmarks)

@@ -1,26 +1,30 @@
 /* The `compile` command: its options, and `compile/` in the tree. */
 #include "targets/compile/compile.h"
 #include "targets/compile/links.h"
+#include "targets/compile/tuned.h"
 
-CompileRequest compile_command_request(const Args *args)
+const Compilation *compile_command_plan(Plan *plan, GError **error)
 {
-    return (CompileRequest){
+    const Args *args = plan->args;
+    CompileRequest request = {
         .args = args,
         .target = arg_text(args, "target"),
         .last_phase = arg_text(args, "compile-to"),
         .build_dir = arg_text(args, "build-dir"),
         .dims = arg_words(args, "dim"),
     };
+    if (arg_flag(args, "tuned") && !tuned_apply_to_compile(plan, &request, error))
+        return NULL;
+    return compilation_plan(plan, &request, error);
 }
 
 static bool plan_compile(Plan *plan, const Args *args, GError **error)
 {
-    CompileRequest request = compile_command_request(args);
     if (arg_given(args, "dim") && arg_flag(args, "reuse-imported-mlir"))
         return fail(error, EINVAL, DIM_WITH_REUSE);
-    if (!sweep_plan(plan, args, request.target, error))
+    if (!sweep_plan(plan, args, arg_text(args, "target"), error))
         return false;
-    return plan->children->len || compilation_plan(plan, &request, error);
+    return plan->children->len || compile_command_plan(plan, error);
 }
 
 static List *list_variants(const Args *args)
@@ -60,6 +64,12 @@ const Option compile_options[] = {
     {"iree-compile-arg", OPTION_TEXT, REPEATED, "FLAG",
      "one more flag for the compiler, as --iree-compile-arg=--x",
      .alias = "compilation-custom-arg"},
+    {"tuned", OPTION_FLAG,
+     .help = "take the compiler, flags, device and threads that `tune` found"},
+    {"target-flag", OPTION_TEXT, REPEATED, "FLAG",
+     "with each of these, in place of all the target's own flags"},
+    {"trial", OPTION_FLAG,
+     .help = "leave only the job's artifacts: no output directory, and nothing in results/"},
     {"sweep", OPTION_TEXT, REPEATED, "FLAG=A,B",
      "a job for each value of a compiler flag; \\, is a comma"},
     {"suffix", OPTION_NAME, .value = "NAME",

@@ -188,3 +188,10 @@ void identity_add_importer(Inputs *inputs, const Workspace *ws, const Tool *impo
     tool_parts_add_tool(parts, importer->path);
     tool_parts_finish(parts);
 }
+
+Hash identity_of_compiler(const Workspace *ws, const Tool *compiler)
+{
+    g_autoptr(Inputs) inputs = inputs_new();
+    identity_add_compiler(inputs, ws, compiler, false);
+    return inputs_key(inputs);
+}

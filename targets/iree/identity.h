@@ -24,3 +24,6 @@ void identity_add_whole_importer(Inputs *inputs, const Workspace *ws, const Tool
 
 /* Adds only IREE's packages and onnx, which `setup iree` makes the same on every machine. */
 void identity_add_importer(Inputs *inputs, const Workspace *ws, const Tool *importer);
+
+/* All that identity_add_compiler() adds, in one hash. */
+Hash identity_of_compiler(const Workspace *ws, const Tool *compiler);

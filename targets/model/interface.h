@@ -30,10 +30,11 @@ typedef struct {
     GPtrArray *functions; /* the public ones, in order; ONNX has one, named as the importer does */
     int opset;            /* of ONNX's own operators; or 0 */
     int first_opset; /* of the domain that an ONNX file lists first, which the importer goes by */
-    int64_t weights_size;      /* in bytes */
-    bool has_f64;              /* in an input or an output */
-    bool uses_f64;             /* there, or anywhere inside */
-    bool is_quantized;         /* it rounds to integers on its way */
+    int64_t weights_size; /* in bytes */
+    bool has_f64;         /* in an input or an output */
+    bool uses_f64;        /* there, or anywhere inside */
+    bool is_quantized;    /* it rounds to integers on its way */
+    bool has_convolutions;
     bool is_random;            /* it draws random numbers, so no reference can agree with it */
     Element narrowest;         /* the coarsest float that it computes in; or ELEMENT_UNKNOWN */
     bool has_expectations;     /* IREE's check.expect_* */

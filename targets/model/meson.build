@@ -17,6 +17,7 @@ sources += files(
   'reading.c',
   'side_files.c',
   'vmfb.c',
+  'vmfb_code.c',
   'vmfb_layout.c',
   'weights.c',
 )

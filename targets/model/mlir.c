@@ -28,6 +28,13 @@ static const char *const drawing[] = {
     "torch.aten.bernoulli", "torch.aten.multinomial", "torch.aten.rand", "torch.aten.uniform", NULL,
 };
 
+static const char *const convolving[] = {
+    "linalg.conv_",          "linalg.depthwise_conv_",
+    "stablehlo.convolution", "torch.aten._convolution",
+    "torch.aten.conv",       "tosa.conv",
+    "tosa.depthwise_conv",   NULL,
+};
+
 typedef struct {
     Interface *interface;
     Tokens tokens;
@@ -160,6 +167,7 @@ static void note_operation(Scan *scan, Token name)
                                 name.length - strlen("onnx."));
     interface->is_quantized |= begins_with_any(name, quantizing);
     interface->is_random |= begins_with_any(name, drawing);
+    interface->has_convolutions |= begins_with_any(name, convolving);
     interface->has_expectations |= token_begins(name, "check.expect_");
     scan->rounds |= begins_with_any(name, rounding);
     scan->converts |= begins_with_any(name, converting);

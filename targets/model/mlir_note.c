@@ -7,7 +7,7 @@
 /* Another version of merlinfs may read the same file better. */
 static Hash key_of(const Hash *content)
 {
-    g_autofree char *text = g_strconcat("interface " MERLINFS_VERSION " ", content->hex, NULL);
+    g_autofree char *text = g_strconcat("interface 2 " MERLINFS_VERSION " ", content->hex, NULL);
     return hash_text(text);
 }
 
@@ -75,6 +75,7 @@ void mlir_note_keep(const Workspace *ws, const Hash *content, const Interface *i
     json_set_int(note, "weights_size", interface->weights_size);
     json_set_bool(note, "uses_f64", interface->uses_f64);
     json_set_bool(note, "is_quantized", interface->is_quantized);
+    json_set_bool(note, "has_convolutions", interface->has_convolutions);
     json_set_bool(note, "is_random", interface->is_random);
     json_set_bool(note, "has_expectations", interface->has_expectations);
     json_set_text(note, "narrowest", element_name(interface->narrowest));
@@ -103,6 +104,7 @@ Interface *mlir_note_recall(const Workspace *ws, const Hash *content)
     interface->weights_size = json_get_int(note, "weights_size");
     interface->uses_f64 = is_set(note, "uses_f64");
     interface->is_quantized = is_set(note, "is_quantized");
+    interface->has_convolutions = is_set(note, "has_convolutions");
     interface->is_random = is_set(note, "is_random");
     interface->has_expectations = is_set(note, "has_expectations");
     interface->narrowest = element_from_name(json_get_text(note, "narrowest"));

@@ -17,6 +17,8 @@ static const char *const random_operators[] = {
     "Bernoulli", "Multinomial", "RandomNormal", "RandomUniform", NULL,
 };
 
+static const char *const convolving_operators[] = {"Conv", "QLinearConv", NULL};
+
 static void port_free(void *data)
 {
     Port *port = data;
@@ -111,6 +113,8 @@ void interface_note_operator(Interface *interface, const char *name, size_t leng
         interface->is_quantized = true;
     if (begins_with_any(name, length, random_operators))
         interface->is_random = true;
+    if (begins_with_any(name, length, convolving_operators))
+        interface->has_convolutions = true;
 }
 
 void interface_note_weights(Interface *interface, int64_t count, int bits_each)

@@ -127,36 +127,12 @@ Fingerprint *fingerprint_new(const Workspace *ws, const Compilation *compilation
     return fingerprint;
 }
 
-static bool plan_nothing(Plan *plan, const Args *args, GError **error)
-{
-    return true;
-}
-
-/* A plan with no steps. That of `run` would also check the backend. */
-static Plan *empty_plan(const Args *args, GError **error)
-{
-    g_autofree Operation *idle = g_memdup2(args->op, sizeof *args->op);
-    idle->plan = plan_nothing;
-    g_autoptr(Args) idle_args = args_copy(args);
-    idle_args->op = idle;
-    Plan *plan = plan_make(idle_args, NULL, error);
-    if (plan) {
-        plan_own(plan, g_steal_pointer(&idle), g_free);
-        plan_own(plan, g_steal_pointer(&idle_args), args_free);
-    }
-    return plan;
-}
-
 const Compilation *fingerprint_plan_compile(const Args *args, const Order *order, Plan **plan,
                                             GError **error)
 {
-    *plan = empty_plan(args, error);
-    if (!*plan)
-        return NULL;
-    if (!order->runs_there) {
-        CompileRequest request = compile_command_request(args);
-        return compilation_plan(*plan, &request, error);
-    }
+    *plan = plan_new(args, NULL); /* that of `run` would also check the backend */
+    if (!order->runs_there)
+        return compile_command_plan(*plan, error);
     const Run *run = run_plan_artifact(*plan, NULL, args, error);
     return run ? run->compilation : NULL;
 }

@@ -10,6 +10,7 @@
 #include "recipes/run/reference.h"
 #include "targets/compile/flags.h"
 #include "targets/compile/key.h"
+#include "targets/compile/winner.h"
 #include "targets/model/side_files.h"
 #include "targets/target.h"
 
@@ -117,6 +118,9 @@ static bool add_compilation(Draft *draft, GError **error)
         if (!task_inputs_add_path(&draft->inputs, path, error))
             return false;
 
+    const Winner *winner = compilation->winner;
+    if (winner && !task_inputs_add_path(&draft->inputs, winner->path, error))
+        return false;
     Order *order = draft->order;
     ask_for_iree(order, compilation->compiler);
     order->output = g_strdup(compilation->directory);
@@ -242,7 +246,8 @@ static bool add_reference(Draft *draft, GError **error)
 static bool add_inputs_of_run(Draft *draft, GError **error)
 {
     const Run *run = draft->work->run;
-    draft->order->is_free_to_choose = run->backend->recipe && !arg_given(draft->args, "build-dir");
+    bool has_compiler = arg_given(draft->args, "build-dir") || arg_flag(draft->args, "tuned");
+    draft->order->is_free_to_choose = run->backend->recipe && !has_compiler;
     if (!run->is_program && !add_reference(draft, error))
         return false;
     return add_program_files(draft, error) && add_wrapper(draft, error);

@@ -132,3 +132,26 @@ function historyChart(series, unit, height, logOf) {
   const title = [`History of ${plural(points.length, "run")}`, unknown > 0 && `${unknown} of unknown shapes`, axis.isLog && "log scale"];
   return html("div.history", html("h3", title.filter(Boolean).join(", ")), link, caption);
 }
+
+// The candidates in the order of the search, on a logarithmic scale, with a line for the best so
+// far. One that was rejected has the cost 0, and is a cross above the others.
+function searchChart(costs, unit, colour) {
+  const passed = costs.filter(cost => cost > 0);
+  if (passed.length < 2) return null;
+  const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [400, 150, 84, 24, 130];
+  const low = least(passed), high = Math.max(most(passed), low * 1.01), show = formatter(low, unit);
+  const x = i => LEFT + 8 + ((WIDTH - LEFT - 16) * i) / (costs.length - 1);
+  const y = cost => BOTTOM - ((BOTTOM - TOP) * Math.log(cost / low)) / Math.log(high / low);
+  const bestSoFar = costs.map((_, i) => least(costs.slice(0, i + 1).filter(cost => cost > 0)));
+  const steps = bestSoFar.flatMap((cost, i) => (cost < Infinity ? [`${x(i)},${y(cost)}`, `${x(Math.min(i + 1, costs.length - 1))},${y(cost)}`] : []));
+  const level = cost => [
+    svg("line.grid", { x1: LEFT, x2: WIDTH, y1: y(cost), y2: y(cost) }),
+    svg("text", { x: LEFT - 6, y: y(cost) + 4, "text-anchor": "end" }, show(cost, true)),
+  ];
+  const mark = (cost, i) => (cost > 0
+    ? svg("circle", { cx: x(i), cy: y(cost), r: 2.5, fill: "var(--plain)" }, svg("title", `candidate ${i + 1}: ${show(cost)}`))
+    : svg("text.rejected", { x: x(i), y: 12, "text-anchor": "middle" }, "×"));
+  return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "The candidates in order", style: `--colour:${colour}` },
+    [low, high].map(level), costs.map(mark), svg("polyline.series", { points: steps.join(" "), "stroke-width": 2 }),
+    svg("text", { x: WIDTH, y: HEIGHT - 3, "text-anchor": "end" }, "candidates in order, and the best so far"));
+}

@@ -170,6 +170,26 @@ function hottestDispatches(table, seen) {
   return html("div.dispatches", html("div.title", html("h3", "Hottest dispatches of"), buttons), list);
 }
 
+function effectLine({ choice, factor, fate }, full, colour) {
+  return html("div.line", html("span.name", choice),
+    fate ? html("span.soft", fate) : bar({ mean: Math.max(0, Math.log(factor)) }, full, colour),
+    html("span", !fate && `${factor.toFixed(2)}×`));
+}
+
+function searchOf({ search, search_job, colour, time }, table) {
+  const full = Math.max(0.1, ...search.effects.map(({ factor }) => (factor ? Math.log(factor) : 0)));
+  const log = logOf({ job: search_job, time });
+  const rejected = ({ name, fate, reason }) => html("p.soft", html("b", `${fate}: `), `${name}: ${reason}`);
+  return html("div.search",
+    html("div.title", html("h3", "The search"), html("span", `gain ${search.gain}`),
+      html("span.soft", `tried ${search.tried}`), log && html("a", { href: log }, "log")),
+    html("div.panes.two",
+      html("div", search.effects.length > 0 && html("h3", "What it takes without each of the winner's choices"),
+        search.effects.map(effect => effectLine(effect, full, colour)),
+        someOf(search.rejected, search.rejected.slice(0, 2), rejected, "rejected candidate")),
+      searchChart(search.costs, table.unit, colour)));
+}
+
 const subjectTags = table => [
   shapesOf(table) && html("span.tag.shapes", shapesOf(table)),
   table.only_dispatch && html("span.tag.part", `only dispatch ${table.only_dispatch}`),
@@ -181,7 +201,8 @@ function card(tables) {
   const histories = tables.map(historyOf), layout = histories.some(Boolean) ? "div.panes.two" : "div.panes";
   return html("section.card", { id: `t${data.tables.indexOf(tables[0])}` },
     html("div.title", html("h2", tables[0].model), subjectTags(tables[0]), html("span.soft", placeOf(tables[0]))),
-    tables.map((table, i) => html(layout, html("div", comparisonBars(table), hottestDispatches(table, seen)), histories[i])));
+    tables.map((table, i) => html(layout, html("div", comparisonBars(table), hottestDispatches(table, seen)), histories[i])),
+    tables.map(table => table.rows.filter(row => row.search).map(row => searchOf(row, table))));
 }
 
 function overviewCell(tables) {

@@ -5,7 +5,7 @@
 const Catalog target_catalog = {
     .kind = "target", .directory = "models", .built_in = "targets/builtin"};
 
-#define SINCE_RELEASE "since_release"
+#define FOR_SPEED "for_speed"
 
 static const char *const flag_lists[] = {"generic", "plugin_flags", "quantized", NULL};
 
@@ -24,7 +24,7 @@ static bool check_flags(const Yaml *list, const char *key, GError **error)
     return true;
 }
 
-/* `targets`, `models` and `since_release` each map names to lists of flags. */
+/* `targets`, `models` and `for_speed` each map names to lists of flags. */
 static bool check_groups(const Yaml *map, const char *key, GError **error)
 {
     if (!yaml_expect(map, YAML_MAP, key, error))
@@ -35,7 +35,7 @@ static bool check_groups(const Yaml *map, const char *key, GError **error)
                         "%s:%d: a name under `targets` is used in paths, so it takes only letters, "
                         "digits and ._+-",
                         name->file, name->line);
-        if (streq(key, SINCE_RELEASE) && !release_is_number(name->text))
+        if (streq(key, FOR_SPEED) && !release_is_number(name->text))
             return fail(error, EINVAL, "%s:%d: a name under `%s` is a release, such as 3.14",
                         name->file, name->line, key);
         if (!check_flags(map->items->pdata[name_index], name->text, error))
@@ -81,7 +81,7 @@ static bool check_other_key(const Yaml *root, const char *key, const Yaml *value
     const char *meant = quantized;
     if (!meant)
         meant = text_nearest(
-            key, WORDS("generic", "plugin_flags", "quantized", "targets", "models", SINCE_RELEASE));
+            key, WORDS("generic", "plugin_flags", "quantized", "targets", "models", FOR_SPEED));
     if (meant)
         return fail(error, EINVAL, "%s:%d: unknown key '%s'; did you mean '%s'?", value->file,
                     value->line, key, meant);
@@ -90,7 +90,7 @@ static bool check_other_key(const Yaml *root, const char *key, const Yaml *value
 
 static bool check_key(const Yaml *root, const char *key, const Yaml *value, GError **error)
 {
-    if (g_strv_contains(WORDS("targets", "models", SINCE_RELEASE), key))
+    if (g_strv_contains(WORDS("targets", "models", FOR_SPEED), key))
         return check_groups(value, key, error);
     if (streq(key, "default_hw"))
         return check_default_hw(value, error);
@@ -169,9 +169,9 @@ List *target_flags(const Target *target, const char *hw, const char *quantizatio
     return flags;
 }
 
-void target_add_release_flags(const Target *target, const char *release, List *flags)
+void target_add_speed_flags(const Target *target, const char *release, List *flags)
 {
-    const Yaml *by_release = yaml_get(target->root, SINCE_RELEASE);
+    const Yaml *by_release = yaml_get(target->root, FOR_SPEED);
     g_autoptr(List) firsts = yaml_keys(by_release);
     FOR_EACH (const char, first, firsts)
         if (strverscmp(release, first) >= 0)

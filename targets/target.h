@@ -23,6 +23,6 @@ bool target_needs_plugins(const Target *target);
 List *target_flags(const Target *target, const char *hw, const char *quantization,
                    const char *family);
 
-/* Adds the flags that the target has only for a stock release that is new enough. */
-void target_add_release_flags(const Target *target, const char *release, List *flags);
+/* Adds those of `for_speed` that this release is new enough for. */
+void target_add_speed_flags(const Target *target, const char *release, List *flags);
 bool release_is_number(const char *text); /* such as 3.14 or 3.14.0; `text` may be NULL */

@@ -114,7 +114,8 @@ void job_show_children(const Job *job, GString *out)
         if (child)
             add_child_row(rows, child);
     }
-    text_table(out, rows);
+    if (rows->len > 1)
+        text_table(out, rows);
 }
 
 static void show_unless_zero(GString *out, const char *key, int64_t number)

@@ -14,6 +14,8 @@
 #include "recipes/run/run.h"
 #include "targets/iree/identity.h"
 
+#define QUICK_TO_READ (16 << 20) /* bytes, while a submission waits */
+
 /* All of it belongs to the plan. */
 typedef struct {
     Plan *plan;
@@ -34,9 +36,10 @@ static Args *parse_original(Plan *plan, const Result *original, GError **error)
     Args *args = parse_command(plan->ws, plan->ws->root, list_words(words), error);
     if (!args)
         return NULL;
-    FOR_EACH_WORD (option, WORDS("after", "on", "output-dir", "dump-compilation-phases-to"))
-        if (!streq(option, "output-dir") || !arg_flag(args, "reuse-imported-mlir"))
-            arg_set(args, option, NULL);
+    FOR_EACH_WORD (option, WORDS("after", "on", "dump-compilation-phases-to"))
+        arg_set(args, option, NULL);
+    if (!arg_flag(args, "reuse-imported-mlir"))
+        arg_set(args, "output-dir", NULL);
     return plan_own(plan, args, args_free);
 }
 
@@ -91,32 +94,39 @@ static void pin_threads(Reproduction *reproduction)
                 plan_string(reproduction->plan, "%" G_GINT64_FORMAT, original->threads));
 }
 
+static bool has_same_compiler(const Result *original, const Run *today)
+{
+    const char *origin = json_get_text(compiler_of(original), "from");
+    return today && streq(today->compilation->compiler->origin, origin);
+}
+
+static bool takes_same_winner(const Reproduction *reproduction)
+{
+    const Run *today = plan_today(reproduction);
+    return has_same_compiler(reproduction->original, today) &&
+           has_same_flags(reproduction, today) && has_same_threads(reproduction->original, today);
+}
+
 /* The command stays as it is where it can, and so does the result's variant. */
 static void pin_compile(Reproduction *reproduction)
 {
     Args *args = reproduction->args;
     const Result *original = reproduction->original;
-    const char *origin = json_get_text(compiler_of(original), "from");
-    const Run *today = plan_today(reproduction);
-    bool has_compiler = today && streq(today->compilation->compiler->origin, origin);
-    if (has_compiler && has_same_flags(reproduction, today) &&
-        (!arg_flag(args, "tuned") || has_same_threads(original, today)))
-        return;
-    if (arg_flag(args, "tuned"))
+    if (arg_flag(args, "tuned") && !takes_same_winner(reproduction)) {
+        arg_set(args, "tuned", NULL);
         pin_threads(reproduction);
-    arg_set(args, "tuned", NULL);
-    if (!has_compiler || !plan_today(reproduction) ||
-        !streq(plan_today(reproduction)->compilation->compiler->origin, origin))
-        arg_set(args, "build-dir", origin);
-    today = plan_today(reproduction);
+    }
+    if (!has_same_compiler(original, plan_today(reproduction)))
+        arg_set(args, "build-dir", json_get_text(compiler_of(original), "from"));
+    const Run *today = plan_today(reproduction);
     if (today && has_same_flags(reproduction, today))
         return;
     plan_note(reproduction->plan,
               "the command would get other flags today, so it is given the result's");
     g_autoptr(List) flags = flags_of_target(args, original->flags);
-    arg_set(args, "target-flag", NULL);
+    arg_set(args, "base-flag", NULL);
     FOR_EACH (const char, flag, flags)
-        arg_add(args, "target-flag", flag);
+        arg_add(args, "base-flag", flag);
 }
 
 static void compare_compiler(Reproduction *reproduction)
@@ -144,9 +154,13 @@ static void compare_compiler(Reproduction *reproduction)
 static char *path_here(const Reproduction *reproduction, const char *path)
 {
     const Result *original = reproduction->original;
-    const char *source = original->source, *other = NULL;
+    const char *model = arg_text(reproduction->args, "model");
+    const char *named = model ? workspace_short_path(reproduction->plan->ws, model) : "/";
+    const char *source =
+        original->compiled_by == NO_NUMBER && original->source ? original->source : named;
+    const char *other = NULL;
     Json *unused = NULL;
-    g_autofree char *ending = source && source[0] != '/' ? g_strconcat("/", source, NULL) : NULL;
+    g_autofree char *ending = source[0] != '/' ? g_strconcat("/", source, NULL) : NULL;
     json_object_foreach (original->inputs, other, unused) {
         if (!ending || !g_str_has_suffix(other, ending))
             continue;
@@ -157,7 +171,14 @@ static char *path_here(const Reproduction *reproduction, const char *path)
     return g_strdup(path);
 }
 
-/* A submission does not wait for a file to be read. */
+static bool has_changed(const Plan *plan, const char *path, const char *hash)
+{
+    if (plan->mode == PLAN_CHECK && file_size_or_zero(path) > QUICK_TO_READ)
+        return false;
+    Hash now;
+    return !hash_file(path, &now, NULL) || !streq(now.hex, hash);
+}
+
 static void compare_files(Reproduction *reproduction)
 {
     const Plan *plan = reproduction->plan;
@@ -166,11 +187,9 @@ static void compare_files(Reproduction *reproduction)
     json_object_foreach (reproduction->original->inputs, recorded, then) {
         g_autofree char *path = path_here(reproduction, recorded);
         const char *name = workspace_short_path(plan->ws, path);
-        Hash now;
         if (!file_exists(path))
             list_addf(reproduction->differences, "%s is missing", name);
-        else if (plan->mode != PLAN_CHECK &&
-                 (!hash_file(path, &now, NULL) || !streq(now.hex, json_string_value(then))))
+        else if (has_changed(plan, path, json_string_value(then)))
             list_addf(reproduction->differences, "%s has changed", name);
     }
 }

@@ -111,6 +111,12 @@ static const Row *find_first_named(const GPtrArray *rows, Words names)
     return NULL;
 }
 
+static bool is_tuned(const Row *row)
+{
+    g_auto(GStrv) parts = g_strsplit(row->newest->result->cell[CELL_VARIANT], ",", -1);
+    return g_strv_contains((Words)parts, "tuned");
+}
+
 /* A baseline without shapes would cast doubt on rows that can be compared without any. */
 static GPtrArray *possible_baselines(const Table *table)
 {
@@ -133,6 +139,9 @@ static const Row *choose_baseline(const Table *table, Words asked)
     if (chosen)
         return chosen;
     g_autoptr(GPtrArray) possible = possible_baselines(table);
+    for (guint i = possible->len; i-- && possible->len > 1;)
+        if (is_tuned(possible->pdata[i])) /* which is there to be compared with something else */
+            g_ptr_array_remove_index(possible, i);
     const Row *usual = find_first_named(possible, WORDS("baseline", "scalar", "default", "RVV"));
     return usual ? usual : array_item(possible, 0);
 }

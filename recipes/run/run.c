@@ -13,7 +13,7 @@
     "is for compiling, and a .vmfb or a program runs as it is; name the model's source"
 
 static const char *const compiling_options[] = {
-    "iree-compile-arg", "target-flag",      "tuned",
+    "iree-compile-arg", "base-flag",        "tuned",
     "quantized",        "output-dir",       "reuse-imported-mlir",
     "dump-artifacts",   "dump-phases",      "dump-compilation-phases-to",
     "dump-graph",       "build-benchmarks", NULL,

@@ -105,14 +105,24 @@ void candidates_decide(Candidates *candidates, Candidate *candidate, Fate fate, 
             copy_findings(other, candidate);
 }
 
+/* It brings along those that were waiting for its own fate. */
+static void make_twin(Candidates *candidates, const Candidate *candidate, const Candidate *original)
+{
+    FOR_EACH (Candidate, twin, candidates->all) {
+        if (twin != candidate && twin->twin != candidate)
+            continue;
+        twin->twin = original;
+        copy_findings(twin, original);
+    }
+}
+
 bool candidates_join_twin(Candidates *candidates, Candidate *candidate)
 {
     FOR_EACH (const Candidate, other, candidates->all) {
         bool is_original = other != candidate && !other->twin && other->fate != FATE_NOT_RUN;
         bool is_ahead = other->fate != FATE_OPEN || other->number < candidate->number;
         if (is_original && is_ahead && are_twins(other, candidate)) {
-            candidate->twin = other;
-            copy_findings(candidate, other);
+            make_twin(candidates, candidate, other);
             return true;
         }
     }

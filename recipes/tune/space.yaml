@@ -86,13 +86,13 @@ choices:
 # Flags help only together, so these combinations go first. A value that does not suit the model or
 # the machine is left out, and a start with one that the compiler lacks is passed over.
 starts:
-  - convolutions=im2col tiling=dispatch ukernels=all loops=vectorize
-  - convolutions=im2col-3.11 tiling=dispatch ukernels=all loops=vectorize
-  - convolutions=im2col-3.10 tiling=dispatch ukernels=all loops=vectorize
+  - convolutions=im2col tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
+  - convolutions=im2col-3.11 tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
+  - convolutions=im2col-3.10 tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
   - convolutions=im2col tiling=early loops=vectorize
   - convolutions=tiled tiling=early ukernels=all loops=vectorize
-  - convolutions=im2col tiling=dispatch loops=vectorize
-  - loops=vectorize
+  - convolutions=im2col tiling=dispatch loops=vectorize unrolling=llvm
+  - loops=vectorize unrolling=llvm
 
 # The starts build on the plain base: the target's flags without these, which only tune the code.
 replaces:

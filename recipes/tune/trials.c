@@ -20,19 +20,23 @@ double trials_seconds_left(const Trials *trials)
     return (double)(trials->deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
 }
 
+/* The start keeps the command as it is, so that it is just what `run` would do. */
 static void set_flags(Args *args, const Space *space, const Point *point)
 {
+    Point compile = *point;
+    compile.values[CHOICE_THREADS] = 0;
+    if (!point_distance(&compile, &(Point){0}))
+        return;
     g_autoptr(List) flags = point_flags(space, point);
     FOR_EACH (const char, flag, flags)
-        arg_add(args, "target-flag", flag);
+        arg_add(args, "base-flag", flag);
     arg_set(args, "build-dir", point_value(space, point, CHOICE_COMPILER)->name);
 }
 
 Args *trials_run_args(const Tuning *tuning, const Candidate *candidate)
 {
     Args *args = args_copy(tuning->args);
-    if (point_distance(&candidate->point, &(Point){0}))
-        set_flags(args, tuning->space, &candidate->point);
+    set_flags(args, tuning->space, &candidate->point);
     const Value *threads = point_value(tuning->space, &candidate->point, CHOICE_THREADS);
     if (threads->device)
         arg_set(args, "device", threads->device);
@@ -45,6 +49,7 @@ Args *trials_run_args(const Tuning *tuning, const Candidate *candidate)
 static Args *compile_args(const Tuning *tuning, const Candidate *candidate)
 {
     Args *args = tuning_args_for("compile", tuning->args);
+    arg_set(args, "build-dir", tuning->run->compilation->compiler->origin);
     set_flags(args, tuning->space, &candidate->point);
     arg_set(args, "target", tuning->run->target);
     arg_set(args, "on", arg_text(tuning->plan->args, "on"));
@@ -145,7 +150,9 @@ static void read_compile(Trials *trials, Candidate *candidate, const Job *job)
 {
     if (job->state != JOB_DONE) {
         reject(trials, candidate, FATE_NOT_COMPILED, job);
-        candidate->is_lasting = job->record.error && strstr(job->record.error, "error: ");
+        candidate->is_lasting =
+            job->record.error &&
+            g_regex_match_simple("error: |crashed", job->record.error, G_REGEX_RAW, 0);
         return;
     }
     candidate->compile_s = seconds_of(job);

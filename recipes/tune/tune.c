@@ -138,7 +138,7 @@ static bool check_options(const Args *args, GError **error)
               "only-dispatch", "locate", "save-outputs", "trial");
     return run_options_refuse(args, of_one_run,
                               "is for one run; give it to `run --tuned` afterwards", error) &&
-           run_options_refuse(args, WORDS("sweep", "target-flag", "tuned"),
+           run_options_refuse(args, WORDS("sweep", "base-flag", "tuned"),
                               "chooses flags, as the search does; add yours to " SPACE_FILE, error);
 }
 

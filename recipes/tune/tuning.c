@@ -8,6 +8,7 @@
 #include "core/op/parse.h"
 #include "recipes/run/build_dir.h"
 #include "recipes/run/call.h"
+#include "targets/compile/speed_flags.h"
 #include "targets/iree/identity.h"
 
 #define EMULATOR "qemu"
@@ -47,7 +48,12 @@ static bool add_compiler(Tuning *tuning, const Target *target, const char *origi
     if (!tool)
         return false;
     const Compilation *compilation = tuning->run->compilation;
-    List *flags = compile_target_flags(target, compilation->hw, &compilation->model, tool);
+    const Model *model = &compilation->model;
+    List *flags = target_flags(target, compilation->hw, model->quantization, model->family);
+    bool has_fixed_shapes = compilation->importer || (tuning->call && !tuning->call->dims->len);
+    if (has_fixed_shapes)
+        g_ptr_array_extend_and_steal(
+            flags, speed_flags(target, tool, arg_words(plan->args, "iree-compile-arg")));
     Value *value = space_add_value(tuning->space, choice, origin);
     value->flags = list_words(plan_own(plan, flags, g_ptr_array_unref));
     value->release = tool_is_stock(tool) ? tool->release : NULL;
@@ -118,7 +124,7 @@ static Args *starting_run(Plan *plan)
     g_autoptr(List) compilers = arg_split(args, "build-dir");
     arg_set(args, "build-dir", array_item(compilers, 0));
     arg_set(args, "check", "true");
-    FOR_EACH_WORD (option, WORDS("after", "detach", "on", "suffix"))
+    FOR_EACH_WORD (option, WORDS("after", "detach", "on", "retries", "suffix"))
         arg_set(args, option, NULL);
     return args;
 }

@@ -4,9 +4,9 @@ generic:
   - --iree-hal-local-target-device-backends=llvm-cpu
   - --iree-llvmcpu-target-cpu=host
 
-# These make most models several times faster. Older releases lack the second, and the first alone
-# makes some of their models slower.
-since_release:
+# For models with fixed shapes. Older releases lack the second flag, and the first alone makes some
+# of their models slower.
+for_speed:
   "3.14":
     - --iree-opt-data-tiling=true
     - --iree-global-opt-use-im2col-for-convs

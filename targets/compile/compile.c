@@ -9,6 +9,7 @@
 #include "targets/compile/import.h"
 #include "targets/compile/needed_flags.h"
 #include "targets/compile/releases.h"
+#include "targets/compile/speed_flags.h"
 #include "targets/compile/steps.h"
 #include "targets/compile/winner.h"
 #include "targets/model/format.h"
@@ -40,9 +41,9 @@ static void add_origin_of_flags(List *parts, const Args *args)
         return;
     }
     list_add_all(parts, arg_words(args, "build-dir"));
-    if (!arg_given(args, "target-flag"))
+    if (!arg_given(args, "base-flag"))
         return;
-    g_autofree char *flags = text_join_words(arg_words(args, "target-flag"));
+    g_autofree char *flags = text_join_words(arg_words(args, "base-flag"));
     list_addf(parts, "flags=%.8s", hash_text(flags).hex);
 }
 
@@ -114,23 +115,21 @@ static void choose_names(Plan *plan, Compilation *compilation, const CompileRequ
     compilation->result = result_name(plan, model, request->last_phase);
 }
 
-List *compile_target_flags(const Target *target, const char *hw, const Model *model,
-                           const Tool *compiler)
-{
-    List *flags = target_flags(target, hw, model->quantization, model->family);
-    if (tool_is_stock(compiler))
-        target_add_release_flags(target, compiler->release, flags);
-    return flags;
-}
-
-static List *first_flags(const Compilation *compilation, const Args *args, const Target *target)
+static List *base_flags(const Compilation *compilation, const Args *args, const Target *target,
+                        const Interface *interface)
 {
     if (compilation->winner)
         return list_of(list_words(compilation->winner->flags));
-    if (arg_given(args, "target-flag"))
-        return list_of(arg_words(args, "target-flag"));
-    return compile_target_flags(target, compilation->hw, &compilation->model,
-                                compilation->compiler);
+    if (arg_given(args, "base-flag"))
+        return list_of(arg_words(args, "base-flag"));
+    const Model *model = &compilation->model;
+    List *flags = target_flags(target, compilation->hw, model->quantization, model->family);
+    if (interface && !interface_has_dynamic_input(interface))
+        g_ptr_array_extend_and_steal(
+            compilation->speed_flags,
+            speed_flags(target, compilation->compiler, arg_words(args, "iree-compile-arg")));
+    list_add_all(flags, list_words(compilation->speed_flags));
+    return flags;
 }
 
 /* The flags are Merlin's, in Merlin's order. */
@@ -142,10 +141,11 @@ static void choose_flags(Plan *plan, Compilation *compilation, const CompileRequ
     compilation->flags = plan_list(plan);
     compilation->target_flags = plan_list(plan);
     compilation->needed_flags = plan_list(plan);
+    compilation->speed_flags = plan_list(plan);
     compilation->own_flags = plan_list(plan);
     compilation->dumps = plan_list(plan);
 
-    g_autoptr(List) from_file = first_flags(compilation, args, target);
+    g_autoptr(List) from_file = base_flags(compilation, args, target, interface);
     releases_adapt_flags(plan, compilation->compiler, from_file);
     list_add_all(compilation->target_flags, list_words(from_file));
     if (arg_flag(args, "tracy"))
@@ -178,7 +178,7 @@ static bool check_flags_avoid_mount(const Args *args, GError **error)
         return true;
     g_autofree char *inside = g_strconcat(args->ws->mount_point, "/", NULL);
     g_autoptr(List) flags = list_of(arg_words(args, "iree-compile-arg"));
-    list_add_all(flags, arg_words(args, "target-flag"));
+    list_add_all(flags, arg_words(args, "base-flag"));
     FOR_EACH (const char, flag, flags)
         if (strstr(flag, inside))
             return fail(error, EINVAL,

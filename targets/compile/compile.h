@@ -51,6 +51,7 @@ typedef struct {
     List *target_flags; /* those from the target's file and --tracy */
     List
         *needed_flags; /* those added for the model's sake; a check of a submission may lack them */
+    List *speed_flags; /* those among `target_flags` that speed_flags.h is about */
     List *own_flags;   /* those that ask for `dumps` */
 
     bool with_benchmarks; /* each dispatch is compiled too, with `target_flags` */
@@ -71,10 +72,6 @@ bool sweep_plan(Plan *plan, const Args *args, const char *target, GError **error
 
 /* Adds the steps for a request that is no sweep. They hold nothing afterwards. */
 const Compilation *compilation_plan(Plan *plan, const CompileRequest *request, GError **error);
-
-/* The target's own flags for the model and that compiler, before they are adapted to it. */
-List *compile_target_flags(const Target *target, const char *hw, const Model *model,
-                           const Tool *compiler);
 
 /* The ONNX file that compilation_plan() would import, or NULL. It belongs to the plan. */
 const char *compile_request_onnx(Plan *plan, const CompileRequest *request);

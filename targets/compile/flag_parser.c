@@ -176,3 +176,14 @@ void parsed_flags_free(ParsedFlags *parsed)
     g_ptr_array_unref(parsed->flag_files);
     g_free(parsed);
 }
+
+bool flags_have(Words words, const char *name)
+{
+    g_autoptr(ParsedFlags) parsed = flags_parse(words, NULL);
+    if (!parsed)
+        return false;
+    FOR_EACH (const Flag, flag, parsed->flags)
+        if (streq(flag->name, name))
+            return true;
+    return false;
+}

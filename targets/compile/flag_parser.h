@@ -22,3 +22,6 @@ typedef struct {
 ParsedFlags *flags_parse(Words words, GError **error);
 void parsed_flags_free(ParsedFlags *parsed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParsedFlags, parsed_flags_free)
+
+/* Whether a flag of that name, without dashes, is among them. */
+bool flags_have(Words words, const char *name);

@@ -69,6 +69,8 @@ static void add_call(Inputs *inputs, const Workspace *ws, const Compilation *com
 {
     inputs_add_text(inputs, "(compile from)", call->input_name);
     inputs_add_text(inputs, "(compile to)", call->output_name);
+    if (array_item(compilation->speed_flags, 0))
+        inputs_add_text(inputs, "(the flags for speed)", "may be left out");
     FlagEffects effects = flags_describe(
         inputs, ws, call->flags, list_words(compilation->own_flags), compilation->directory);
     add_compiler(inputs, ws, compilation->compiler, call->flags,

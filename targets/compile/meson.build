@@ -24,6 +24,7 @@ sources += files(
   'path_search.c',
   'releases.c',
   'scratch.c',
+  'speed_flags.c',
   'staging.c',
   'steps.c',
   'subject.c',

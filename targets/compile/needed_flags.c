@@ -13,23 +13,12 @@ Words needed_flags(const Interface *interface)
     return interface && interface->has_f64 ? for_f64 : NULL;
 }
 
-static bool has_flag(Words words, const char *name)
-{
-    g_autoptr(ParsedFlags) parsed = flags_parse(words, NULL);
-    if (!parsed)
-        return false;
-    FOR_EACH (const Flag, flag, parsed->flags)
-        if (streq(flag->name, name))
-            return true;
-    return false;
-}
-
 void needed_flags_add(Plan *plan, Compilation *compilation, const Interface *interface,
                       Words users_flags)
 {
     Words needed = needed_flags(interface);
-    if (!needed || has_flag(list_words(compilation->flags), DEMOTE_F64) ||
-        has_flag(users_flags, DEMOTE_F64))
+    if (!needed || flags_have(list_words(compilation->flags), DEMOTE_F64) ||
+        flags_have(users_flags, DEMOTE_F64))
         return;
     plan_note(plan, "the model takes or gives f64, so the compiler gets " KEEP_F64_FLAG);
     list_add_all(compilation->needed_flags, needed);

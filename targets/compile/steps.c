@@ -6,6 +6,7 @@
 #include "targets/compile/dumps.h"
 #include "targets/compile/invoke.h"
 #include "targets/compile/links.h"
+#include "targets/compile/speed_flags.h"
 #include "targets/compile/staging.h"
 #include "targets/iree/version.h"
 
@@ -30,7 +31,7 @@ static bool make_module(Step *step, GString *transcript, GError **error)
     if (compilation->dumps->len || compilation->phases_directory)
         step_progress(step, "dumping into %s", private_directory);
     mode_t mask = compile_outputs_before_tool(step->plan, outputs);
-    bool made = invoke_compiler(step, compilation, transcript, error);
+    bool made = speed_flags_compile(step, compilation, transcript, error);
     umask(mask);
     return made;
 }
@@ -43,7 +44,7 @@ static bool obtain_module(Step *step, GError **error)
     if (compilation->phases_directory)
         list_add(dumps, PHASES);
     g_autoptr(List) names = list_of(list_words(dumps));
-    list_add(names, compilation->result);
+    list_add_all(names, WORDS(compilation->result, WITHOUT_SPEED_FLAGS));
 
     Product product = artifact_compile_product(step, false);
     product.outputs = list_words(names);
@@ -54,7 +55,10 @@ static bool obtain_module(Step *step, GError **error)
     product.named = WORDS(SOURCES, CONFIGURATIONS);
     product.dumps = list_words(dumps);
     product.files = outputs->delivery.files;
-    return product_obtain(step, &product, error);
+    if (!product_obtain(step, &product, error))
+        return false;
+    speed_flags_settle(step, compilation, product.files);
+    return true;
 }
 
 /* Beside the model: its weights and objects, and the files that flags name. */

@@ -66,7 +66,7 @@ const Option compile_options[] = {
      .alias = "compilation-custom-arg"},
     {"tuned", OPTION_FLAG,
      .help = "take the compiler, flags, device and threads that `tune` found"},
-    {"target-flag", OPTION_TEXT, REPEATED, "FLAG",
+    {"base-flag", OPTION_TEXT, REPEATED, "FLAG",
      "with each of these, in place of all the target's own flags"},
     {"trial", OPTION_FLAG,
      .help = "leave only the job's artifacts: no output directory, and nothing in results/"},

@@ -142,8 +142,8 @@ const Winner *tuned_find(Plan *plan, const CompileRequest *request, const Winner
                          GError **error)
 {
     const Args *args = request->args;
-    if (arg_given(args, "target-flag")) {
-        fail_syntax(error, "--tuned and --target-flag each replace the target's flags; give one");
+    if (arg_given(args, "base-flag")) {
+        fail_syntax(error, "--tuned and --base-flag each replace the target's flags; give one");
         return NULL;
     }
     Lookup lookup = {.plan = plan, .wish = wish, .target = request->target};

@@ -191,24 +191,6 @@ static const Function *first_function(const Interface *interface)
     return interface ? array_item(interface->functions, 0) : NULL;
 }
 
-static bool is_dynamic(const Function *function)
-{
-    FOR_EACH (const Port, input, function->inputs)
-        if (tensor_type_count(&input->type) < 0)
-            return true;
-    return false;
-}
-
-static bool has_dynamic_input(const Interface *interface)
-{
-    if (!interface)
-        return false;
-    FOR_EACH (const Function, function, interface->functions)
-        if (is_dynamic(function))
-            return true;
-    return false;
-}
-
 /* The MLIR shows which dimensions --dim has left dynamic, and the .onnx has their names. */
 static void add_dynamic_names(List *names, const Port *compiled, const Port *named)
 {
@@ -223,7 +205,7 @@ static void add_dynamic_names(List *names, const Port *compiled, const Port *nam
 
 char *advise_on_dynamic_shapes(const Failure *failure)
 {
-    if (!has_dynamic_input(failure->interface))
+    if (!interface_has_dynamic_input(failure->interface))
         return NULL;
     if (!failure->onnx)
         return g_strdup(IS_DYNAMIC "export it with fixed shapes, or give its .onnx with --dim");

@@ -115,3 +115,21 @@ Function *interface_find_original(const Interface *source, const Function *compi
     }
     return NULL;
 }
+
+static bool is_dynamic(const Function *function)
+{
+    FOR_EACH (const Port, input, function->inputs)
+        if (tensor_type_count(&input->type) < 0)
+            return true;
+    return false;
+}
+
+bool interface_has_dynamic_input(const Interface *interface)
+{
+    if (!interface)
+        return false;
+    FOR_EACH (const Function, function, interface->functions)
+        if (is_dynamic(function))
+            return true;
+    return false;
+}

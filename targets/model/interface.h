@@ -59,5 +59,7 @@ bool interface_is_quick(const Workspace *ws, const char *path);
 /* The function of a module's source that `compiled` was made from; or NULL. */
 Function *interface_find_original(const Interface *source, const Function *compiled);
 
+bool interface_has_dynamic_input(const Interface *interface); /* which may be NULL */
+
 void interface_free(Interface *interface);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interface, interface_free)

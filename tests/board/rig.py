@@ -42,7 +42,7 @@ def script(space, text, name="program"):
 
 
 def results(space):
-    paths = sorted((space.state / "results").glob("*.json"), key=lambda path: int(path.stem))
+    paths = sorted((space.state / "results").glob("*.json"), key=lambda path: [int(number) for number in path.stem.split("-")])
     return [json.loads(path.read_text()) for path in paths]
 
 

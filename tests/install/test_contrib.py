@@ -71,7 +71,7 @@ def test_check_regressions(tree):
     pretend_that_it_took(1e12)
     assert check(0).stdout == ""
     pretend_that_it_took(10)
-    assert check(1).stderr.startswith("job 3: my program default is ")
+    assert check(1).stderr.startswith("merlinfs: job 3: my program default is ")
     program.write_bytes(open("/usr/bin/false", "rb").read())
     assert "state failed" in check(1).stderr
     program.unlink()

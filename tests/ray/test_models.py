@@ -1,12 +1,14 @@
 """Models as they come, and their checks, on a real cluster with the real tools."""
 
 import platform
+import re
 import shutil
 
 import pytest
 from board.rig import LAYER, QUICK, Board, results
 from board.test_runtimes import copy_tools
 from harness import OLD_RELEASE, OLD_STOCK, Space
+from tune.rig import TILED, choices, paced, plain_host, slower_without, tune
 
 ON = ["--on", "ray"]
 
@@ -124,3 +126,13 @@ def test_a_node_takes_the_compiler_that_its_board_needs(space, cluster):
     assert [result["compiler"] for result in results(space)] == [OLD_RELEASE]
     space.run("compile", LAYER, "--target", "plain")
     assert space.job()["cache"] == "miss"
+
+
+@pytest.mark.slow
+def test_a_search_compiles_on_the_cluster_and_its_winner_goes_there(ws):
+    log = tune(plain_host(ws), *choices(ws, tiled=TILED), *paced(ws, slower_without(TILED, 2)), "--build-dir", "iree-3.14.0", "--device", "local-sync", *ON)
+    assert "winner tiled=on\n" in log
+    assert re.search(r" queued compile .*--on ray", (ws.state / "journal").read_text())
+    run(ws, LAYER, "--tuned")
+    assert ws.status()["node"] and (results(ws)[-1]["variant"], results(ws)[-1]["device"]) == ("tuned", "local-sync")
+    assert TILED in results(ws)[-1]["flags"]

@@ -169,3 +169,20 @@ def test_a_result_from_elsewhere_is_kept_and_not_linked_to_a_log_here(space, bro
     space.run("run", "host", "/usr/bin/true")
     browser.open(space.mount().mnt / "reports/index.html")
     assert browser.all("summary", "[node.firstChild.innerText, !!node.querySelector('a')]") == [["theirs", False], ["from=/usr/bin", True]]
+
+
+def test_a_search(space, browser):
+    candidates = [{"name": f"c{number}", "fate": "passed", "cost": 9e6 / number} for number in range(1, 400)]
+    candidates[1:1] = [{"name": "<b>coarse", "fate": "wrong", "reason": "value 3 </script>"}]
+    effects = [{"choice": "tiling=early", "factor": 4.5}, {"choice": "level=O3", "fate": "does not compile"}]
+    store(space, 1, "default", around(9e6))
+    store(space, 2, "tuned", around(1e6), search={"winner": "c9", "gain": "9x", "ending": "the budget is spent", "effects": effects, "candidates": candidates})
+    store(space, 3, "tuned", around(1e6))
+    store(space, 4, model="odd", search={"effects": 3, "candidates": [7, {"cost": "x"}]})
+    space.run("results", "report", "-o", "page.html")
+    browser.open(space.root / "page.html")
+    assert browser.all(".card:first-of-type summary .name") == ["default", "tuned"]
+    assert browser.all(".search .line") == ["tiling=early4.50×", "level=O3does not compile"]
+    assert "gain 9xtried 400 (passed 399, wrong 1); the budget is spent" in browser.all(".search .title")[0]
+    assert "wrong: <b>coarse: value 3 </script>" in browser.all(".search p")
+    assert len(browser.all(".search circle")) == 299 and len(browser.all(".search .rejected")) == 1

@@ -153,6 +153,6 @@ def test_a_regression_is_against_runs_of_the_same_shapes(tree):
         return tree.sh(f"{SOURCE}/contrib/check-regressions $M host /usr/bin/true 2>&1; true").stdout
 
     assert complaint((SHORT, 10), (LONG, 260)) == ""
-    assert complaint((["1x4096x32xi8"], 130), (SHORT, 10), (SHORT, 10), (LONG, 260)).endswith(" is 100% slower\n")
-    assert complaint((None, 130), (LONG, 260)).endswith(" is 100% slower (shapes unknown)\n")
+    assert complaint((["1x4096x32xi8"], 130), (SHORT, 10), (SHORT, 10), (LONG, 260)).endswith(" is 100% slower than job -10, on host\n")
+    assert complaint((None, 130), (LONG, 260)).endswith(" is 100% slower than job -10, on host (shapes unknown)\n")
     assert complaint((None, 10), (SHORT, 10), (LONG, 260)) == ""

@@ -97,7 +97,7 @@ static void add_flags(Fingerprint *fingerprint, const Compilation *compilation)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     FOR_EACH (const char, flag, compilation->flags) {
-        if (list_has(compilation->needed_flags, flag))
+        if (list_has(compilation->needed_flags, flag) || list_has(compilation->speed_flags, flag))
             continue;
         size_t length = strlen(flag);
         if (strchr(flag, '/'))

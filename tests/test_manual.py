@@ -10,6 +10,7 @@ PAGES = {
     "docs/tree.md": (4, r"done\nlayer.mlir\nlayer.vmfb\ndone\n\Z"),
     "docs/jobs.md": (3, r"\Adone\n.*label first\n.*removed 0.*\ndefault\n\Z"),
     "docs/compile.md": (7, r"\Adone\ndone\n.*layer.vmfb\ncompiler .*\ndone\n"),
+    "docs/tuning.md": (2, r"\Adone\n.*\nwinner .*best.vmfb\nflags\n.*layer_qemu_RVV_1.yaml"),
     "docs/cache.md": (3, r"\Adone\ndone\ncache hit"),
 }
 

@@ -111,6 +111,7 @@ static const Row *find_first_named(const GPtrArray *rows, Words names)
     return NULL;
 }
 
+/* Such a row is there to be compared with something else. */
 static bool is_tuned(const Row *row)
 {
     g_auto(GStrv) parts = g_strsplit(row->newest->result->cell[CELL_VARIANT], ",", -1);
@@ -139,8 +140,8 @@ static const Row *choose_baseline(const Table *table, Words asked)
     if (chosen)
         return chosen;
     g_autoptr(GPtrArray) possible = possible_baselines(table);
-    for (guint i = possible->len; i-- && possible->len > 1;)
-        if (is_tuned(possible->pdata[i])) /* which is there to be compared with something else */
+    for (guint i = possible->len; i--;)
+        if (possible->len > 1 && is_tuned(possible->pdata[i]))
             g_ptr_array_remove_index(possible, i);
     const Row *usual = find_first_named(possible, WORDS("baseline", "scalar", "default", "RVV"));
     return usual ? usual : array_item(possible, 0);

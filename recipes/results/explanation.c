@@ -151,10 +151,10 @@ static void explain_setting(GString *out, const Result *result)
     say(out, "device", result->device);
     if (result->threads != NO_NUMBER)
         text_pairf(out, "threads", "%" G_GINT64_FORMAT, result->threads);
-    g_autofree char *shapes = result->shapes ? list_join(result->shapes, ", ") : NULL;
-    g_autofree char *inputs =
-        shapes && *shapes ? g_strconcat(shapes, result->made_up_inputs ? " (made up)" : "", NULL)
-                          : NULL;
+    if (!array_item(result->shapes, 0))
+        return;
+    g_autofree char *shapes = list_join(result->shapes, ", ");
+    g_autofree char *inputs = g_strconcat(shapes, result->made_up_inputs ? " (made up)" : "", NULL);
     say(out, "inputs", inputs);
 }
 

@@ -19,8 +19,8 @@ typedef struct {
     Words dims;
     Words parameters;
     const char *device;
-    int threads; /* the most workers of local-task; 0 for IREE's own choice */
     double min_time_s;
+    int threads; /* the most workers of local-task; 0 for IREE's own choice */
     YesOrNo check;
     Words expected;
     const char *reference; /* or NULL */

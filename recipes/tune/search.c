@@ -13,10 +13,10 @@
 #define RUN_GRACE_S 10
 #define COMPILE_GRACE_S 30
 
-#define CLOSE 1.25     /* times the best cost: noise may hide a winner there */
-#define FAR_BEHIND 2   /* times the emulator's best count */
-#define GAIN 0.99      /* times the best cost: anything less is progress */
-#define SHORTLIST 4    /* of the emulator's best, which the machine gets first */
+#define CLOSE 1.25   /* times the best cost: noise may hide a winner there */
+#define FAR_BEHIND 2 /* times the emulator's best count */
+#define GAIN 0.99    /* times the best cost: anything less is progress */
+#define SHORTLIST 4  /* of the emulator's best, which the machine gets first */
 #define WIDTH_ON_RAY 8
 #define MOST_WIDTH 16    /* more at once would be guesses, with nothing learnt between them */
 #define MOST_NOT_RUN 2   /* in a row, before the backend is doubted */
@@ -269,30 +269,37 @@ static bool try_batch(Search *search, const GPtrArray *batch, GError **error)
     return true;
 }
 
-/* A run that says nothing about its candidate may say that the backend is down, or that there is no
- * reference. Then the best one does not run either. */
-static bool check_backend(Search *search, GError **error)
+/* If the last few runs all said nothing about their candidates, the first of those; else NULL. */
+static const Candidate *first_of_void_runs(const Search *search)
 {
     const GPtrArray *all = search->trials.candidates->all;
-    const Candidate *last = NULL;
     guint not_run = 0;
-    for (guint i = all->len; i-- && not_run < MOST_NOT_RUN;) {
+    for (guint i = all->len; i--;) {
         const Candidate *candidate = all->pdata[i];
         if (candidate->fate == FATE_NOT_COMPILED || candidate->twin)
             continue;
         if (candidate->fate != FATE_NOT_RUN)
-            return true;
-        last = candidate;
+            return NULL;
         not_run++;
+        if (not_run == MOST_NOT_RUN)
+            return candidate;
     }
-    if (not_run < MOST_NOT_RUN || trials_seconds_left(&search->trials) <= 0)
+    return NULL;
+}
+
+/* Such runs may mean that the backend is down, or that there is no reference. Then the best
+ * candidate does not run either. */
+static bool check_backend(Search *search, GError **error)
+{
+    const Candidate *first = first_of_void_runs(search);
+    if (!first || trials_seconds_left(&search->trials) <= 0)
         return true;
     Candidate *best = best_of(search);
     int runs = best ? best->runs : 0;
     if (best && !search_run_again(search, best, error))
         return false;
     bool works = best && (best->runs > runs || trials_seconds_left(&search->trials) <= 0);
-    return works || fail(error, EIO, "the search cannot go on: %s", last->reason);
+    return works || fail(error, EIO, "the search cannot go on: %s", first->reason);
 }
 
 static guint width_of(const Search *search)
@@ -354,7 +361,7 @@ static bool resume(Search *search, GError **error)
             return false;
         log_candidate(search, best);
     }
-    if (best && best->fate == FATE_NOT_RUN)
+    if (best && !best->is_lasting)
         return fail(error, EIO, "the best candidate of the last search does not run: %s",
                     best->reason);
     guint known = memory_restore(search->memory, candidates, best && best->result ? best : NULL);

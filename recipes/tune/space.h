@@ -30,6 +30,7 @@ typedef struct {
     const char *name;
     Words flags; /* of a compiler: the target's */
     Conditions when;
+    bool is_added; /* by a file that extends another, and so worth an early try */
 
     const char *release;  /* of a compiler that is a stock one */
     const char *identity; /* of a compiler: changes with each build of it */
@@ -57,6 +58,7 @@ typedef struct {
     GPtrArray *starts; /* a List of CHOICE=VALUE for each combination that is worth a first try */
     List *replaces;    /* the names of the target's flags that the plain base leaves out */
     Circumstances circumstances;
+    int files; /* that it was read from */
     GPtrArray *pool;
 } Space;
 

@@ -160,6 +160,7 @@ static bool read_value(Space *space, Choice *choice, const Yaml *key, const Yaml
         return fail_at(error, key, "a choice takes at most %d values", MOST_VALUES - 1);
 
     Value *value = space_add_value(space, choice, key->text);
+    value->is_added = space->files > 1;
     bool has_conditions = node->kind == YAML_MAP;
     if (has_conditions && !read_conditions(space, choice, node, &value->when, error))
         return false;
@@ -222,6 +223,7 @@ bool space_read(Space *space, const char *file, const GString *text, GError **er
     if (!document)
         return false;
     pool_add(space->pool, document, (GDestroyNotify)yaml_doc_unref);
+    space->files++;
     const Yaml *root = document->root;
     if (!yaml_expect(root, YAML_MAP, "the file", error) ||
         !check_keys(root, WORDS("choices", "starts", "replaces"), error))

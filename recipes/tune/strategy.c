@@ -94,13 +94,17 @@ static double effect_of(const Precedent *precedent)
     return log(precedent->after->cost / precedent->before->cost);
 }
 
-/* Another compiler has had its start, and a start's values are there for a reason. */
+/* There is less for another compiler or base, and for leaving a value out, since the starts chose
+ * those. */
 static double hope_for(const Space *space, int choice, int value)
 {
     if (choice == CHOICE_THREADS)
         return HOPE_FOR_THREADS;
     if (choice < OWN_CHOICES)
         return HOPE / 4;
+    const Choice *own = space->choices->pdata[choice];
+    if (((const Value *)own->values->pdata[value])->is_added)
+        return 2 * HOPE;
     double lateness = (double)(choice - OWN_CHOICES) / space->choices->len;
     return HOPE * (1 - lateness / 2) / (value ? 1 : 2);
 }

@@ -136,7 +136,6 @@ def test_results_and_the_index_of_the_first_release(space, released):  # noqa: F
     assert [listed[job] for job in (1, 2, 4, 7)] == [("unknown", "iree"), ("unknown", "unchecked"), ("-", "-"), ("1x10", "unchecked")]
 
 
-@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
 def test_a_regression_is_against_runs_of_the_same_shapes(tree):
     """The script times a real program, and finds made-up results beside that one."""
     tree.run("run", "host", "/usr/bin/true")

@@ -156,6 +156,12 @@ static void judge_row(Gate *gate, const Table *table, const Row *row)
         hold_against(gate, row, baseline->newest, baseline->estimate);
 }
 
+static void judge_table(Gate *gate, const Table *table)
+{
+    FOR_EACH (const Row, row, table->rows)
+        judge_row(gate, table, row);
+}
+
 static void show_what_was_compared(const Gate *gate, GString *out)
 {
     guint judged = g_hash_table_size(gate->judged), compared = g_hash_table_size(gate->compared);
@@ -178,8 +184,7 @@ bool gate_check(const Args *args, const Comparison *comparison, GString *out, GE
         !read_since(args, &gate.since, error))
         return false;
     FOR_EACH (const Table, table, comparison->tables)
-        FOR_EACH (const Row, row, table->rows)
-            judge_row(&gate, table, row);
+        judge_table(&gate, table);
     if (!g_hash_table_size(judged))
         return fail(error, ENOENT, "--fail-over has no result to judge%s; run the models first",
                     gate.since ? " since that job" : "");

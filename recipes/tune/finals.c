@@ -49,20 +49,23 @@ double finals_seconds(const Search *search)
     return (double)(turns_wanted(search) + 1) * seconds_of_turn(search, best) + heats * best->run_s;
 }
 
-static bool qualify(Search *search, GError **error)
+static bool is_worth_a_heat(const Search *search, const GPtrArray *ranked)
 {
-    for (int round = 0; round < QUALIFYING_ROUNDS && has_qualifying(search); round++) {
-        g_autoptr(GPtrArray) ranked = candidates_rank(search->trials.candidates, FINALISTS);
-        const Candidate *best = array_item(ranked, 0), *second = array_item(ranked, 1);
-        if (!second || second->cost > CLOSE * best->cost)
-            return true;
-        double needed_s = MOST_TURNS * seconds_of_turn(search, best) + FINALISTS * best->run_s;
-        if (trials_seconds_left(&search->trials) < needed_s)
-            return true;
-        FOR_EACH (Candidate, finalist, ranked)
-            if (!search_run_again(search, finalist, error))
-                return false;
-    }
+    const Candidate *best = array_item(ranked, 0), *second = array_item(ranked, 1);
+    if (!has_qualifying(search) || !second || second->cost > CLOSE * best->cost)
+        return false;
+    double needed_s = MOST_TURNS * seconds_of_turn(search, best) + FINALISTS * best->run_s;
+    return trials_seconds_left(&search->trials) >= needed_s;
+}
+
+static bool hold_heat(Search *search, GError **error)
+{
+    g_autoptr(GPtrArray) ranked = candidates_rank(search->trials.candidates, FINALISTS);
+    if (!is_worth_a_heat(search, ranked))
+        return true;
+    FOR_EACH (Candidate, finalist, ranked)
+        if (!search_run_again(search, finalist, error))
+            return false;
     return true;
 }
 
@@ -122,8 +125,9 @@ static bool take_turns(Search *search, Turns *turns, GError **error)
 bool finals_hold(Search *search, Turns *turns, GError **error)
 {
     step_progress(search->trials.step, "timing the best few again");
-    if (!qualify(search, error))
-        return false;
+    for (int heat = 0; heat < QUALIFYING_ROUNDS; heat++)
+        if (!hold_heat(search, error))
+            return false;
     for (;;) {
         Candidate *best = candidates_best(search->trials.candidates);
         *turns = (Turns){.challenger = best};

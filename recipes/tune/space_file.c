@@ -171,7 +171,7 @@ static bool read_value(Space *space, Choice *choice, const Yaml *key, const Yaml
     return flags->len || fail_at(error, key, "%s has no flags", key->text);
 }
 
-static bool read_choice(Space *space, const Yaml *key, const Yaml *node, GError **error)
+static bool check_choice(const Space *space, const Yaml *key, const Yaml *node, GError **error)
 {
     if (!check_name(key, error) || !yaml_expect(node, YAML_MAP, key->text, error))
         return false;
@@ -184,7 +184,14 @@ static bool read_choice(Space *space, const Yaml *key, const Yaml *node, GError 
         return fail_at(error, key, "a space takes at most %d choices", MOST_CHOICES - OWN_CHOICES);
     if (position < 0 && node->kind == YAML_NULL)
         return fail_at(error, key, "%s has no values; indent them below it", key->text);
+    return true;
+}
 
+static bool read_choice(Space *space, const Yaml *key, const Yaml *node, GError **error)
+{
+    if (!check_choice(space, key, node, error))
+        return false;
+    int position = space_find_choice(space, key->text);
     Choice *choice =
         position < 0 ? space_add_choice(space, key->text) : space->choices->pdata[position];
     if (node->kind == YAML_NULL)
@@ -217,6 +224,27 @@ static bool read_start(Space *space, const Yaml *node, guint position, GError **
     return true;
 }
 
+static bool read_choices(Space *space, const Yaml *map, GError **error)
+{
+    if (!map || !yaml_expect(map, YAML_MAP, "choices", error))
+        return !map;
+    FOR_EACH (const Yaml, key, map->keys)
+        if (!read_choice(space, key, map->items->pdata[key_index], error))
+            return false;
+    return true;
+}
+
+/* They go before those of an earlier file. */
+static bool read_starts(Space *space, const Yaml *list, GError **error)
+{
+    if (!list || !yaml_expect(list, YAML_LIST, "starts", error))
+        return !list;
+    FOR_EACH (const Yaml, start, list->items)
+        if (!read_start(space, start, start_index, error))
+            return false;
+    return true;
+}
+
 bool space_read(Space *space, const char *file, const GString *text, GError **error)
 {
     YamlDoc *document = yaml_parse(file, text->str, text->len, error);
@@ -228,17 +256,7 @@ bool space_read(Space *space, const char *file, const GString *text, GError **er
     if (!yaml_expect(root, YAML_MAP, "the file", error) ||
         !check_keys(root, WORDS("choices", "starts", "replaces"), error))
         return false;
-    const Yaml *choices = yaml_get(root, "choices");
-    const Yaml *starts = yaml_get(root, "starts");
-    if (!yaml_expect(choices, YAML_MAP, "choices", error) ||
-        !yaml_expect(starts, YAML_LIST, "starts", error))
-        return false;
-
-    FOR_EACH (const Yaml, key, choices ? choices->keys : NULL)
-        if (!read_choice(space, key, choices->items->pdata[key_index], error))
-            return false;
-    FOR_EACH (const Yaml, start, starts ? starts->items : NULL)
-        if (!read_start(space, start, start_index, error))
-            return false;
-    return read_texts(yaml_get(root, "replaces"), "`replaces`", space->replaces, error);
+    return read_choices(space, yaml_get(root, "choices"), error) &&
+           read_starts(space, yaml_get(root, "starts"), error) &&
+           read_texts(yaml_get(root, "replaces"), "`replaces`", space->replaces, error);
 }

@@ -27,6 +27,16 @@ static bool is_new(const Candidates *candidates, const Point *point)
     return !candidates_find(candidates, point);
 }
 
+static bool is_new_with_any_threads(const Candidates *candidates, Point point)
+{
+    for (int threads = 0; threads < count_values(candidates->space, CHOICE_THREADS); threads++) {
+        point.values[CHOICE_THREADS] = (uint8_t)threads;
+        if (!is_new(candidates, &point))
+            return false;
+    }
+    return true;
+}
+
 static bool find_start(const Candidates *candidates, int compiler, Point *point)
 {
     const Space *space = candidates->space;
@@ -36,13 +46,8 @@ static bool find_start(const Candidates *candidates, int compiler, Point *point)
             (Point){.values = {[CHOICE_COMPILER] = (uint8_t)compiler, [CHOICE_BASE] = BASE_PLAIN}};
         if (!point_read(space, list_words(settings), point))
             continue;
-        bool was_tried = false;
-        for (int threads = 0; threads < count_values(space, CHOICE_THREADS); threads++) {
-            point->values[CHOICE_THREADS] = (uint8_t)threads;
-            was_tried |= !is_new(candidates, point);
-        }
         point->values[CHOICE_THREADS] = best ? best->point.values[CHOICE_THREADS] : 0;
-        if (!was_tried)
+        if (is_new_with_any_threads(candidates, *point))
             return true;
         if (compiler) /* The others are mostly older and slower, and get one chance. */
             return false;
@@ -62,6 +67,11 @@ typedef struct {
     bool is_under_way;
 } Precedent;
 
+static bool tells_effect(const Candidate *before, const Candidate *after)
+{
+    return has_verdict(after) && (before->fate == FATE_PASSED || after->fate == FATE_PASSED);
+}
+
 static Precedent find_precedent(const Candidates *candidates, const Point *base, int choice,
                                 int value)
 {
@@ -75,8 +85,7 @@ static Precedent find_precedent(const Candidates *candidates, const Point *base,
             continue;
         nearest.is_under_way |= after->fate == FATE_OPEN;
         int distance = point_distance(&before->point, base);
-        bool tells = before->fate == FATE_PASSED || after->fate == FATE_PASSED;
-        if (has_verdict(after) && tells && distance < nearest.distance) {
+        if (distance < nearest.distance && tells_effect(before, after)) {
             nearest.before = before;
             nearest.after = after;
             nearest.distance = distance;

@@ -244,7 +244,8 @@ static void read_run(Trials *trials, Candidate *candidate, const Job *job)
     g_autoptr(Json) stored = json_read_file(path, NULL);
     g_autoptr(Result) result = stored ? result_from_json(stored) : NULL;
     Fate fate = fate_of(result, job);
-    const char *change = fate == FATE_PASSED ? change_of_instructions(trials, result) : NULL;
+    const char *change =
+        result && fate == FATE_PASSED ? change_of_instructions(trials, result) : NULL;
     if (job->state != JOB_DONE) {
         reject(trials, candidate, fate, job);
     } else if (fate == FATE_PASSED && !change && keep_module(trials, candidate, job)) {

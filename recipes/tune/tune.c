@@ -168,10 +168,6 @@ static bool plan_search(Plan *plan, const Backend *backend, const Machine *machi
     tune->tuning = tuning_new(plan, backend, machine, error);
     if (!tune->tuning || !find_saved_winner(tune, error))
         return false;
-    if (!(machine->can & (CAN_TIME | USES_PLAYER)))
-        return fail(error, EINVAL,
-                    "%s measures nothing with IREE's run-time; give --runtime " RUNTIME_PLAYER,
-                    machine->name);
     tune->emulated = tuning_on_emulator(tune->tuning);
     Step *step = plan_call(plan, "tune", run_search, tune);
     step->flags = STEP_PREPARES;
@@ -194,6 +190,10 @@ static bool plan_tune(Plan *plan, const Args *args, GError **error)
     Machine *machine = backend->kind->open(plan, backend, error);
     if (!machine)
         return false;
+    if (!(machine->can & (CAN_TIME | USES_PLAYER)))
+        return fail(error, EINVAL,
+                    "%s measures nothing with IREE's run-time; give --runtime " RUNTIME_PLAYER,
+                    machine->name);
     question_prepare(plan, backend, machine);
     if (machine->runtime_source == RUNTIME_TO_ASK && plan->mode == PLAN_JOB)
         return backend->kind->plan_question(plan, backend, machine, error);

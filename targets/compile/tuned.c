@@ -77,6 +77,18 @@ static const char *list_options(Plan *plan, const GPtrArray *winners)
     return plan_own(plan, list_join(lines, ""), g_free);
 }
 
+static void explain_lack(const Lookup *lookup, const GPtrArray *winners, GError **error)
+{
+    if (winners->len)
+        fail(error, ENOENT,
+             "%s has no winner for this target, hw, function and shapes; find one with `tune`, or "
+             "take one that it has:%s",
+             lookup->name, list_options(lookup->plan, winners));
+    else
+        fail(error, ENOENT, "%s has no winner; find one with `merlinfs tune %s %s`", lookup->name,
+             lookup->wish->backend ? lookup->wish->backend : "BACKEND", lookup->name);
+}
+
 static const Winner *choose(const Lookup *lookup, const GPtrArray *winners, GError **error)
 {
     const Winner *best = NULL;
@@ -91,17 +103,9 @@ static const Winner *choose(const Lookup *lookup, const GPtrArray *winners, GErr
         if (!best || is_better(lookup, winner, best))
             best = winner;
     }
-    if (best)
-        return best;
-    if (winners->len)
-        fail(error, ENOENT,
-             "%s has no winner for this target, hw, function and shapes; find one with `tune`, or "
-             "take one that it has:%s",
-             lookup->name, list_options(lookup->plan, winners));
-    else
-        fail(error, ENOENT, "%s has no winner; find one with `merlinfs tune %s %s`", lookup->name,
-             lookup->wish->backend ? lookup->wish->backend : "BACKEND", lookup->name);
-    return NULL;
+    if (!best)
+        explain_lack(lookup, winners, error);
+    return best;
 }
 
 static bool check_compiler(const Lookup *lookup, const Args *args, const Winner *winner,

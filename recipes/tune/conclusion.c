@@ -97,23 +97,26 @@ static bool add_artifacts(Step *step, const Candidate *winner, GError **error)
     return true;
 }
 
-static void add_effects(SearchSummary *summary, const Search *search, const Candidate *winner)
+static void add_effect(SearchSummary *summary, const Search *search, const Candidate *winner,
+                       int choice)
 {
+    Plan *plan = search->trials.step->plan;
     const Space *space = search->trials.tuning->space;
-    FOR_EACH (const Choice, choice, space->choices) {
-        if (!winner->point.values[choice_index])
-            continue;
-        const Value *value = point_value(space, &winner->point, (int)choice_index);
-        g_autofree char *setting = g_strjoin("=", choice->name, value->name, NULL);
-        const Candidate *with = NULL, *without = NULL;
-        if (!strategy_find_effect(search->trials.candidates, winner, (int)choice_index, &with,
-                                  &without))
-            search_summary_add_effect(summary, setting, 0, fate_names[FATE_OPEN]);
-        else if (without->fate == FATE_PASSED)
-            search_summary_add_effect(summary, setting, without->cost / with->cost, NULL);
-        else
-            search_summary_add_effect(summary, setting, 0, fate_names[without->fate]);
+    const char *name = ((const Choice *)space->choices->pdata[choice])->name;
+    const char *setting =
+        plan_string(plan, "%s=%s", name, point_value(space, &winner->point, choice)->name);
+    const Candidate *with = NULL, *without = NULL;
+    if (!strategy_find_effect(search->trials.candidates, winner, choice, &with, &without)) {
+        search_summary_add_effect(summary, setting, 0, fate_names[FATE_OPEN]);
+        return;
     }
+    if (without->point.values[choice])
+        setting = plan_string(plan, "%s (with %s)", setting,
+                              point_value(space, &without->point, choice)->name);
+    if (without->fate == FATE_PASSED)
+        search_summary_add_effect(summary, setting, without->cost / with->cost, NULL);
+    else
+        search_summary_add_effect(summary, setting, 0, fate_names[without->fate]);
 }
 
 static SearchSummary *summarise(const Search *search, const Decision *decision)
@@ -125,7 +128,9 @@ static SearchSummary *summarise(const Search *search, const Decision *decision)
             search_summary_add_candidate(summary, candidate->name,
                                          candidate->fate == FATE_PASSED ? candidate->cost : 0,
                                          fate_names[candidate->fate], candidate->reason);
-    add_effects(summary, search, decision->winner);
+    for (int choice = 0; choice < MOST_CHOICES; choice++)
+        if (decision->winner->point.values[choice])
+            add_effect(summary, search, decision->winner, choice);
     return summary;
 }
 

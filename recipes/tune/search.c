@@ -319,7 +319,9 @@ static bool next_point(Search *search, Point *point)
         if (!candidates_find(candidates, point))
             return true;
     }
-    return strategy_propose(candidates, point);
+    bool is_explaining = search->explains_from && g_get_monotonic_time() > search->explains_from;
+    return (is_explaining && strategy_propose_omission(candidates, point)) ||
+           strategy_propose(candidates, point);
 }
 
 static const char *reason_to_end(const Search *search)
@@ -400,6 +402,8 @@ bool search_explore(Search *search, int64_t deadline, GError **error)
         double kept_s = search->only_weeds ? 0 : finals_seconds(search);
         search->trials.deadline =
             deadline - MIN((int64_t)(kept_s * G_USEC_PER_SEC), (deadline - began) / 3);
+        if (!(search->trials.tuning->machine->can & HAS_CONSOLE))
+            search->explains_from = search->trials.deadline - (deadline - began) / 5;
         search->ending = reason_to_end(search);
         if (!search->ending && !play_round(search, error))
             return false;

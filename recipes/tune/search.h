@@ -19,6 +19,7 @@ typedef struct Search {
     struct Search *emulator; /* that weeds out this one's candidates; or NULL */
     bool only_weeds;         /* it is that one */
     GArray *first;           /* of Point: to try before the strategy's */
+    int64_t explains_from;   /* then, it first finds out which of the best's choices matter; or 0 */
     const char *unit;        /* NULL until something has passed */
     guint tried;             /* in this job */
     guint since_gain;

@@ -207,11 +207,30 @@ guint strategy_patience(const Space *space)
     return MAX(LEAST_PATIENCE, 2 * changes);
 }
 
+bool strategy_propose_omission(const Candidates *candidates, Point *point)
+{
+    const Candidate *best = candidates_best(candidates);
+    for (int choice = (int)candidates->space->choices->len - 1; best && choice >= 0; choice--) {
+        const Candidate *with = NULL, *without = NULL;
+        *point = point_with(candidates->space, best->point, choice, 0);
+        if (is_new(candidates, point) &&
+            !strategy_find_effect(candidates, best, choice, &with, &without))
+            return true;
+    }
+    return false;
+}
+
 bool strategy_find_effect(const Candidates *candidates, const Candidate *candidate, int choice,
                           const Candidate **with, const Candidate **without)
 {
-    Precedent precedent = find_precedent(candidates, &candidate->point, choice, 0);
-    *with = precedent.before;
-    *without = precedent.after;
-    return precedent.before && precedent.before->fate == FATE_PASSED;
+    for (int value = 0; value < count_values(candidates->space, choice); value++) {
+        if (value == candidate->point.values[choice])
+            continue;
+        Precedent precedent = find_precedent(candidates, &candidate->point, choice, value);
+        *with = precedent.before;
+        *without = precedent.after;
+        if (precedent.before && precedent.before->fate == FATE_PASSED)
+            return true;
+    }
+    return false;
 }

@@ -16,7 +16,11 @@ bool strategy_propose(const Candidates *candidates, Point *point);
 /* How many candidates in a row may bring no gain before a search gives up. */
 guint strategy_patience(const Space *space);
 
-/* The pair of candidates that differ in that `candidate`'s value of a choice was left out, and that
- * is most like it. False if none has been tried. */
+/* Like strategy_propose(), but only the best candidate without a value whose effect is not known.
+ */
+bool strategy_propose_omission(const Candidates *candidates, Point *point);
+
+/* What the candidate's value of a choice is worth: the pair most like it of which one has that
+ * value and has passed, and the other has none, or else another. False if none has been tried. */
 bool strategy_find_effect(const Candidates *candidates, const Candidate *candidate, int choice,
                           const Candidate **with, const Candidate **without);

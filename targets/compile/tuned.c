@@ -135,6 +135,13 @@ static void note_choice(const Lookup *lookup, const Winner *winner)
     g_autofree char *dims = list_join(winner->dims, " ");
     plan_note(plan, "tuned on %s%s%s: %s", winner->backend, *dims ? " for " : "", dims,
               workspace_short_path(plan->ws, winner->path));
+    bool is_old = g_str_has_prefix(winner->compiler, STOCK_PREFIX) &&
+                  strverscmp(winner->compiler, STOCK_PREFIX DEFAULT_RELEASE) < 0;
+    if (is_old && !lookup->wish->backend)
+        plan_note(plan,
+                  "%s may miscompile a model in one compile and not in the next; `run --tuned "
+                  "--check` checks this one",
+                  winner->compiler);
     if (plan->mode != PLAN_CHECK && !has_content(lookup, winner))
         plan_note(plan,
                   "warning: %s has changed since it was tuned, so these flags may no longer be "

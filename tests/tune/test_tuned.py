@@ -39,6 +39,8 @@ def test_it_fails_without_a_winner_or_its_compiler(ws):
     save_winner(ws, compiler=f"iree-{OLD_RELEASE}")
     assert f"run `merlinfs setup iree --iree-version {OLD_RELEASE}`" in compiling(ws, status=1)
     assert "leave out --build-dir or --tuned" in compiling(ws, LAYER, "--build-dir", f"iree-{RELEASE}", status=1)
+    ws.use_releases(OLD_RELEASE)
+    assert "may miscompile a model in one compile" in compiling(ws)
     assert "give one" in compiling(ws, LAYER, f"--base-flag={TILED}", status=2)
 
 

@@ -86,6 +86,8 @@ static double search(const Space *space, const Landscape *landscape, guint compi
         }
     }
     g_assert_cmpint(candidates_best(candidates)->fate, ==, FATE_PASSED);
+    if (strategy_propose_omission(candidates, &point))
+        g_assert_cmpint(point_distance(&point, &candidates_best(candidates)->point), ==, 1);
     return candidates_best(candidates)->cost;
 }
 

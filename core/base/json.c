@@ -47,6 +47,11 @@ int64_t json_get_int(const Json *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
+double json_get_real(const Json *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 void json_set_text(Json *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, json_text(text));

@@ -18,6 +18,7 @@ List *json_to_list(const Json *array);
 Json *json_find(const Json *object, Words path);
 const char *json_get_text(const Json *object, const char *key);
 int64_t json_get_int(const Json *object, const char *key);
+double json_get_real(const Json *object, const char *key);
 
 /* These store JSON's null for NULL. The object takes a reference of its own to `value`. */
 void json_set_text(Json *object, const char *key, const char *text);

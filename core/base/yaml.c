@@ -431,3 +431,21 @@ bool yaml_expect(const Yaml *node, YamlKind kind, const char *what, GError **err
                 yaml_kind_name(kind), yaml_kind_name(node->kind),
                 kind == YAML_STRING && node->text ? "; put it in quotes" : "");
 }
+
+bool yaml_expect_among(const Yaml *node, const char *kind, const char *name, Words known,
+                       GError **error)
+{
+    if (name && g_strv_contains(known, name))
+        return true;
+    error_set_unknown(error, kind, name ? name : "", known);
+    g_prefix_error(error, "%s:%d: ", node->file, node->line);
+    return false;
+}
+
+bool yaml_expect_keys(const Yaml *map, Words known, GError **error)
+{
+    FOR_EACH (const Yaml, key, map->keys)
+        if (!yaml_expect_among(key, "key", key->text, known, error))
+            return false;
+    return true;
+}

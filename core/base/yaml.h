@@ -60,3 +60,8 @@ YamlKind yaml_plain_kind(const char *text);
  * kind. */
 bool yaml_expect(const Yaml *node, YamlKind kind, const char *what, GError **error);
 const char *yaml_kind_name(YamlKind kind);
+
+/* These fail with `FILE:LINE: unknown KIND 'NAME'; did you mean ...`. `name` may be NULL. */
+bool yaml_expect_among(const Yaml *node, const char *kind, const char *name, Words known,
+                       GError **error);
+bool yaml_expect_keys(const Yaml *map, Words known, GError **error);

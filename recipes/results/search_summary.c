@@ -30,11 +30,6 @@ void search_summary_add_candidate(SearchSummary *summary, const char *name, doub
     json_array_append_new(json_object_get(summary, "candidates"), candidate);
 }
 
-static double number_in(const Json *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 /* The largest comes first. */
 void search_summary_add_effect(SearchSummary *summary, const char *choice, double factor,
                                const char *fate)
@@ -47,7 +42,7 @@ void search_summary_add_effect(SearchSummary *summary, const char *choice, doubl
     Json *effects = json_object_get(summary, "effects");
     size_t position = 0;
     while (position < json_array_size(effects) &&
-           number_in(json_array_get(effects, position), "factor") >= factor)
+           json_get_real(json_array_get(effects, position), "factor") >= factor)
         position++;
     json_array_insert_new(effects, position, effect);
 }
@@ -99,7 +94,7 @@ void search_summary_show(const SearchSummary *summary, GString *out)
         if (*fate)
             text_pairf(out, "without", "%s: %s", choice, fate);
         else
-            text_pairf(out, "without", "%s: takes %.3gx", choice, number_in(effect, "factor"));
+            text_pairf(out, "without", "%s: takes %.3gx", choice, json_get_real(effect, "factor"));
     }
 }
 
@@ -117,7 +112,7 @@ static Json *abridge_effects(const SearchSummary *summary)
         Json *effect = json_object();
         copy_text(effect, json_array_get(all, i), "choice");
         copy_text(effect, json_array_get(all, i), "fate");
-        json_set_real(effect, "factor", number_in(json_array_get(all, i), "factor"));
+        json_set_real(effect, "factor", json_get_real(json_array_get(all, i), "factor"));
         json_array_append_new(effects, effect);
     }
     return effects;
@@ -128,7 +123,7 @@ static void abridge_candidates(const SearchSummary *summary, Json *costs, Json *
     size_t position = 0;
     Json *candidate = NULL;
     json_array_foreach (json_object_get(summary, "candidates"), position, candidate) {
-        double cost = number_in(candidate, "cost");
+        double cost = json_get_real(candidate, "cost");
         if (position < MOST_COSTS)
             json_array_append_new(costs, json_real(cost));
         if (cost || json_array_size(rejected) == MOST_REJECTED)

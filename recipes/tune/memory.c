@@ -94,17 +94,12 @@ static Fate fate_in(const Json *entry)
     return FATE_OPEN;
 }
 
-static double number_in(const Json *entry, const char *key)
-{
-    return json_number_value(json_object_get(entry, key));
-}
-
 /* False unless the space still has the point, with the same compiler and flags. */
 static bool read_point(const Memory *memory, const Json *entry, Point *point)
 {
     g_autoptr(List) settings = json_to_list(json_object_get(entry, "settings"));
     *point = (Point){0};
-    bool is_whole = fate_in(entry) != FATE_PASSED || number_in(entry, "cost") > 0;
+    bool is_whole = fate_in(entry) != FATE_PASSED || json_get_real(entry, "cost") > 0;
     return is_whole && fate_in(entry) != FATE_OPEN &&
            point_read(memory->space, list_words(settings), point) &&
            streq(version_of(memory, point).hex, json_get_text(entry, "version"));
@@ -117,7 +112,7 @@ static const Json *best_entry(const Memory *memory, Point *point)
     Json *entry = NULL;
     json_object_foreach (entries_of(memory), key, entry) {
         Point own;
-        bool is_better = !best || number_in(entry, "cost") < number_in(best, "cost");
+        bool is_better = !best || json_get_real(entry, "cost") < json_get_real(best, "cost");
         if (fate_in(entry) == FATE_PASSED && is_better && read_point(memory, entry, &own)) {
             best = entry;
             *point = own;
@@ -144,9 +139,9 @@ static void restore_entry(Candidate *candidate, const Json *entry, double pace)
 {
     candidate->fate = fate_in(entry);
     candidate->is_lasting = true;
-    candidate->cost = number_in(entry, "cost") * pace;
-    candidate->compile_s = number_in(entry, "compile_s");
-    candidate->run_s = number_in(entry, "run_s");
+    candidate->cost = json_get_real(entry, "cost") * pace;
+    candidate->compile_s = json_get_real(entry, "compile_s");
+    candidate->run_s = json_get_real(entry, "run_s");
     result_set_text(&candidate->code, json_get_text(entry, "code"));
     result_set_text(&candidate->reason, json_get_text(entry, "reason"));
 }
@@ -159,7 +154,7 @@ static double pace_of(const Memory *memory, const Candidate *measured)
     g_autofree char *machine = best ? machine_of(measured->result) : NULL;
     if (!best || !streq(machine, json_get_text(memory->stored, "machine")))
         return 0;
-    return measured->cost / number_in(best, "cost");
+    return measured->cost / json_get_real(best, "cost");
 }
 
 guint memory_restore(Memory *memory, Candidates *candidates, const Candidate *measured)
@@ -178,11 +173,11 @@ guint memory_restore(Memory *memory, Candidates *candidates, const Candidate *me
         bool is_in_space = read_point(memory, entry, &point);
         Candidate *known = is_in_space ? candidates_find(candidates, &point) : NULL;
         if (known)
-            known->compile_s = MAX(known->compile_s, number_in(entry, "compile_s"));
+            known->compile_s = MAX(known->compile_s, json_get_real(entry, "compile_s"));
         else if (is_in_space)
             restore_entry(candidates_add(candidates, &point), entry, pace);
         count += is_in_space;
-        json_set_real(entry, "cost", number_in(entry, "cost") * pace);
+        json_set_real(entry, "cost", json_get_real(entry, "cost") * pace);
     }
     return count;
 }

@@ -9,22 +9,6 @@
 #define fail_at(error, node, format, ...) \
     fail(error, EINVAL, "%s:%d: " format, (node)->file, (node)->line, __VA_ARGS__)
 
-static bool fail_unknown_at(const Yaml *node, const char *kind, const char *name, Words known,
-                            GError **error)
-{
-    error_set_unknown(error, kind, name, known);
-    g_prefix_error(error, "%s:%d: ", node->file, node->line);
-    return false;
-}
-
-static bool check_keys(const Yaml *map, Words known, GError **error)
-{
-    FOR_EACH (const Yaml, key, map->keys)
-        if (!g_strv_contains(known, key->text))
-            return fail_unknown_at(key, "key", key->text, known, error);
-    return true;
-}
-
 static bool check_name(const Yaml *key, GError **error)
 {
     return text_is_name(key->text) ||
@@ -90,21 +74,14 @@ static bool read_answer(const Yaml *map, const char *key, YesOrNo *answer, GErro
     return yaml_expect(node, YAML_BOOL, key, error);
 }
 
-static bool check_among(const Yaml *node, const char *kind, const char *name, Words known,
-                        GError **error)
-{
-    if (name && g_strv_contains(known, name))
-        return true;
-    return fail_unknown_at(node, kind, name ? name : "", known, error);
-}
-
 static bool read_architectures(Space *space, const Yaml *node, Conditions *when, GError **error)
 {
     List *names = new_list(space);
     if (!read_texts(node, "`architecture`", names, error))
         return false;
     FOR_EACH (const char, name, names)
-        if (!check_among(node, "architecture", name, WORDS("x86_64", "aarch64", "riscv64"), error))
+        if (!yaml_expect_among(node, "architecture", name, WORDS("x86_64", "aarch64", "riscv64"),
+                               error))
             return false;
     when->architectures = names->len ? list_words(names) : NULL;
     return true;
@@ -119,7 +96,7 @@ static bool read_dependency(const Space *space, const Choice *own, const Yaml *n
     for (guint i = OWN_CHOICES; space->choices->pdata[i] != own; i++)
         list_add(earlier, ((const Choice *)space->choices->pdata[i])->name);
     when->with = node->text;
-    return check_among(node, "earlier choice", node->text, list_words(earlier), error);
+    return yaml_expect_among(node, "earlier choice", node->text, list_words(earlier), error);
 }
 
 static bool read_conditions(Space *space, const Choice *choice, const Yaml *map, Conditions *when,
@@ -127,12 +104,12 @@ static bool read_conditions(Space *space, const Choice *choice, const Yaml *map,
 {
     Words keys = WORDS("flags", "since", "before", "architecture", "convolutions", "quantized",
                        "changes", "with");
-    if (!check_keys(map, keys, error))
+    if (!yaml_expect_keys(map, keys, error))
         return false;
     const Yaml *changes = yaml_get(map, "changes");
     when->changes = yaml_text(map, "changes");
     if (changes &&
-        !check_among(changes, "change", when->changes, WORDS(PRECISION, INSTRUCTIONS), error))
+        !yaml_expect_among(changes, "change", when->changes, WORDS(PRECISION, INSTRUCTIONS), error))
         return false;
     return read_release(map, "since", &when->since, error) &&
            read_release(map, "before", &when->before, error) &&
@@ -254,7 +231,7 @@ bool space_read(Space *space, const char *file, const GString *text, GError **er
     space->files++;
     const Yaml *root = document->root;
     if (!yaml_expect(root, YAML_MAP, "the file", error) ||
-        !check_keys(root, WORDS("choices", "starts", "replaces"), error))
+        !yaml_expect_keys(root, WORDS("choices", "starts", "replaces"), error))
         return false;
     return read_choices(space, yaml_get(root, "choices"), error) &&
            read_starts(space, yaml_get(root, "starts"), error) &&

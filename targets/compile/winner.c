@@ -106,14 +106,7 @@ static bool check_keys(const Yaml *root, GError **error)
     g_autoptr(List) known = list_of(WORDS("format", "emulated", "threads"));
     FOR_EACH_ROW (Field, field, fields, key)
         list_add(known, field->key);
-    FOR_EACH (const Yaml, key, root->keys) {
-        if (list_has(known, key->text))
-            continue;
-        error_set_unknown(error, "key", key->text, list_words(known));
-        g_prefix_error(error, "%s:%d: ", key->file, key->line);
-        return false;
-    }
-    return true;
+    return yaml_expect_keys(root, list_words(known), error);
 }
 
 static bool read_threads(Winner *winner, const Yaml *root, GError **error)

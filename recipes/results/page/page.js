@@ -177,7 +177,7 @@ function effectLine({ choice, factor, fate }, full, colour) {
 }
 
 function searchOf({ search, search_job, colour, time }, table) {
-  const full = Math.max(0.1, ...search.effects.map(({ factor }) => (factor ? Math.log(factor) : 0)));
+  const full = Math.max(Math.LN2, ...search.effects.map(({ factor }) => (factor ? Math.log(factor) : 0)));
   const log = logOf({ job: search_job, time });
   const rejected = ({ name, fate, reason }) => html("p.soft", html("b", `${fate}: `), `${name}: ${reason}`);
   return html("div.search",

@@ -71,11 +71,17 @@ static List *flags_of_target(const Args *args, const List *flags)
     return own;
 }
 
+static bool have_same_flags(const Args *args, const List *one, const List *other)
+{
+    g_autoptr(List) own = flags_of_target(args, one);
+    g_autoptr(List) others = flags_of_target(args, other);
+    return g_strv_equal(list_words(own), list_words(others));
+}
+
 static bool has_same_flags(const Reproduction *reproduction, const Run *today)
 {
-    g_autoptr(List) then = flags_of_target(reproduction->args, reproduction->original->flags);
-    g_autoptr(List) now = flags_of_target(reproduction->args, today->compilation->flags);
-    return g_strv_equal(list_words(then), list_words(now));
+    return have_same_flags(reproduction->args, reproduction->original->flags,
+                           today->compilation->flags);
 }
 
 static bool has_same_threads(const Result *original, const Run *today)
@@ -201,10 +207,15 @@ static void note_if_other(Reproduction *reproduction, const char *what, const ch
         list_addf(reproduction->differences, "%s was %.64s, and is %.64s", what, then, now);
 }
 
-static void compare_machines(Reproduction *reproduction, const Result *again)
+static void compare_results(Reproduction *reproduction, const Result *again)
 {
     const Result *original = reproduction->original;
     const Hardware *then = &original->hardware, *now = &again->hardware;
+    note_if_other(reproduction, "the compiler", original->compiler, again->compiler);
+    if (original->flags && again->flags &&
+        !have_same_flags(reproduction->args, original->flags, again->flags))
+        list_add(reproduction->differences,
+                 "the flags are others; `results show` has each result's");
     note_if_other(reproduction, "the hardware", then->name, now->name);
     note_if_other(reproduction, "the CPU", then->cpu, now->cpu);
     note_if_other(reproduction, "the bitstream", then->bitstream_sha256, now->bitstream_sha256);
@@ -241,7 +252,7 @@ static void report(Step *step, Reproduction *reproduction, const Job *job)
     log_result(step, "then", reproduction->original);
     log_result(step, "now", again);
     step_fact(step, "result", path);
-    compare_machines(reproduction, again);
+    compare_results(reproduction, again);
     FOR_EACH (const char, difference, reproduction->differences)
         step_log(step, "differs: %s", difference);
 }

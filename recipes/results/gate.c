@@ -20,6 +20,7 @@ typedef struct {
     const Comparison *comparison;
     double limit; /* as a share */
     int64_t since;
+    bool heeds_baseline;           /* it was given here; the saved one is for reading reports */
     GHashTable *judged, *compared; /* sets of Variants */
     List *findings;
 } Gate;
@@ -82,41 +83,59 @@ static bool hold_against(Gate *gate, const Row *row, const MeasurementDigest *ot
 
 static int compare_means(const void *left, const void *right)
 {
-    double one = mean_of(*(const MeasurementDigest *const *)left);
-    double other = mean_of(*(const MeasurementDigest *const *)right);
+    double one = mean_of((*(const GList *const *)left)->data);
+    double other = mean_of((*(const GList *const *)right)->data);
     return (one > other) - (one < other);
 }
 
-/* The median of the past is not moved by running a slower build again. The last run has the gains
- * that the median has not caught up with. */
-static void hold_against_past(Gate *gate, const Row *row)
+static bool is_other_code(const Digest *one, const Digest *other)
 {
-    g_autoptr(GPtrArray) past = g_ptr_array_new();
-    const GList *last = NULL;
-    for (const GList *at = row->measurements.tail->prev; at && past->len < PAST_RUNS;
-         at = at->prev) {
+    return cells_differ(one, other, CELL_ARTIFACT_HASH) && !same_cell(one, other, CELL_COMPILE);
+}
+
+/* The links to the row's last few good runs that its newest may be held against, newest first. */
+static GPtrArray *past_of(const Gate *gate, const Row *row)
+{
+    GPtrArray *past = g_ptr_array_new();
+    for (GList *at = row->measurements.tail->prev; at && past->len < PAST_RUNS; at = at->prev) {
         const Digest *run = ((const MeasurementDigest *)at->data)->result;
         bool is_earlier = !gate->since || run->job < gate->since;
-        if (!is_earlier || run->has_failed || mean_of(at->data) <= 0 ||
-            !may_be_compared(run, row->newest->result))
-            continue;
-        last = last ? last : at;
-        g_ptr_array_add(past, at->data);
+        if (is_earlier && !run->has_failed && mean_of(at->data) > 0 &&
+            may_be_compared(run, row->newest->result))
+            g_ptr_array_add(past, at);
     }
-    if (!last)
-        return;
+    return past;
+}
+
+static const GList *last_of_other_code(const GPtrArray *past, const Digest *newest)
+{
+    FOR_EACH (const GList, link, past)
+        if (is_other_code(((const MeasurementDigest *)link->data)->result, newest))
+            return link;
+    return NULL;
+}
+
+/* The median shows that the same code has become slower. The code before it has the gains that the
+ * median has not caught up with, and is not moved by running a slower build again. */
+static bool hold_against_past(Gate *gate, const Row *row)
+{
+    g_autoptr(GPtrArray) past = past_of(gate, row);
+    if (!past->len)
+        return false;
+    const GList *last = past->pdata[0];
+    const GList *before = last_of_other_code(past, row->newest->result);
     g_ptr_array_sort(past, compare_means);
-    const MeasurementDigest *median = past->pdata[past->len / 2];
-    if (hold_against(gate, row, median, row_estimate(median, last)))
-        return;
-    const MeasurementDigest *previous = last->data;
-    if (cells_differ(previous->result, median->result, CELL_ARTIFACT_HASH))
-        hold_against(gate, row, previous, row_estimate(previous, last));
+    const GList *median = past->pdata[(past->len - 1) / 2];
+    if (hold_against(gate, row, median->data, row_estimate(median->data, last)))
+        return true;
+    return before && hold_against(gate, row, before->data, row_estimate(before->data, before));
 }
 
 /* A failure without timings is in a table of its own, which has no baseline. */
 static const Row *chosen_baseline(const Gate *gate, const Table *table)
 {
+    if (!gate->heeds_baseline)
+        return NULL;
     if (!measurement_digest_is_empty(table_sample(table)))
         return table->has_chosen_baseline ? table->baseline : NULL;
     FOR_EACH (const Table, other, gate->comparison->tables)
@@ -142,17 +161,16 @@ static void judge_row(Gate *gate, const Table *table, const Row *row)
 {
     const Variant *variant = row->variant;
     const Row *baseline = chosen_baseline(gate, table);
-    bool is_baseline = baseline && baseline->variant == variant;
-    if (variant->newest->job < gate->since || (is_baseline && !variant->newest->has_failed))
+    if (variant->newest->job < gate->since)
         return;
     bool is_first_row = g_hash_table_add(gate->judged, (void *)variant);
     if (variant->newest->has_failed && is_first_row)
         judge_failure(gate, variant, baseline);
-    if (!row->is_comparable || row->newest->result != variant->newest)
+    if (!row->is_comparable || row->newest->result != variant->newest ||
+        hold_against_past(gate, row))
         return;
-    if (!baseline)
-        hold_against_past(gate, row);
-    else if (baseline->is_comparable && may_be_compared(variant->newest, baseline->newest->result))
+    bool has_baseline = baseline && baseline != row && baseline->is_comparable;
+    if (has_baseline && may_be_compared(variant->newest, baseline->newest->result))
         hold_against(gate, row, baseline->newest, baseline->estimate);
 }
 
@@ -178,8 +196,11 @@ bool gate_check(const Args *args, const Comparison *comparison, GString *out, GE
     g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
     g_autoptr(List) findings = list_new();
-    Gate gate = {
-        .comparison = comparison, .judged = judged, .compared = compared, .findings = findings};
+    Gate gate = {.comparison = comparison,
+                 .judged = judged,
+                 .compared = compared,
+                 .findings = findings,
+                 .heeds_baseline = arg_given(args, "baseline")};
     if (!read_limit(arg_text(args, "fail-over"), &gate.limit, error) ||
         !read_since(args, &gate.since, error))
         return false;

@@ -1,7 +1,7 @@
 /* `results compare --fail-over`: whether anything has got slower, or has begun to fail.
  *
- * Where the user has chosen a baseline, each variant is held against that. Any other is held
- * against its own past. Nothing is held against a run on another build of the hardware. */
+ * Each variant is held against its own past, and against the baseline if the command names one.
+ * Nothing is held against a run on another build of the hardware. */
 #pragma once
 
 #include "core/op/args.h"

@@ -32,7 +32,8 @@ typedef struct Candidate {
     double cost;                  /* its best sample, since noise only ever adds */
     const struct Candidate *twin; /* an earlier one with the same code, whose fate it shares */
 
-    double compile_s, run_s; /* how long its jobs took */
+    YesOrNo accelerator;     /* its code has such instructions */
+    double compile_s, run_s; /* how long its jobs took; 0 for a compile from the cache */
     int runs;                /* in this job */
     Result *result;          /* of the last of those that passed; or NULL */
     char *check;             /* how its outputs were checked, in words */

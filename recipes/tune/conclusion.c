@@ -36,11 +36,11 @@ static const char *gain_in_words(const Search *search, const Decision *decision)
         return plan_string(plan, "unknown, since the start has no timing: %s",
                            fate_names[start ? start->fate : FATE_OPEN]);
     if (decision->gain == 1)
-        return decision->within_noise ? "none beyond the noise" : "none";
+        return decision->seemed_faster ? "none beyond the noise" : "none";
     return plan_string(plan, "%.3gx, from %s to %s%s", decision->gain,
                        search_show_cost(search, decision->cost_of_start),
                        search_show_cost(search, decision->cost),
-                       decision->is_noise_known ? "" : " (noise unknown)");
+                       decision->is_confirmed ? "" : " (not confirmed in turns)");
 }
 
 static bool save_winner(const Search *search, const Decision *decision, GError **error)
@@ -167,13 +167,14 @@ static void name_as_tuned(const Tuning *tuning, Result *result)
 }
 
 static bool store_results(const Search *search, const Turns *turns, const Decision *decision,
-                          SearchSummary *summary, GError **error)
+                          SearchSummary *summary, bool is_saved, GError **error)
 {
     const Candidate *winner = decision->winner, *start = search_start(search);
     size_t count = decision->has_turns ? turns->count : 0;
     Result *result = winner->result;
     g_autofree char *own_variant = g_strdup(result->variant);
-    name_as_tuned(search->trials.tuning, result);
+    if (is_saved)
+        name_as_tuned(search->trials.tuning, result);
     result->search = json_incref(summary);
     const double *own_turns = winner == start ? turns->of_start : turns->of_challenger;
     if (!store_result(search, winner, own_turns, count, error))
@@ -181,7 +182,8 @@ static bool store_results(const Search *search, const Turns *turns, const Decisi
     g_clear_pointer(&result->search, json_decref);
     result_set_text(&result->variant, own_variant);
     bool has_start = start && start->result && start->fate == FATE_PASSED;
-    return !has_start || store_result(search, start, turns->of_start, count, error);
+    bool is_stored = winner == start && !is_saved;
+    return !has_start || is_stored || store_result(search, start, turns->of_start, count, error);
 }
 
 static bool fail_without_winner(const Search *search, GError **error)
@@ -219,5 +221,5 @@ bool conclusion_publish(Search *search, const Turns *turns, bool keeps_saved_win
         step_log(step, "# the saved winner stays, since the search did not come to it");
     else if (!save_winner(search, &decision, error))
         return false;
-    return store_results(search, turns, &decision, summary, error);
+    return store_results(search, turns, &decision, summary, !keeps_saved_winner, error);
 }

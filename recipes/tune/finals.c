@@ -11,21 +11,16 @@
 #define JOB_START_S 0.1 /* which a job takes beyond its own time */
 #define LEAST_GAIN 1.01 /* of a timing; the same code varies that much from run to run */
 
-static bool is_dear(const Search *search)
-{
-    return search->trials.tuning->machine->can & HAS_CONSOLE;
-}
-
 static size_t turns_wanted(const Search *search)
 {
     if (search_counts_exactly(search))
         return 1;
-    return is_dear(search) ? DEAR_TURNS : MOST_TURNS;
+    return tuning_is_dear(search->trials.tuning) ? DEAR_TURNS : MOST_TURNS;
 }
 
 static bool has_qualifying(const Search *search)
 {
-    return !search_counts_exactly(search) && !is_dear(search);
+    return !search_counts_exactly(search) && !tuning_is_dear(search->trials.tuning);
 }
 
 static Candidate *start_if_passed(const Search *search)
@@ -110,6 +105,9 @@ static bool take_turns(Search *search, Turns *turns, GError **error)
         return measure(search, challenger, &unused, error);
     while (turns->count < turns_wanted(search)) {
         size_t turn = turns->count;
+        bool has_time = trials_seconds_left(&search->trials) > seconds_of_turn(search, challenger);
+        if (!has_time && challenger->result)
+            return true;
         step_progress(search->trials.step, "timing the start and the best in turns, %zu of %zu: %s",
                       turn + 1, turns_wanted(search), challenger->name);
         if (!measure(search, challenger, &turns->of_challenger[turn], error) ||
@@ -179,7 +177,7 @@ Decision finals_decide(const Search *search, const Turns *turns)
 {
     Candidate *start = start_if_passed(search);
     Candidate *best = best_checked(search, turns);
-    Decision decision = {.winner = best, .is_noise_known = true};
+    Decision decision = {.winner = best};
     if (!best)
         return decision;
     decision.cost = median_of(best);
@@ -197,15 +195,17 @@ Decision finals_decide(const Search *search, const Turns *turns)
         significance = estimates_differ(estimate_of_last_run(start), estimate_of_last_run(best));
     }
     decision.gain = decision.cost_of_start / decision.cost;
-    decision.is_noise_known = significance != NOISE_UNKNOWN;
+    decision.is_confirmed = decision.has_turns || search_counts_exactly(search);
     double least_gain = search_counts_exactly(search) ? 1 : LEAST_GAIN;
     if (significance != WITHIN_NOISE && decision.gain > least_gain)
         return decision;
 
+    /* Fewer turns prove little, so they are no reason to give up what looks faster. */
+    bool may_be_faster = turns->count < turns_wanted(search) && decision.gain > least_gain;
     decision.gain = 1;
-    if (start->result && start != best) {
+    decision.seemed_faster = best != start;
+    if (start->result && !may_be_faster) {
         decision.winner = start;
-        decision.within_noise = best;
         decision.cost = decision.cost_of_start;
     }
     return decision;

@@ -19,8 +19,8 @@ typedef struct {
     Candidate *winner; /* which was run and checked in this job; NULL if none was */
     double gain;       /* over the starting point; 0 if that has not passed, 1 if there is none */
     double cost, cost_of_start;
-    const Candidate *within_noise; /* one that seemed faster, if the start has won that way */
-    bool is_noise_known;
+    bool seemed_faster; /* a candidate did, but not beyond the noise */
+    bool is_confirmed;
     bool has_turns; /* the costs are from those */
 } Decision;
 

@@ -31,6 +31,9 @@ static void describe_question(const Tuning *tuning, Inputs *inputs)
     g_autofree char *config = json_dumps(tuning->run->backend->config, JSON_SORT_KEYS);
     inputs_add_text(inputs, "the command", command);
     inputs_add_text(inputs, "the config", config);
+    bool may_change_instructions =
+        g_strv_contains(arg_words(tuning->plan->args, "allow"), INSTRUCTIONS);
+    inputs_add_text(inputs, "other instructions", may_change_instructions ? "allowed" : "refused");
 
     const Compilation *compilation = tuning->run->compilation;
     inputs_add_path(inputs, "the model", compilation->model.source);
@@ -61,8 +64,9 @@ Memory *memory_open(const Tuning *tuning)
         describe_question(tuning, question);
         memory->path =
             plan_string(plan, "%s/searches/%s.json", plan->ws->state, inputs_key(question).hex);
-        memory->stored = json_read_file(memory->path, NULL);
     }
+    if (memory->path && !arg_flag(plan->args, "afresh"))
+        memory->stored = json_read_file(memory->path, NULL);
     if (!json_is_object(json_object_get(memory->stored, "candidates"))) {
         json_decref(memory->stored);
         memory->stored = json_pack("{s{}}", "candidates");
@@ -142,6 +146,7 @@ static void restore_entry(Candidate *candidate, const Json *entry, double pace)
     candidate->cost = json_get_real(entry, "cost") * pace;
     candidate->compile_s = json_get_real(entry, "compile_s");
     candidate->run_s = json_get_real(entry, "run_s");
+    candidate->accelerator = yes_or_no_from_json(json_object_get(entry, "accelerator"));
     result_set_text(&candidate->code, json_get_text(entry, "code"));
     result_set_text(&candidate->reason, json_get_text(entry, "reason"));
 }
@@ -193,6 +198,7 @@ static void store_entry(Memory *memory, const Candidate *candidate)
     json_set_optional_text(entry, "reason", candidate->reason);
     json_set_optional_text(entry, "code", candidate->code);
     json_set_real(entry, "cost", candidate->cost);
+    json_set_optional_value(entry, "accelerator", yes_or_no_to_json(candidate->accelerator));
     json_set_real(entry, "compile_s", candidate->compile_s);
     json_set_real(entry, "run_s", candidate->run_s);
     json_object_set_new(entries_of(memory), key, entry);

@@ -7,7 +7,7 @@
 
 typedef struct Memory Memory;
 
-/* The plan owns it. Under --no-cache it is empty, and stays so. */
+/* The plan owns it. Under --afresh it begins empty, and under --no-cache it stays so. */
 Memory *memory_open(const Tuning *tuning);
 
 /* The best point that it has and that the space still has too. */

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-/* A job is cut short after so many times what the best candidate's took, and some seconds more. */
+/* A job is cut short after so many times what is usual, and some seconds more. */
 #define RUNAWAY_FACTOR 4
 #define RUN_GRACE_S 10
 #define COMPILE_GRACE_S 30
@@ -86,32 +86,30 @@ static void log_candidate(const Search *search, const Candidate *candidate)
              outcome, candidate->name, remark);
 }
 
-/* Until something has passed, a job may take half of the time that is left. */
-static Limit limit_after(const Search *search, double usual_s, double grace_s)
+/* While nothing tells what is usual, a job may take half of the time that is left. So may the
+ * start's, which can be far slower than the best, and without which there is no gain to tell. */
+static Limit limit_for(const Search *search, const GPtrArray *batch, double usual_s, double grace_s)
 {
-    if (!best_of(search))
+    Candidate *start = search_start(search);
+    bool has_start =
+        start && start->fate == FATE_OPEN && g_ptr_array_find((GPtrArray *)batch, start, NULL);
+    if (!usual_s || has_start)
         return (Limit){.seconds = trials_seconds_left(&search->trials) / 2};
     return (Limit){.seconds = RUNAWAY_FACTOR * usual_s + grace_s, .is_fair = true};
 }
 
-static double longest_compile(const Search *search)
+/* The mean of those that have passed, and were not in the cache; or 0. */
+static double usual_compile(const Search *search)
 {
-    double longest = 0;
-    g_autoptr(GPtrArray) ranked = candidates_rank(search->trials.candidates, SHORTLIST);
-    FOR_EACH (const Candidate, candidate, ranked)
-        longest = MAX(longest, candidate->compile_s);
-    return longest;
-}
-
-/* A compile from the cache tells nothing of how long one takes. */
-static Limit compile_limit(const Search *search)
-{
-    double longest = longest_compile(search);
-    FOR_EACH (const Candidate, candidate, longest ? NULL : search->trials.candidates->all)
-        longest = MAX(longest, candidate->compile_s);
-    if (!longest)
-        return (Limit){.seconds = trials_seconds_left(&search->trials) / 2};
-    return limit_after(search, longest, COMPILE_GRACE_S);
+    double sum = 0;
+    int count = 0;
+    FOR_EACH (const Candidate, candidate, search->trials.candidates->all) {
+        if (candidate->fate == FATE_PASSED && candidate->compile_s) {
+            sum += candidate->compile_s;
+            count++;
+        }
+    }
+    return count ? sum / count : 0;
 }
 
 static void learn_from(Search *search, const Candidate *candidate)
@@ -130,7 +128,7 @@ static void learn_from(Search *search, const Candidate *candidate)
 static bool run_together(Search *search, const GPtrArray *batch, double usual_s, GError **error)
 {
     const Candidate *best = best_of(search);
-    Limit limit = limit_after(search, MAX(usual_s, best ? best->run_s : 0), RUN_GRACE_S);
+    Limit limit = limit_for(search, batch, best ? MAX(usual_s, best->run_s) : 0, RUN_GRACE_S);
     if (!trials_run(&search->trials, batch, limit, error))
         return false;
     FOR_EACH (const Candidate, candidate, batch)
@@ -148,7 +146,7 @@ static bool run_one(Search *search, Candidate *candidate, double usual_s, GError
 /* Its module may have left the cache, and then the run compiles it. */
 bool search_run_again(Search *search, Candidate *candidate, GError **error)
 {
-    double compile_s = candidate->runs ? 0 : candidate->compile_s;
+    double compile_s = candidate->runs ? 0 : usual_compile(search);
     return run_one(search, candidate, candidate->run_s + compile_s, error);
 }
 
@@ -170,10 +168,10 @@ static void join_twins(Search *search, const GPtrArray *batch)
 
 static bool compile_batch(Search *search, const GPtrArray *batch, GError **error)
 {
-    join_twins(search, batch);
     g_autoptr(GPtrArray) open = open_originals(batch);
     show_progress(search, "compiling");
-    if (!trials_compile(&search->trials, open, compile_limit(search), error))
+    Limit limit = limit_for(search, open, usual_compile(search), COMPILE_GRACE_S);
+    if (!trials_compile(&search->trials, open, limit, error))
         return false;
     join_twins(search, batch);
     return true;
@@ -181,8 +179,8 @@ static bool compile_batch(Search *search, const GPtrArray *batch, GError **error
 
 static bool deserves_second_timing(const Search *search, const Candidate *candidate)
 {
-    bool is_dear = search->trials.tuning->machine->can & HAS_CONSOLE;
-    if (candidate->fate != FATE_PASSED || is_dear || search_counts_exactly(search))
+    if (candidate->fate != FATE_PASSED || tuning_is_dear(search->trials.tuning) ||
+        search_counts_exactly(search))
         return false;
     return candidate->cost < CLOSE * best_of(search)->cost;
 }
@@ -254,7 +252,9 @@ static bool try_batch(Search *search, const GPtrArray *batch, GError **error)
 {
     const Candidate *best = best_of(search);
     double cost_to_beat = best ? GAIN * best->cost : INFINITY;
-    if (search->emulator && !weed_out(search, batch, error))
+    join_twins(search, batch);
+    g_autoptr(GPtrArray) open = open_originals(batch);
+    if (search->emulator && !weed_out(search, open, error))
         return false;
     if (!compile_batch(search, batch, error) || !run_batch(search, batch, error))
         return false;
@@ -327,7 +327,7 @@ static bool next_point(Search *search, Point *point)
 static const char *reason_to_end(const Search *search)
 {
     const Candidate *best = best_of(search);
-    double round_s = best ? best->compile_s + best->run_s : 0;
+    double round_s = best ? usual_compile(search) + width_of(search) * best->run_s : 0;
     if (trials_seconds_left(&search->trials) <= round_s)
         return "the budget is spent";
     if (!width_of(search))
@@ -402,7 +402,7 @@ bool search_explore(Search *search, int64_t deadline, GError **error)
         double kept_s = search->only_weeds ? 0 : finals_seconds(search);
         search->trials.deadline =
             deadline - MIN((int64_t)(kept_s * G_USEC_PER_SEC), (deadline - began) / 3);
-        if (!(search->trials.tuning->machine->can & HAS_CONSOLE))
+        if (!tuning_is_dear(search->trials.tuning))
             search->explains_from = search->trials.deadline - (deadline - began) / 5;
         search->ending = reason_to_end(search);
         if (!search->ending && !play_round(search, error))

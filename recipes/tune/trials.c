@@ -155,7 +155,8 @@ static void read_compile(Trials *trials, Candidate *candidate, const Job *job)
             g_regex_match_simple("error: |crashed", job->record.error, G_REGEX_RAW, 0);
         return;
     }
-    candidate->compile_s = seconds_of(job);
+    if (!streq(record_cache_outcome(&job->record), "hit"))
+        candidate->compile_s = seconds_of(job);
     g_autofree char *module = module_of(trials, job);
     Hash code;
     if (!vmfb_hash_code(module, &code))
@@ -185,7 +186,7 @@ static const char *change_of_instructions(const Trials *trials, const Result *re
         return "it has other vector instructions than the target; --allow " INSTRUCTIONS
                " permits that";
     const Candidate *start = candidates_find(trials->candidates, &(Point){0});
-    bool started_without = start && start->result && start->result->accelerator == STATED_NO;
+    bool started_without = start && start->accelerator == STATED_NO;
     if (started_without && result->accelerator == STATED_YES)
         return "it has accelerator instructions, which the start has not; --allow " INSTRUCTIONS
                " permits that";
@@ -219,6 +220,7 @@ static void accept(Trials *trials, Candidate *candidate, Result *result, const J
     candidate->cost = candidate->runs ? MIN(candidate->cost, cost) : cost;
     candidate->run_s = candidate->runs ? MIN(candidate->run_s, seconds_of(job)) : seconds_of(job);
     candidate->runs++;
+    candidate->accelerator = result->accelerator;
     candidate->is_lasting = true;
     g_clear_pointer(&candidate->result, result_free);
     candidate->result = result;

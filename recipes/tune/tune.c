@@ -16,7 +16,9 @@
 
 #include <fcntl.h>
 
-#define LONGEST_WIND_UP_S 2.0 /* in which the last jobs are cancelled and the winner is saved */
+/* In which the last jobs are cancelled and the winner is saved. */
+#define WIND_UP_S 2.0
+#define WIND_UP_OF_SIMULATOR_S 120.0
 #define LONGEST_BUDGET_S (365.0 * 24 * 60 * 60)
 
 /* All of it belongs to the plan. */
@@ -27,8 +29,10 @@ typedef struct {
 
     Search *search;
     Turns turns;
-    bool has_saved_winner;
-    Point saved_winner;
+    const char *saved_gain; /* NULL unless a winner was saved before */
+    bool has_saved_point;   /* the space has that winner */
+    Point saved_point;
+    bool was_stopped;
     bool has_concluded;
 } Tune;
 
@@ -56,8 +60,18 @@ static bool find_saved_winner(Tune *tune, GError **error)
         return winners != NULL;
     g_autoptr(Winner) blank = conclusion_blank_winner(tuning);
     const Winner *saved = winners_find_like(winners, blank);
-    tune->has_saved_winner =
-        saved && point_read(tuning->space, list_words(saved->choices), &tune->saved_winner);
+    if (!saved)
+        return true;
+    tune->saved_gain = plan_string(tuning->plan, "%s", saved->gain ? saved->gain : "unknown");
+    g_autoptr(List) settings = list_new();
+    FOR_EACH (const char, setting, saved->choices) {
+        int choice = 0, value = 0;
+        bool is_settled = g_str_has_prefix(setting, "threads=") &&
+                          !space_find_setting(tuning->space, setting, &choice, &value);
+        if (!is_settled)
+            list_add(settings, setting);
+    }
+    tune->has_saved_point = point_read(tuning->space, list_words(settings), &tune->saved_point);
     return true;
 }
 
@@ -73,15 +87,26 @@ static void announce(Step *step, const Tuning *tuning)
              names);
 }
 
+/* One that the search could never have come to gives way, since the user has asked for another. */
+static bool keeps_saved_winner(const Tune *tune)
+{
+    if (!tune->has_saved_point)
+        return tune->saved_gain && tune->was_stopped;
+    const Candidate *saved = candidates_find(tune->search->trials.candidates, &tune->saved_point);
+    return !saved || !(saved->is_lasting || saved->fate == FATE_FAR_BEHIND);
+}
+
 static bool conclude(Tune *tune, GError **error)
 {
     Search *search = tune->search;
     tune->has_concluded = true;
     memory_save(search->memory, search->trials.candidates);
-    const Candidate *saved = candidates_find(search->trials.candidates, &tune->saved_winner);
-    bool was_tried = saved && (saved->is_lasting || saved->fate == FATE_FAR_BEHIND);
-    bool is_published =
-        conclusion_publish(search, &tune->turns, tune->has_saved_winner && !was_tried, error);
+    bool keeps_saved = keeps_saved_winner(tune);
+    if (tune->saved_gain && !tune->has_saved_point && !keeps_saved)
+        step_log(search->trials.step,
+                 "# the saved winner is not among this search's choices; its gain was %s",
+                 tune->saved_gain);
+    bool is_published = conclusion_publish(search, &tune->turns, keeps_saved, error);
     scratch_remove(tune->tuning->plan, NULL);
     return is_published;
 }
@@ -93,13 +118,14 @@ static bool run_search(Step *step, GError **error)
         return false;
     step_set_timeout(0); /* it is each candidate's */
     double budget_s = arg_seconds(step->plan->args, "budget");
-    double working_s = budget_s - MIN(LONGEST_WIND_UP_S, budget_s / 10);
+    double wind_up_s = tuning_is_dear(tune->tuning) ? WIND_UP_OF_SIMULATOR_S : WIND_UP_S;
+    double working_s = budget_s - MIN(wind_up_s, budget_s / 10);
     int64_t deadline = g_get_monotonic_time() + (int64_t)(working_s * G_USEC_PER_SEC);
     announce(step, tune->tuning);
 
     Search *search = tune->search = search_new(step, tune->tuning);
-    if (tune->has_saved_winner)
-        g_array_append_val(search->first, tune->saved_winner);
+    if (tune->has_saved_point)
+        g_array_append_val(search->first, tune->saved_point);
     if (tune->emulated) {
         search->emulator = search_new(step, tune->emulated);
         search->emulator->only_weeds = true;
@@ -114,6 +140,7 @@ static bool keep_best_so_far(Step *step, GError **error)
     if (!tune->search || tune->has_concluded)
         return true;
     bool have_ended = children_cancel(step, error);
+    tune->was_stopped = true;
     if (!tune->search->ending)
         tune->search->ending = "it was stopped";
     conclude(tune, NULL);
@@ -210,6 +237,7 @@ static const Option tune_options[] = {
     {"budget", OPTION_DURATION, .value = "90s|10m|6h", .help = "the most time for each model",
      .fallback = "10m"},
     {"candidates", OPTION_INT, .value = "N", .help = "try no more than this many new ones"},
+    {"afresh", OPTION_FLAG, .help = "forget what earlier searches have found"},
     {"space", OPTION_INPUT, .value = "FILE",
      .help = "choose only from this; else from `tuned space` and the workspace's " SPACE_FILE},
     {"allow", OPTION_TEXT, REPEATED, "CHANGE", "also try what changes this",

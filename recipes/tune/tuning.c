@@ -38,6 +38,16 @@ static Space *load_space(Plan *plan, GError **error)
     return !file_or_link_exists(own) || read_space_file(plan->ws, space, own, error) ? space : NULL;
 }
 
+/* The call's sizes go into the compile of an ONNX model, and never into that of MLIR. */
+static const Interface *compiled_interface(const Tuning *tuning)
+{
+    const Compilation *compilation = tuning->run->compilation;
+    if (!tuning->call || compilation->importer)
+        return tuning->call ? tuning->call->interface : NULL;
+    Interface *interface = interface_read(tuning->plan->ws, compilation->model.source, NULL);
+    return interface ? plan_own(tuning->plan, interface, interface_free) : NULL;
+}
+
 static bool add_compiler(Tuning *tuning, const Target *target, const char *origin, GError **error)
 {
     Plan *plan = tuning->plan;
@@ -50,10 +60,9 @@ static bool add_compiler(Tuning *tuning, const Target *target, const char *origi
     const Compilation *compilation = tuning->run->compilation;
     const Model *model = &compilation->model;
     List *flags = target_flags(target, compilation->hw, model->quantization, model->family);
-    bool has_fixed_shapes = compilation->importer || (tuning->call && !tuning->call->dims->len);
-    if (has_fixed_shapes)
-        g_ptr_array_extend_and_steal(
-            flags, speed_flags(target, tool, arg_words(plan->args, "iree-compile-arg")));
+    Words users_flags = arg_words(plan->args, "iree-compile-arg");
+    g_ptr_array_extend_and_steal(
+        flags, speed_flags(target, tool, compiled_interface(tuning), users_flags));
     Value *value = space_add_value(tuning->space, choice, origin);
     value->flags = list_words(plan_own(plan, flags, g_ptr_array_unref));
     value->release = tool_is_stock(tool) ? tool->release : NULL;
@@ -185,9 +194,14 @@ static Args *emulated_run(const Tuning *tuning)
     return args;
 }
 
+bool tuning_is_dear(const Tuning *tuning)
+{
+    return tuning->machine->can & HAS_CONSOLE;
+}
+
 Tuning *tuning_on_emulator(const Tuning *tuning)
 {
-    if (!(tuning->machine->can & HAS_CONSOLE))
+    if (!tuning_is_dear(tuning))
         return NULL;
     Plan *plan = tuning->plan;
     Tuning *emulated = plan_new0(plan, Tuning);

@@ -21,8 +21,11 @@ typedef struct {
  */
 Tuning *tuning_new(Plan *plan, const Backend *backend, const Machine *machine, GError **error);
 
-/* The same model and choices on the emulator. NULL unless the machine is one whose time is dear,
- * and the emulator may run its code. */
+/* Whether a run takes the machine minutes or hours, as on an FPGA or a simulator. */
+bool tuning_is_dear(const Tuning *tuning);
+
+/* The same model and choices on the emulator. NULL unless the machine is dear, and the emulator may
+ * run its code. */
 Tuning *tuning_on_emulator(const Tuning *tuning);
 
 /* The same command for another operation, by its name. */

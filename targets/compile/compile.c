@@ -124,10 +124,10 @@ static List *base_flags(const Compilation *compilation, const Args *args, const 
         return list_of(arg_words(args, "base-flag"));
     const Model *model = &compilation->model;
     List *flags = target_flags(target, compilation->hw, model->quantization, model->family);
-    if (interface && !interface_has_dynamic_input(interface))
-        g_ptr_array_extend_and_steal(
-            compilation->speed_flags,
-            speed_flags(target, compilation->compiler, arg_words(args, "iree-compile-arg")));
+    Words users_flags = arg_words(args, "iree-compile-arg");
+    g_ptr_array_extend_and_steal(
+        compilation->speed_flags,
+        speed_flags(target, compilation->compiler, interface, users_flags));
     list_add_all(flags, list_words(compilation->speed_flags));
     return flags;
 }

@@ -4,13 +4,15 @@
 #include "core/base/text.h"
 #include "targets/compile/flag_parser.h"
 #include "targets/compile/invoke.h"
+#include "targets/model/interface.h"
 
 #include <signal.h>
 
-List *speed_flags(const Target *target, const Tool *compiler, Words users_flags)
+List *speed_flags(const Target *target, const Tool *compiler, const Interface *interface,
+                  Words users_flags)
 {
     List *flags = list_new();
-    if (tool_is_stock(compiler))
+    if (tool_is_stock(compiler) && interface && !interface_has_dynamic_input(interface))
         target_add_speed_flags(target, compiler->release, flags);
     g_autoptr(ParsedFlags) parsed = flags_parse(list_words(flags), NULL);
     FOR_EACH (const Flag, flag, parsed ? parsed->flags : NULL)

@@ -27,6 +27,8 @@ def history(space, *runs):
         ([100, 50], None),
         ([100, 108], "job 2: mlp default is 8.0% slower than job 1, on host"),
         ([100, 100, 100, 150, 150], "job 5: mlp default is 50% slower than job"),  # running it again does not help
+        ([100, 200, 200], "is 100% slower than job 1"),
+        ([{"samples": around(mean), "artifact_sha256": str(mean)} for mean in (100, *[200] * 9)], "is 100% slower than job 1"),
         ([100, 150, 100], None),
         ([{"samples": [50, 100, 150]}, {"samples": [60, 120, 180]}], None),  # within the noise
         ([{"samples": around(mean), "artifact_sha256": "a"} for mean in (80, 120, 100, 110)], None),  # and that of reruns
@@ -64,9 +66,11 @@ def test_a_chosen_baseline_gates_a_change_of_compiler(space):
     assert findings(space, "--baseline", "old", limit="25%") == expected[1:]
     assert findings(space, "--baseline", "old", "mlp") == expected[:1]
     space.run("results", "baseline", "old")
-    assert findings(space) == expected and findings(space, "--baseline", "auto") == []
+    assert findings(space) == []
+    store(space, 5, "old", around(300))
+    assert findings(space, "--baseline", "old", "mlp") == ["job 5: mlp old is 200% slower than job 2, on host"]
     done = space.run("results", "compare", "--fail-over", "5%", "--json", status=1)
-    assert json.loads(done.stdout)["results"] == 4
+    assert json.loads(done.stdout)["results"] == 5
 
 
 def test_since_leaves_out_what_is_older(space):

@@ -137,7 +137,8 @@ def test_it_goes_on_from_what_it_knows(ws):
     (ws.root / LAYER).write_text((ws.root / LAYER).read_text() + "// changed\n")
     third = tune(ws, *options, "--candidates", "2")
     assert "going on" not in third and "winner tiled=on unrolled=on\n" in third  # the saved winner goes first
-    assert "the saved winner stays" in tune(ws, *options, "--candidates", "1", "--no-cache")
+    assert "the saved winner stays" in tune(ws, *options, "--candidates", "1", "--afresh")
+    assert "tuned" not in last_search(ws)[0]["variant"]
     assert UNROLLED in winner_file(ws).read_text()
 
 
@@ -148,7 +149,7 @@ def test_a_cancelled_search_leaves_the_best_so_far(ws):
     assert "the best so far takes 1.000 us (4x): tiled=on" in ws.status(job)["progress"]
     ws.run("jobs", "cancel", job)
     assert ws.finish(job) == "cancelled" and not ws.processes("pace")
-    assert ws.status(job)["gain"].startswith("4x") and TILED in winner_file(ws).read_text()
+    assert ws.status(job)["gain"] == "4x, from 4.001 us to 1.001 us (not confirmed in turns)" and TILED in winner_file(ws).read_text()
     assert (artifacts(ws, job) / "best.vmfb").exists() and not (ws.state / f"jobs/{job}/scratch").exists()
 
 
@@ -204,6 +205,7 @@ def test_the_instruction_set_stays_unless_that_is_allowed(ws):
     options = ["--hw", "scalar", *choices(ws, vectors="--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b")]
     assert "winner start\n" in (log := tune(ws, *options, backend="qemu")) and "it has other vector instructions" in log
     assert "winner vectors=on\n" in tune(ws, *options, "--allow", "instructions", backend="qemu")
+    assert "winner start\n" in tune(ws, *options, backend="qemu") and "+v" not in winner_file(ws).read_text()
 
 
 @pytest.mark.parametrize(

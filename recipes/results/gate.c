@@ -67,13 +67,29 @@ static void add_finding(Gate *gate, const Digest *result, const char *what, cons
               lacks_shapes ? " (shapes unknown)" : "");
 }
 
+static bool is_other_code(const Digest *one, const Digest *other)
+{
+    return cells_differ(one, other, CELL_ARTIFACT_HASH) && !same_cell(one, other, CELL_COMPILE);
+}
+
+/* A row's own estimate would take a slowdown of the same code for the scatter of its runs. */
+static Estimate estimate_beside(const Row *row, const MeasurementDigest *other, Estimate theirs)
+{
+    if (is_other_code(row->newest->result, other->result))
+        return row->estimate;
+    Estimate own = row_estimate(row->newest, NULL);
+    theirs.mean = own.mean;
+    return own.freedom && own.error >= theirs.error ? own : theirs;
+}
+
 /* Gives whether it has found a slowdown. Unknown noise excuses none. */
 static bool hold_against(Gate *gate, const Row *row, const MeasurementDigest *other,
                          Estimate theirs)
 {
     g_hash_table_add(gate->compared, (void *)row->variant);
     double excess = row->summary.mean / theirs.mean - 1;
-    if (excess <= gate->limit || estimates_differ(row->estimate, theirs) == WITHIN_NOISE)
+    Estimate ours = estimate_beside(row, other, theirs);
+    if (excess <= gate->limit || estimates_differ(ours, theirs) == WITHIN_NOISE)
         return false;
     g_autofree char *what =
         g_strdup_printf("is %.*f%% slower than", excess < 0.1 ? 1 : 0, 100 * excess);
@@ -86,11 +102,6 @@ static int compare_means(const void *left, const void *right)
     double one = mean_of((*(const GList *const *)left)->data);
     double other = mean_of((*(const GList *const *)right)->data);
     return (one > other) - (one < other);
-}
-
-static bool is_other_code(const Digest *one, const Digest *other)
-{
-    return cells_differ(one, other, CELL_ARTIFACT_HASH) && !same_cell(one, other, CELL_COMPILE);
 }
 
 /* The links to the row's last few good runs that its newest may be held against, newest first. */

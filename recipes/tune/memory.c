@@ -53,25 +53,33 @@ static void memory_clear(Memory *memory)
     g_free(memory);
 }
 
+static const char *path_of(const Tuning *tuning)
+{
+    g_autoptr(Inputs) question = inputs_new();
+    describe_question(tuning, question);
+    Plan *plan = tuning->plan;
+    return plan_string(plan, "%s/searches/%s.json", plan->ws->state, inputs_key(question).hex);
+}
+
+static Json *read_stored(const char *path)
+{
+    g_autoptr(Json) stored = path ? json_read_file(path, NULL) : NULL;
+    bool is_whole = json_is_object(json_object_get(stored, "candidates"));
+    return is_whole ? g_steal_pointer(&stored) : json_pack("{s{}}", "candidates");
+}
+
 Memory *memory_open(const Tuning *tuning)
 {
     Plan *plan = tuning->plan;
-    Memory *memory = plan_own(plan, g_new0(Memory, 1), memory_clear);
-    memory->space = tuning->space;
-    memory->ws = plan->ws;
-    if (!arg_flag(tuning->args, "no-cache")) {
-        g_autoptr(Inputs) question = inputs_new();
-        describe_question(tuning, question);
-        memory->path =
-            plan_string(plan, "%s/searches/%s.json", plan->ws->state, inputs_key(question).hex);
-    }
-    if (memory->path && !arg_flag(plan->args, "afresh"))
-        memory->stored = json_read_file(memory->path, NULL);
-    if (!json_is_object(json_object_get(memory->stored, "candidates"))) {
-        json_decref(memory->stored);
-        memory->stored = json_pack("{s{}}", "candidates");
-    }
-    return memory;
+    Memory *memory = g_new(Memory, 1);
+    const char *path = arg_flag(plan->args, "no-cache") ? NULL : path_of(tuning);
+    *memory = (Memory){
+        .space = tuning->space,
+        .ws = plan->ws,
+        .path = path,
+        .stored = read_stored(arg_flag(plan->args, "afresh") ? NULL : path),
+    };
+    return plan_own(plan, memory, memory_clear);
 }
 
 static Json *entries_of(const Memory *memory)

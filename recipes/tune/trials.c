@@ -255,7 +255,7 @@ static void read_run(Trials *trials, Candidate *candidate, const Job *job)
     } else {
         const char *lack =
             result && result->unchecked ? result->unchecked : "it left no checked timing";
-        candidate->is_lasting = false;
+        candidate->is_lasting = change != NULL;
         candidates_decide(trials->candidates, candidate, change ? FATE_FAILED : FATE_NOT_RUN,
                           change ? change : lack);
     }

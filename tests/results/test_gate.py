@@ -33,6 +33,7 @@ def history(space, *runs):
         ([{"samples": [50, 100, 150]}, {"samples": [60, 120, 180]}], None),  # within the noise
         ([{"samples": around(mean), "artifact_sha256": "a"} for mean in (80, 120, 100, 110)], None),  # and that of reruns
         ([{"samples": around(mean), "artifact_sha256": str(mean)} for mean in (600, 600, 600, 30, 40)], "is 33% slower than job 4"),
+        ([{"samples": around(mean), "artifact_sha256": "a"} for mean in (99, 101, 100, 130)], "is 30% slower"),
         ([{"samples": [100]}, {"samples": [110]}], "is 10% slower"),  # unknown noise excuses nothing
         ([counted(1000), counted(1051)], "is 5.1% slower"),
         ([counted(1000), counted(1049)], None),

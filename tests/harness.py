@@ -165,6 +165,12 @@ class Space:
             (directory / f"iree-{release}").symlink_to(DATA / f"merlinfs/iree-{release}")
         return self
 
+    def use_plain_host(self):
+        """`host` then has no flags for speed, which would add dispatches."""
+        text = (SOURCE / "targets/builtin/host.yaml").read_text()
+        self.put("models/host.yaml", text[text.index("generic:") :])
+        return self
+
     def use_standin(self, tree="host-vanilla-release"):
         self.put(f"build/{tree}/tools/iree-compile", COMPILER.read_bytes(), 0o755)
         return self

@@ -78,7 +78,9 @@ void tool_record_version(Step *step, const char *name, const Tool *tool)
     json_set_text(summary, "path", tool->path);
     json_set_text(summary, "from", tool->origin);
     json_set_text(summary, "version", version);
-    if (streq(name, IREE_COMPILE) && !tool_is_stock(tool))
+    /* Without the cache, each job would read the whole compiler for this alone. */
+    bool is_hashed = !arg_flag(step->plan->args, "no-cache");
+    if (is_hashed && streq(name, IREE_COMPILE) && !tool_is_stock(tool))
         json_set_text(summary, "build", identity_of_compiler(step->plan->ws, tool).hex);
     json_set_optional_value(summary, "packages", packages);
     step_record_tool(step, name, summary);

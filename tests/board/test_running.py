@@ -235,15 +235,15 @@ def test_inputs_of_one_name_are_different_variants(space):
 
 
 def test_an_at_sign_in_the_workspace_or_the_model(space, backend):
-    space.run("run", backend, space.put("m@2.mlir", TWO_DISPATCHES), "--dispatches", *QUICK)
-    home = space.neighbour("me@lab").use_iree()
+    space.use_plain_host().run("run", backend, space.put("m@2.mlir", TWO_DISPATCHES), "--dispatches", *QUICK)
+    home = space.neighbour("me@lab").use_iree().use_plain_host()
     home.run("run", "host", home.put("m.mlir", TWO_DISPATCHES), "--check", "--dispatches", *QUICK)
     for [result] in results(space), results(home):
         assert (result["verdict"], len(result["dispatches"])) == ("passed", 2)
 
 
 def test_dispatches_come_hottest_first(space, backend):
-    space.put("two.mlir", TWO_DISPATCHES)
+    space.use_plain_host().put("two.mlir", TWO_DISPATCHES)
     space.run("run", backend, "two.mlir", "--dispatches", *QUICK)
     dispatches = results(space)[0]["dispatches"]
     means = [dispatch["mean"] for dispatch in dispatches]
@@ -327,7 +327,7 @@ SEPARATELY = ("--dispatches", "--iree-compile-arg=--iree-llvmcpu-link-embedded=f
 
 def test_dispatches_are_compiled_with_their_variants_flags(space):
     flags = ["--iree-llvmcpu-reassociate-fp-reductions=false", "--iree-vm-bytecode-source-listing", "listing.mlir"]
-    space.use_iree().run("run", "host", space.put("m.mlir", TWO_DISPATCHES), *SEPARATELY, *QUICK, *(f"--iree-compile-arg={flag}" for flag in flags))
+    space.use_iree().use_plain_host().run("run", "host", space.put("m.mlir", TWO_DISPATCHES), *SEPARATELY, *QUICK, *(f"--iree-compile-arg={flag}" for flag in flags))
     compiles = [argv for argv in space.job()["commands"] if argv[1].endswith("_benchmark.mlir")]
     assert [argv[-2:] for argv in compiles] == [[flags[0], "--compile-from=executable-configurations"]] * 2
     assert [[flag for flag in flags if flag in argv] for argv in compiles] == [flags[:1]] * 2

@@ -59,7 +59,7 @@ def mnemonics(space, module):
 
 @pytest.mark.parametrize("release", [RELEASE, OLD_RELEASE])
 def test_a_dispatchs_benchmark_has_the_code_that_the_model_has(iree, release):
-    iree.put("conv.mlir", CONVOLUTION)
+    iree.use_plain_host().put("conv.mlir", CONVOLUTION)
     assert iree.wait(iree.write("compile/host/in", f"conv.mlir --build-benchmarks --build-dir iree-{release}")) == "done"
     artifacts = iree.mnt / "compile/host/last/artifacts"
     [benchmark] = (artifacts / "benchmarks/vmfb").iterdir()

@@ -8,7 +8,7 @@ import pytest
 from board.rig import LAYER, QUICK, Board, results
 from board.test_runtimes import copy_tools
 from harness import OLD_RELEASE, OLD_STOCK, Space
-from tune.rig import TILED, choices, paced, plain_host, slower_without, tune
+from tune.rig import TILED, choices, paced, slower_without, tune
 
 ON = ["--on", "ray"]
 
@@ -130,7 +130,7 @@ def test_a_node_takes_the_compiler_that_its_board_needs(space, cluster):
 
 @pytest.mark.slow
 def test_a_search_compiles_on_the_cluster_and_its_winner_goes_there(ws):
-    log = tune(plain_host(ws), *choices(ws, tiled=TILED), *paced(ws, slower_without(TILED, 2)), "--build-dir", "iree-3.14.0", "--device", "local-sync", *ON)
+    log = tune(ws.use_plain_host(), *choices(ws, tiled=TILED), *paced(ws, slower_without(TILED, 2)), "--build-dir", "iree-3.14.0", "--device", "local-sync", *ON)
     assert "winner tiled=on\n" in log
     assert re.search(r" queued compile .*--on ray", (ws.state / "journal").read_text())
     run(ws, LAYER, "--tuned")

@@ -7,7 +7,7 @@ from board.rig import results, said, script
 from harness import OLD_RELEASE, RELEASE, pairs
 from models.making import make
 from results.samples import around, checked, step, store
-from tune.rig import BRIEF, LAYER, UNROLLED, TILED, choices, paced, plain_host, save_winner, slower_without, tune
+from tune.rig import BRIEF, LAYER, UNROLLED, TILED, choices, paced, save_winner, slower_without, tune
 
 LINKED = """
 model("net.onnx", "net (float[2, 32] x) => (float[2, 32] y) { y = MatMul(x, w) }", w=np.eye(32, dtype="f"))
@@ -61,10 +61,10 @@ def test_the_same_run_through_the_mount_after_its_job_is_gone(iree):
 
 
 def test_the_compiler_and_flags_are_those_of_then(space):
-    plain_host(space.use_releases(OLD_RELEASE)).run("run", "host", LAYER, f"--iree-compile-arg={UNROLLED}", *BRIEF)
+    space.use_releases(OLD_RELEASE).use_plain_host().run("run", "host", LAYER, f"--iree-compile-arg={UNROLLED}", *BRIEF)
     space.use_releases(RELEASE)
     target = space.root / "models/host.yaml"
-    target.write_text(target.read_text().replace("]", f", {TILED}]"))
+    target.write_text(target.read_text() + f"  - {TILED}\n")
     assert "it is given the result's" in reproduce(space, 1)
     assert_same(*results(space))
     (space.home / f".local/share/merlinfs/iree-{OLD_RELEASE}").unlink()
@@ -76,7 +76,7 @@ def test_a_winner_that_has_been_replaced(space):
     space.run("run", "host", LAYER, "--tuned", *BRIEF)
     reproduce(space, 1)
     assert_same(*results(space), (*SAME, "variant"))
-    tune(plain_host(space), *choices(space, tiled=TILED), *paced(space, slower_without(TILED, 2)), "--build-dir", f"iree-{RELEASE}", "--threads", "1")
+    tune(space.use_plain_host(), *choices(space, tiled=TILED), *paced(space, slower_without(TILED, 2)), "--build-dir", f"iree-{RELEASE}", "--threads", "1")
     search = space.job()["id"]
     assert "winner tiled=on" in space.run("results", "show", "last").stdout
     for result in 1, search:

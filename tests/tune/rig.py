@@ -50,12 +50,6 @@ def choices(space, starts=(), **by_name):
     return "--space", space.put("space.yaml", text)
 
 
-def plain_host(space):
-    """With one release, and a `host` that has no flags for speed."""
-    space.put("models/host.yaml", "generic: [--iree-hal-target-device=local, --iree-hal-local-target-device-backends=llvm-cpu, --iree-llvmcpu-target-cpu=host]\n")
-    return space
-
-
 def tune(space, *words, backend="host", model=LAYER, status=0):
     return said(space.run("tune", backend, model, *words, status=status))
 

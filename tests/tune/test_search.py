@@ -88,7 +88,7 @@ def test_flags_that_help_only_together_are_found_from_a_start(ws):
 
 def test_the_start_need_not_compile(ws):
     target = ws.root / "models/host.yaml"
-    target.write_text(target.read_text().replace("]", ", --iree-llvmcpu-vector-pproc-strategy=nonsense]"))
+    target.write_text(target.read_text() + "  - --iree-llvmcpu-vector-pproc-strategy=nonsense\n")
     ws.put("space.yaml", "replaces: --iree-llvmcpu-vector-pproc-strategy\n")
     log = tune(ws, "--space", "space.yaml", *BRIEF, *ONE_THREAD)
     assert "winner base=plain\ngain unknown, since the start has no timing: does not compile\n" in log

@@ -7,6 +7,7 @@ sources += files(
   'json.c',
   'launch.c',
   'list.c',
+  'mapping.c',
   'system.c',
   'module.c',
   'pool.c',

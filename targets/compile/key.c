@@ -1,5 +1,6 @@
 #include "targets/compile/key.h"
 
+#include "core/base/mapping.h"
 #include "core/base/system.h"
 #include "core/base/text.h"
 #include "targets/compile/command.h"
@@ -160,11 +161,10 @@ static void replace_hash_if_bom(Inputs *inputs, const char *source)
 {
     if (!model_has_bom(source))
         return;
-    g_autoptr(GMappedFile) file = g_mapped_file_new(source, FALSE, NULL);
-    if (!file || g_mapped_file_get_length(file) <= strlen(BOM))
+    g_autoptr(Mapping) file = mapping_open(source, NULL);
+    if (!file || file->size <= strlen(BOM))
         return;
-    Hash hash = hash_bytes(g_mapped_file_get_contents(file) + strlen(BOM),
-                           g_mapped_file_get_length(file) - strlen(BOM));
+    Hash hash = hash_bytes(file->bytes + strlen(BOM), file->size - strlen(BOM));
     inputs_add_text(inputs, MODEL_PART, hash.hex);
 }
 

@@ -1,5 +1,6 @@
 #include "targets/model/interface.h"
 
+#include "core/base/mapping.h"
 #include "core/hash/stamp.h"
 #include "targets/model/format.h"
 #include "targets/model/mlir.h"
@@ -15,14 +16,14 @@ typedef struct {
     const char *path;
     ModelFormat format;
     FileStamp stamp;
-    GMappedFile *map;
+    Mapping *map;
     const char *bytes;
     size_t size;
 } ModelFile;
 
 static void model_file_close(ModelFile *file)
 {
-    g_clear_pointer(&file->map, g_mapped_file_unref);
+    g_clear_pointer(&file->map, mapping_close);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ModelFile, model_file_close)
 
@@ -31,13 +32,12 @@ static bool model_file_open(ModelFile *file, const char *path, GError **error)
     if (!format_find(path, &file->format, error))
         return false;
     stamp_read(path, &file->stamp);
-    g_autoptr(GError) cause = NULL;
-    file->map = g_mapped_file_new(path, FALSE, &cause);
+    file->map = mapping_open(path, error);
     if (!file->map)
-        return fail(error, EIO, "%s", cause->message);
+        return false;
     file->path = path;
-    file->size = g_mapped_file_get_length(file->map);
-    file->bytes = file->size ? g_mapped_file_get_contents(file->map) : "";
+    file->size = file->map->size;
+    file->bytes = file->map->bytes;
     return true;
 }
 
@@ -85,9 +85,15 @@ Interface *interface_read(const Workspace *ws, const char *path, GError **error)
     g_auto(ModelFile) file = {0};
     if (!model_file_open(&file, path, error))
         return NULL;
-    if (is_cheap(&file, SHORT_TEXT))
-        return read_anew(ws, &file, error);
-    return read_through_cache(ws, &file, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Interface) interface = is_cheap(&file, SHORT_TEXT)
+                                         ? read_anew(ws, &file, &cause)
+                                         : read_through_cache(ws, &file, &cause);
+    if (!mapping_check(file.map, error))
+        return NULL;
+    if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return g_steal_pointer(&interface);
 }
 
 bool interface_is_quick(const Workspace *ws, const char *path)

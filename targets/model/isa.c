@@ -1,6 +1,7 @@
 #include "targets/model/isa.h"
 
 #include "core/base/elf.h"
+#include "core/base/mapping.h"
 
 #include <elf.h>
 
@@ -102,10 +103,8 @@ Isa isa_of_bytes(const char *bytes, size_t size)
 
 Isa isa_of_file(const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    if (!file)
-        return (Isa){0};
-    return isa_of_bytes(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+    g_autoptr(Mapping) file = mapping_open(path, NULL);
+    return file ? isa_of_bytes(file->bytes, file->size) : (Isa){0};
 }
 
 bool isa_check(const char *what, Isa needs, const char *where, Isa has, GError **error)

@@ -1,5 +1,6 @@
 #include "targets/model/side_files.h"
 
+#include "core/base/mapping.h"
 #include "core/store/cache.h"
 #include "targets/model/model.h"
 
@@ -134,20 +135,17 @@ static void scan_mlir(const char *at, const char *end, List *names)
 
 static List *scan_file(const char *path, bool is_onnx, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
+    g_autoptr(Mapping) file = mapping_open(path, error);
     if (!file)
         return NULL;
-    List *names = list_new();
-    const char *start = g_mapped_file_get_contents(file);
-    if (!start)
-        return names;
-    const char *end = start + g_mapped_file_get_length(file);
+    g_autoptr(List) names = list_new();
+    const char *start = file->bytes, *end = start + file->size;
     if (is_onnx)
         scan_onnx(start, end, names);
     else
         scan_mlir(start, end, names);
     list_sort(names);
-    return names;
+    return mapping_check(file, error) ? g_steal_pointer(&names) : NULL;
 }
 
 static Inputs *describe_scan(const char *path, bool is_onnx)

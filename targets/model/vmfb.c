@@ -1,6 +1,7 @@
 #include "targets/model/vmfb.h"
 
 #include "core/base/elf.h"
+#include "core/base/mapping.h"
 #include "targets/model/isa.h"
 #include "targets/model/mlir_function.h"
 #include "targets/model/mlir_types.h"
@@ -145,14 +146,10 @@ Interface *vmfb_read(const char *path, const char *bytes, size_t size, GError **
 
 Versions vmfb_versions(const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    if (!file)
+    g_autoptr(Mapping) file = mapping_open(path, NULL);
+    if (!file || !vmfb_begins(file->bytes, file->size))
         return (Versions){0};
-    const char *bytes = g_mapped_file_get_contents(file);
-    size_t size = g_mapped_file_get_length(file);
-    if (!vmfb_begins(bytes, size))
-        return (Versions){0};
-    Vmfb module = vmfb_open(bytes, size);
+    Vmfb module = vmfb_open(file->bytes, file->size);
     Versions versions = vmfb_read_versions(&module);
     return module.flat.is_damaged ? (Versions){0} : versions;
 }

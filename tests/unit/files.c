@@ -1,6 +1,7 @@
 /* The file walker, the atomic writer and the ELF reader, on real files. */
 #include "core/base/atomic_file.h"
 #include "core/base/elf.h"
+#include "core/base/mapping.h"
 #include "core/base/walk.h"
 
 #define PROGRAM "/bin/sh"
@@ -177,6 +178,21 @@ static void reads_damaged_programs(void)
     }
 }
 
+static void a_mapped_file_may_be_cut_short(void)
+{
+    enter_empty_directory("mapped");
+    g_autofree char *text = g_strnfill(1 << 20, 'x');
+    g_assert_true(file_create("model", text, strlen(text), 0600, NULL));
+    g_autoptr(Mapping) cut = mapping_open("model", NULL);
+    g_autoptr(Mapping) whole = mapping_open(PROGRAM, NULL);
+    g_assert_cmpint(cut->bytes[0], ==, 'x');
+    g_assert_true(mapping_check(cut, NULL));
+    g_assert_cmpint(truncate("model", 0), ==, 0);
+    g_assert_cmpint(cut->bytes[cut->size - 1], ==, 0);
+    g_assert_false(mapping_check(cut, NULL));
+    g_assert_true(mapping_check(whole, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -186,6 +202,7 @@ int main(int argc, char **argv)
     g_test_add_func("/atomic-file/abandoned", an_abandoned_file_leaves_nothing);
     g_test_add_func("/atomic-file/replaced", replaces_unless_told_to_keep);
     g_test_add_func("/atomic-file/failed", a_failed_commit_leaves_nothing);
+    g_test_add_func("/mapping/cut", a_mapped_file_may_be_cut_short);
     g_test_add_func("/elf/libraries", reads_a_programs_libraries);
     g_test_add_func("/elf/header", reads_a_header_alone);
     g_test_add_func("/elf/damaged", reads_damaged_programs);

@@ -42,11 +42,13 @@ bool point_read(const Space *space, Words settings, Point *point)
         int choice = 0, value = 0;
         if (!space_find_setting(space, setting, &choice, &value))
             return false;
-        point->values[choice] = (uint8_t)value;
-        const Value *chosen = point_value(space, point, choice);
-        const Value *compiler = point_value(space, point, CHOICE_COMPILER);
-        if (value_suits(chosen, &space->circumstances) && !value_suits_compiler(chosen, compiler))
+        const Choice *own = space->choices->pdata[choice];
+        const Value *chosen = own->values->pdata[value];
+        if (!value_suits(chosen, &space->circumstances))
+            continue;
+        if (!value_suits_compiler(chosen, point_value(space, point, CHOICE_COMPILER)))
             return false;
+        point->values[choice] = (uint8_t)value;
     }
     settle(space, point);
     return true;

@@ -84,12 +84,13 @@ choices:
     fast: {flags: --iree-llvmcpu-use-fast-min-max-ops, changes: precision}
 
 # Flags help only together, so these combinations go first. A value that does not suit the model or
-# the machine is left out, and a start with one that the compiler lacks is passed over.
+# the machine is left out, and then an earlier one of its choice stands. A start with a value that the
+# compiler lacks is passed over.
 starts:
   - convolutions=im2col tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
   - convolutions=im2col-3.11 tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
   - convolutions=im2col-3.10 tiling=dispatch ukernels=all loops=vectorize unrolling=llvm
-  - convolutions=im2col tiling=early loops=vectorize
+  - convolutions=im2col tiling=dispatch tiling=early loops=vectorize
   - convolutions=tiled tiling=early ukernels=all loops=vectorize
   - convolutions=im2col tiling=dispatch loops=vectorize unrolling=llvm
   - loops=vectorize unrolling=llvm

@@ -107,7 +107,7 @@ def beside_iree(space: Space, model: Path) -> None:
 def run() -> None:
     need_shared()
     with workspace() as space:
-        shutil.copyfile(minilm(), space.use_iree().use_merlin().mount().root / "minilm.onnx")
+        shutil.copyfile(minilm(), space.use_iree().use_merlin().use_plain_host().mount().root / "minilm.onnx")
         packing(space, "mlp.q.int8", MLP, 0.01)
         packing(space, "dronet.q.int8", DRONET, 0.01)
         packing(space, "MiniLM", "minilm.onnx", 0.3, "--dim", "batch_size=1", "--dim", "sequence_length=8")

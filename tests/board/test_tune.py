@@ -1,6 +1,6 @@
 """Searches on a board, behind a real SSH server."""
 
-from harness import OLD_RELEASE, OLD_STOCK
+from harness import OLD_RELEASE, OLD_STOCK, eventually
 from tune.rig import BRIEF, LAYER, TILED, choices, last_search, save_winner, tune
 
 from board.rig import said
@@ -12,7 +12,8 @@ def test_only_compilers_that_the_board_can_run_are_searched(board):
     log = tune(board.space, *choices(board.space, tiled=TILED), *BRIEF, "--device", "local-sync", backend="spacemit_x60")
     result, fates = last_search(board.space)
     assert f"with iree-{OLD_RELEASE}\n" in log and set(fates.values()) == {"passed"}
-    assert (result["backend"], result["compiler"]) == ("spacemit_x60", OLD_RELEASE) and board.is_tidy()
+    assert (result["backend"], result["compiler"]) == ("spacemit_x60", OLD_RELEASE)
+    eventually(board.is_tidy)  # a run that has passed does not wait for that
 
     (board.space.root / "tuned/layer_spacemit_x60_1.yaml").unlink()
     save_winner(board.space)
